@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
+WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
+
+.PHONY: demo test test-full check format
+
+demo: export POSTSFILTER_HOME := .postsfilter/demo
+demo: export DATABASE_URL :=
+demo: $(READY)
+	test -f $(POSTSFILTER_HOME)/filled || ($(BIN)/postsfilter demo && touch $(POSTSFILTER_HOME)/filled)
+	$(BIN)/postsfilter posts 'category:support (tag:bug OR likes:>5) -status:closed after:90 days ago order:likes'
+
+# Never against the database that DATABASE_URL may name.
+test test-full check: export DATABASE_URL :=
+
+test: $(READY)
+	$(PYTEST)
+	$(WITH_POSTGRES) $(PYTEST) -m 'not full and not no_database'
+
+test-full: test
+	HYPOTHESIS_PROFILE=full $(PYTEST) -m 'full or hypothesis'
+	HYPOTHESIS_PROFILE=full $(WITH_POSTGRES) $(PYTEST) -m '(full or hypothesis) and not no_database'
+
+check: export POSTSFILTER_HOME := .postsfilter/check
+check: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/postsfilter makemigrations --check --dry-run
+
+format: $(READY)
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

@@ -1,0 +1,22 @@
+from django.db import models
+
+from postsfilter.models import Group, Member, Topic
+
+
+class Assignment(models.Model):
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="assignments")
+    member = models.ForeignKey(Member, models.CASCADE, null=True, blank=True, related_name="assignments")
+    group = models.ForeignKey(Group, models.CASCADE, null=True, blank=True, related_name="assignments")
+    # An import changes only the rows that an import made.
+    imported = models.BooleanField(default=False, editable=False)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(member__isnull=True) ^ models.Q(group__isnull=True),
+                name="pf_assign_one_assignee",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.topic} for {self.member or self.group}"

@@ -1,0 +1,63 @@
+"""Assignments in the archive and in other sources."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from postsfilter.models import Group, Member, Topic
+from postsfilter.plugins import Summary, Tables, sync_rows
+from postsfilter_assign.models import Assignment
+
+DISCOURSE_COLUMNS = {
+    "assignments": ("topic_id", "target_type", "active", "assigned_to_id", "assigned_to_type")
+}
+DEMO_COLUMNS = {"threads": ("topic", "responder")}
+
+_COLUMNS = ("topic_id", "member_id", "group_id")
+
+
+@dataclass(frozen=True)
+class AssignmentRecord:
+    topic: int
+    member: int | None = None
+    group: int | None = None
+
+    def __post_init__(self) -> None:
+        if (self.member is None) == (self.group is None):
+            raise ValueError("it needs either a member or a group")
+
+
+def load(records: Iterator[AssignmentRecord], summary: Summary) -> None:
+    topics, members, groups = (
+        set(model.objects.values_list("id", flat=True)) for model in (Topic, Member, Group)
+    )
+    made_here = set(Assignment.objects.filter(imported=False).values_list(*_COLUMNS))
+    wanted = []
+    for record in records:
+        row = (record.topic, record.member, record.group)
+        if record.topic not in topics or not (record.member in members or record.group in groups):
+            summary.note("assignments of an absent topic, member or group, left out")
+        elif row not in made_here:
+            wanted.append((*row, True))
+    sync_rows(Assignment.objects.filter(imported=True), [*_COLUMNS, "imported"], wanted, summary)
+
+
+def dump() -> Iterator[AssignmentRecord]:
+    for row in Assignment.objects.order_by("topic_id", "id").values_list(*_COLUMNS):
+        yield AssignmentRecord(*row)
+
+
+def from_discourse(tables: Tables) -> Iterator[AssignmentRecord]:
+    for row in tables.rows("assignments"):
+        # Older versions lack these columns, and assign only topics, only to users.
+        if row.flag("active") is False or row.text("target_type") not in ("Topic", None):
+            continue
+        if row.text("assigned_to_type") == "Group":
+            yield AssignmentRecord(row.id("topic_id"), group=row.id("assigned_to_id"))
+        else:
+            yield AssignmentRecord(row.id("topic_id"), member=row.id("assigned_to_id"))
+
+
+def from_demo(tables: Tables) -> Iterator[AssignmentRecord]:
+    for row in tables.rows("threads"):
+        if row.text("responder"):
+            yield AssignmentRecord(row.id("topic"), member=row.id("responder"))

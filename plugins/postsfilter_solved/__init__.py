@@ -1,0 +1,1 @@
+"""Accepted answers, and the filter `solved`."""

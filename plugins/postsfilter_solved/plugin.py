@@ -1,0 +1,35 @@
+from collections.abc import Sequence
+
+from django.db.models import Exists, OuterRef, Q
+
+from postsfilter.models import Post
+from postsfilter.plugins import Context, Guardian, OnTopic, Registry
+from postsfilter_solved import records
+from postsfilter_solved.models import Solution
+
+
+def solved(values: list[str], context: Context) -> OnTopic:
+    # Through the visible posts, so that a hidden answer does not show as a solved topic.
+    has_answer = Q(Exists(context.posts.filter(topic_id=OuterRef("pk"), solution__isnull=False)))
+    tests = {"yes": has_answer, "no": ~has_answer}
+    return OnTopic(Q(*(tests[value] for value in set(values)), _connector=Q.OR))
+
+
+def accepted_answer(posts: Sequence[Post], _: Guardian) -> dict[int, bool]:
+    accepted = set(Solution.objects.filter(post__in=posts).values_list("post_id", flat=True))
+    return {post.pk: post.pk in accepted for post in posts}
+
+
+def register(registry: Registry) -> None:
+    registry.add_filter(
+        "solved",
+        solved,
+        choices=["yes", "no"],
+        description="Posts in topics with, or without, an accepted answer.",
+        examples=["solved:no"],
+    )
+    registry.add_field("accepted_answer", accepted_answer)
+    registry.add_record_type("solution", records.SolutionRecord, load=records.load, dump=records.dump)
+    registry.add_table_reader("discourse", records.DISCOURSE_COLUMNS, records.from_discourse)
+    registry.add_table_reader("stackexchange", records.STACKEXCHANGE_COLUMNS, records.from_stackexchange)
+    registry.add_table_reader("demo", records.DEMO_COLUMNS, records.from_demo)

@@ -1,0 +1,52 @@
+"""Solutions in the archive and in other sources."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from postsfilter.models import Post
+from postsfilter.plugins import Summary, Tables, batched, sync_rows
+from postsfilter_solved.models import Solution
+
+DISCOURSE_COLUMNS = {
+    "discourse_solved_solved_topics": ("answer_post_id",),
+    "discourse_solved_topic_answers": ("answer_post_id",),
+}
+STACKEXCHANGE_COLUMNS = {"posts": ("AcceptedAnswerId",)}
+DEMO_COLUMNS = {"threads": ("helpful_post",)}
+
+
+@dataclass(frozen=True)
+class SolutionRecord:
+    post: int
+
+
+def load(records: Iterator[SolutionRecord], summary: Summary) -> None:
+    made_here = set(Solution.objects.filter(imported=False).values_list("post_id", flat=True))
+    wanted = []
+    for batch in batched(record.post for record in records):
+        present = set(Post.objects.filter(pk__in=batch).values_list("id", flat=True))
+        summary.note("solutions that name an absent post, left out", len(set(batch) - present))
+        wanted += [(post_id, True) for post_id in sorted(present - made_here)]
+    sync_rows(Solution.objects.filter(imported=True), ["post_id", "imported"], wanted, summary)
+
+
+def dump() -> Iterator[SolutionRecord]:
+    return map(SolutionRecord, Solution.objects.order_by("post_id").values_list("post_id", flat=True))
+
+
+def from_discourse(tables: Tables) -> Iterator[SolutionRecord]:
+    old, new = DISCOURSE_COLUMNS
+    # Once the newer table is filled, the older one's column is no longer kept up to date.
+    return _named_in(tables, new if any(tables.rows(new)) else old, "answer_post_id")
+
+
+def from_stackexchange(tables: Tables) -> Iterator[SolutionRecord]:
+    return _named_in(tables, "posts", "AcceptedAnswerId")
+
+
+def from_demo(tables: Tables) -> Iterator[SolutionRecord]:
+    return _named_in(tables, "threads", "helpful_post")
+
+
+def _named_in(tables: Tables, table: str, column: str) -> Iterator[SolutionRecord]:
+    return (SolutionRecord(row.id(column)) for row in tables.rows(table) if row.text(column))

@@ -1,0 +1,49 @@
+"""The member row behind an actor who writes."""
+
+import logging
+from itertools import count
+
+from postsfilter.database import forum_connection
+from postsfilter.errors import NotAllowed
+from postsfilter.guardian import Guardian
+from postsfilter.language.names import fold
+from postsfilter.models import Forum, Member
+
+logger = logging.getLogger(__name__)
+
+
+def refuse(guardian: Guardian, reason: str) -> NotAllowed:
+    logger.debug("Refused a write to %s: %s", guardian, reason)
+    return NotAllowed(reason)
+
+
+def acting_member(guardian: Guardian) -> Member:
+    """Call this inside `writing()`. A login, and the system actor, get a member at their first write."""
+    if member := guardian.member:
+        return member
+    identity = guardian.access.identity
+    if identity.built_in != "system" and not (identity.user is not None and guardian.is_logged_in):
+        raise refuse(guardian, "Only a member who is logged in may write.")
+    lock_names()
+    if member := guardian.current().member:
+        return member
+    if identity.built_in == "system":
+        return Member.objects.create(username=free_username("system"), system=True, admin=True)
+    if Member.objects.filter(user=identity.user).exists():
+        raise refuse(guardian, "This login's member has left the forum.")
+    # Many projects log in by e-mail address, which must not become a public name.
+    wanted = str(identity.user.get_username()).partition("@")[0]
+    return Member.objects.create(
+        username=free_username("_".join(wanted.split()) or "member"), user=identity.user
+    )
+
+
+def lock_names() -> None:
+    """Let one transaction at a time coin a name, so that two do not coin the same."""
+    if forum_connection().features.has_select_for_update:
+        list(Forum.objects.select_for_update())
+
+
+def free_username(wanted: str) -> str:
+    candidates = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
+    return next(name for name in candidates if not Member.objects.filter(key=fold(name)).exists())

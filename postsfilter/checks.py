@@ -1,0 +1,60 @@
+"""System checks: mistakes in the set-up, found before a query meets them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.conf import settings
+from django.core import checks
+from django.db import DatabaseError
+
+from postsfilter import conf
+from postsfilter.categories import CategoryTree
+from postsfilter.database import forum_connection
+from postsfilter.exclusions import describe_unmatched
+from postsfilter.models import Forum
+from postsfilter.registry import registry
+from postsfilter.text import analyser, index
+
+
+@checks.register()
+def check_plugins(**_: Any) -> list[checks.CheckMessage]:
+    hint = "Mend or uninstall the plugin."
+    return [checks.Error(failure, hint, id="postsfilter.E001") for failure in registry.failures]
+
+
+@checks.register()
+def check_settings(**_: Any) -> list[checks.CheckMessage]:
+    found: list[checks.CheckMessage] = []
+    if not settings.USE_TZ:
+        found.append(checks.Error("PostsFilter needs USE_TZ = True.", id="postsfilter.E002"))
+    if forum_connection().vendor not in index.BACKENDS:
+        found.append(checks.Error("PostsFilter runs on SQLite and PostgreSQL only.", id="postsfilter.E003"))
+    if conf.language() not in analyser.languages():
+        message = f"POSTSFILTER_LANGUAGE is {conf.language()!r}, which has no stemmer."
+        found.append(checks.Error(message, f"Use {', '.join(analyser.languages())}.", id="postsfilter.E004"))
+    try:
+        conf.time_zone()
+    except (KeyError, ValueError, OSError):
+        message = "POSTSFILTER_TIME_ZONE is not a time zone."
+        found.append(checks.Error(message, "Write it as Europe/Paris or UTC.", id="postsfilter.E005"))
+    return found
+
+
+@checks.register(checks.Tags.database)
+def check_forum(databases: Sequence[str] | None = None, **_: Any) -> list[checks.CheckMessage]:
+    if forum_connection().alias not in (databases or ()):
+        return []
+    try:
+        categories, forum = CategoryTree.load(), Forum.load()
+    except DatabaseError:
+        # `migrate` runs this check before it makes the tables.
+        return []
+    found: list[checks.CheckMessage] = [
+        checks.Warning(describe_unmatched(entry), "Use a slug, name, id or path.", id="postsfilter.W001")
+        for entry in conf.excluded_categories()
+        if not categories.find(entry)
+    ]
+    if forum.index_language != conf.language():
+        message = f"Keywords are still stemmed as {forum.index_language}, not {conf.language()}."
+        found.append(checks.Warning(message, "Run the reindex command.", id="postsfilter.W002"))
+    return found

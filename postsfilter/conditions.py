@@ -1,0 +1,97 @@
+"""What a term becomes once its names are resolved.
+
+Every condition is true or false for each post, also when negated, and none repeats a row. That is what
+lets the compiler combine them freely.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from django.db.models import Count, Exists, OuterRef, Q
+
+from postsfilter.database import forum_connection
+from postsfilter.models import Membership, Post, Topic, TopicTag
+from postsfilter.sql import among, either
+from postsfilter.text.analyser import Phrase
+from postsfilter.text.index import TextMatches
+
+
+class Condition(ABC):
+    @abstractmethod
+    def as_q(self) -> Q: ...
+
+
+@dataclass(frozen=True)
+class OnPost(Condition):
+    """A test of the post's own columns against constants."""
+
+    test: Q
+
+    def as_q(self) -> Q:
+        return self.test
+
+
+@dataclass(frozen=True)
+class OnTopic(Condition):
+    """A test of the post's topic."""
+
+    test: Q
+
+    def as_q(self) -> Q:
+        return Q(Exists(Topic.objects.filter(self.test, pk=OuterRef("topic_id"))))
+
+
+@dataclass(frozen=True)
+class Isolated(Condition):
+    """Any `Q` at all. In a subquery of its own, it cannot repeat rows, be NULL, or vanish when empty."""
+
+    test: Q
+
+    def as_q(self) -> Q:
+        return Q(Exists(Post.objects.filter(self.test, pk=OuterRef("pk"))))
+
+
+@dataclass(frozen=True)
+class ByGroups(Condition):
+    group_ids: frozenset[int]
+
+    def as_q(self) -> Q:
+        memberships = Membership.objects.filter(among("group_id", self.group_ids))
+        return Q(Exists(memberships.filter(member_id=OuterRef("author_id"))))
+
+
+@dataclass(frozen=True)
+class Tagged(Condition):
+    """The topic has a tag that passes `any_of`, or every tag of one of the sets in `all_of`."""
+
+    any_of: Q
+    all_of: tuple[frozenset[int], ...] = ()
+
+    def as_q(self) -> Q:
+        links = TopicTag.objects.filter(topic_id=OuterRef("topic_id"))
+        counted = links.values("topic_id").annotate(found=Count("*"))
+        complete = [Exists(counted.filter(among("tag_id", ids), found=len(ids))) for ids in self.all_of]
+        return either([Q(Exists(links.filter(self.any_of))), *map(Q, complete)])
+
+
+@dataclass(frozen=True)
+class HasText(Condition):
+    phrases: tuple[Phrase, ...]
+
+    def as_q(self) -> Q:
+        return Q(TextMatches(self.phrases))
+
+
+@dataclass(frozen=True)
+class TopicHasText(Condition):
+    """A post of the same topic passes `post_rule` and holds a phrase."""
+
+    phrases: tuple[Phrase, ...]
+    post_rule: Q
+
+    def as_q(self) -> Q:
+        matches = Post.objects.filter(self.post_rule, TextMatches(self.phrases))
+        # SQLite would search the text again for each post; PostgreSQL runs NOT IN far slower than NOT EXISTS.
+        if forum_connection().vendor == "sqlite":
+            return Q(topic_id__in=matches.values("topic_id"))
+        return Q(Exists(matches.filter(topic_id=OuterRef("topic_id"))))

@@ -1,0 +1,51 @@
+"""The filter by category."""
+
+from typing import TYPE_CHECKING
+
+from postsfilter.conditions import OnTopic
+from postsfilter.filters.base import MAX_SUGGESTIONS, Context
+from postsfilter.guardian import Guardian
+from postsfilter.language.names import fold
+from postsfilter.sql import among
+
+if TYPE_CHECKING:
+    from postsfilter.registry import Registry
+
+
+def category(names: list[str], context: Context) -> OnTopic:
+    tree = context.guardian.categories()
+
+    def known_names() -> list[str]:
+        return [name for row in tree if not row.deleted for name in (tree.path(row), row.name, row.slug)]
+
+    category_ids: set[int] = set()
+    for name, value in zip(names, context.term.values, strict=True):
+        found = tree.find(name)
+        category_ids |= found if value.exact else tree.with_descendants(found)
+        if not found:
+            context.warn_unknown("category", name, known_names)
+    return OnTopic(among("category_id", category_ids))
+
+
+def suggest_categories(prefix: str, guardian: Guardian) -> list[str]:
+    tree, begun = guardian.categories(), fold(prefix)
+    paths = [
+        tree.path(row)
+        for row in tree
+        if not row.deleted
+        and any(fold(name).startswith(begun) for name in (row.slug, row.name, tree.path(row)))
+    ]
+    return sorted(paths)[:MAX_SUGGESTIONS]
+
+
+def register(registry: "Registry") -> None:
+    registry.add_filter(
+        "category",
+        category,
+        aliases=["categories"],
+        value_type="category",
+        description="Posts in these categories or below them, by slug, name, id or path. = leaves out those below.",
+        examples=["category:support", "category:support/bugs", "category:=support"],
+        suggest=suggest_categories,
+        accepts_exact=True,
+    )

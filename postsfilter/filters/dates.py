@@ -1,0 +1,51 @@
+"""Filters by time. After includes its instant and before does not, so adjacent windows fit together."""
+
+from typing import TYPE_CHECKING
+
+from django.db.models import Q
+
+from postsfilter.conditions import OnPost, OnTopic
+from postsfilter.filters.base import Context, FilterFunction
+from postsfilter.guardian import Guardian
+from postsfilter.language.dates import parse_date
+
+if TYPE_CHECKING:
+    from postsfilter.registry import Registry
+
+_COMMON_DATES = ("today", "yesterday", "7 days ago", "30 days ago", "1 year ago", "@today-7d", "monday")
+
+# The key and its aliases, the label, and what is compared.
+_FILTERS: list[tuple[list[str], str, type[OnPost | OnTopic], str]] = [
+    (["after", "created_after"], "Posted on or after", OnPost, "created_at__gte"),
+    (["before", "created_before"], "Posted before", OnPost, "created_at__lt"),
+    (["topic_after", "topic_created_after"], "Topic started on or after", OnTopic, "created_at__gte"),
+    (["topic_before", "topic_created_before"], "Topic started before", OnTopic, "created_at__lt"),
+    (["updated_after", "updated_since"], "Last edited on or after", OnPost, "updated_at__gte"),
+    (["updated_before"], "Last edited before", OnPost, "updated_at__lt"),
+]
+
+
+def _comparing(on: type[OnPost | OnTopic], lookup: str) -> FilterFunction:
+    def apply(values: list[str], context: Context) -> OnPost | OnTopic:
+        moments = [parse_date(value, context.now, context.timezone) for value in values]
+        return on(Q(**{lookup: min(moments) if lookup.endswith("gte") else max(moments)}))
+
+    return apply
+
+
+def _suggest_dates(prefix: str, _: Guardian) -> list[str]:
+    return [spelling for spelling in _COMMON_DATES if spelling.startswith(prefix.lower())]
+
+
+def register(registry: "Registry") -> None:
+    for (name, *aliases), label, on, lookup in _FILTERS:
+        registry.add_filter(
+            name,
+            _comparing(on, lookup),
+            aliases=aliases,
+            label=label,
+            value_type="date",
+            description=f"{label} this date or time.",
+            examples=[f"{name}:2026-05-03", f"{name}:7 days ago"],
+            suggest=_suggest_dates,
+        )

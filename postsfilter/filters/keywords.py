@@ -1,0 +1,30 @@
+"""Filters by words."""
+
+from typing import TYPE_CHECKING
+
+from postsfilter.conditions import HasText, TopicHasText
+from postsfilter.filters.base import Context
+from postsfilter.text.analyser import Phrase, read_phrase
+
+if TYPE_CHECKING:
+    from postsfilter.registry import Registry
+
+
+def _phrases(values: list[str], context: Context) -> tuple[Phrase, ...]:
+    language = context.guardian.access.forum.index_language
+    return tuple(dict.fromkeys(read_phrase(value, language) for value in values))
+
+
+def register(registry: "Registry") -> None:
+    registry.add_filter(
+        "keywords",
+        lambda values, context: HasText(_phrases(values, context)),
+        description="Posts that hold any of these words or phrases. A first post includes its topic's title.",
+        examples=["keywords:upload", 'keywords:"dark mode"', "keywords:migrat*"],
+    )
+    registry.add_filter(
+        "topic_keywords",
+        lambda values, context: TopicHasText(_phrases(values, context), context.guardian.access.post_rule()),
+        description="Every post of a topic in which some post holds any of these words or phrases.",
+        examples=["topic_keywords:outage"],
+    )

@@ -1,0 +1,56 @@
+"""Filters by id and by count."""
+
+from typing import TYPE_CHECKING
+
+from django.db.models import Q
+
+from postsfilter.conditions import OnPost, OnTopic
+from postsfilter.language.limits import MAX_INTEGER
+from postsfilter.language.numbers import parse_integer, parse_range
+from postsfilter.sql import among, either
+
+if TYPE_CHECKING:
+    from postsfilter.registry import Registry
+
+
+def _within(field: str, texts: list[str]) -> Q:
+    ranges = [(low, high) for low, high in dict.fromkeys(map(parse_range, texts)) if low <= high]
+    return either(
+        [
+            Q(**{f"{field}__gte": low}, **({f"{field}__lte": high} if high < MAX_INTEGER else {}))
+            for low, high in ranges
+        ]
+    )
+
+
+def register(registry: "Registry") -> None:
+    registry.add_filter(
+        "topic",
+        lambda values, _: OnPost(among("topic_id", map(parse_integer, values))),
+        aliases=["topics"],
+        value_type="topic",
+        description="Posts in the topics with these ids.",
+        examples=["topic:45,46"],
+    )
+    registry.add_filter(
+        "post",
+        lambda values, _: OnPost(among("id", map(parse_integer, values))),
+        aliases=["posts"],
+        value_type="integer",
+        description="The posts with these ids.",
+        examples=["post:120"],
+    )
+    registry.add_filter(
+        "likes",
+        lambda values, _: OnPost(_within("like_count", values)),
+        value_type="range",
+        description="Posts with this many likes.",
+        examples=["likes:>5", "likes:2..5"],
+    )
+    registry.add_filter(
+        "topic_replies",
+        lambda values, _: OnTopic(_within("reply_count", values)),
+        value_type="range",
+        description="Posts in topics with this many replies.",
+        examples=["topic_replies:>=10"],
+    )

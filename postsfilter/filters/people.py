@@ -1,0 +1,64 @@
+"""Filters by a post's author."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from postsfilter.conditions import ByGroups, OnPost
+from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting
+from postsfilter.language.names import fold
+from postsfilter.sql import among
+
+if TYPE_CHECKING:
+    from postsfilter.registry import Registry
+
+
+def find_members(names: list[str], context: Context) -> dict[str, set[int] | None]:
+    """The member ids for each name, with `@sam` and `@me` understood. None for an unknown name."""
+    found = ids_by_name(context.guardian.members(), [*names, *(name.removeprefix("@") for name in names)])
+    actor = context.guardian.member
+    own_ids = {actor.pk} if actor else set()
+    return {
+        name: own_ids if fold(name) == "@me" else found[name.removeprefix("@")] or found[name] or None
+        for name in names
+    }
+
+
+def username(names: list[str], context: Context) -> OnPost:
+    member_ids: set[int] = set()
+    for name, ids in find_members(names, context).items():
+        member_ids |= ids or set()
+        if ids is None:
+            bare = name.removeprefix("@")
+            context.warn_unknown("member", bare, partial(names_near, context.guardian.members(), bare))
+    return OnPost(among("author_id", member_ids))
+
+
+def group(names: list[str], context: Context) -> ByGroups:
+    visible = context.guardian.groups()
+    found = ids_by_name(visible, names)
+    for name in (name for name, ids in found.items() if not ids):
+        context.warn_unknown("group", name, partial(names_near, visible, name))
+    return ByGroups(frozenset().union(*found.values()))
+
+
+def register(registry: "Registry") -> None:
+    registry.add_filter(
+        "username",
+        username,
+        aliases=["usernames"],
+        label="Author",
+        value_type="member",
+        description="Posts by these members. @me is whoever asks.",
+        examples=["username:sam", "username:@me"],
+        suggest=lambda prefix, guardian: names_starting(guardian.members(), prefix.removeprefix("@")),
+    )
+    registry.add_filter(
+        "group",
+        group,
+        aliases=["groups"],
+        label="Author's group",
+        value_type="group",
+        description="Posts by members of these groups.",
+        examples=["group:moderators"],
+        suggest=lambda prefix, guardian: names_starting(guardian.groups(), prefix),
+    )

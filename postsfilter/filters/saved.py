@@ -1,0 +1,39 @@
+"""The filter that stands for a saved one."""
+
+from typing import TYPE_CHECKING
+
+from postsfilter.filters.base import Context, Expansion, names_near, names_starting
+from postsfilter.language import BadValue
+from postsfilter.language.names import fold, nearest
+from postsfilter.language.problems import quote
+
+if TYPE_CHECKING:
+    from postsfilter.registry import Registry
+
+
+def saved(names: list[str], context: Context) -> list[Expansion]:
+    usable, actor = context.guardian.saved_filters(), context.guardian.member
+    # The actor's own come last, and so take the place of a shared one with the same name.
+    rows = sorted(
+        usable.filter(key__in=map(fold, names)),
+        key=lambda row: actor is not None and row.owner_id == actor.pk,
+    )
+    by_key = {row.key: Expansion(row.name, row.query) for row in rows}
+    for name in names:
+        if fold(name) not in by_key:
+            raise BadValue(
+                f"No saved filter is called {quote(name)}.", nearest(name, names_near(usable, name))
+            )
+    return [by_key[key] for key in dict.fromkeys(map(fold, names))]
+
+
+def register(registry: "Registry") -> None:
+    registry.add_filter(
+        "saved",
+        saved,
+        label="Saved filter",
+        value_type="saved_filter",
+        description="Posts that a saved filter matches. Its order and limit are left out.",
+        examples=["saved:triage"],
+        suggest=lambda prefix, guardian: names_starting(guardian.saved_filters(), prefix),
+    )

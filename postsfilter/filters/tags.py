@@ -1,0 +1,72 @@
+"""The filter by tag."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from django.db.models import Q
+
+from postsfilter.conditions import Tagged
+from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting
+from postsfilter.guardian import Guardian
+from postsfilter.language import BadValue, limits
+from postsfilter.language.names import fold
+from postsfilter.models import TagSynonym
+from postsfilter.sql import among
+
+if TYPE_CHECKING:
+    from postsfilter.registry import Registry
+
+
+def find_tags(names: Iterable[str], guardian: Guardian) -> dict[str, set[int]]:
+    """The ids of the visible tags that each name or synonym stands for."""
+    found = ids_by_name(guardian.tags(), names)
+    if unknown := {fold(name) for name, ids in found.items() if not ids}:
+        synonyms = TagSynonym.objects.filter(key__in=unknown, tag__in=guardian.tags())
+        targets = dict(synonyms.values_list("key", "tag_id"))
+        found |= {name: {targets[fold(name)]} for name in found if fold(name) in targets}
+    return found
+
+
+def tag(names: list[str], context: Context) -> Tagged:
+    parts = {name: _all_of_parts(name) for name in names if name != "*"}
+    if sum(map(len, parts.values())) > limits.MAX_VALUES:
+        raise BadValue(limits.TOO_MANY_VALUES)
+    found = find_tags([*parts, *(part for each in parts.values() for part in each)], context.guardian)
+    any_of: set[int] = set()
+    all_of = []
+    for name in parts:
+        needed = [name] if found[name] else parts[name]
+        unknown = [part for part in needed if not found[part]]
+        for part in unknown:
+            context.warn_unknown("tag", part, partial(names_near, context.guardian.tags(), part))
+        if len(needed) == 1:
+            any_of |= found[name]
+        elif not unknown:
+            all_of.append(frozenset(min(found[part]) for part in needed))
+    if "*" in names:
+        return Tagged(Q(tag__in=context.guardian.tags()))
+    return Tagged(among("tag_id", any_of), tuple(dict.fromkeys(all_of)))
+
+
+def _all_of_parts(name: str) -> list[str]:
+    """`a+b` is a and b. A plus that no name follows belongs to the name before it: `c+++bug`."""
+    parts: list[str] = []
+    for piece in name.split("+"):
+        if piece.strip() or not parts:
+            parts.append(piece.strip())
+        else:
+            parts[-1] += "+"
+    return parts if all(parts) and len(parts) > 1 else [name]
+
+
+def register(registry: "Registry") -> None:
+    registry.add_filter(
+        "tag",
+        tag,
+        aliases=["tags"],
+        value_type="tag",
+        description="Posts in topics with any of these tags. a+b needs both, and * is any tag.",
+        examples=["tag:bug,regression", "tag:bug+urgent", "-tag:*"],
+        suggest=lambda prefix, guardian: names_starting(guardian.tags(), prefix),
+    )

@@ -1,0 +1,29 @@
+"""Limits on what is written here, and the checks that go with them."""
+
+from django.utils.text import slugify
+
+from postsfilter.errors import InvalidInput
+from postsfilter.language.names import UNSTORABLE
+
+MAX_RAW_CHARACTERS = 200_000
+MAX_TITLE_CHARACTERS = 500
+MAX_NAME_CHARACTERS = 100
+MAX_TAGS = 100
+
+
+def clean_text(what: str, text: object, limit: int) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise InvalidInput(f"{what} needs some text.")
+    if len(text) > limit:
+        raise InvalidInput(f"{what} may have at most {limit:,} characters; this has {len(text):,}.")
+    if UNSTORABLE.search(text):
+        raise InvalidInput(f"{what} cannot hold a NUL or half of a surrogate pair.")
+    return text
+
+
+def clean_line(what: str, text: object, limit: int = MAX_NAME_CHARACTERS) -> str:
+    return " ".join(clean_text(what, text, limit).split())
+
+
+def topic_slug(title: str) -> str:
+    return slugify(title) or "topic"

@@ -1,0 +1,23 @@
+"""How names compare."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# No database can store these: NUL, and half of a surrogate pair.
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def fold(name: str) -> str:
+    """The form in which two spellings of one name are equal."""
+    if name.isascii():
+        return name.lower()
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+
+
+def nearest(name: str, candidates: Iterable[str]) -> str | None:
+    """The candidate that `name` is most likely a slip for."""
+    by_folded = {fold(candidate): candidate for candidate in candidates}
+    matches = difflib.get_close_matches(fold(name)[:100], by_folded, n=1, cutoff=0.66)
+    return by_folded[matches[0]] if matches else None

@@ -1,0 +1,200 @@
+"""Text to a `Query`."""
+
+import re
+from functools import cache
+from typing import cast
+
+from lark import Lark, Token, Tree, UnexpectedToken
+
+from postsfilter.language import limits, tree
+from postsfilter.language.names import UNSTORABLE
+from postsfilter.language.problems import BadValue, InvalidFilter, Problem, quote
+from postsfilter.language.query import Query
+from postsfilter.language.tree import Node, Origin, Term, Value
+
+Branch = Tree[Token]
+
+_OPERATORS = ("AND", "OR", "NOT")
+_CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”"}
+
+
+@cache
+def grammar() -> Lark:
+    return Lark.open("grammar.lark", rel_to=__file__, parser="lalr")
+
+
+def parse(text: str) -> Query:
+    """Read a query. This never raises: mistakes are in the result's `problems`."""
+    try:
+        return _Reader(text).read()
+    except InvalidFilter as refusal:
+        return Query(problems=tuple(refusal.errors))
+
+
+def span(token: Token) -> tuple[int, int]:
+    """Where a token stands, without the white space that a value takes before it."""
+    end = cast(int, token.end_pos)
+    return end - len(token.lstrip()), end
+
+
+def split_quoted(text: str) -> tuple[str, str | None]:
+    """The text inside the quotes, and what follows them: None where the quote is not closed."""
+    closing = _CLOSING_QUOTES[text[0]]
+    inside = cast(re.Match[str], re.match(rf"(?:[^{closing}\\]|\\.)*", text[1:], re.DOTALL))[0]
+    rest = text[1 + len(inside) :]
+    unescaped = re.sub(r"\\(.)", r"\1", inside, flags=re.DOTALL)
+    return unescaped, rest[1:] if rest.startswith(closing) else None
+
+
+def _branches(branch: Branch) -> list[Branch]:
+    return [child for child in branch.children if isinstance(child, Tree)]
+
+
+class _Reader:
+    """Walks Lark's tree. A bad term is noted and passed over; bad syntax stops the reading."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.directives: list[Term] = []
+        self.problems: list[Problem] = []
+        self.term_count = 0
+
+    def read(self) -> Query:
+        if len(self.text) > limits.MAX_CHARACTERS:
+            raise self._refusal(limits.TOO_LONG, limits.MAX_CHARACTERS, limits.MAX_CHARACTERS + 1)
+        if match := UNSTORABLE.search(self.text):
+            culprit = "a NUL character" if match[0] == "\0" else "half of a surrogate pair"
+            raise self._refusal(f"A query cannot hold {culprit}.", *match.span())
+        inside = _branches(self._syntax_tree())
+        root = self._disjunction(inside[0], 0) if inside else tree.EVERYTHING
+        return Query(root, tuple(self.directives), tuple(self.problems))
+
+    def _syntax_tree(self) -> Branch:
+        parser = grammar().parse_interactive(self.text)
+        unclosed: list[Token] = []
+        previous = None
+        try:
+            for token in parser.iter_parse():
+                self._check(token, previous, unclosed)
+                previous = token
+            if previous and previous.type in _OPERATORS:
+                raise self._refusal(f"{previous.upper()} needs a term after it.", *span(previous))
+            if unclosed:
+                raise self._refusal("This parenthesis is never closed.", *span(unclosed[-1]))
+            return cast(Branch, parser.feed_eof(previous))
+        except UnexpectedToken as error:
+            raise self._unexpected(error.token, previous, unclosed) from None
+
+    def _check(self, token: Token, previous: Token | None, unclosed: list[Token]) -> None:
+        """Refuse what needs no tree to be seen, so that depth is known before anything recurses."""
+        if token.type == "OPEN":
+            unclosed.append(token)
+            if len(unclosed) > limits.MAX_DEPTH:
+                raise self._refusal(limits.TOO_DEEP, *span(token))
+        elif token.type == "CLOSE":
+            if not unclosed or (previous and previous.type in _OPERATORS):
+                raise self._unexpected(token, previous, unclosed)
+            if previous is unclosed.pop():
+                raise self._refusal("These parentheses are empty.", span(previous)[0], span(token)[1])
+        elif token.type == "WORD" and token.upper() in _OPERATORS:
+            raise self._unexpected(token, previous, unclosed)
+        elif (
+            token.type in ("QUOTED_VALUE", "PHRASE") and split_quoted(token.lstrip().lstrip("=-"))[1] is None
+        ):
+            raise self._refusal("This quote is never closed.", *span(token))
+        if token.type in ("KEY", "WORD", "PHRASE"):
+            self.term_count += 1
+            if self.term_count > limits.MAX_TERMS:
+                raise self._refusal(limits.TOO_MANY_TERMS, *span(token))
+
+    def _unexpected(self, token: Token, previous: Token | None, unclosed: list[Token]) -> InvalidFilter:
+        if previous and previous.type in _OPERATORS:
+            return self._refusal(f"{previous.upper()} needs a term after it.", *span(previous))
+        if token.type == "CLOSE" and not unclosed:
+            return self._refusal("This parenthesis closes nothing.", *span(token))
+        return self._refusal(f"{token.upper()} needs a term before it.", *span(token))
+
+    def _disjunction(self, branch: Branch, depth: int) -> Node:
+        groups = _branches(branch)
+        nodes = []
+        for group in groups:
+            parts = _branches(group)
+            directives_before = len(self.directives)
+            nodes.append(tree.conjoin([self._negation(part, depth) for part in parts]))
+            directives = self.directives[directives_before:]
+            if len(groups) > 1 and len(directives) == len(parts):
+                del self.directives[directives_before:]
+                for directive in directives:
+                    message = f"{directive.key}: applies to the whole query, and cannot be a side of OR."
+                    self._note(message, cast(Origin, directive.origin))
+        return tree.disjoin(nodes)
+
+    def _negation(self, branch: Branch, depth: int) -> Node:
+        *nots, operand = branch.children
+        if isinstance(operand, Token):
+            self._bare_word(operand)
+            return tree.EVERYTHING
+        if operand.data == "term":
+            node = self._term(cast(list[Token], operand.children), depth, under_not=bool(nots))
+        else:
+            node = self._disjunction(_branches(operand)[0], depth + 1)
+            node = tree.negate(node) if operand.children[0] == "-(" else node
+        return tree.negate(node) if len(nots) % 2 else node
+
+    def _term(self, tokens: list[Token], depth: int, under_not: bool) -> Node:
+        origin = self._origin(span(tokens[0])[0], span(tokens[-1])[1], depth)
+        typed_key = tokens[0].lstrip("-=")
+        prefix = tokens[0].removesuffix(typed_key)
+        key, excluded = tree.read_key(typed_key[:-1])
+        negated = excluded != ("-" in prefix)
+        try:
+            node = Term(key, _values(tokens, all_exact="=" in prefix), origin)
+        except BadValue as error:
+            self._note(str(error), origin)
+            return tree.EVERYTHING
+        if key not in tree.DIRECTIVES:
+            return tree.negate(node) if negated else node
+        if negated or under_not or depth:
+            misuse = "stand in parentheses" if depth else "be negated"
+            self._note(f"{key}: applies to the whole query, and cannot {misuse}.", origin)
+        else:
+            self.directives.append(node)
+        return tree.EVERYTHING
+
+    def _bare_word(self, token: Token) -> None:
+        word = token.removeprefix("-")
+        searchable = re.search(r"[^\W_]", word) and ":" not in word
+        suggestion = f"{'-' * (word != token)}keywords:{word.strip(',')}" if searchable else None
+        message = f"{quote(word or token)} is not a filter. A term is written key:value."
+        self._note(message, self._origin(*span(token)), suggestion)
+
+    def _origin(self, start: int, end: int, depth: int = 0) -> Origin:
+        return Origin(self.text[start:end], start, end, depth)
+
+    def _note(self, message: str, origin: Origin, suggestion: str | None = None) -> None:
+        self.problems.append(Problem(message, origin.fragment, origin.start, origin.end, suggestion))
+
+    def _refusal(self, message: str, start: int, end: int) -> InvalidFilter:
+        fragment = re.sub("[\ud800-\udfff]", "\ufffd", self.text[start:end])
+        return InvalidFilter([Problem(message, fragment, start, end)])
+
+
+def _values(tokens: list[Token], all_exact: bool) -> tuple[Value, ...]:
+    key, *rest = tokens
+    typed = [token for token in rest if token.type != "COMMA"]
+    if not typed:
+        raise BadValue(f"{key} needs a value.")
+    if len(rest) != 2 * len(typed) - 1:
+        raise BadValue(f"In {key}, a comma needs a value on each side.")
+    values = []
+    for token in typed:
+        text = token.lstrip().removeprefix("=")
+        exact = all_exact or text != token.lstrip()
+        if token.type == "QUOTED_VALUE":
+            text, trailing = split_quoted(text)
+            if trailing:
+                raise BadValue(f"{quote(trailing)} touches a closing quote. Put it inside, or after a space.")
+        if not text.strip():
+            raise BadValue(f"{key} needs a value.")
+        values.append(Value(text, exact))
+    return tuple(values)

@@ -1,0 +1,47 @@
+"""What can be wrong with a query."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error or a warning. `start` and `end` are None for a term that was built, not typed."""
+
+    message: str
+    fragment: str = ""
+    start: int | None = None
+    end: int | None = None
+    suggestion: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.message} Did you mean {self.suggestion}?" if self.suggestion else self.message
+
+
+class InvalidFilter(ValueError):
+    """The query cannot be run. `errors` says why."""
+
+    def __init__(self, errors: Iterable[Problem]) -> None:
+        self.errors = list(errors)
+        super().__init__(self.errors)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.errors))
+
+    @property
+    def invalid_filters(self) -> list[str]:
+        return [error.fragment for error in self.errors]
+
+
+class BadValue(ValueError):
+    """Raised by a filter that cannot read one of its values. `suggestion` is a better value."""
+
+    def __init__(self, message: str, suggestion: str | None = None) -> None:
+        super().__init__(message)
+        self.suggestion = suggestion
+
+
+def quote(text: str) -> str:
+    """Someone's text as a message shows it: short, and on one line."""
+    shown = "".join(char if char.isprintable() else " " for char in text[:60])
+    return f"“{shown}{'…' if len(text) > 60 else ''}”"

@@ -1,0 +1,77 @@
+"""A whole query, and the ways to build one without text."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+
+from postsfilter.language import tree
+from postsfilter.language.names import UNSTORABLE
+from postsfilter.language.printer import print_node
+from postsfilter.language.problems import InvalidFilter, Problem, quote
+from postsfilter.language.tree import Node, Term, Value
+
+
+@dataclass(frozen=True)
+class Query:
+    """A tree of terms and its directives. `Query()` matches everything.
+
+    Combine queries with `&`, `|` and `~`. Mistakes travel along in `problems`, so a bad part can never
+    drop out of a combination.
+    """
+
+    root: Node = tree.EVERYTHING
+    directives: tuple[Term, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    def __and__(self, other: "Query") -> "Query":
+        return all_of([self, other]) if isinstance(other, Query) else NotImplemented
+
+    def __or__(self, other: "Query") -> "Query":
+        return any_of([self, other]) if isinstance(other, Query) else NotImplemented
+
+    def __invert__(self) -> "Query":
+        return replace(self, root=tree.negate(self.root))
+
+    def __str__(self) -> str:
+        """Canonical text. A query with problems has none: text without them would match other posts."""
+        if self.problems:
+            raise InvalidFilter(self.problems)
+        return " ".join(filter(None, map(print_node, (self.root, *self.directives))))
+
+
+def term(key: str, *values: str | int | date, exact: bool = False) -> Query:
+    """One `key:value,value` term. Values are taken whole: nothing in them is syntax."""
+    texts = [value.isoformat() if isinstance(value, date) else str(value) for value in values]
+    name, negated = tree.read_key(key)
+    node = Term(name, tuple(Value(text, exact) for text in texts))
+    if not tree.KEY_PATTERN.fullmatch(key):
+        mistake = f"{quote(key)} is not the name of a filter."
+    elif not texts or not all(text.strip() for text in texts):
+        mistake = f"{key}: needs a value."
+    elif any(map(UNSTORABLE.search, texts)):
+        mistake = f"A value of {key}: holds a NUL or half of a surrogate pair."
+    elif name not in tree.DIRECTIVES:
+        return Query(tree.negate(node) if negated else node)
+    elif negated:
+        mistake = f"{name}: applies to the whole query, and cannot be negated."
+    else:
+        return Query(directives=(node,))
+    return Query(problems=(Problem(mistake, UNSTORABLE.sub("\ufffd", print_node(node))),))
+
+
+def all_of(queries: Iterable[Query]) -> Query:
+    """Posts that match every query. With no query, every post."""
+    return _combine(tree.conjoin, list(queries))
+
+
+def any_of(queries: Iterable[Query]) -> Query:
+    """Posts that match at least one query. With no query, no post."""
+    return _combine(tree.disjoin, list(queries))
+
+
+def _combine(join: Callable[[Iterable[Node]], Node], queries: list[Query]) -> Query:
+    return Query(
+        join(query.root for query in queries),
+        tuple(directive for query in queries for directive in query.directives),
+        tuple(problem for query in queries for problem in query.problems),
+    )

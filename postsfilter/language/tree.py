@@ -1,0 +1,91 @@
+"""The nodes of a query's tree.
+
+Build them with `negate`, `conjoin` and `disjoin`, which keep one shape for one meaning: no AND directly
+in an AND, no OR in an OR, no NOT in a NOT.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+DIRECTIVES = ("order", "max_results")
+KEY_PATTERN = re.compile(r"[^\W\d][\w.-]*")
+_EXCLUDE = re.compile(r"exclude_(?=[^\W\d])")
+
+
+@dataclass(frozen=True)
+class Value:
+    text: str
+    exact: bool = False
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a term was typed. `depth` counts the parentheses around it."""
+
+    fragment: str
+    start: int
+    end: int
+    depth: int = 0
+
+
+@dataclass(frozen=True)
+class Term:
+    key: str
+    values: tuple[Value, ...]
+    origin: Origin | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Not:
+    child: "Node"
+
+
+@dataclass(frozen=True)
+class And:
+    children: tuple["Node", ...]
+
+
+@dataclass(frozen=True)
+class Or:
+    children: tuple["Node", ...]
+
+
+Node = Term | Not | And | Or
+
+EVERYTHING = And(())
+# The language has no word for "nothing", and every tree must print.
+NOTHING = Not(Term("post_type", (Value("all"),)))
+
+
+def negate(node: Node) -> Node:
+    if node == EVERYTHING:
+        return NOTHING
+    return node.child if isinstance(node, Not) else Not(node)
+
+
+def conjoin(nodes: Iterable[Node]) -> Node:
+    children = [child for node in nodes for child in (node.children if isinstance(node, And) else [node])]
+    return children[0] if len(children) == 1 else And(tuple(children))
+
+
+def disjoin(nodes: Iterable[Node]) -> Node:
+    children = [child for node in nodes for child in (node.children if isinstance(node, Or) else [node])]
+    if not children:
+        return NOTHING
+    if EVERYTHING in children:
+        # The other branches stay, so that a mistake in one is still reported.
+        children = [NOTHING.child if child == EVERYTHING else child for child in children]
+    return children[0] if len(children) == 1 else Or(tuple(children))
+
+
+def needs_parentheses(child: Node, parent: Node) -> bool:
+    return isinstance(child, Or) or (isinstance(child, And) and isinstance(parent, Not))
+
+
+def read_key(typed: str) -> tuple[str, bool]:
+    """A key without its `exclude_` prefixes, and whether they negate it."""
+    key, negated = typed.lower() if typed.isascii() else typed, False
+    while match := _EXCLUDE.match(key):
+        key, negated = key[match.end() :], not negated
+    return (key.lower() if key.isascii() else key), negated

@@ -1,0 +1,28 @@
+"""What the commands share."""
+
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.db import DatabaseError
+
+from postsfilter.errors import PostsFilterError
+from postsfilter.management.terminal import printable
+
+
+class Command(BaseCommand):
+    """A mistake ends in a short message and a non-zero exit, never a traceback."""
+
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath"),
+        *("--traceback", "--no-color", "--force-color", "--skip-checks"),
+    }
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            return super().execute(*args, **options)
+        except PostsFilterError as error:
+            raise CommandError(printable(str(error))) from error
+        except DatabaseError as error:
+            raise CommandError(
+                f"The database failed, and nothing was changed: {str(error).strip()}"
+            ) from error

@@ -1,0 +1,109 @@
+import re
+from argparse import ArgumentTypeError
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from postsfilter import conf, formats
+from postsfilter.guardian import Guardian
+from postsfilter.language import BadValue
+from postsfilter.language.numbers import parse_integer
+from postsfilter.management import base, terminal
+from postsfilter.models import Forum
+from postsfilter.query import PostsFilter
+from postsfilter.serializer import serialize_posts
+from postsfilter.sources.records import parse_time
+
+TABLE_LIMIT = 20
+
+_WRITERS = {"json": formats.as_json, "jsonl": formats.as_jsonl, "csv": formats.as_csv}
+
+
+class _Parser(CommandParser):
+    def _parse_optional(self, argument: str) -> Any:
+        """A query may begin with a minus. No option looks like `-tag:x` or `-(`."""
+        return None if re.match(r"-(?!-)(?:\(|.*[:\s])", argument) else super()._parse_optional(argument)
+
+
+class Command(base.Command):
+    help = "List the posts that match a query."
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **kwargs)
+        # Django offers no way to choose the parser's class.
+        parser.__class__ = _Parser
+        return parser
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("query", help="In quotes, such as 'tag:bug after:7 days ago'. '' matches all.")
+        parser.add_argument(
+            "--as", dest="actor", default="anonymous", metavar="NAME", help="Default: anonymous."
+        )
+        parser.add_argument(
+            "--limit", type=_limit, metavar="N", help=f"Default: {TABLE_LIMIT} for the table, else all."
+        )
+        parser.add_argument("--count", action="store_true", help="Print only how many posts match.")
+        parser.add_argument(
+            "--now", type=_moment, metavar="ISO", help="The time that relative dates count from."
+        )
+        parser.add_argument("--format", choices=["table", "ids", *_WRITERS], default="table")
+
+    def handle(
+        self, *, query: str, actor: str, limit: int | None, now: datetime | None, **options: Any
+    ) -> None:
+        found = PostsFilter(query, Guardian.for_username(actor), limit=limit, now=now)
+        if found.errors:
+            described = "\n".join(terminal.describe(error, query) for error in found.errors)
+            raise CommandError(described, returncode=2)
+        for warning in found.warnings:
+            self.stderr.write(f"Warning: {terminal.describe(warning, query)}", self.style.WARNING)
+        if options["count"]:
+            self.stdout.write(str(found.count()))
+        elif options["format"] == "table":
+            self._write_table(found)
+        elif options["format"] == "ids":
+            for post_id in found.search().values_list("id", flat=True).iterator():
+                self.stdout.write(str(post_id))
+        else:
+            for piece in _WRITERS[options["format"]](_serialized(found)):
+                self.stdout.write(piece, ending="")
+
+    def _write_table(self, found: PostsFilter) -> None:
+        total = found.count()
+        if found.limit is None:
+            posts = serialize_posts(found.page(TABLE_LIMIT).posts, found.guardian)
+        else:
+            posts = list(_serialized(found, include_raw=False, include_cooked=False))
+        if posts:
+            self.stdout.write(terminal.table(posts) + "\n\n")
+        if len(posts) < total:
+            self.stdout.write(f"{len(posts)} of {total:,} posts. --limit shows more.")
+        else:
+            self.stdout.write(f"{total:,} post{'s' * (total != 1)}.")
+        if not total and Forum.load().imported_at is None:
+            self.stderr.write("No forum has been imported yet: run import_forum or demo.", self.style.WARNING)
+        elif found.guardian.access.is_locked_out:
+            self.stderr.write(
+                "This forum needs a login: add --as NAME or --as logged_in.", self.style.WARNING
+            )
+
+
+def _serialized(found: PostsFilter, **options: bool) -> Iterator[dict[str, Any]]:
+    for posts in found.pages():
+        yield from serialize_posts(posts, found.guardian, **options)
+
+
+def _limit(text: str) -> int:
+    try:
+        return parse_integer(text, minimum=1)
+    except BadValue as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def _moment(text: str) -> datetime:
+    try:
+        return parse_time(text, conf.time_zone())
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None

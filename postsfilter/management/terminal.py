@@ -1,0 +1,72 @@
+"""Text for a terminal: a table of posts, and errors with a caret under the fragment."""
+
+import re
+import shutil
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from postsfilter.language import Problem
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTEXT_CHARACTERS = 60
+
+
+def printable(text: str) -> str:
+    """Someone's text, unable to steer the terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
+
+
+def describe(problem: Problem, query: str) -> str:
+    """The message, then the line of the query with carets under the fragment."""
+    message = printable(str(problem))
+    if problem.start is None or problem.end is None:
+        return message
+    before = query[: problem.start].rpartition("\n")[2]
+    fragment = query[problem.start : problem.end].partition("\n")[0]
+    after = query[problem.start + len(fragment) :].partition("\n")[0]
+    if len(before) > _CONTEXT_CHARACTERS:
+        before = "…" + before[-_CONTEXT_CHARACTERS:]
+    before, fragment = printable(before), _clip(printable(fragment), 2 * _CONTEXT_CHARACTERS)
+    line = before + fragment + _clip(printable(after), _CONTEXT_CHARACTERS)
+    return f"{message}\n  {line}\n  {' ' * width(before)}{'^' * max(width(fragment), 1)}"
+
+
+def table(posts: Sequence[dict[str, Any]]) -> str:
+    rows = [["ID", "DATE", "LIKES", "AUTHOR", "POST", "TOPIC"]]
+    for post in posts:
+        author = _clip(printable(post["username"] or "-"), 20)
+        place = f"{post['topic_id']}/{post['post_number']}"
+        rows.append(
+            [
+                str(post["id"]),
+                post["created_at"][:10],
+                str(post["like_count"]),
+                author,
+                place,
+                post["topic_title"],
+            ]
+        )
+    widths = [max(width(row[column]) for row in rows) for column in range(5)]
+    room = max(shutil.get_terminal_size((140, 24)).columns - sum(widths) - 2 * len(widths), 20)
+    lines = []
+    for *cells, title in rows:
+        padded = [cell + " " * (size - width(cell)) for cell, size in zip(cells, widths, strict=True)]
+        lines.append("  ".join([*padded, _clip(printable(title), room)]))
+    return "\n".join(lines)
+
+
+def _clip(text: str, room: int) -> str:
+    if width(text) <= room:
+        return text
+    text = text[:room]
+    while width(text) >= room:
+        text = text[:-1]
+    return text + "…"

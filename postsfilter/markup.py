@@ -1,0 +1,74 @@
+"""Markdown to safe HTML, and HTML back to Markdown or plain text."""
+
+import html
+import re
+from functools import cache
+from typing import Any
+
+import nh3
+from markdown_it import MarkdownIt
+
+EXCERPT_CHARACTERS = 300
+
+_CODE_LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]{1,40})")
+_BLOCK_EDGE = re.compile(r"<(?=/?(?:p|div|br|hr|li|h[1-6]|pre|blockquote|t[dh]|d[dt]|aside|summary)\b)")
+
+
+def _keep_attribute(element: str, attribute: str, value: str) -> str | None:
+    """Of classes, only a code block's language stays: any other could restyle the page around a post."""
+    if attribute != "class":
+        return value
+    language = _CODE_LANGUAGE.search(value)
+    return language[0] if language else None
+
+
+_SANITISER = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS | {"tfoot"},
+    attributes={**nh3.ALLOWED_ATTRIBUTES, "code": {"class"}, "pre": {"class"}},
+    attribute_filter=_keep_attribute,
+    link_rel="nofollow noopener noreferrer",
+    url_schemes={"http", "https", "mailto"},
+)
+_TAG_STRIPPER = nh3.Cleaner(tags=set())
+
+
+@cache
+def _markdown() -> MarkdownIt:
+    return MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+def sanitise(untrusted_html: str) -> str:
+    return _SANITISER.clean(untrusted_html)
+
+
+def cook(raw: str) -> str:
+    return sanitise(_markdown().render(raw))
+
+
+def plain_text(cooked: str) -> str:
+    return " ".join(html.unescape(_TAG_STRIPPER.clean(_BLOCK_EDGE.sub(" <", cooked))).split())
+
+
+def excerpt(cooked: str) -> str:
+    """The start of a post as plain text, not HTML."""
+    text = plain_text(cooked[:20_000])
+    if len(text) <= EXCERPT_CHARACTERS:
+        return text
+    cut = text.rfind(" ", EXCERPT_CHARACTERS - 40, EXCERPT_CHARACTERS)
+    return text[: cut if cut > 0 else EXCERPT_CHARACTERS - 1] + "…"
+
+
+def to_markdown(untrusted_html: str) -> str:
+    from markdownify import markdownify
+
+    try:
+        markdown = markdownify(untrusted_html, heading_style="ATX", code_language_callback=_language_of)
+    except RecursionError:
+        return plain_text(untrusted_html)
+    return markdown.strip()
+
+
+def _language_of(block: Any) -> str:
+    classes = [*block.get("class", []), *(block.code.get("class", []) if block.code else [])]
+    language = _CODE_LANGUAGE.search(" ".join(classes))
+    return language[1] if language else ""

@@ -1,0 +1,26 @@
+"""The forum's tables. Read them through a `Guardian`, and write them through `postsfilter.posting`."""
+
+from postsfilter.models.base import FIRST_LOCAL_ID, Mirrored, Named
+from postsfilter.models.content import Post, TagChange, Topic, TopicTag
+from postsfilter.models.forum import Forum
+from postsfilter.models.people import Group, Member, Membership
+from postsfilter.models.saved import SavedFilter
+from postsfilter.models.taxonomy import Category, Tag, TagSynonym
+
+__all__ = [
+    "FIRST_LOCAL_ID",
+    "Category",
+    "Forum",
+    "Group",
+    "Member",
+    "Membership",
+    "Mirrored",
+    "Named",
+    "Post",
+    "SavedFilter",
+    "Tag",
+    "TagChange",
+    "TagSynonym",
+    "Topic",
+    "TopicTag",
+]

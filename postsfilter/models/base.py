@@ -1,0 +1,38 @@
+from typing import Any, ClassVar
+
+from django.db import models
+
+from postsfilter.language.names import fold
+
+# Source ids are primary keys, so rows made here start far above any of them.
+FIRST_LOCAL_ID = 2**40
+
+
+class Mirrored(models.Model):
+    """A row that an import may bring. An import changes only the rows that an import made."""
+
+    imported = models.BooleanField(default=False, editable=False)
+    deleted = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+
+
+class Named(models.Model):
+    """A row that queries find by name. `key` is the folded name: the databases fold differently."""
+
+    NAME_FIELD: ClassVar[str] = "name"
+
+    key = models.TextField(db_index=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return str(getattr(self, self.NAME_FIELD))
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.key = fold(str(self))
+        if self.NAME_FIELD in (kwargs.get("update_fields") or ()):
+            kwargs["update_fields"] = [*kwargs["update_fields"], "key"]
+        super().save(*args, **kwargs)

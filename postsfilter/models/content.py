@@ -1,0 +1,123 @@
+from urllib.parse import quote
+
+from django.db import models
+from django.utils import timezone
+
+from postsfilter.models.base import Mirrored
+from postsfilter.models.people import Member
+from postsfilter.models.taxonomy import Category, Tag
+
+_LIVE = models.Q(deleted=False)
+
+
+class Content(Mirrored):
+    created_at = models.DateTimeField(default=timezone.now)
+    # Fields of an imported row that were changed here, and that imports therefore leave alone.
+    local_fields = models.JSONField(null=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+
+class Topic(Content):
+    class Kind(models.TextChoices):
+        REGULAR = "regular"
+        DRAFT = "draft"
+        MESSAGE = "message"
+
+    class CloseReason(models.TextChoices):
+        COMPLETED = "completed"
+        NOT_PLANNED = "not_planned"
+        DUPLICATE = "duplicate"
+        REOPENED = "reopened"
+
+    title = models.TextField()
+    slug = models.TextField()
+    category = models.ForeignKey(Category, models.PROTECT, null=True, related_name="topics", db_index=False)
+    author = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="topics")
+    kind = models.TextField(choices=Kind.choices, default=Kind.REGULAR)
+    closed = models.BooleanField(default=False)
+    archived = models.BooleanField(default=False)
+    close_reason = models.TextField(choices=CloseReason.choices, null=True)
+    listed = models.BooleanField(default=True)
+    tags: "models.ManyToManyField[Tag, TopicTag]" = models.ManyToManyField(
+        Tag, through="TopicTag", related_name="topics"
+    )
+    # Kept true by counters.py.
+    reply_count = models.IntegerField(default=0, editable=False)
+    participant_count = models.IntegerField(default=0, editable=False)
+    last_activity_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["category", "last_activity_at"], name="pf_topic_category"),
+            models.Index(fields=["last_activity_at"], name="pf_topic_activity"),
+            models.Index(fields=["created_at", "id"], name="pf_topic_created"),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class TopicTag(models.Model):
+    topic = models.ForeignKey(Topic, models.CASCADE, db_index=False)
+    tag = models.ForeignKey(Tag, models.CASCADE, db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["topic", "tag"], name="pf_topic_tag_once")]
+        indexes = [models.Index(fields=["tag", "topic"], name="pf_tag_topics")]
+
+    def __str__(self) -> str:
+        return f"{self.tag} on {self.topic}"
+
+
+class TagChange(models.Model):
+    """A tag added to or removed from an imported topic here. Imports apply it on top of the source."""
+
+    topic = models.ForeignKey(Topic, models.CASCADE, db_index=False)
+    tag = models.ForeignKey(Tag, models.CASCADE)
+    added = models.BooleanField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["topic", "tag"], name="pf_tag_change_once")]
+
+    def __str__(self) -> str:
+        return f"{'+' if self.added else '-'}{self.tag} on {self.topic}"
+
+
+class Post(Content):
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="posts", db_index=False)
+    number = models.BigIntegerField()
+    author = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="posts", db_index=False)
+    updated_at = models.DateTimeField(default=timezone.now)
+    whisper = models.BooleanField(default=False)
+    hidden = models.BooleanField(default=False)
+    like_count = models.BigIntegerField(default=0)
+    score = models.FloatField(default=0)
+    reply_to = models.BigIntegerField(null=True)
+    # Last, so that SQLite reads the other columns without passing the long ones.
+    raw = models.TextField()
+    cooked = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["topic", "number"], name="pf_post_number_once")]
+        indexes = [
+            models.Index(fields=["created_at", "id"], condition=_LIVE, name="pf_post_created"),
+            models.Index(fields=["updated_at", "id"], condition=_LIVE, name="pf_post_updated"),
+            models.Index(fields=["like_count", "created_at", "id"], condition=_LIVE, name="pf_post_likes"),
+            models.Index(fields=["topic", "created_at", "id"], condition=_LIVE, name="pf_post_topic"),
+            models.Index(fields=["author", "created_at", "id"], name="pf_post_author"),
+            models.Index(
+                fields=["topic", "reply_to"],
+                condition=models.Q(reply_to__isnull=False),
+                name="pf_post_replies",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"post {self.number} of topic {self.topic_id}"
+
+    @property
+    def url(self) -> str:
+        # Discourse may store a slug percent-encoded already.
+        return f"/t/{quote(self.topic.slug, safe='%')}/{self.topic_id}/{self.number}"

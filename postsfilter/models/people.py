@@ -1,0 +1,49 @@
+from django.conf import settings
+from django.db import models
+
+from postsfilter.models.base import Mirrored, Named
+
+
+class Member(Mirrored, Named):
+    """An author. A login acts as a member only through `user`, never through a matching name."""
+
+    NAME_FIELD = "username"
+
+    username = models.TextField()
+    name = models.TextField(blank=True)
+    admin = models.BooleanField(default=False)
+    moderator = models.BooleanField(default=False)
+    system = models.BooleanField(default=False, editable=False)
+    user = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="postsfilter_member"
+    )
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=models.Q(system=True), name="pf_member_system")]
+
+
+class Group(Mirrored, Named):
+    class Visibility(models.TextChoices):
+        EVERYONE = "everyone"
+        LOGGED_IN = "logged_in"
+        MEMBERS = "members"
+        STAFF = "staff"
+        ADMINS = "admins"
+
+    name = models.TextField()
+    visibility = models.TextField(choices=Visibility.choices, default=Visibility.EVERYONE)
+    whispers = models.BooleanField(default=False)
+    members: "models.ManyToManyField[Member, Membership]" = models.ManyToManyField(
+        Member, through="Membership", related_name="groups"
+    )
+
+
+class Membership(models.Model):
+    group = models.ForeignKey(Group, models.CASCADE, db_index=False)
+    member = models.ForeignKey(Member, models.CASCADE)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["group", "member"], name="pf_membership_once")]
+
+    def __str__(self) -> str:
+        return f"{self.member} in {self.group}"

@@ -1,0 +1,29 @@
+"""What a plugin needs, in one place. This module and `postsfilter.models` are the plugin API."""
+
+from postsfilter.batches import batched
+from postsfilter.conditions import OnTopic
+from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting
+from postsfilter.filters.people import find_members
+from postsfilter.guardian import Guardian
+from postsfilter.language import BadValue
+from postsfilter.registry import Registry
+from postsfilter.sources.loader.mirror import sync_rows
+from postsfilter.sources.summary import Summary
+from postsfilter.sources.tables import Row, Tables
+
+__all__ = [
+    "BadValue",
+    "Context",
+    "Guardian",
+    "OnTopic",
+    "Registry",
+    "Row",
+    "Summary",
+    "Tables",
+    "batched",
+    "find_members",
+    "ids_by_name",
+    "names_near",
+    "names_starting",
+    "sync_rows",
+]

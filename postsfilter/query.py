@@ -1,0 +1,175 @@
+"""`PostsFilter`: a query, an actor and a time, and the posts that follow from them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.db.models import QuerySet
+from django.utils.timezone import now as current_time
+
+from postsfilter import conf
+from postsfilter.batches import BATCH_SIZE
+from postsfilter.compiler import compile_tree
+from postsfilter.cursors import Cursor
+from postsfilter.guardian import Guardian
+from postsfilter.language import InvalidFilter, Problem, Query, parse
+from postsfilter.language.limits import MAX_INTEGER
+from postsfilter.language.problems import quote
+from postsfilter.models import Post
+from postsfilter.options import option_info
+from postsfilter.resolver import Resolution, resolve
+
+MAX_PAGE_SIZE = 10_000
+
+
+@dataclass(frozen=True)
+class Page:
+    posts: list[Post]
+    next_cursor: str | None
+
+
+class PostsFilter:
+    """The posts that match a query and that the guardian may see. Constructing one never raises.
+
+    It reads the actor's permissions once, at first use: make a new one for each request.
+    """
+
+    option_info = staticmethod(option_info)
+
+    def __init__(
+        self,
+        query: str | Query | None = None,
+        guardian: Guardian | None = None,
+        *,
+        scope: QuerySet[Post] | None = None,
+        limit: int | None = None,
+        offset: int | None = None,
+        now: datetime | None = None,
+        timezone: str | tzinfo | None = None,
+    ) -> None:
+        self._argument_errors: list[Problem] = []
+        self._typed_characters = len(query) if isinstance(query, str) else 0
+        self.query = self._read_query(query)
+        self._given_guardian = guardian or Guardian()
+        self.guardian = self._given_guardian.snapshot()
+        self.scope = scope
+        self._limit = self._read_count("limit", limit)
+        self.offset = self._read_count("offset", offset) or 0
+        self.timezone = self._read_zone(timezone)
+        self._given_now = now
+        now = now or current_time()
+        self.now = now if now.tzinfo else now.replace(tzinfo=self.timezone)
+
+    @cached_property
+    def resolution(self) -> Resolution:
+        return resolve(self.query, self.guardian, self.now, self.timezone, self._typed_characters)
+
+    @property
+    def errors(self) -> list[Problem]:
+        return self._argument_errors + self.resolution.errors
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return self.resolution.warnings
+
+    @property
+    def invalid_filters(self) -> list[str]:
+        return [error.fragment for error in self.errors]
+
+    @property
+    def limit(self) -> int | None:
+        """The smallest of the caller's limit and the query's."""
+        limits = [limit for limit in (self._limit, self.resolution.max_results) if limit is not None]
+        return min(limits, default=None)
+
+    def filter_from_query_string(self, query: str | None) -> QuerySet[Post]:
+        """Take this query in place of the current one, and search."""
+        self._typed_characters = len(query or "")
+        self.query = self._read_query(query)
+        self.guardian = self._given_guardian.snapshot()
+        self.now = self.now if self._given_now else current_time()
+        self.__dict__.pop("resolution", None)
+        return self.search()
+
+    def search(self) -> QuerySet[Post]:
+        """Lazy and ordered. It is never sliced, so it can be filtered further."""
+        matches = self._matches(self.resolution)
+        if self.limit is None and not self.offset:
+            return matches
+        end = None if self.limit is None else min(self.offset + self.limit, MAX_INTEGER)
+        chosen = matches.values("pk")[self.offset : end]
+        return self.guardian.posts(self.scope).filter(pk__in=chosen).order_by(*self.resolution.order.order_by)
+
+    def count(self) -> int:
+        matches = self._matches(self.resolution).order_by()
+        if self.limit is not None:
+            matches = matches[: min(self.offset + self.limit, MAX_INTEGER)]
+        return max(matches.count() - self.offset, 0)
+
+    def page(self, size: int = 50, cursor: str | None = None) -> Page:
+        """A page of `search()`. A post written between two pages causes no repeat and no gap."""
+        self._refuse_errors(self.resolution)
+        if not isinstance(size, int) or not 1 <= size <= MAX_PAGE_SIZE:
+            raise InvalidFilter([Problem(f"A page holds from 1 to {MAX_PAGE_SIZE:,} posts.", f"size={size}")])
+        previous = Cursor.read(cursor, str(self.query)) if cursor else None
+        now, resolution = self.now, self.resolution
+        if previous and previous.now != now:
+            now = previous.now
+            resolution = resolve(self.query, self.guardian, now, self.timezone, self._typed_characters)
+        matches = self._matches(resolution).select_related("topic")
+        if previous:
+            matches = matches.filter(resolution.order.after(previous.position))
+        start, given = (0, previous.posts_given) if previous else (self.offset, 0)
+        # One post more than the page shows whether another page follows.
+        wanted = size + 1 if self.limit is None else min(size + 1, max(self.limit - given, 0))
+        posts = list(matches[start : start + wanted])
+        if len(posts) <= size:
+            return Page(posts, None)
+        following = Cursor(resolution.order.position(posts[size - 1]), given + size, now)
+        return Page(posts[:size], following.sign(str(self.query)))
+
+    def pages(self, size: int = BATCH_SIZE) -> Iterator[list[Post]]:
+        """Every match, a page at a time, in flat memory."""
+        page = self.page(size)
+        yield page.posts
+        while page.next_cursor:
+            page = self.page(size, page.next_cursor)
+            yield page.posts
+
+    def _matches(self, resolution: Resolution) -> QuerySet[Post]:
+        self._refuse_errors(resolution)
+        visible = self.guardian.posts(self.scope)
+        return visible.filter(compile_tree(resolution.tree)).order_by(*resolution.order.order_by)
+
+    def _refuse_errors(self, resolution: Resolution) -> None:
+        if errors := self._argument_errors + resolution.errors:
+            raise InvalidFilter(errors)
+
+    @staticmethod
+    def _read_query(query: Any) -> Query:
+        if query is None or isinstance(query, str):
+            return parse(query or "")
+        if isinstance(query, Query):
+            return query
+        return Query(problems=(Problem(f"A query is text or a Query, not {type(query).__name__}."),))
+
+    def _read_count(self, name: str, value: Any) -> int | None:
+        if value is None or (isinstance(value, int) and 0 <= value <= MAX_INTEGER):
+            return value
+        self._argument_errors.append(
+            Problem(f"{name} must be a whole number from 0 to {MAX_INTEGER:,}.", name)
+        )
+        return None
+
+    def _read_zone(self, zone: str | tzinfo | None) -> tzinfo:
+        if isinstance(zone, tzinfo):
+            return zone
+        try:
+            return ZoneInfo(zone) if zone else conf.time_zone()
+        except (KeyError, ValueError, OSError, TypeError):
+            message = f"{quote(str(zone))} is not a time zone. Write it as Europe/Paris or UTC."
+            self._argument_errors.append(Problem(message, "timezone"))
+            return ZoneInfo("UTC")

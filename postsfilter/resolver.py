@@ -1,0 +1,170 @@
+"""A query's tree to a tree of conditions: names get their meaning here, for one actor at one time."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime, tzinfo
+
+from django.db.models import Exists, Q
+
+from postsfilter.compiler import Junction, Literal, Resolved, negated
+from postsfilter.conditions import Condition, Isolated
+from postsfilter.filters.base import Context, Expansion, Filter, SuggestionBudget, choose
+from postsfilter.guardian import Guardian
+from postsfilter.language import BadValue, Problem, Query, limits, parse
+from postsfilter.language.names import nearest
+from postsfilter.language.numbers import parse_integer
+from postsfilter.language.printer import print_node, print_value
+from postsfilter.language.problems import quote
+from postsfilter.language.tree import DIRECTIVES, And, Node, Not, Term, Value, needs_parentheses
+from postsfilter.orders import ORDERS, Order
+from postsfilter.registry import registry
+
+_NOTHING = Junction(is_and=False, parts=())
+
+
+@dataclass
+class Resolution:
+    tree: Resolved = _NOTHING
+    order: Order = ORDERS["latest"]
+    max_results: int | None = None
+    errors: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def resolve(query: Query, guardian: Guardian, now: datetime, zone: tzinfo, characters: int = 0) -> Resolution:
+    """`characters` is the length of the query as typed, where it was."""
+    try:
+        return _Resolver(guardian, now, zone, characters).resolve(query)
+    except _OverLimit as over:
+        return Resolution(errors=[over.problem])
+
+
+class _OverLimit(Exception):
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+
+class _Resolver:
+    def __init__(self, guardian: Guardian, now: datetime, zone: tzinfo, characters: int) -> None:
+        self.guardian, self.now, self.zone = guardian, now, zone
+        self.result = Resolution()
+        self.suggestions = SuggestionBudget()
+        self.characters, self.terms, self.values = characters, 0, 0
+        self.is_typed = characters > 0
+        # The saved filters being expanded, outermost first, each with the term that named it.
+        self.expanding: list[tuple[Term, Expansion]] = []
+
+    def resolve(self, query: Query) -> Resolution:
+        self.result.errors += query.problems
+        self.result.tree = self._node(query.root, depth=0, base_depth=0)
+        for directive in query.directives:
+            self._count(directive)
+            try:
+                self._directive(directive)
+            except BadValue as error:
+                self._bad_value(directive, error)
+        for problems in (self.result.errors, self.result.warnings):
+            problems[:] = sorted(dict.fromkeys(problems), key=lambda problem: problem.start or 0)
+        return self.result
+
+    def _node(self, node: Node, depth: int, base_depth: int) -> Resolved:
+        if isinstance(node, Term):
+            return self._term(node, max(depth, base_depth + node.origin.depth if node.origin else 0))
+        if depth > limits.MAX_DEPTH:
+            raise _OverLimit(self._problem(None, limits.TOO_DEEP))
+        children = [node.child] if isinstance(node, Not) else node.children
+        parts = [self._node(child, depth + needs_parentheses(child, node), base_depth) for child in children]
+        return negated(parts[0]) if isinstance(node, Not) else Junction(isinstance(node, And), tuple(parts))
+
+    def _term(self, term: Term, depth: int) -> Resolved:
+        self._count(term)
+        if depth > limits.MAX_DEPTH:
+            raise _OverLimit(self._problem(term, limits.TOO_DEEP))
+        found = registry.find_filter(term.key, self.guardian)
+        if found is None:
+            self._unknown_key(term)
+            return _NOTHING
+        context = Context(self.guardian, self.now, self.zone, term, self.suggestions)
+        try:
+            outcome = found.apply(_read_values(term, found), context)
+            self.result.warnings += [self._problem(term, *warning) for warning in context.warnings]
+            if isinstance(outcome, list):
+                return Junction(False, tuple(self._expand(term, each, depth + 1) for each in outcome))
+        except BadValue as error:
+            self._bad_value(term, error)
+            return _NOTHING
+        if isinstance(outcome, Q | Exists):
+            return Literal(Isolated(Q(outcome)))
+        if not isinstance(outcome, Condition):
+            raise TypeError(
+                f"The filter {found.name} returned {type(outcome).__name__}, not a Q or an Exists."
+            )
+        return Literal(outcome)
+
+    def _expand(self, term: Term, expansion: Expansion, depth: int) -> Resolved:
+        names = [outer.name for _, outer in self.expanding]
+        if expansion.name in names:
+            raise BadValue(f"Saved filters refer to each other: {' → '.join([*names, expansion.name])}.")
+        self.characters += len(expansion.text)
+        if self.characters > limits.MAX_CHARACTERS:
+            raise _OverLimit(self._problem(term, limits.TOO_LONG))
+        if depth > limits.MAX_DEPTH:
+            raise _OverLimit(self._problem(term, limits.TOO_DEEP))
+        query = parse(expansion.text)
+        self.expanding.append((term, expansion))
+        self.result.errors += [self._problem(term, problem.message) for problem in query.problems]
+        resolved = self._node(query.root, depth, base_depth=depth)
+        self.expanding.pop()
+        return resolved
+
+    def _directive(self, term: Term) -> None:
+        if len(term.values) != 1 or term.values[0].exact:
+            raise BadValue(f"{term.key}: takes one value, without =.")
+        text = term.values[0].text
+        if term.key == "order":
+            self.result.order = ORDERS[choose(text, tuple(ORDERS), "order")]
+        else:
+            limit = parse_integer(text.strip(), minimum=1)
+            self.result.max_results = min(limit, self.result.max_results or limit)
+
+    def _count(self, term: Term) -> None:
+        self.terms += 1
+        self.values += len(term.values)
+        if not self.is_typed and not self.expanding:
+            self.characters += len(term.key) + sum(len(value.text) + 1 for value in term.values)
+        for count, limit, message in (
+            (self.terms, limits.MAX_TERMS, limits.TOO_MANY_TERMS),
+            (self.values, limits.MAX_VALUES, limits.TOO_MANY_VALUES),
+            (self.characters, limits.MAX_CHARACTERS, limits.TOO_LONG),
+        ):
+            if count > limit:
+                raise _OverLimit(self._problem(term, message))
+
+    def _unknown_key(self, term: Term) -> None:
+        known = [key for each in registry.enabled_filters(self.guardian) for key in each.keys]
+        near = nearest(term.key, [*known, *DIRECTIVES])
+        message = f"There is no filter {quote(term.key)}."
+        self.result.errors.append(self._problem(term, message, near and f"{near}:"))
+
+    def _bad_value(self, term: Term, error: BadValue) -> None:
+        suggestion = error.suggestion and f"{term.key}:{print_value(Value(error.suggestion))}"
+        self.result.errors.append(self._problem(term, str(error), suggestion))
+
+    def _problem(self, term: Term | None, message: str, suggestion: str | None = None) -> Problem:
+        """A problem inside a saved filter is shown at the term that the asker typed."""
+        if self.expanding:
+            term = self.expanding[0][0]
+            inner = Problem(message, suggestion=suggestion)
+            message, suggestion = f"In the saved filter {quote(self.expanding[-1][1].name)}: {inner}", None
+        problem = Problem(message, suggestion=suggestion)
+        if term and term.origin:
+            return replace(
+                problem, fragment=term.origin.fragment, start=term.origin.start, end=term.origin.end
+            )
+        return replace(problem, fragment=print_node(term)) if term else problem
+
+
+def _read_values(term: Term, found: Filter) -> list[str]:
+    if not found.accepts_exact and any(value.exact for value in term.values):
+        raise BadValue(f"= leaves out subcategories, and means nothing for {term.key}:.")
+    texts = [value.text.strip() for value in term.values]
+    return [choose(text, found.choices, term.key) for text in texts] if found.choices else texts

@@ -1,0 +1,71 @@
+"""Making, changing and deleting saved filters."""
+
+from postsfilter.authors import acting_member, lock_names, refuse
+from postsfilter.database import writing
+from postsfilter.errors import InvalidInput
+from postsfilter.guardian import Guardian
+from postsfilter.inputs import clean_line
+from postsfilter.language import InvalidFilter, Query, term
+from postsfilter.language.names import fold
+from postsfilter.language.problems import quote
+from postsfilter.models import SavedFilter
+from postsfilter.query import PostsFilter
+
+__all__ = ["change_saved_filter", "create_saved_filter", "delete_saved_filter"]
+
+
+def create_saved_filter(
+    guardian: Guardian, name: str, query: str | Query, *, shared: bool = False
+) -> SavedFilter:
+    """Sharing a filter shows its name and text to everyone who may read the forum."""
+    with writing():
+        saved = SavedFilter(
+            owner=acting_member(guardian.current()), name=name, query=str(query), shared=shared
+        )
+        return _store(guardian, saved)
+
+
+def change_saved_filter(
+    guardian: Guardian,
+    saved_id: int,
+    *,
+    name: str | None = None,
+    query: str | Query | None = None,
+    shared: bool | None = None,
+) -> SavedFilter:
+    with writing():
+        saved = _own(guardian, saved_id)
+        saved.name = saved.name if name is None else name
+        saved.query = saved.query if query is None else str(query)
+        saved.shared = saved.shared if shared is None else shared
+        return _store(guardian, saved)
+
+
+def delete_saved_filter(guardian: Guardian, saved_id: int) -> None:
+    with writing():
+        _own(guardian, saved_id).delete()
+
+
+def _own(guardian: Guardian, saved_id: int) -> SavedFilter:
+    guardian = guardian.current().snapshot()
+    saved = guardian.get(guardian.saved_filters(), saved_id)
+    if not guardian.is_admin and saved.owner != guardian.member:
+        raise refuse(guardian, "Only its owner and admins may change a saved filter.")
+    return saved
+
+
+def _store(guardian: Guardian, saved: SavedFilter) -> SavedFilter:
+    saved.name = clean_line("A saved filter's name", saved.name)
+    if errors := PostsFilter(saved.query, guardian.current()).errors:
+        raise InvalidFilter(errors)
+    lock_names()
+    namesakes = SavedFilter.objects.filter(key=fold(saved.name)).exclude(pk=saved.pk)
+    if namesakes.filter(owner=saved.owner).exists() or (
+        saved.shared and namesakes.filter(shared=True).exists()
+    ):
+        raise InvalidInput(f"A saved filter is already called {quote(saved.name)}.")
+    saved.save()
+    # A cycle shows only once the filter is stored. Raising undoes the transaction.
+    if errors := PostsFilter(term("saved", saved.name), guardian.current()).errors:
+        raise InvalidFilter(errors)
+    return saved

@@ -1,0 +1,1 @@
+"""The stand-alone site: the only part that knows every app."""

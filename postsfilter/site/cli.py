@@ -1,0 +1,85 @@
+"""`postsfilter …`, which is `python manage.py …`: Django's commands, on a database that sets itself up."""
+
+import os
+import signal
+import sys
+from importlib.metadata import version
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command, execute_from_command_line, get_commands, load_command_class
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from postsfilter.site import environment
+
+_MAIN_COMMANDS = ("import_forum", "posts", "export_forum", "demo", "reindex")
+_NEED_NO_TABLES = {
+    "check",
+    "dbshell",
+    "diffsettings",
+    "makemigrations",
+    "migrate",
+    "showmigrations",
+    "sqlmigrate",
+}
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "postsfilter.site.settings")
+    # Like Ctrl-C, so that a transaction is undone and temporary files go.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        _run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("Interrupted. Whatever was unfinished has been undone.", file=sys.stderr)
+        sys.exit(130)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except DatabaseError as error:
+        sys.exit(f"The database cannot be used: {str(error).strip()}")
+    except (ImproperlyConfigured, PermissionError) as error:
+        driver_hint = " Run: pip install 'django-postsfilter[postgres]'" if "psycopg" in str(error) else ""
+        sys.exit(f"{error}{driver_hint}")
+
+
+def _run(arguments: list[str]) -> None:
+    if arguments == ["--version"]:
+        print(version("django-postsfilter"))
+        return
+    _set_up_django()
+    if arguments in ([], ["-h"], ["--help"]):
+        print(_usage())
+        return
+    name = arguments[0]
+    if name in get_commands() and name not in _NEED_NO_TABLES and not {"-h", "--help"} & set(arguments):
+        _bring_up_database()
+    execute_from_command_line(["postsfilter", *arguments])
+
+
+def _set_up_django() -> None:
+    try:
+        django.setup()
+    except ImportError as error:
+        raise ImproperlyConfigured(
+            f"An app or plugin cannot be imported: {error}. Mend or uninstall it."
+        ) from error
+
+
+def _bring_up_database() -> None:
+    def is_behind() -> bool:
+        executor = MigrationExecutor(connection)
+        return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+    # Even the first look takes the lock: two processes cannot turn on SQLite's write-ahead log at once.
+    with environment.setup_lock():
+        if is_behind():
+            call_command("migrate", interactive=False, verbosity=0)
+
+
+def _usage() -> str:
+    lines = [f"  {name:<14}{load_command_class(get_commands()[name], name).help}" for name in _MAIN_COMMANDS]
+    closing = "`postsfilter COMMAND --help` explains one, and `postsfilter help` lists Django's own too."
+    return "\n".join(["Usage: postsfilter COMMAND …", "", *lines, "", closing])

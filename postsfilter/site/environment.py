@@ -1,0 +1,64 @@
+"""What the site takes from the environment, and from POSTSFILTER_HOME, the folder that holds its state."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+from filelock import FileLock
+
+# Writers wait this long for an import to end.
+_SQLITE_WAIT_SECONDS = 3_600
+
+
+def folder() -> Path:
+    home = Path(os.environ.get("POSTSFILTER_HOME") or ".postsfilter").expanduser().resolve()
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"POSTSFILTER_HOME ({home}) cannot be used: {error.strerror}.") from None
+    return home
+
+
+def setup_lock() -> FileLock:
+    """Held while the key or the tables are made, as two commands may start at once."""
+    return FileLock(folder() / "setup.lock")
+
+
+def secret_key() -> str:
+    if key := os.environ.get("POSTSFILTER_SECRET_KEY"):
+        return key
+    path = folder() / "secret_key"
+    if not (path.exists() and path.stat().st_size):
+        with setup_lock():
+            path.touch(mode=0o600)
+            if not path.stat().st_size:
+                path.write_text(secrets.token_urlsafe(50))
+    return path.read_text().strip()
+
+
+def database() -> dict[str, Any]:
+    url = os.environ.get("DATABASE_URL")
+    try:
+        config: dict[str, Any] = dict(dj_database_url.parse(url)) if url else {}
+    except ValueError:
+        message = "DATABASE_URL cannot be read. Write it as postgresql://USER:PASSWORD@HOST/NAME."
+        raise ImproperlyConfigured(message) from None
+    config = config or {"ENGINE": "django.db.backends.sqlite3", "NAME": folder() / "forum.sqlite3"}
+    if config["ENGINE"].endswith("sqlite3"):
+        config["OPTIONS"] = {
+            # With a write-ahead log, reads go on during an import.
+            "init_command": "PRAGMA journal_mode = WAL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": _SQLITE_WAIT_SECONDS,
+        }
+    return config
+
+
+def log_level() -> str:
+    level = (os.environ.get("POSTSFILTER_LOG_LEVEL") or "warning").upper()
+    if level not in ("DEBUG", "INFO", "WARNING"):
+        raise ImproperlyConfigured("POSTSFILTER_LOG_LEVEL is one of debug, info and warning.")
+    return level

@@ -1,0 +1,1 @@
+"""Where posts come from. Each reader stages the same records, and one loader stores them."""

@@ -1,0 +1,150 @@
+"""A generated forum about an imaginary notes app. It is the same every time, and ends today."""
+
+import random
+from contextlib import closing
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from postsfilter.sources import records
+from postsfilter.sources.demo import wording
+from postsfilter.sources.importing import import_from
+from postsfilter.sources.loader import Permits
+from postsfilter.sources.staging import Staging
+from postsfilter.sources.summary import Summary
+from postsfilter.sources.tables import Tables
+
+_SOURCE = "the demo generator"
+_TOPICS = 420
+_DAYS = 365
+
+_STAFF, _HELPERS, _CUSTOMERS = 1, 2, 3
+_STAFF_IDS, _HELPER_IDS = (1, 2, 3), (2, 3, 4, 5, 6)
+_GROUPS: list[dict[str, Any]] = [
+    {"id": _STAFF, "name": "staff", "members": list(_STAFF_IDS), "whispers": True},
+    {"id": _HELPERS, "name": "helpers", "members": list(_HELPER_IDS)},
+    {"id": _CUSTOMERS, "name": "customers", "members": list(range(7, 20)), "visibility": "logged_in"},
+]
+_CATEGORIES: list[dict[str, Any]] = [
+    {"id": 1, "name": "Support", "slug": "support"},
+    {"id": 2, "name": "Bugs", "slug": "bugs", "parent": 1},
+    {"id": 3, "name": "Billing", "slug": "billing", "parent": 1, "readers": [_STAFF, _CUSTOMERS]},
+    {"id": 4, "name": "Feature ideas", "slug": "ideas"},
+    {"id": 5, "name": "Announcements", "slug": "announcements", "writers": [_STAFF]},
+    {"id": 6, "name": "Staff", "slug": "staff", "readers": [_STAFF]},
+]
+
+
+def load_demo() -> Summary:
+    """Fill an empty database, or renew a demo that nobody has written in."""
+    return import_from(lambda staging: _Generator(staging).run(), Permits(only_if_empty=True))
+
+
+class _Generator:
+    def __init__(self, staging: Staging) -> None:
+        self.staging = staging
+        self.random = random.Random(2026)
+        self.now = timezone.now().replace(microsecond=0)
+        self.tag_ids = {name: number for number, name in enumerate(wording.TAGS, start=1)}
+        self.post_id = 0
+
+    def run(self) -> None:
+        self.staging.summary.source = _SOURCE
+        self.staging.forum = records.ForumRecord(format=records.FORMAT, name="the demo forum", demo=True)
+        for number, username in enumerate(wording.USERNAMES, start=1):
+            self._add(
+                records.MemberRecord,
+                id=number,
+                username=username,
+                admin=number == 1,
+                moderator=number in (2, 3),
+            )
+        for group in _GROUPS:
+            self._add(records.GroupRecord, **group)
+        for category in _CATEGORIES:
+            self._add(records.CategoryRecord, **category)
+        for name, tag_id in self.tag_ids.items():
+            self._add(
+                records.TagRecord, id=tag_id, name=name, readers=[_STAFF] if name == "escalated" else None
+            )
+        # The forum grows busier over its year.
+        ages = sorted((_DAYS * self.random.random() ** 1.5 for _ in range(_TOPICS - 1)), reverse=True)
+        with closing(Tables("demo", {"threads": ()})) as tables:
+            tables.declare("threads", _SOURCE)
+            for topic_id, age in enumerate([*ages, 0], start=1):
+                tables.add(
+                    "threads",
+                    self._thread(topic_id, self.now - timedelta(seconds=int(age * 86_400))),
+                    topic_id,
+                )
+            tables.stage_plugin_records(self.staging, _SOURCE)
+
+    def _thread(self, topic_id: int, started: datetime) -> dict[str, str | None]:
+        """Stage a topic with its posts. Returns its row of `threads`, for plugins to make records from."""
+        chance = self.random.random
+        kind = self.random.choices(wording.KINDS, [kind.weight for kind in wording.KINDS])[0]
+        slots = wording.draw_slots(self.random)
+        author = self.random.choice(
+            _STAFF_IDS
+            if kind.by_staff
+            else range(7, 20 if kind.category == 3 else len(wording.USERNAMES) + 1)
+        )
+        helper = self.random.choice(_STAFF_IDS[1:] if kind.category in (3, 6) else _HELPER_IDS)
+        title, opening = (text.format(**slots) for text in self.random.choice(kind.openings))
+        turns = [(author, opening)]
+        for _ in range(self.random.choice((0, 0, 1, 1, 2, 3, 4))):
+            others = _STAFF_IDS if kind.category in (3, 6) else range(4, len(wording.USERNAMES) + 1)
+            text = self.random.choice(kind.comments).format(**slots)
+            turns += [(self.random.choice(others), text)] * all(text != earlier for _, earlier in turns)
+        answer_number = len(turns) + 1 if kind.answers and chance() < 0.6 else None
+        if answer_number:
+            turns.append((helper, self.random.choice(kind.answers).format(**slots)))
+            turns += [(author, self.random.choice(wording.THANKS))] * (chance() < 0.6)
+        urgent = "bug" in kind.tags and chance() < 0.25
+        answer_id, moment = None, started
+        for number, (poster, raw) in enumerate(turns + [(2, wording.WHISPER)] * urgent, start=1):
+            if moment > self.now:
+                break
+            self._post(topic_id, number, poster, raw, moment, whisper=number > len(turns))
+            answer_id = self.post_id if number == answer_number else answer_id
+            moment += timedelta(minutes=self.random.randint(10, 1_500))
+        tags = [*kind.tags, slots["tag"], *["urgent", "escalated"] * urgent]
+        closed = answer_id is not None and chance() < 0.5
+        self._add(
+            records.TopicRecord,
+            id=topic_id,
+            title=title[0].upper() + title[1:],
+            created_at=started,
+            category=kind.category,
+            author=author,
+            closed=closed,
+            close_reason="completed" if closed else None,
+            tags=[self.tag_ids[name] for name in tags],
+        )
+        return {
+            "topic": str(topic_id),
+            "helpful_post": str(answer_id) if answer_id else None,
+            "responder": str(helper) if urgent and not closed else None,
+        }
+
+    def _post(
+        self, topic_id: int, number: int, author: int, raw: str, moment: datetime, whisper: bool
+    ) -> None:
+        self.post_id += 1
+        likes = 0 if whisper else min(int(self.random.paretovariate(1.1)) - 1, 40)
+        self._add(
+            records.PostRecord,
+            id=self.post_id,
+            topic=topic_id,
+            number=number,
+            author=author,
+            raw=raw[0].upper() + raw[1:],
+            created_at=moment,
+            like_count=likes,
+            whisper=whisper,
+            reply_to=1 if number > 1 else None,
+        )
+
+    def _add(self, shape: type, **fields: Any) -> None:
+        self.staging.add(shape, fields, _SOURCE)

@@ -1,0 +1,1 @@
+"""Discourse backups and databases."""

@@ -1,0 +1,103 @@
+"""The COPY blocks of a backup's SQL. The SQL is read, never executed."""
+
+import io
+import re
+import tarfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import PurePosixPath
+
+from postsfilter.sources import streams
+from postsfilter.sources.discourse import site
+from postsfilter.sources.errors import SourceError
+from postsfilter.sources.staging import Staging
+from postsfilter.sources.tables import Tables
+
+_COPY = re.compile(
+    r"COPY (?:(?P<schema>[^. ]+)\.)?(?P<table>\S+) +(?:\((?P<columns>.*)\) )?FROM stdin;\s*", re.I
+)
+_SEARCH_PATH = re.compile(r"SET search_path (?:=|TO) ([^,; ]+)", re.I)
+_INSERT = re.compile(r'INSERT INTO (?:"?public"?\.)?"?posts"? ')
+_ESCAPE = re.compile(r"((?:\\[0-7]{1,3}|\\x[0-9A-Fa-f]{1,2})+)|\\(.)", re.DOTALL)
+_ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
+
+
+def read_tar(stream: io.BufferedReader, name: str, staging: Staging) -> None:
+    try:
+        with tarfile.open(fileobj=stream, mode="r|") as tar:
+            for member in tar:
+                path = PurePosixPath(member.name.lower())
+                is_dump = path.name in ("dump.sql.gz", "dump.sql") and "uploads" not in path.parts
+                if is_dump and member.isfile() and (file := tar.extractfile(member)):
+                    inner_name = f"{name}/{path.name}"
+                    read_sql(streams.unpacked(file, inner_name), inner_name, staging)
+                    return
+    except tarfile.TarError as error:
+        raise SourceError.at(name, None, f"the tar file is cut off or damaged ({error}).") from None
+    raise SourceError.at(name, None, "a Discourse backup holds a dump.sql.gz, and this has none.")
+
+
+def read_sql(stream: io.BufferedReader, name: str, staging: Staging) -> None:
+    with closing(Tables("discourse", site.COLUMNS)) as tables:
+        lines = streams.lines(stream, name)
+        schema, is_open, number = "public", False, 0
+        for number, line in lines:
+            if copy := _COPY.fullmatch(line):
+                table = copy["table"].strip('"')
+                wanted = (copy["schema"] or schema).strip('"') == "public" and table in tables.wanted
+                columns = [column.strip(' "') for column in (copy["columns"] or "").split(",")]
+                _read_block(
+                    _block(lines, name, table, number), name, table, columns, tables if wanted else None
+                )
+            elif search_path := _SEARCH_PATH.match(line):
+                schema = search_path[1].strip("'")
+            elif line.startswith("-- PostgreSQL database dump"):
+                is_open = "complete" not in line
+            elif _INSERT.match(line):
+                raise SourceError.at(name, number, "this dump has INSERTs. Make it without --inserts.")
+        if is_open:
+            raise SourceError.at(name, number, "the dump is cut off: pg_dump's closing comment is missing.")
+        site.stage(tables, staging, name)
+
+
+def _block(lines: Iterator[tuple[int, str]], name: str, table: str, number: int) -> Iterator[tuple[int, str]]:
+    for number, line in lines:
+        if line.rstrip() == "\\.":
+            return
+        yield number, line
+    raise SourceError.at(name, number, f"the dump is cut off in the middle of the table {table}.")
+
+
+def _read_block(
+    lines: Iterator[tuple[int, str]], name: str, table: str, columns: list[str], tables: Tables | None
+) -> None:
+    if tables is None:
+        for _ in lines:
+            pass
+        return
+    tables.declare(table, name)
+    wanted = [(position, column) for position, column in enumerate(columns) if column in tables.wanted[table]]
+    for number, line in lines:
+        cells = line.split("\t")
+        if len(cells) != len(columns):
+            cause = (
+                f"this row of {table} has {len(cells)} columns, not {len(columns)}: it is cut off or damaged."
+            )
+            raise SourceError.at(name, number, cause)
+        values = {column: _unescape(cells[position]) for position, column in wanted}
+        if site.is_needed(table, values):
+            tables.add(table, values, number)
+
+
+def _unescape(cell: str) -> str | None:
+    if cell == "\\N":
+        return None
+    return (_ESCAPE.sub(_unescape_one, cell) if "\\" in cell else cell).replace("\0", "\ufffd")
+
+
+def _unescape_one(escape: re.Match[str]) -> str:
+    if escape[2]:
+        return _ESCAPED.get(escape[2], escape[2])
+    codes = escape[1].split("\\")[1:]
+    encoded = bytes(int(code[1:], 16) if code[0] == "x" else int(code, 8) & 0xFF for code in codes)
+    return encoded.decode(errors="replace")

@@ -1,0 +1,75 @@
+"""A running Discourse database, read in one read-only snapshot."""
+
+import re
+from contextlib import closing
+from typing import Any
+
+from django.utils import timezone
+
+from postsfilter.sources.discourse import site
+from postsfilter.sources.errors import SourceError
+from postsfilter.sources.progress import progress_bar
+from postsfilter.sources.staging import Staging
+from postsfilter.sources.tables import Tables
+
+# Not information_schema, which leaves out what may not be read: permissions would go missing unnoticed.
+_COLUMNS_OF = """
+    SELECT attname FROM pg_attribute
+    WHERE attrelid = to_regclass('public.' || quote_ident(%s)) AND attnum > 0 AND NOT attisdropped
+"""
+
+
+def read(url: str, staging: Staging) -> None:
+    try:
+        import psycopg
+    except ImportError:
+        raise SourceError(
+            "Reading a database needs its driver: pip install 'django-postsfilter[postgres]'."
+        ) from None
+    try:
+        parameters: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.Error:
+        # The driver's message would repeat the URL, password and all.
+        raise SourceError("This is not a database URL. Percent-encode special characters in it.") from None
+    # A password with an unencoded @ spills into the host.
+    host = re.sub(".*@", "", parameters.get("host", "this machine"))
+    name = staging.summary.source = f"the database {parameters.get('dbname', '')} on {host}"
+    if "@" in parameters.get("host", "").lstrip("@"):
+        raise SourceError("This database URL has a second @. Write the one in the password as %40.")
+    started = timezone.now()
+    with closing(Tables("discourse", site.COLUMNS)) as tables:
+        try:
+            with psycopg.connect(
+                **{"connect_timeout": 15, **parameters, "client_encoding": "UTF8"}
+            ) as connection:
+                connection.read_only = True
+                connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+                _copy_tables(connection, tables, name)
+        except psycopg.Error as error:
+            raise SourceError.at(name, None, str(error).strip().splitlines()[0]) from None
+        site.stage(tables, staging, name)
+    staging.forum.exported_at = started
+    staging.is_live = True
+
+
+def _copy_tables(connection: Any, tables: Tables, name: str) -> None:
+    from psycopg import sql
+
+    connection.execute(
+        "SET LOCAL datestyle = 'ISO'; SET LOCAL timezone = 'UTC'; SET LOCAL row_security = off"
+    )
+    with progress_bar("Reading", None, " rows") as bar:
+        for table, wanted in tables.wanted.items():
+            columns = sorted(wanted & {row[0] for row in connection.execute(_COLUMNS_OF, [table])})
+            if not columns:
+                continue
+            tables.declare(table, f"{name}, table {table}")
+            statement = sql.SQL("COPY (SELECT {} FROM public.{}) TO STDOUT").format(
+                sql.SQL(", ").join(map(sql.Identifier, columns)), sql.Identifier(table)
+            )
+            with connection.cursor().copy(statement) as copy:
+                for number, cells in enumerate(copy.rows(), start=1):
+                    values = dict(zip(columns, cells, strict=True))
+                    if site.is_needed(table, values):
+                        tables.add(table, values, number)
+                    bar.update()

@@ -1,0 +1,220 @@
+"""Discourse's tables as records."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from postsfilter.sources import records
+from postsfilter.sources.discourse import permissions
+from postsfilter.sources.errors import SourceError
+from postsfilter.sources.staging import Staging
+from postsfilter.sources.tables import Row, Tables
+
+# Nothing else is read: no e-mail address, password hash or IP address.
+COLUMNS = {
+    "backup_metadata": ("name", "value"),
+    "site_settings": ("name", "value"),
+    "users": ("id", "username", "name", "admin", "moderator", "staged"),
+    "groups": ("id", "name", "visibility_level", "members_visibility_level", "visible"),
+    "group_users": ("group_id", "user_id"),
+    "categories": ("id", "name", "slug", "parent_category_id", "read_restricted", "updated_at"),
+    "category_groups": ("category_id", "group_id", "permission_type"),
+    "tags": ("id", "name", "target_tag_id"),
+    "tag_group_memberships": ("tag_id", "tag_group_id"),
+    "tag_group_permissions": ("tag_group_id", "group_id", "permission_type"),
+    "topic_tags": ("topic_id", "tag_id"),
+    "shared_drafts": ("topic_id",),
+    "topics": (
+        *("id", "title", "slug", "user_id", "category_id", "archetype", "visible", "closed", "archived"),
+        *("created_at", "deleted_at"),
+    ),
+    "posts": (
+        *("id", "topic_id", "post_number", "user_id", "raw", "cooked", "post_type", "action_code", "hidden"),
+        *(
+            "reply_to_post_number",
+            "like_count",
+            "score",
+            "created_at",
+            "updated_at",
+            "last_version_at",
+            "deleted_at",
+        ),
+    ),
+}
+
+_SETTINGS = ("title", "base_url", "login_required", "whispers_allowed_groups", "shared_drafts_category")
+_SYSTEM_USER = -1
+_REGULAR, _MODERATOR_ACTION, _WHISPER = 1, 2, 4
+
+
+def is_needed(table: str, values: Mapping[str, str | None]) -> bool:
+    """Most site settings are of no use here, and some are secrets."""
+    return table not in ("site_settings", "backup_metadata") or values.get("name") in _SETTINGS
+
+
+def stage(tables: Tables, staging: Staging, name: str) -> None:
+    for table in ("topics", "posts"):
+        if table not in tables:
+            raise SourceError.at(name, None, f"this is not Discourse's: it has no table public.{table}.")
+    site = _Site(tables, staging)
+    site.stage_forum()
+    site.stage_categories()
+    site.stage_posts(site.stage_topics(site.stage_tags()))
+    site.stage_people()
+    tables.stage_plugin_records(staging, name)
+
+
+class _Site:
+    def __init__(self, tables: Tables, staging: Staging) -> None:
+        self.tables, self.staging, self.summary = tables, staging, staging.summary
+        rows = (row for table in ("backup_metadata", "site_settings") for row in tables.rows(table))
+        self.settings = {row.text("name"): row.text("value") or "" for row in rows}
+        self.authors: set[int | None] = set()
+
+    def stage_forum(self) -> None:
+        self.staging.forum = records.ForumRecord(
+            format=records.FORMAT,
+            name=self.settings.get("title", ""),
+            url=self.settings.get("base_url", ""),
+            login_required=self.settings.get("login_required", "").lower() not in ("", "f", "false"),
+        )
+
+    def stage_people(self) -> None:
+        for row in self.tables.rows("users"):
+            # A staged user is someone who only sent an e-mail, and is named after its address.
+            if row.flag("staged") and row.id() not in self.authors:
+                self.summary.note("staged users with no post, left out")
+                continue
+            flags = {
+                "admin": row.flag("admin"),
+                "moderator": row.flag("moderator"),
+                "system": row.id() == _SYSTEM_USER,
+            }
+            self._add(
+                records.MemberRecord, row, username=row.text("username"), name=row.text("name"), **flags
+            )
+        members = defaultdict(list)
+        for row in self.tables.rows("group_users"):
+            members[row.id("group_id")].append(row.id("user_id"))
+        for row in self.tables.rows("groups"):
+            if row.id() != permissions.EVERYONE:
+                self._add(
+                    records.GroupRecord,
+                    row,
+                    name=row.text("name"),
+                    members=members[row.id()],
+                    visibility=permissions.group_visibility(row),
+                    whispers=row.id() in self._ids_in("whispers_allowed_groups"),
+                )
+
+    def stage_categories(self) -> None:
+        grants = permissions.grants_by(self.tables, "category_groups", "category_id")
+        for row in self.tables.rows("categories"):
+            self.staging.saw_time(row.time("updated_at"))
+            self._add(
+                records.CategoryRecord,
+                row,
+                name=row.text("name"),
+                slug=row.text("slug"),
+                parent=row.integer("parent_category_id"),
+                **permissions.category_access(row, grants[row.id()]),
+            )
+
+    def stage_tags(self) -> dict[int, int]:
+        """Returns the tag that each synonym stands for."""
+        rows = {row.id(): row for row in self.tables.rows("tags")}
+        targets = {
+            tag_id: row.id("target_tag_id")
+            for tag_id, row in rows.items()
+            if (target := rows.get(row.integer("target_tag_id") or 0)) and not target.text("target_tag_id")
+        }
+        synonyms = defaultdict(list)
+        for tag_id, target_id in targets.items():
+            synonyms[target_id].append(rows[tag_id].text("name"))
+        readers = permissions.tag_readers(self.tables)
+        for tag_id, row in rows.items():
+            if tag_id not in targets:
+                fields = {
+                    "name": row.text("name"),
+                    "readers": readers.get(tag_id),
+                    "synonyms": synonyms[tag_id],
+                }
+                self._add(records.TagRecord, row, **fields)
+        return targets
+
+    def stage_topics(self, synonym_targets: dict[int, int]) -> set[int]:
+        """Returns the ids of the topics that are private."""
+        tags = defaultdict(list)
+        for row in self.tables.rows("topic_tags"):
+            tags[row.id("topic_id")].append(synonym_targets.get(row.id("tag_id"), row.id("tag_id")))
+        drafts = {row.id("topic_id") for row in self.tables.rows("shared_drafts")}
+        draft_categories = self._ids_in("shared_drafts_category")
+        private = set()
+        for row in self.tables.rows("topics"):
+            if (row.text("archetype") or "regular") not in ("regular", "banner"):
+                private.add(row.id())
+                continue
+            is_draft = row.id() in drafts or row.integer("category_id") in draft_categories
+            self._add(
+                records.TopicRecord,
+                row,
+                title=row.text("title") or "",
+                slug=row.text("slug"),
+                category=row.integer("category_id"),
+                kind="draft" if is_draft else "regular",
+                closed=row.flag("closed"),
+                archived=row.flag("archived"),
+                listed=row.flag("visible"),
+                tags=tags.pop(row.id(), []),
+                **self._authorship(row),
+            )
+        self.summary.note("private messages, left out", len(private))
+        return private
+
+    def stage_posts(self, private_topics: set[int]) -> None:
+        for row in self.tables.rows("posts"):
+            post_type = row.integer("post_type") or _REGULAR
+            if row.id("topic_id") in private_topics:
+                continue
+            # Notices for staff, such as "assigned", are whispers with an action code.
+            if post_type not in (_REGULAR, _MODERATOR_ACTION, _WHISPER) or (
+                post_type == _WHISPER and row.text("action_code")
+            ):
+                self.summary.note("small-action notices, left out")
+                continue
+            self._add(
+                records.PostRecord,
+                row,
+                topic=row.id("topic_id"),
+                number=row.integer("post_number"),
+                raw=row.text("raw") or "",
+                cooked=row.text("cooked"),
+                updated_at=row.time("last_version_at") or row.time("updated_at"),
+                whisper=post_type == _WHISPER,
+                hidden=row.flag("hidden"),
+                like_count=max(row.integer("like_count") or 0, 0),
+                score=row.number("score"),
+                reply_to=row.integer("reply_to_post_number"),
+                **self._authorship(row),
+            )
+
+    def _authorship(self, row: Row) -> dict[str, Any]:
+        self.authors.add(row.integer("user_id"))
+        deleted_at = row.time("deleted_at")
+        self.staging.saw_time(deleted_at)
+        return {
+            "author": row.integer("user_id"),
+            "created_at": row.time("created_at"),
+            "deleted": bool(deleted_at),
+        }
+
+    def _ids_in(self, setting: str) -> set[int]:
+        return {
+            int(part)
+            for part in self.settings.get(setting, "").split("|")
+            if re.fullmatch("[0-9]{1,18}", part)
+        }
+
+    def _add(self, shape: type, row: Row, **fields: Any) -> None:
+        self.staging.add(shape, {"id": row.id(), **fields}, row.file, row.line)

@@ -1,0 +1,64 @@
+"""Staged records into the database, in one transaction."""
+
+from django.utils import timezone
+
+from postsfilter import counters
+from postsfilter.database import forum_connection, reserve_local_ids, writing
+from postsfilter.models import Forum, Post, Topic
+from postsfilter.registry import registry
+from postsfilter.sources.loader.admission import Permits, admit
+from postsfilter.sources.loader.people import load_groups, load_members
+from postsfilter.sources.loader.posts import load_posts
+from postsfilter.sources.loader.taxonomy import load_categories, load_tags
+from postsfilter.sources.loader.topics import load_topics
+from postsfilter.sources.staging import Staging
+
+__all__ = ["Permits", "load"]
+
+
+def load(staging: Staging, permits: Permits) -> None:
+    summary = staging.summary
+    staging.drop_posts_without_topic()
+    with writing(exclusive=True):
+        forum = admit(staging, permits)
+        member_ids = load_members(staging)
+        load_groups(staging, member_ids)
+        load_categories(staging)
+        tag_ids = load_tags(staging)
+        retitled = load_topics(staging, member_ids, tag_ids)
+        counters.refresh(sorted(load_posts(staging, member_ids, retitled)))
+        for record_type in registry.record_types.values():
+            record_type.load(staging.records(record_type.shape), summary)
+        _update_forum(forum, staging)
+        reserve_local_ids(forum_connection())
+        topics = Topic.objects.filter(imported=True, deleted=False)
+        summary.topics = topics.count()
+        summary.posts = Post.objects.filter(imported=True, deleted=False, topic__deleted=False).count()
+        if summary.changes:
+            _refresh_statistics()
+
+
+def _update_forum(forum: Forum, staging: Staging) -> None:
+    source = staging.forum
+    settings = {
+        "name": source.name or forum.name,
+        "url": source.url or forum.url,
+        "login_required": source.login_required,
+    }
+    staging.summary.count(
+        "forum settings",
+        "changed",
+        bool(forum.imported_at) and any(getattr(forum, name) != value for name, value in settings.items()),
+    )
+    times = {"as_of": staging.as_of, "exported_at": source.exported_at, "imported_at": timezone.now()}
+    Forum.objects.update_or_create(pk=Forum.ID, defaults={**settings, **times, "is_demo": source.demo})
+
+
+def _refresh_statistics() -> None:
+    """Until it has analysed the new rows, PostgreSQL plans as if the tables were empty."""
+    connection = forum_connection()
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            for table in connection.introspection.table_names(cursor):
+                if table.startswith("postsfilter_"):
+                    cursor.execute(f"ANALYZE {connection.ops.quote_name(table)}")

@@ -1,0 +1,92 @@
+"""Whether a source may be imported over what is there."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from django.db.models import Q
+
+from postsfilter.language.names import fold
+from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, TagChange, Topic
+from postsfilter.sources.errors import SourceError
+from postsfilter.sources.loader.wiping import wipe
+from postsfilter.sources.records import TopicRecord
+from postsfilter.sources.staging import Staging
+from postsfilter.sql import among
+
+_TOPICS_COMPARED = 5_000
+
+
+@dataclass(frozen=True)
+class Permits:
+    replace: bool = False
+    same_forum: bool = False
+    allow_older: bool = False
+    only_if_empty: bool = False
+
+
+def admit(staging: Staging, permits: Permits) -> Forum:
+    """The forum to import into, emptied where that is called for."""
+    forum = Forum.load()
+    is_spare_demo = forum.is_demo and not _local_work()
+    if permits.only_if_empty and not is_spare_demo and (forum.imported_at or Post.objects.exists()):
+        raise SourceError(f"This database holds {forum} already. Set POSTSFILTER_HOME to a new folder.")
+    if forum.imported_at is None:
+        return forum
+    if not is_spare_demo and (permits.same_forum or _is_same_forum(forum, staging)):
+        if not (permits.allow_older or permits.replace):
+            _refuse_older(forum, staging)
+        return forum
+    if not (is_spare_demo or permits.replace):
+        lost = f", and the {work:,} posts and changes made here" if (work := _local_work()) else ""
+        raise SourceError(
+            f"This database mirrors {forum}, and {staging.summary.source} is a different forum."
+            f" Add --replace to delete the old forum{lost}; logins and saved filters stay."
+            " If it is the same forum after all, add --same-forum."
+        )
+    staging.summary.replaced = str(forum)
+    wipe()
+    return Forum(pk=Forum.ID)
+
+
+def _local_work() -> int:
+    changed = Q(local_fields__isnull=False)
+    posts = Post.objects.filter(changed | Q(imported=False) | Q(id__gte=FIRST_LOCAL_ID))
+    return posts.count() + Topic.objects.filter(changed).count() + TagChange.objects.count()
+
+
+def _is_same_forum(forum: Forum, staging: Staging) -> bool:
+    """By address where both have one. Else by topics: no two forums start a topic id at the same second."""
+    if forum.url and staging.forum.url:
+        return _address(forum.url) == _address(staging.forum.url)
+    mirrored = Topic.objects.filter(imported=True, id__lt=FIRST_LOCAL_ID)
+    sample = {topic.id: topic for topic in islice(staging.records(TopicRecord), _TOPICS_COMPARED)}
+    shared = mirrored.filter(among("id", sample)).values_list("id", "created_at")
+    agreements = [
+        abs((sample[topic_id].created_at - stored).total_seconds()) < 1 for topic_id, stored in shared
+    ]
+    if agreements:
+        return 2 * sum(agreements) >= len(agreements)
+    return not mirrored.exists() or (bool(forum.name) and fold(forum.name) == fold(staging.forum.name))
+
+
+def _address(url: str) -> str:
+    return url.strip().lower().split("://")[-1].rstrip("/")
+
+
+def _refuse_older(forum: Forum, staging: Staging) -> None:
+    if forum.exported_at and staging.forum.exported_at and forum.as_of == staging.as_of:
+        last: datetime
+        offered: datetime | None
+        last, offered = forum.exported_at, staging.forum.exported_at
+    elif forum.as_of and not staging.is_live:
+        last, offered = forum.as_of, staging.as_of
+    else:
+        return
+    if offered is None or offered < last:
+        ends = f"ends at {offered:%Y-%m-%d %H:%M:%S} UTC" if offered else "holds no post"
+        raise SourceError(
+            f"{staging.summary.source} is older than the last import: it {ends}, and that one at"
+            f" {last:%Y-%m-%d %H:%M:%S} UTC. Importing it would mark newer posts deleted and bring back old"
+            " permissions. Add --allow-older to do so."
+        )

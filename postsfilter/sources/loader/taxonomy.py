@@ -1,0 +1,98 @@
+"""Loading categories and tags."""
+
+from django.utils.text import slugify
+
+from postsfilter.language.names import fold
+from postsfilter.models import FIRST_LOCAL_ID, Category, Tag, TagChange, TagSynonym, TopicTag
+from postsfilter.sources.loader.mirror import mirror, redirect, sweep, sync_rows
+from postsfilter.sources.records import CategoryRecord, TagRecord, TopicRecord
+from postsfilter.sources.staging import Staging
+
+
+def load_categories(staging: Staging) -> None:
+    categories = {category.id: category for category in staging.records(CategoryRecord)}
+    for category in categories.values():
+        if _is_own_ancestor(category, categories):
+            staging.summary.note("categories that are their own ancestor, made private")
+            category.parent, category.readers = None, []
+    rows = (
+        {
+            "id": category.id,
+            "name": category.name,
+            "slug": category.slug or slugify(category.name, allow_unicode=True),
+            "parent_id": category.parent,
+            "readers": category.readers,
+            "writers": category.writers,
+            "deleted": category.deleted,
+        }
+        for category in categories.values()
+    )
+    mirror(Category, rows, ["name"], staging.summary)
+    sweep(Category, CategoryRecord, staging)
+
+    # Who may read an absent category is unknown. A deleted one stands in for it, which only admins see into.
+    referred = {topic.category for topic in staging.records(TopicRecord)}
+    referred |= {category.parent for category in categories.values()}
+    for absent_id in referred - {None} - categories.keys():
+        staging.summary.note("absent categories that are referred to, made private")
+        stand_in = {"name": f"Category {absent_id}", "readers": [], "deleted": True, "imported": True}
+        Category.objects.get_or_create(pk=absent_id, defaults=stand_in)
+
+
+def _is_own_ancestor(category: CategoryRecord, categories: dict[int, CategoryRecord]) -> bool:
+    passed, ancestor_id = set(), category.parent
+    while ancestor_id in categories and ancestor_id not in passed:
+        passed.add(ancestor_id)
+        ancestor_id = categories[ancestor_id].parent
+    return category.id in passed
+
+
+def load_tags(staging: Staging) -> dict[int, int]:
+    """Returns, for each tag id of the source, the id that it has here: tags of one name become one."""
+    summary = staging.summary
+    tags: dict[int, TagRecord] = {}
+    by_key: dict[str, TagRecord] = {}
+    stored_ids = {}
+    for tag in staging.records(TagRecord):
+        first = tag if tag.deleted else by_key.setdefault(fold(tag.name), tag)
+        tags[first.id], stored_ids[tag.id] = first, first.id
+        if first is not tag:
+            summary.note("tags with another's name, merged")
+            first.synonyms += tag.synonyms
+            first.readers = _readers_of_both(first.readers, tag.readers)
+    rows = (
+        {
+            "id": tag.id,
+            "name": tag.name,
+            "key": fold(tag.name),
+            "readers": tag.readers,
+            "deleted": tag.deleted,
+        }
+        for tag in tags.values()
+    )
+    mirror(Tag, rows, ["key"], summary)
+    for tag_id, key in list(Tag.objects.values_list("id", "key")):
+        if tag_id not in tags and (tag_id in stored_ids or key in by_key):
+            redirect(Tag, tag_id, stored_ids.get(tag_id) or by_key[key].id)
+            summary.count("tags", "merged")
+    used_here = {
+        *TagChange.objects.filter(added=True).values_list("tag_id", flat=True),
+        *TopicTag.objects.filter(topic_id__gte=FIRST_LOCAL_ID).values_list("tag_id", flat=True),
+    }
+    sweep(Tag, TagRecord, staging, spared=used_here)
+    synonyms = (
+        (tag.id, name, fold(name))
+        for tag in tags.values()
+        if tag.id < FIRST_LOCAL_ID
+        for name in tag.synonyms
+    )
+    sync_rows(
+        TagSynonym.objects.filter(tag_id__lt=FIRST_LOCAL_ID), ["tag_id", "name", "key"], synonyms, summary
+    )
+    return stored_ids
+
+
+def _readers_of_both(first: list[int] | None, second: list[int] | None) -> list[int] | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return sorted(set(first) & set(second))

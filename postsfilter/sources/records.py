@@ -1,0 +1,139 @@
+"""The records that every source becomes. They are also the archive's lines, field for field."""
+
+from datetime import UTC, datetime, tzinfo
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from postsfilter.language.limits import MAX_INTEGER
+from postsfilter.language.problems import quote
+
+FORMAT = 1
+MAX_POST_CHARACTERS = 5_000_000
+
+# Half the range, which leaves room for the ids and numbers that are given out here.
+_LARGEST = MAX_INTEGER // 2
+Id = Annotated[int, Meta(ge=-_LARGEST, le=_LARGEST)]
+Number = Annotated[int, Meta(ge=1, le=_LARGEST)]
+Count = Annotated[int, Meta(ge=0, le=MAX_INTEGER)]
+Score = Annotated[float, Meta(ge=-1e300, le=1e300)]
+Name = Annotated[str, Meta(min_length=1, max_length=500)]
+Line = Annotated[str, Meta(max_length=10_000)]
+Body = Annotated[str, Meta(max_length=MAX_POST_CHARACTERS)]
+
+
+class ForumRecord(Struct, omit_defaults=True):
+    format: int
+    name: Line = ""
+    url: Line = ""
+    login_required: bool = False
+    demo: bool = False
+    as_of: datetime | None = None
+    exported_at: datetime | None = None
+    # An `end` record follows, so a file that is cut off between two lines can be told.
+    has_end: bool = False
+
+
+class MemberRecord(Struct, omit_defaults=True):
+    id: Id
+    username: Name
+    name: Line = ""
+    admin: bool = False
+    moderator: bool = False
+    system: bool = False
+    deleted: bool = False
+
+
+class GroupRecord(Struct, omit_defaults=True):
+    id: Id
+    name: Name
+    members: list[Id] = []
+    visibility: str = "everyone"
+    whispers: bool = False
+    deleted: bool = False
+
+
+class CategoryRecord(Struct, omit_defaults=True):
+    id: Id
+    name: Name
+    slug: Line = ""
+    parent: Id | None = None
+    readers: list[Id] | None = None
+    writers: list[Id] | None = None
+    deleted: bool = False
+
+
+class TagRecord(Struct, omit_defaults=True):
+    id: Id
+    name: Name
+    readers: list[Id] | None = None
+    synonyms: list[Name] = []
+    deleted: bool = False
+
+
+class TopicRecord(Struct, omit_defaults=True):
+    id: Id
+    title: Line
+    created_at: datetime
+    slug: Line = ""
+    category: Id | None = None
+    author: Id | None = None
+    kind: str = "regular"
+    closed: bool = False
+    archived: bool = False
+    close_reason: str | None = None
+    listed: bool = True
+    deleted: bool = False
+    tags: list[Id] = []
+    local_fields: list[Name] = []
+    added_tags: list[Id] = []
+    removed_tags: list[Id] = []
+
+
+class PostRecord(Struct, omit_defaults=True):
+    id: Id
+    topic: Id
+    number: Number
+    created_at: datetime
+    raw: Body
+    author: Id | None = None
+    updated_at: datetime | None = None
+    cooked: str | None = None
+    whisper: bool = False
+    hidden: bool = False
+    deleted: bool = False
+    like_count: Count = 0
+    score: Score = 0.0
+    reply_to: Id | None = None
+    local_fields: list[Name] = []
+
+
+class EndRecord(Struct):
+    pass
+
+
+CORE_TYPES: dict[str, type[Any]] = {
+    "forum": ForumRecord,
+    "member": MemberRecord,
+    "group": GroupRecord,
+    "category": CategoryRecord,
+    "tag": TagRecord,
+    "topic": TopicRecord,
+    "post": PostRecord,
+    "end": EndRecord,
+}
+
+
+def parse_time(text: object, zone: tzinfo = UTC) -> datetime:
+    """ISO 8601, in `zone` where it names none. Raises ValueError."""
+    try:
+        moment = datetime.fromisoformat(
+            text.strip().upper().removesuffix(" UTC") if isinstance(text, str) else ""
+        )
+        moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+    except (ValueError, OverflowError):
+        moment = None
+    # The first and last year cannot be shown in every time zone.
+    if moment is None or not 1 < moment.year < 9999:
+        raise ValueError(f"{quote(str(text))} is not an ISO 8601 time, such as 2026-05-03T14:00:00Z")
+    return moment

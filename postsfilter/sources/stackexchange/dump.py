@@ -1,0 +1,120 @@
+"""Finding a dump's files in a folder, a .zip or a .7z, and streaming them. Nothing is unpacked to disk."""
+
+import lzma
+import struct
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from postsfilter.sources import streams
+from postsfilter.sources.errors import SourceError
+from postsfilter.sources.progress import progress_bar
+from postsfilter.sources.stackexchange.site import COLUMNS, Site
+from postsfilter.sources.stackexchange.xml_rows import XmlRows
+from postsfilter.sources.staging import Staging
+from postsfilter.sources.tables import Tables
+
+_SEVEN_ZIP_MAGIC = b"7z\xbc\xaf\x27\x1c"
+_ZIP_MAGIC = b"PK\x03\x04"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    struct.error,
+    NotImplementedError,
+    RuntimeError,
+)
+
+
+def is_packed(path: Path) -> bool:
+    return _magic(path).startswith((_SEVEN_ZIP_MAGIC, _ZIP_MAGIC))
+
+
+def read(path: Path, staging: Staging) -> None:
+    with closing(Tables("stackexchange", COLUMNS)) as tables:
+        site = Site(tables, staging)
+        if path.is_dir():
+            _read_folder(path, site)
+        elif _magic(path).startswith(_ZIP_MAGIC):
+            _read_zip(path, site)
+        else:
+            _read_seven_zip(path, site)
+        site.stage(name=path.resolve().name if path.is_dir() else path.stem)
+        tables.stage_plugin_records(staging, str(path))
+
+
+def _magic(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(len(_SEVEN_ZIP_MAGIC))
+
+
+def _choose(names: Iterable[str], source: Path, site: Site) -> dict[str, str]:
+    """The table that each file of the dump holds."""
+    paths = {name: PurePosixPath(name.replace("\\", "/").lower()) for name in sorted(names)}
+    folders = {path.parent for path in paths.values() if path.name in ("posts.xml", "postswithdeleted.xml")}
+    if not folders:
+        raise SourceError.at(str(source), None, "a Stack Exchange dump has a Posts.xml, and this has none.")
+    folder = min(folders, key=lambda each: len(each.parts))
+    if sum(len(each.parts) == len(folder.parts) for each in folders) > 1:
+        raise SourceError.at(str(source), None, "this holds several dumps. Give one of them.")
+    files = {
+        path.stem: name for name, path in paths.items() if path.parent == folder and path.suffix == ".xml"
+    }
+    files["posts"] = files.pop("postswithdeleted", None) or files["posts"]
+    return {name: table for table, name in files.items() if table in site.tables.wanted}
+
+
+def _open_parser(source: Path, name: str, table: str, site: Site) -> XmlRows:
+    site.tables.declare(table, f"{source}/{name}")
+    return XmlRows(f"{source}/{name}", lambda row: site.take(table, row))
+
+
+def _pour(source: Path, sizes: dict[str, int], open_file: Callable[[str], IO[bytes]], site: Site) -> None:
+    chosen = _choose(sizes, source, site)
+    total = sum(sizes[name] for name in chosen)
+    if source.is_file():
+        streams.check_expansion(str(source), source.stat().st_size, total)
+    with progress_bar("Reading", total, "B") as bar:
+        for name, table in chosen.items():
+            parser = _open_parser(source, name, table, site)
+            with open_file(name) as file:
+                while chunk := file.read(streams.CHUNK_BYTES):
+                    parser.feed(chunk)
+                    bar.update(len(chunk))
+            parser.feed(b"")
+
+
+def _read_folder(folder: Path, site: Site) -> None:
+    files = [path for pattern in ("*", "*/*") for path in folder.glob(pattern) if path.is_file()]
+    sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
+    _pour(folder, sizes, lambda name: (folder / name).open("rb"), site)
+
+
+def _read_zip(path: Path, site: Site) -> None:
+    try:
+        with zipfile.ZipFile(path) as packed:
+            _pour(path, {info.filename: info.file_size for info in packed.infolist()}, packed.open, site)
+    except _DAMAGE as error:
+        raise SourceError.at(str(path), None, f"the zip file is cut off or damaged ({error}).") from None
+
+
+def _read_seven_zip(path: Path, site: Site) -> None:
+    from postsfilter.sources.stackexchange import seven_zip
+
+    try:
+        # Given an open file, py7zr unpacks in this thread, one member after another.
+        with path.open("rb") as file, seven_zip.SevenZipFile(file) as packed:
+            sizes = {info.filename: info.uncompressed for info in packed.list() if not info.is_directory}
+            chosen = _choose(sizes, path, site)
+            streams.check_expansion(str(path), path.stat().st_size, sum(sizes.values()))
+            parsers = {name: _open_parser(path, name, table, site) for name, table in chosen.items()}
+            with progress_bar("Reading", sum(sizes[name] for name in chosen), "B") as bar:
+                packed.extract(targets=list(chosen), factory=seven_zip.Feeders(parsers, bar.update))
+    except (*_DAMAGE, *seven_zip.ERRORS) as error:
+        raise SourceError.at(str(path), None, f"the 7z file is cut off or damaged ({error}).") from None
+    for parser in parsers.values():
+        parser.feed(b"")

@@ -1,0 +1,156 @@
+"""A dump's rows as records."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from datetime import datetime
+
+from postsfilter import markup
+from postsfilter.language.names import fold
+from postsfilter.sources import records
+from postsfilter.sources.errors import SourceError
+from postsfilter.sources.progress import progress_bar
+from postsfilter.sources.staging import Staging
+from postsfilter.sources.tables import Row, Tables
+
+COLUMNS = {
+    "posts": (
+        *("Id", "PostTypeId", "ParentId", "CreationDate", "LastEditDate", "ClosedDate", "DeletionDate"),
+        *("Score", "Title", "Body", "Tags", "OwnerUserId"),
+    ),
+    "users": ("Id", "DisplayName"),
+    "posthistory": ("Text",),
+    "tags": ("Id", "TagName"),
+    "votes": (),
+    "comments": (),
+}
+
+_QUESTION, _ANSWER = 1, 2
+_UP_VOTE = 2
+_BODY_REVISIONS = (2, 5, 8)
+
+
+class Site:
+    """Takes rows in any order of files. Texts wait on disk; memory holds only numbers about each post."""
+
+    def __init__(self, tables: Tables, staging: Staging) -> None:
+        self.tables, self.staging, self.summary = tables, staging, staging.summary
+        self.up_votes: Counter[int] = Counter()
+        self.questions: set[int] = set()
+        self.answers: dict[int, list[tuple[datetime, int]]] = defaultdict(list)
+        self.owners: set[int] = set()
+        # For each post: the time, id and place in `tables` of its latest Markdown.
+        self.revisions: dict[int, tuple[datetime, int, int]] = {}
+        self.tag_ids: dict[str, int] = {}
+
+    def take(self, table: str, row: Row) -> None:
+        if table == "posthistory":
+            self._take_revision(row)
+            return
+        if table == "posts":
+            self._take_post(row)
+        elif table == "comments":
+            self.summary.note("comments, left out")
+        elif table == "votes" and row.integer("VoteTypeId") == _UP_VOTE:
+            self.up_votes[row.integer("PostId") or 0] += 1
+            self.staging.saw_time(row.time("CreationDate"))
+        if self.tables.wanted[table]:
+            self.tables.add(table, row.values, row.line)
+
+    def stage(self, name: str) -> None:
+        self.staging.forum = records.ForumRecord(format=records.FORMAT, name=name)
+        self._stage_members()
+        for row in self.tables.rows("tags"):
+            self._tag_id(row.text("TagName") or "", row, row.id("Id"))
+        numbers = dict.fromkeys(self.questions, 1)
+        for answers in self.answers.values():
+            numbers |= {post_id: number for number, (_, post_id) in enumerate(sorted(answers), start=2)}
+        with progress_bar("Converting", len(numbers), " posts") as bar:
+            for row in self.tables.rows("posts"):
+                if row.integer("PostTypeId") in (_QUESTION, _ANSWER) and row.id("Id") in numbers:
+                    self._stage_post(row, numbers[row.id("Id")])
+                    bar.update()
+        absent = sum(votes for post_id, votes in self.up_votes.items() if post_id not in numbers)
+        self.summary.note("up-votes on an absent post", absent)
+
+    def _take_post(self, row: Row) -> None:
+        kind, parent = row.id("PostTypeId"), row.integer("ParentId")
+        if kind == _QUESTION:
+            self.questions.add(row.id("Id"))
+        elif kind == _ANSWER and parent is not None:
+            self.answers[parent].append((_created_at(row), row.id("Id")))
+        else:
+            self.summary.note("posts that are neither question nor answer, left out")
+            return
+        if (owner := row.integer("OwnerUserId")) is not None:
+            self.owners.add(owner)
+
+    def _take_revision(self, row: Row) -> None:
+        if row.integer("PostHistoryTypeId") in _BODY_REVISIONS and row.text("Text"):
+            post_id, rank = row.id("PostId"), (_created_at(row), row.integer("Id") or 0)
+            if post_id not in self.revisions or rank >= self.revisions[post_id][:2]:
+                self.revisions[post_id] = (*rank, self.tables.add("posthistory", row.values, row.line))
+
+    def _stage_members(self) -> None:
+        display_names = {row.id("Id"): row.text("DisplayName") or "" for row in self.tables.rows("users")}
+        self.summary.note("authors with no user row, named userID", len(self.owners - display_names.keys()))
+        taken: set[str] = set()
+        for user_id in sorted(self.owners | display_names.keys()):
+            display_name = display_names.get(user_id, "")
+            username = re.sub(r"\s+", "_", display_name.strip()) or f"user{user_id}"
+            while fold(username) in taken:
+                username += f"-{user_id}"
+            taken.add(fold(username))
+            fields = {"id": user_id, "username": username, "name": display_name}
+            self.staging.add(records.MemberRecord, fields, f"user {user_id}")
+
+    def _tag_id(self, name: str, row: Row, listed_id: int | None = None) -> int:
+        key = fold(name)
+        if key not in self.tag_ids:
+            # From the name, so that it is the same in every export; above listed ids and below local ones.
+            derived_id = 2**39 + int.from_bytes(hashlib.sha256(key.encode()).digest()[:5]) % 2**39
+            self.tag_ids[key] = derived_id if listed_id is None else listed_id
+            self.staging.add(records.TagRecord, {"id": self.tag_ids[key], "name": name}, row.file, row.line)
+        return self.tag_ids[key]
+
+    def _stage_post(self, row: Row, number: int) -> None:
+        post_id, score, body = row.id("Id"), row.integer("Score") or 0, row.text("Body") or ""
+        shared = {
+            "id": post_id,
+            "created_at": _created_at(row),
+            "author": row.integer("OwnerUserId"),
+            "deleted": row.time("DeletionDate") is not None,
+        }
+        self.summary.note("posts with no author", shared["author"] is None)
+        self.staging.saw_time(row.time("DeletionDate"))
+        self.staging.saw_time(row.time("ClosedDate"))
+        if number == 1:
+            topic = {
+                "title": row.text("Title") or "",
+                "closed": row.time("ClosedDate") is not None,
+                "tags": [
+                    self._tag_id(name, row) for name in re.findall(r"[^<>|\s]+", row.text("Tags") or "")
+                ],
+            }
+            self.staging.add(records.TopicRecord, shared | topic, row.file, row.line)
+        revision = self.revisions.get(post_id)
+        post = {
+            "topic": post_id if number == 1 else row.id("ParentId"),
+            "number": number,
+            "reply_to": None if number == 1 else 1,
+            "raw": self.tables.get("posthistory", revision[2]).text("Text")
+            if revision
+            else markup.to_markdown(body),
+            "cooked": body or None,
+            "updated_at": row.time("LastEditDate"),
+            "like_count": self.up_votes[post_id] if "votes" in self.tables else max(score, 0),
+            "score": score,
+        }
+        self.staging.add(records.PostRecord, shared | post, row.file, row.line)
+
+
+def _created_at(row: Row) -> datetime:
+    moment = row.time("CreationDate")
+    if moment is None:
+        raise SourceError.at(row.file, row.line, "the row has no CreationDate.")
+    return moment

@@ -1,0 +1,84 @@
+"""The `<row …/>` elements of one file, from bytes that are pushed in."""
+
+import codecs
+import re
+from collections.abc import Callable
+from xml.parsers import expat
+
+from postsfilter.sources import streams
+from postsfilter.sources.errors import SourceError
+from postsfilter.sources.tables import Row
+
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w-]+)""")
+# XML forbids these characters, and published dumps hold them all the same.
+_FORBIDDEN = re.compile(
+    r"&#(?:x0*(?:[0-8BCEF]|1[0-9A-F]|FFF[EF]|D[89A-F][0-9A-F]{2})|0*(?:[0-8]|1[124-9]|2[0-9]|3[01]));"
+    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]",
+    re.IGNORECASE,
+)
+_CUT_OFF = {expat.errors.codes[expat.errors.XML_ERROR_NO_ELEMENTS], expat.errors.codes["unclosed token"]}
+
+
+class XmlRows:
+    def __init__(self, name: str, on_row: Callable[[Row], None]) -> None:
+        self._name, self._on_row = name, on_row
+        self._decoder: streams.Decoder | None = None
+        self._pending: list[str] = []
+        self._unparsed_size = 0
+        self._leading_lines = 0
+        self._has_begun = False
+        self._parser = expat.ParserCreate()
+        self._parser.StartElementHandler = self._element
+        self._parser.StartDoctypeDeclHandler = self._refuse_doctype
+
+    def feed(self, chunk: bytes) -> None:
+        """An empty chunk is the end."""
+        self._decoder = self._decoder or streams.Decoder(self._name, _encoding_of(chunk))
+        text = self._decoder.decode(chunk)
+        if not self._has_begun:
+            self._leading_lines += text[: len(text) - len(text.lstrip())].count("\n")
+            text = text.lstrip()
+            self._has_begun = bool(text)
+        self._unparsed_size += len(text)
+        if self._unparsed_size > streams.MAX_LINE_CHARACTERS:
+            raise SourceError.at(self._name, self._line, streams.LINE_TOO_LONG)
+        # Cut between elements, so that no character reference is split.
+        cut = text.rfind("<") if chunk else len(text)
+        if cut < 0:
+            self._pending.append(text)
+            return
+        complete, self._pending = "".join([*self._pending, text[:cut]]), [text[cut:]]
+        try:
+            self._parser.Parse(_FORBIDDEN.sub("\ufffd", complete), not chunk)
+        except expat.ExpatError as error:
+            cause = (
+                "is cut off" if error.code in _CUT_OFF else f"is not XML ({expat.ErrorString(error.code)})"
+            )
+            raise SourceError.at(
+                self._name, error.lineno + self._leading_lines, f"the file {cause}."
+            ) from None
+
+    @property
+    def _line(self) -> int:
+        return self._parser.CurrentLineNumber + self._leading_lines
+
+    def _element(self, tag: str, attributes: dict[str, str]) -> None:
+        self._unparsed_size = 0
+        if tag == "row":
+            self._on_row(Row(attributes, self._name, self._line))
+
+    def _refuse_doctype(self, *_: object) -> None:
+        raise SourceError.at(
+            self._name, self._line, "a dump has no DOCTYPE, and entities are never expanded."
+        )
+
+
+def _encoding_of(start: bytes) -> str:
+    declared = _DECLARED_ENCODING.match(start)
+    try:
+        encoding = codecs.lookup(declared[1].decode()).name if declared else "utf-8"
+    except LookupError:
+        encoding = "utf-8"
+    return streams.encoding_of(
+        start, default=encoding if encoding.startswith(("iso8859", "cp12")) else "utf-8"
+    )

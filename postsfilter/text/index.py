@@ -1,0 +1,81 @@
+"""Keeping the text index true, and searching it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.models import BooleanField, F, Func
+from django.db.models.sql.compiler import SQLCompiler
+
+from postsfilter import conf
+from postsfilter.batches import batched, rows_by_id
+from postsfilter.database import forum_connection, writing
+from postsfilter.models import Forum, Post
+from postsfilter.text import analyser, postgresql, sqlite
+from postsfilter.text.analyser import Phrase
+
+BACKENDS = {"sqlite": sqlite, "postgresql": postgresql}
+
+# Stands between title and body. No query holds it, so no phrase spans the two.
+_GAP = "_"
+
+
+class Document(NamedTuple):
+    post_id: int
+    title: str
+    raw: str
+
+
+class TextMatches(Func):
+    """Whether the post holds any of the phrases."""
+
+    output_field = BooleanField()
+
+    def __init__(self, phrases: Sequence[Phrase]) -> None:
+        super().__init__(F("pk"))
+        self.phrases = phrases
+
+    def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, *_: Any, **__: Any) -> Any:
+        post_id_sql = compiler.compile(self.get_source_expressions()[0])[0]
+        return BACKENDS[connection.vendor].match(post_id_sql, self.phrases)
+
+
+def write(documents: Sequence[Document], language: str) -> None:
+    remove([document.post_id for document in documents])
+    analysed = []
+    for post_id, title, raw in documents:
+        words = [*analyser.words(title), _GAP, *analyser.words(raw)] if title else analyser.words(raw)
+        analysed.append((post_id, analyser.stems(words, language), words))
+    connection = forum_connection()
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        BACKENDS[connection.vendor].insert(cursor, analysed)
+
+
+def refresh(post_ids: Iterable[int]) -> None:
+    """Index these posts as they are stored now."""
+    language = Forum.load().index_language
+    for batch in batched(post_ids):
+        rows = Post.objects.filter(pk__in=batch).values_list("id", "number", "topic__title", "raw")
+        write(
+            [Document(post_id, title * (number == 1), raw) for post_id, number, title, raw in rows], language
+        )
+
+
+def remove(post_ids: Sequence[int] | None) -> None:
+    """Forget these posts or, for None, all."""
+    connection = forum_connection()
+    backend = BACKENDS[connection.vendor]
+    with connection.cursor() as cursor:
+        if post_ids is None:
+            cursor.execute(f"DELETE FROM {backend.TABLE}")
+        elif post_ids:
+            listed = ",".join(str(int(post_id)) for post_id in post_ids)
+            cursor.execute(f"DELETE FROM {backend.TABLE} WHERE {backend.ID_COLUMN} IN ({listed})")
+
+
+def rebuild() -> None:
+    """Index every post afresh, in the language of the setting."""
+    with writing(exclusive=True):
+        Forum.objects.update_or_create(pk=Forum.ID, defaults={"index_language": conf.language()})
+        remove(None)
+        refresh(row["id"] for row in rows_by_id(Post.objects.all(), "id"))

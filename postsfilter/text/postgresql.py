@@ -1,0 +1,55 @@
+"""The index on PostgreSQL: tsvectors under GIN, written as literals so that its parser has no say."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from django.db.backends.utils import CursorWrapper
+
+from postsfilter.text.analyser import MAX_PHRASE_WORDS, Phrase
+
+TABLE = "postsfilter_posttext"
+ID_COLUMN = "post_id"
+
+# A tsvector silently forgets a word's positions past the 255th, and may not pass 1 MB. A long post
+# therefore becomes several rows, which overlap by the longest phrase.
+_MAX_REPEATS = 255
+_MAX_TOKENS = 1_000
+
+
+def insert(cursor: CursorWrapper, documents: Sequence[tuple[int, list[str], list[str]]]) -> None:
+    with cursor.copy(f"COPY {TABLE} (post_id, stems, words) FROM STDIN") as copy:
+        for post_id, stems, words in documents:
+            for start, end in _segments(stems):
+                copy.write_row((post_id, _vector(stems[start:end]), _vector(words[start:end])))
+
+
+def match(post_id_sql: str, phrases: Sequence[Phrase]) -> tuple[str, list[str]]:
+    searches = {
+        column: " | ".join(_search(phrase) for phrase in phrases if phrase.is_prefix == (column == "words"))
+        for column in ("stems", "words")
+    }
+    test = " OR ".join(f"{column} @@ %s::tsquery" for column, search in searches.items() if search)
+    sql = f"EXISTS (SELECT 1 FROM {TABLE} WHERE {TABLE}.post_id = {post_id_sql} AND ({test}))"
+    return sql, list(filter(None, searches.values()))
+
+
+def _segments(stems: list[str]) -> Iterator[tuple[int, int]]:
+    start = 0
+    while True:
+        end = start + _MAX_TOKENS
+        if len(stems) - start > _MAX_REPEATS and max(Counter(stems[start:end]).values()) > _MAX_REPEATS:
+            end = start + _MAX_REPEATS
+        yield start, end
+        if end >= len(stems):
+            return
+        start = end - MAX_PHRASE_WORDS + 1
+
+
+def _vector(tokens: list[str]) -> str:
+    # No token starts with a quote or holds a space, colon or backslash, so none needs quoting.
+    return " ".join([f"{token}:{position}" for position, token in enumerate(tokens, start=1)])
+
+
+def _search(phrase: Phrase) -> str:
+    quoted = " <-> ".join("'" + token.replace("'", "''") + "'" for token in phrase.tokens)
+    return quoted + ":*" * phrase.is_prefix

@@ -1,0 +1,77 @@
+import os
+import subprocess
+import sys
+import uuid
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.helpers import CONFORMANCE, ROOT, imported_for_module
+
+settings.register_profile(
+    "quick",
+    max_examples=150,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile("full", settings.get_profile("quick"), max_examples=3000)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="module")
+def _conformance_forum(django_db_setup, django_db_blocker):
+    with imported_for_module(CONFORMANCE / "forum.jsonl", django_db_blocker):
+        yield
+
+
+@pytest.fixture
+def forum(_conformance_forum, db):
+    """The conformance forum. It stays for the whole module, so use it in all of a module's tests or none."""
+
+
+@pytest.fixture
+def spare_database_url():
+    """An empty database in the tests' own PostgreSQL cluster. None when they run on SQLite."""
+    url = os.environ.get("DATABASE_URL")
+    if not url:
+        yield None
+        return
+    import psycopg
+
+    name = f"spare_{uuid.uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield f"{url.rpartition('/')[0]}/{name}"
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+class Cli:
+    """Runs `manage.py` as a real process, on a new database."""
+
+    def __init__(self, folder, database_url):
+        self.folder = folder
+        self.env = {
+            **os.environ,
+            "POSTSFILTER_HOME": str(folder / "home"),
+            "DATABASE_URL": database_url or "",
+        }
+        del self.env["DJANGO_SETTINGS_MODULE"]
+
+    def start(self, *arguments, **env):
+        command = [sys.executable, ROOT / "manage.py", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, env=self.env | env, cwd=self.folder, text=True, **pipes)
+
+    def __call__(self, *arguments, status=0, **env):
+        process = self.start(*arguments, **env)
+        stdout, stderr = process.communicate(timeout=240)
+        assert "Traceback" not in stderr
+        assert process.returncode == status, stderr
+        return subprocess.CompletedProcess(arguments, status, stdout, stderr)
+
+
+@pytest.fixture
+def cli(tmp_path, spare_database_url):
+    return Cli(tmp_path, spare_database_url)

@@ -1,0 +1,55 @@
+import json
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from django.db import transaction
+
+from postsfilter import Guardian, PostsFilter
+from postsfilter.sources.importing import import_forum
+
+ROOT = Path(__file__).parent.parent
+CONFORMANCE = ROOT / "tests" / "conformance"
+NOW = datetime(2026, 6, 15, 12, tzinfo=UTC)
+ACTORS = ["anonymous", "sam", "kim", "lee", "mod", "ada"]
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
+
+
+def write_jsonl(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+CASES = read_jsonl(CONFORMANCE / "cases.jsonl")
+
+
+def actor(name):
+    return Guardian.for_username(name)
+
+
+def run(query, name="anonymous", **options):
+    return PostsFilter(query, guardian=actor(name), **{"now": NOW, **options})
+
+
+def ids(query, name="anonymous", **options):
+    return list(run(query, name, **options).search().values_list("id", flat=True))
+
+
+def real_dump(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.is_dir():
+        pytest.skip(f"The Stack Exchange dump {path} is absent. It is not part of the repository.")
+    return path
+
+
+@contextmanager
+def imported_for_module(source, django_db_blocker):
+    """Import once for many tests, each of which still rolls back its own changes."""
+    with django_db_blocker.unblock(), transaction.atomic():
+        import_forum(source)
+        yield
+        transaction.set_rollback(True)

@@ -1,0 +1,123 @@
+"""The language and the permission table over plain sets. It shares no code with the product."""
+
+import re
+from datetime import datetime
+
+from tests.helpers import CONFORMANCE, read_jsonl
+
+_RECORDS = read_jsonl(CONFORMANCE / "forum.jsonl")
+MEMBERS, GROUPS, CATEGORIES, TAGS, TOPICS, POSTS = (
+    {record["id"]: record for record in _RECORDS if record["type"] == kind}
+    for kind in ("member", "group", "category", "tag", "topic", "post")
+)
+SOLUTIONS = {record["post"] for record in _RECORDS if record["type"] == "solution"}
+
+
+def _lineage(category_id):
+    while category_id is not None:
+        yield CATEGORIES[category_id]
+        category_id = CATEGORIES[category_id].get("parent")
+
+
+def _time(text):
+    return datetime.fromisoformat(text)
+
+
+def _counted(topic):
+    posts = (post for post in POSTS.values() if post["topic"] == topic["id"])
+    return [post for post in posts if not (post.get("deleted") or post.get("hidden") or post.get("whisper"))]
+
+
+class Model:
+    def __init__(self, username):
+        member = next((each for each in MEMBERS.values() if each["username"] == username), {})
+        self.id = member.get("id")
+        self.admin = member.get("admin", False)
+        self.staff = self.admin or member.get("moderator", False)
+        self.groups = {group["id"] for group in GROUPS.values() if self.id in group["members"]}
+        self.visible = [post for post in POSTS.values() if self._sees(post)]
+
+    def _reads(self, thing):
+        return self.admin or thing.get("readers") is None or bool(self.groups & set(thing["readers"]))
+
+    def _sees(self, post):
+        topic = TOPICS[post["topic"]]
+        kind = topic.get("kind", "regular")
+        whisperer = self.admin or any(GROUPS[group]["whispers"] for group in self.groups)
+        return (
+            not (post.get("deleted") or topic.get("deleted") or kind == "message")
+            and all(map(self._reads, _lineage(topic.get("category"))))
+            and (self.staff or (kind == "regular" and topic.get("listed", True)))
+            and (
+                self.staff
+                or not post.get("hidden")
+                or (self.id is not None and post.get("author") == self.id)
+            )
+            and (whisperer or not post.get("whisper"))
+        )
+
+    def _sees_group(self, group):
+        return {
+            "everyone": True,
+            "logged_in": self.id is not None,
+            "members": self.staff or group["id"] in self.groups,
+            "staff": self.staff,
+            "admins": self.admin,
+        }[group["visibility"]]
+
+    def _has_word(self, post, word):
+        title = TOPICS[post["topic"]]["title"] if post["number"] == 1 else ""
+        return bool(re.search(rf"\b{word}(s|ed|es|ing)?\b", f"{title}\n{post['raw']}", re.IGNORECASE))
+
+    def _matches(self, post, key, value):
+        topic = TOPICS[post["topic"]]
+        in_topic = [each for each in self.visible if each["topic"] == topic["id"]]
+        tags = {TAGS[tag]["name"] for tag in topic.get("tags", ()) if self._reads(TAGS[tag])}
+        groups = (group for group in GROUPS.values() if group["name"] == value and self._sees_group(group))
+        replies = [each for each in _counted(topic) if each["number"] > 1]
+        return {
+            "username": lambda: MEMBERS.get(post.get("author"), {}).get("username") == value,
+            "group": lambda: any(post.get("author") in group["members"] for group in groups),
+            "category": lambda: int(value) in [each["id"] for each in _lineage(topic.get("category"))],
+            "tag": lambda: bool(tags) if value == "*" else value in tags,
+            "topic": lambda: topic["id"] == int(value),
+            "post_type": lambda: {
+                "first": post["number"] == 1,
+                "reply": post["number"] > 1,
+                "whisper": post.get("whisper"),
+                "all": True,
+            }[value],
+            "status": lambda: {
+                "open": not (topic.get("closed") or topic.get("archived")),
+                "closed": topic.get("closed"),
+                "noreplies": not replies,
+                "single_user": len({each.get("author") for each in _counted(topic)}) <= 1,
+            }[value],
+            "close_reason": lambda: topic.get("close_reason") == value,
+            "likes": lambda: post.get("like_count", 0) > int(value[1:]),
+            "topic_replies": lambda: len(replies) < int(value[1:]),
+            "after": lambda: _time(post["created_at"]) >= _time(f"{value}T00:00Z"),
+            "topic_before": lambda: _time(topic["created_at"]) < _time(f"{value}T00:00Z"),
+            "keywords": lambda: self._has_word(post, value),
+            "topic_keywords": lambda: any(self._has_word(each, value) for each in in_topic),
+            "solved": lambda: any(each["id"] in SOLUTIONS for each in in_topic) == (value == "yes"),
+        }[key]()
+
+    def evaluate(self, expression):
+        """An expression is ("term", key, values), ("not", x), ("and", xs) or ("or", xs)."""
+        kind, *rest = expression
+        if kind == "term":
+            key, values = rest
+            return {
+                post["id"] for post in self.visible if any(self._matches(post, key, each) for each in values)
+            }
+        if kind == "not":
+            return {post["id"] for post in self.visible} - self.evaluate(rest[0])
+        return (set.intersection if kind == "and" else set.union)(*map(self.evaluate, rest[0]))
+
+    def latest(self, expression):
+        newest_first = {
+            "key": lambda post_id: (_time(POSTS[post_id]["created_at"]), post_id),
+            "reverse": True,
+        }
+        return sorted(self.evaluate(expression), **newest_first)
