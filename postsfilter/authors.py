@@ -33,9 +33,7 @@ def acting_member(guardian: Guardian) -> Member:
         raise refuse(guardian, "This login's member has left the forum.")
     # Many projects log in by e-mail address, which must not become a public name.
     wanted = str(identity.user.get_username()).partition("@")[0]
-    return Member.objects.create(
-        username=free_username("_".join(wanted.split()) or "member"), user=identity.user
-    )
+    return Member.objects.create(username=free_username("_".join(wanted.split()) or "member"), user=identity.user)
 
 
 def lock_names() -> None:

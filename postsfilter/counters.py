@@ -29,9 +29,7 @@ def _compute(topic_ids: list[int]) -> dict[int, dict[str, object]]:
     counters: dict[int, dict[str, object]] = defaultdict(lambda: {"reply_count": 0, "participant_count": 0})
     for row in rows:
         participants = row["authors"] + min(row["authorless"], 1)
-        counters[row["topic_id"]] = dict(
-            zip(_COUNTERS, (row["replies"], participants, row["latest"]), strict=True)
-        )
+        counters[row["topic_id"]] = dict(zip(_COUNTERS, (row["replies"], participants, row["latest"]), strict=True))
     return counters
 
 

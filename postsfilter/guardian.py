@@ -34,9 +34,7 @@ class Guardian:
         elif user is None or hasattr(user, "is_authenticated"):
             self._identity = Identity(user=user)
         else:
-            raise TypeError(
-                "Guardian takes a Django user or a Member. For a name, use Guardian.for_username."
-            )
+            raise TypeError("Guardian takes a Django user or a Member. For a name, use Guardian.for_username.")
         self._pinned: Access | None = None
 
     @classmethod
@@ -52,9 +50,7 @@ class Guardian:
                 members = [member for member in members if member.username == username]
             if len(members) == 1:
                 return cls(members[0])
-        raise UnknownActor(
-            f"No member is called {quote(name)}. The built-in actors are {', '.join(BUILT_IN_ACTORS)}."
-        )
+        raise UnknownActor(f"No member is called {quote(name)}. The built-in actors are {', '.join(BUILT_IN_ACTORS)}.")
 
     def __str__(self) -> str:
         if self._identity.built_in:

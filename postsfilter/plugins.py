@@ -6,6 +6,8 @@ from postsfilter.filters.base import Context, ids_by_name, names_near, names_sta
 from postsfilter.filters.people import find_members
 from postsfilter.guardian import Guardian
 from postsfilter.language import BadValue
+from postsfilter.language.dates import parse_date
+from postsfilter.language.numbers import parse_integer, parse_range
 from postsfilter.registry import Registry
 from postsfilter.sources.loader.mirror import sync_rows
 from postsfilter.sources.summary import Summary
@@ -25,5 +27,8 @@ __all__ = [
     "ids_by_name",
     "names_near",
     "names_starting",
+    "parse_date",
+    "parse_integer",
+    "parse_range",
     "sync_rows",
 ]

@@ -85,9 +85,7 @@ def reply(
         return _written(Post.objects.create(topic=topic, **fields, **body))
 
 
-def edit_post(
-    guardian: Guardian, post: Post | int, raw: str | None = None, *, title: str | None = None
-) -> Post:
+def edit_post(guardian: Guardian, post: Post | int, raw: str | None = None, *, title: str | None = None) -> Post:
     """Change a post's text and, for a first post, its topic's title."""
     changes = {} if raw is None else _body(raw, None)
     changes.pop("created_at", None)
@@ -170,9 +168,7 @@ def _body(raw: str, created_at: datetime | None) -> dict[str, Any]:
 
 def _locked_topic(guardian: Guardian, topic: Topic | int) -> Topic:
     """The row lock makes writers to one topic take turns, so no two get the same post number."""
-    return guardian.get(
-        guardian.topics().select_for_update(), topic.pk if isinstance(topic, Topic) else topic
-    )
+    return guardian.get(guardian.topics().select_for_update(), topic.pk if isinstance(topic, Topic) else topic)
 
 
 def _locked_post(guardian: Guardian, post: Post | int) -> Post:
@@ -188,11 +184,7 @@ def _category_id(guardian: Guardian, category: Category | int | str | None) -> i
         return None
     tree = guardian.categories()
     wanted = category.pk if isinstance(category, Category) else category
-    ids = (
-        tree.find(wanted)
-        if isinstance(wanted, str)
-        else {row.id for row in tree if not row.deleted} & {wanted}
-    )
+    ids = tree.find(wanted) if isinstance(wanted, str) else {row.id for row in tree if not row.deleted} & {wanted}
     if not ids:
         raise guardian.not_found("category", wanted)
     if len(ids) > 1:
@@ -202,9 +194,7 @@ def _category_id(guardian: Guardian, category: Category | int | str | None) -> i
 
 
 def _check_may_write_in(guardian: Guardian, category_id: int | None) -> None:
-    if category_id is not None and not guardian.access.is_among(
-        guardian.categories().by_id[category_id].writers
-    ):
+    if category_id is not None and not guardian.access.is_among(guardian.categories().by_id[category_id].writers):
         raise refuse(guardian, "You may not write in this category.")
 
 

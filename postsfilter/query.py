@@ -159,9 +159,7 @@ class PostsFilter:
     def _read_count(self, name: str, value: Any) -> int | None:
         if value is None or (isinstance(value, int) and 0 <= value <= MAX_INTEGER):
             return value
-        self._argument_errors.append(
-            Problem(f"{name} must be a whole number from 0 to {MAX_INTEGER:,}.", name)
-        )
+        self._argument_errors.append(Problem(f"{name} must be a whole number from 0 to {MAX_INTEGER:,}.", name))
         return None
 
     def _read_zone(self, zone: str | tzinfo | None) -> tzinfo:

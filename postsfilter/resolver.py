@@ -95,9 +95,7 @@ class _Resolver:
         if isinstance(outcome, Q | Exists):
             return Literal(Isolated(Q(outcome)))
         if not isinstance(outcome, Condition):
-            raise TypeError(
-                f"The filter {found.name} returned {type(outcome).__name__}, not a Q or an Exists."
-            )
+            raise TypeError(f"The filter {found.name} returned {type(outcome).__name__}, not a Q or an Exists.")
         return Literal(outcome)
 
     def _expand(self, term: Term, expansion: Expansion, depth: int) -> Resolved:
@@ -157,9 +155,7 @@ class _Resolver:
             message, suggestion = f"In the saved filter {quote(self.expanding[-1][1].name)}: {inner}", None
         problem = Problem(message, suggestion=suggestion)
         if term and term.origin:
-            return replace(
-                problem, fragment=term.origin.fragment, start=term.origin.start, end=term.origin.end
-            )
+            return replace(problem, fragment=term.origin.fragment, start=term.origin.start, end=term.origin.end)
         return replace(problem, fragment=print_node(term)) if term else problem
 
 

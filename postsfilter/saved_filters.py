@@ -14,14 +14,10 @@ from postsfilter.query import PostsFilter
 __all__ = ["change_saved_filter", "create_saved_filter", "delete_saved_filter"]
 
 
-def create_saved_filter(
-    guardian: Guardian, name: str, query: str | Query, *, shared: bool = False
-) -> SavedFilter:
+def create_saved_filter(guardian: Guardian, name: str, query: str | Query, *, shared: bool = False) -> SavedFilter:
     """Sharing a filter shows its name and text to everyone who may read the forum."""
     with writing():
-        saved = SavedFilter(
-            owner=acting_member(guardian.current()), name=name, query=str(query), shared=shared
-        )
+        saved = SavedFilter(owner=acting_member(guardian.current()), name=name, query=str(query), shared=shared)
         return _store(guardian, saved)
 
 
@@ -60,9 +56,7 @@ def _store(guardian: Guardian, saved: SavedFilter) -> SavedFilter:
         raise InvalidFilter(errors)
     lock_names()
     namesakes = SavedFilter.objects.filter(key=fold(saved.name)).exclude(pk=saved.pk)
-    if namesakes.filter(owner=saved.owner).exists() or (
-        saved.shared and namesakes.filter(shared=True).exists()
-    ):
+    if namesakes.filter(owner=saved.owner).exists() or (saved.shared and namesakes.filter(shared=True).exists()):
         raise InvalidInput(f"A saved filter is already called {quote(saved.name)}.")
     saved.save()
     # A cycle shows only once the filter is stored. Raising undoes the transaction.

@@ -30,16 +30,10 @@ def serialize_posts(
     """JSON-ready posts, in a constant number of queries. A post that the guardian may not see is left out."""
     guardian = (guardian or Guardian()).snapshot()
     given = list(posts)
-    visible_ids = set(
-        guardian.posts().filter(among("id", {post.pk for post in given})).values_list("id", flat=True)
-    )
+    visible_ids = set(guardian.posts().filter(among("id", {post.pk for post in given})).values_list("id", flat=True))
     shown = [post for post in given if post.pk in visible_ids]
-    topics = {
-        topic.pk: topic for topic in Topic.objects.filter(among("id", {post.topic_id for post in shown}))
-    }
-    authors = Member.objects.filter(
-        among("id", {post.author_id for post in shown if post.author_id is not None})
-    )
+    topics = {topic.pk: topic for topic in Topic.objects.filter(among("id", {post.topic_id for post in shown}))}
+    authors = Member.objects.filter(among("id", {post.author_id for post in shown if post.author_id is not None}))
     usernames: dict[int | None, str] = dict(authors.values_list("id", "username"))
     categories: dict[int | None, str] = {row.id: row.name for row in guardian.categories()}
     tags = _tag_names(topics, guardian)

@@ -60,9 +60,7 @@ def make_topic(title: str = "A topic", tags: Iterable[Tag | str] = (), **fields:
     """A topic with no post yet. A tag given by name is made if need be."""
     topic = Topic.objects.create(title=title, **{"slug": topic_slug(title), **fields})
     for tag in tags:
-        topic.tags.add(
-            tag if isinstance(tag, Tag) else Tag.objects.filter(key=fold(tag)).first() or make_tag(tag)
-        )
+        topic.tags.add(tag if isinstance(tag, Tag) else Tag.objects.filter(key=fold(tag)).first() or make_tag(tag))
     return topic
 
 
@@ -115,9 +113,7 @@ def _check_laws(tested: Query, guardian: Guardian) -> bool:
         laws += [(tested & other, matched & others), (tested | other, matched | others)]
         laws += [(~(tested | other), visible - matched - others)]
     for query, expected in laws:
-        _require(
-            ids(query) == expected, f"For {guardian}, {query} should match the posts {sorted(expected)}."
-        )
+        _require(ids(query) == expected, f"For {guardian}, {query} should match the posts {sorted(expected)}.")
 
     with transaction.atomic(forum_connection().alias):
         Post.objects.exclude(pk__in=visible).delete()

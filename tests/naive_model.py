@@ -48,11 +48,7 @@ class Model:
             not (post.get("deleted") or topic.get("deleted") or kind == "message")
             and all(map(self._reads, _lineage(topic.get("category"))))
             and (self.staff or (kind == "regular" and topic.get("listed", True)))
-            and (
-                self.staff
-                or not post.get("hidden")
-                or (self.id is not None and post.get("author") == self.id)
-            )
+            and (self.staff or not post.get("hidden") or (self.id is not None and post.get("author") == self.id))
             and (whisperer or not post.get("whisper"))
         )
 
@@ -108,9 +104,7 @@ class Model:
         kind, *rest = expression
         if kind == "term":
             key, values = rest
-            return {
-                post["id"] for post in self.visible if any(self._matches(post, key, each) for each in values)
-            }
+            return {post["id"] for post in self.visible if any(self._matches(post, key, each) for each in values)}
         if kind == "not":
             return {post["id"] for post in self.visible} - self.evaluate(rest[0])
         return (set.intersection if kind == "and" else set.union)(*map(self.evaluate, rest[0]))

@@ -30,10 +30,7 @@ def at_once(work, threads=8):
         return work()
 
     with ThreadPoolExecutor(threads) as pool:
-        return [
-            future.result()
-            for future in [pool.submit(in_own_connection, wait_and_work) for _ in range(threads)]
-        ]
+        return [future.result() for future in [pool.submit(in_own_connection, wait_and_work) for _ in range(threads)]]
 
 
 def test_replies_at_once_get_different_numbers():

@@ -69,8 +69,7 @@ def test_a_kept_guardian_does_not_outlive_withdrawn_access():
 def test_a_hidden_name_is_like_one_that_does_not_exist(model, lookup, queries):
     def observed():
         return [
-            (run(query, "sam").warnings, serialize_posts(run(query, "sam").search(), actor("sam")))
-            for query in queries
+            (run(query, "sam").warnings, serialize_posts(run(query, "sam").search(), actor("sam"))) for query in queries
         ]
 
     before = observed()
@@ -122,7 +121,5 @@ class TestExcludedCategories:
         monkeypatch.setattr(exclusions, "_warned_at", {})
         settings.POSTSFILTER_EXCLUDED_CATEGORIES = "dev,suport"
         ids("")
-        assert [(record.levelname, "'suport'" in record.message) for record in caplog.records] == [
-            ("WARNING", True)
-        ]
+        assert [(record.levelname, "'suport'" in record.message) for record in caplog.records] == [("WARNING", True)]
         assert [message.id for message in checks.run_checks(databases=["default"])] == ["postsfilter.W001"]

@@ -18,9 +18,7 @@ def first(forum):
 def test_create_topic(first):
     assert min(first.pk, first.topic_id) >= FIRST_LOCAL_ID
     assert (first.topic.title, first.cooked) == ("Quokka sighting", "<p>A <strong>wombat</strong></p>\n")
-    assert ids("keywords:quokka keywords:wombat category:=2 tag:bug username:sam status:noreplies") == [
-        first.pk
-    ]
+    assert ids("keywords:quokka keywords:wombat category:=2 tag:bug username:sam status:noreplies") == [first.pk]
 
 
 def test_counters_follow_replies_and_deletions(first):

@@ -29,9 +29,7 @@ VALUES = {
 }
 
 terms = st.sampled_from(sorted(VALUES)).flatmap(
-    lambda key: st.tuples(
-        st.just("term"), st.just(key), st.lists(st.sampled_from(VALUES[key]), min_size=1, max_size=3)
-    )
+    lambda key: st.tuples(st.just("term"), st.just(key), st.lists(st.sampled_from(VALUES[key]), min_size=1, max_size=3))
 )
 expressions = st.recursive(
     terms,
@@ -97,9 +95,7 @@ PIECES = [
     " days ago",
     "9" * 19,
 ]
-PIECES += [
-    f" {key}:" for key in (*VALUES, "order", "max_results", "saved", "post", "assigned_to", "updated_before")
-]
+PIECES += [f" {key}:" for key in (*VALUES, "order", "max_results", "saved", "post", "assigned_to", "updated_before")]
 PIECES += ["bug", "support", "1", "0001", "9999-12-31T23:59-23:00", "likes", "\ud800", "٣", "²"]
 
 
@@ -123,7 +119,4 @@ def test_any_text_gives_a_result_or_invalid_filter(text):
 )
 def test_any_value_gives_a_result_or_invalid_filter(key, pieces):
     found = PostsFilter(term(key, "".join(pieces)), actor("ada"))
-    assert (
-        found.errors
-        or found.count() + PostsFilter(~found.query, actor("ada")).count() == run("", "ada").count()
-    )
+    assert found.errors or found.count() + PostsFilter(~found.query, actor("ada")).count() == run("", "ada").count()

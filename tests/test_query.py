@@ -27,9 +27,7 @@ def test_both_constructors_agree_and_default_to_anonymous():
     "scope",
     [
         lambda: Post.objects.filter(topic__tags__name__in=["bug", "urgent"]),
-        lambda: Post.objects.filter(topic__tags__name="bug").union(
-            Post.objects.filter(topic__tags__name="urgent")
-        ),
+        lambda: Post.objects.filter(topic__tags__name="bug").union(Post.objects.filter(topic__tags__name="urgent")),
         lambda: Post.objects.filter(pk__in=ids("tag:bug,urgent", "ada")).order_by("id")[:1000],
         lambda: Post.objects.filter(pk__in=ids("tag:bug,urgent", "ada")).order_by("id").reverse(),
     ],
@@ -164,9 +162,7 @@ def test_names_that_hold_separators():
 
 
 def test_option_info_is_plain_data_with_working_examples():
-    options = {
-        option["key"]: option for option in json.loads(json.dumps(PostsFilter.option_info(actor("mod"))))
-    }
+    options = {option["key"]: option for option in json.loads(json.dumps(PostsFilter.option_info(actor("mod"))))}
     assert options["category"]["aliases"] == ["categories"]
     assert "=" in options["category"]["prefixes"]
     assert "noreplies" in options["status"]["choices"]

@@ -17,9 +17,7 @@ def test_fields():
     tags = Tag.objects.filter(name__in=["urgent", "bug", "legal-hold"])
     topic = make_topic("Hello, world", tags, category=Category.objects.get(pk=2), close_reason="completed")
     make_post(topic=topic)
-    post = make_post(
-        "a **b** &lt;c", topic, author=Member.objects.get(pk=3), created_at=NOW, like_count=4, score=1.5
-    )
+    post = make_post("a **b** &lt;c", topic, author=Member.objects.get(pk=3), created_at=NOW, like_count=4, score=1.5)
     for flags in ({}, {"whisper": True}, {"hidden": True}, {"deleted": True}):
         make_post(topic=topic, reply_to=2, **flags)
     (serialized,) = serialize_posts([post], actor("sam"))
@@ -53,9 +51,7 @@ def test_fields():
 
 
 def test_posts_that_the_actor_may_not_see_are_left_out():
-    assert {post["id"] for post in serialize_posts(Post.objects.all())} == {
-        post.pk for post in run("").search()
-    }
+    assert {post["id"] for post in serialize_posts(Post.objects.all())} == {post.pk for post in run("").search()}
 
 
 @pytest.mark.parametrize("size", [5, 1000])

@@ -31,9 +31,9 @@ def assigned_to(values: list[str], context: Context) -> OnTopic:
     group_ids = [group_id for ids in groups.values() for group_id in ids]
     test = Q(Exists(assignments.filter(Q(member_id__in=member_ids) | Q(group_id__in=group_ids))))
     if ANYONE in values:
-        test |= Exists(assignments)
+        test |= Q(Exists(assignments))
     if NOBODY in map(str.lower, values):
-        test |= ~Exists(assignments)
+        test |= ~Q(Exists(assignments))
     return OnTopic(test)
 
 

@@ -7,9 +7,7 @@ from postsfilter.models import Group, Member, Topic
 from postsfilter.plugins import Summary, Tables, sync_rows
 from postsfilter_assign.models import Assignment
 
-DISCOURSE_COLUMNS = {
-    "assignments": ("topic_id", "target_type", "active", "assigned_to_id", "assigned_to_type")
-}
+DISCOURSE_COLUMNS = {"assignments": ("topic_id", "target_type", "active", "assigned_to_id", "assigned_to_type")}
 DEMO_COLUMNS = {"threads": ("topic", "responder")}
 
 _COLUMNS = ("topic_id", "member_id", "group_id")
@@ -27,9 +25,7 @@ class AssignmentRecord:
 
 
 def load(records: Iterator[AssignmentRecord], summary: Summary) -> None:
-    topics, members, groups = (
-        set(model.objects.values_list("id", flat=True)) for model in (Topic, Member, Group)
-    )
+    topics, members, groups = (set(model.objects.values_list("id", flat=True)) for model in (Topic, Member, Group))
     made_here = set(Assignment.objects.filter(imported=False).values_list(*_COLUMNS))
     wanted = []
     for record in records:

@@ -32,8 +32,7 @@ def suggest_categories(prefix: str, guardian: Guardian) -> list[str]:
     paths = [
         tree.path(row)
         for row in tree
-        if not row.deleted
-        and any(fold(name).startswith(begun) for name in (row.slug, row.name, tree.path(row)))
+        if not row.deleted and any(fold(name).startswith(begun) for name in (row.slug, row.name, tree.path(row)))
     ]
     return sorted(paths)[:MAX_SUGGESTIONS]
 

@@ -16,10 +16,7 @@ if TYPE_CHECKING:
 def _within(field: str, texts: list[str]) -> Q:
     ranges = [(low, high) for low, high in dict.fromkeys(map(parse_range, texts)) if low <= high]
     return either(
-        [
-            Q(**{f"{field}__gte": low}, **({f"{field}__lte": high} if high < MAX_INTEGER else {}))
-            for low, high in ranges
-        ]
+        [Q(**{f"{field}__gte": low}, **({f"{field}__lte": high} if high < MAX_INTEGER else {})) for low, high in ranges]
     )
 
 

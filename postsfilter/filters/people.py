@@ -18,8 +18,7 @@ def find_members(names: list[str], context: Context) -> dict[str, set[int] | Non
     actor = context.guardian.member
     own_ids = {actor.pk} if actor else set()
     return {
-        name: own_ids if fold(name) == "@me" else found[name.removeprefix("@")] or found[name] or None
-        for name in names
+        name: own_ids if fold(name) == "@me" else found[name.removeprefix("@")] or found[name] or None for name in names
     }
 
 

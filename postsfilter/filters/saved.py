@@ -21,9 +21,7 @@ def saved(names: list[str], context: Context) -> list[Expansion]:
     by_key = {row.key: Expansion(row.name, row.query) for row in rows}
     for name in names:
         if fold(name) not in by_key:
-            raise BadValue(
-                f"No saved filter is called {quote(name)}.", nearest(name, names_near(usable, name))
-            )
+            raise BadValue(f"No saved filter is called {quote(name)}.", nearest(name, names_near(usable, name)))
     return [by_key[key] for key in dict.fromkeys(map(fold, names))]
 
 

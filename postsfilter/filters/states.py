@@ -32,9 +32,7 @@ CLOSE_REASONS = {reason: Q(close_reason=reason) for reason in Topic.CloseReason.
 
 
 def register(registry: "Registry") -> None:
-    def add(
-        name: str, on: type[OnPost | OnTopic], tests: dict[str, Q], example: str, description: str
-    ) -> None:
+    def add(name: str, on: type[OnPost | OnTopic], tests: dict[str, Q], example: str, description: str) -> None:
         registry.add_filter(
             name,
             lambda values, _: on(either([tests[value] for value in dict.fromkeys(values)])),

@@ -81,7 +81,7 @@ class _Reader:
                 raise self._refusal(f"{previous.upper()} needs a term after it.", *span(previous))
             if unclosed:
                 raise self._refusal("This parenthesis is never closed.", *span(unclosed[-1]))
-            return cast(Branch, parser.feed_eof(previous))
+            return cast(Branch, parser.feed_token(Token("$END", "")))
         except UnexpectedToken as error:
             raise self._unexpected(error.token, previous, unclosed) from None
 
@@ -98,9 +98,7 @@ class _Reader:
                 raise self._refusal("These parentheses are empty.", span(previous)[0], span(token)[1])
         elif token.type == "WORD" and token.upper() in _OPERATORS:
             raise self._unexpected(token, previous, unclosed)
-        elif (
-            token.type in ("QUOTED_VALUE", "PHRASE") and split_quoted(token.lstrip().lstrip("=-"))[1] is None
-        ):
+        elif token.type in ("QUOTED_VALUE", "PHRASE") and split_quoted(token.lstrip().lstrip("=-"))[1] is None:
             raise self._refusal("This quote is never closed.", *span(token))
         if token.type in ("KEY", "WORD", "PHRASE"):
             self.term_count += 1

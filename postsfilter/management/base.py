@@ -23,6 +23,4 @@ class Command(BaseCommand):
         except PostsFilterError as error:
             raise CommandError(printable(str(error))) from error
         except DatabaseError as error:
-            raise CommandError(
-                f"The database failed, and nothing was changed: {str(error).strip()}"
-            ) from error
+            raise CommandError(f"The database failed, and nothing was changed: {str(error).strip()}") from error

@@ -16,7 +16,5 @@ class SavedFilter(Named):
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["owner", "key"], name="pf_saved_own_name"),
-            models.UniqueConstraint(
-                fields=["key"], condition=models.Q(shared=True), name="pf_saved_shared_name"
-            ),
+            models.UniqueConstraint(fields=["key"], condition=models.Q(shared=True), name="pf_saved_shared_name"),
         ]

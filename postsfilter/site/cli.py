@@ -63,9 +63,7 @@ def _set_up_django() -> None:
     try:
         django.setup()
     except ImportError as error:
-        raise ImproperlyConfigured(
-            f"An app or plugin cannot be imported: {error}. Mend or uninstall it."
-        ) from error
+        raise ImproperlyConfigured(f"An app or plugin cannot be imported: {error}. Mend or uninstall it.") from error
 
 
 def _bring_up_database() -> None:

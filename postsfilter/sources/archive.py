@@ -69,9 +69,7 @@ def _storable(value: Any, summary: Summary) -> Any:
 
 @cache
 def _time_fields(shape: type) -> list[str]:
-    return [
-        name for name, hint in typing.get_type_hints(shape).items() if hint in (datetime, datetime | None)
-    ]
+    return [name for name, hint in typing.get_type_hints(shape).items() if hint in (datetime, datetime | None)]
 
 
 def _read_times(fields: dict[str, Any], shape: type, name: str, number: int) -> None:
@@ -108,7 +106,5 @@ def _read_forum(
         raise SourceError.at(name, number, "an archive holds one forum, and this is a second.")
     forum = staging.build(ForumRecord, fields, name, number)
     if forum.format != FORMAT:
-        raise SourceError.at(
-            name, number, f"the archive has format {forum.format}; this version reads {FORMAT}."
-        )
+        raise SourceError.at(name, number, f"the archive has format {forum.format}; this version reads {FORMAT}.")
     return forum

@@ -66,9 +66,7 @@ def _all_records() -> Iterator[Any]:
     )
     changes = models.TagChange.objects
     yield from _records(models.Member, records.MemberRecord)
-    yield from _records(
-        models.Group, records.GroupRecord, members=(models.Membership.objects.all(), "member_id")
-    )
+    yield from _records(models.Group, records.GroupRecord, members=(models.Membership.objects.all(), "member_id"))
     yield from _records(models.Category, records.CategoryRecord)
     yield from _records(models.Tag, records.TagRecord, synonyms=(models.TagSynonym.objects.all(), "name"))
     yield from _records(
@@ -96,6 +94,4 @@ def _records(model: Any, shape: Any, **lists: tuple[QuerySet[Any], str]) -> Iter
                 found[row_id].append(value)
             for row in batch:
                 row[name] = sorted(found[row["id"]])
-        yield from (
-            shape(**{name: value for name, value in row.items() if value is not None}) for row in batch
-        )
+        yield from (shape(**{name: value for name, value in row.items() if value is not None}) for row in batch)

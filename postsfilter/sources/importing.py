@@ -34,9 +34,7 @@ def import_from(read: Callable[[Staging], None], permits: Permits) -> Summary:
             read(staging)
             load(staging, permits)
     except sqlite3.OperationalError as error:
-        raise SourceError(
-            f"The import's temporary file failed: {error}. TMPDIR says where it goes."
-        ) from None
+        raise SourceError(f"The import's temporary file failed: {error}. TMPDIR says where it goes.") from None
     return staging.summary
 
 
@@ -73,8 +71,6 @@ def _read_stream(stream: io.BufferedReader, name: str, staging: Staging) -> None
     elif text.startswith("<"):
         raise SourceError.at(name, None, "for a Stack Exchange dump, give the folder that holds Posts.xml.")
     elif text.startswith("PGDMP"):
-        raise SourceError.at(
-            name, None, "this is pg_dump's custom format. Convert it with pg_restore -f dump.sql."
-        )
+        raise SourceError.at(name, None, "this is pg_dump's custom format. Convert it with pg_restore -f dump.sql.")
     else:
         raise SourceError.at(name, 1, f"this is not {_SOURCES}.")

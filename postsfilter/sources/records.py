@@ -127,9 +127,7 @@ CORE_TYPES: dict[str, type[Any]] = {
 def parse_time(text: object, zone: tzinfo = UTC) -> datetime:
     """ISO 8601, in `zone` where it names none. Raises ValueError."""
     try:
-        moment = datetime.fromisoformat(
-            text.strip().upper().removesuffix(" UTC") if isinstance(text, str) else ""
-        )
+        moment = datetime.fromisoformat(text.strip().upper().removesuffix(" UTC") if isinstance(text, str) else "")
         moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
     except (ValueError, OverflowError):
         moment = None

@@ -31,9 +31,7 @@ class Staging:
         self._started = datetime.now(UTC)
         self._database = scratch_database()
         for table in self._tables.values():
-            self._database.execute(
-                f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, line, topic, number, body)"
-            )
+            self._database.execute(f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, line, topic, number, body)")
         self._database.execute(f"CREATE UNIQUE INDEX slots ON {self._tables[PostRecord]} (topic, number)")
 
     def close(self) -> None:
@@ -42,9 +40,7 @@ class Staging:
     def build(self, shape: type[Record], fields: dict[str, Any], file: str, line: int | None) -> Record:
         """A record from its fields, of which a None counts as left out."""
         try:
-            return msgspec.convert(
-                {name: value for name, value in fields.items() if value is not None}, shape
-            )
+            return msgspec.convert({name: value for name, value in fields.items() if value is not None}, shape)
         except msgspec.ValidationError as error:
             cause = str(error).replace("Object missing required field", "it lacks").replace("`$.", "`")
             raise SourceError.at(file, line, f"this {self._names[shape]} cannot be read: {cause}.") from None
@@ -95,9 +91,7 @@ class Staging:
 
     def _describe_repeat(self, shape: type, record: Any) -> str:
         table = self._tables[shape]
-        if same_id := self._database.execute(
-            f"SELECT line FROM {table} WHERE id = ?", [record.id]
-        ).fetchone():
+        if same_id := self._database.execute(f"SELECT line FROM {table} WHERE id = ?", [record.id]).fetchone():
             return f"{self._names[shape]} {record.id} is there already, on line {same_id[0]}."
         query = f"SELECT line FROM {table} WHERE topic = ? AND number = ?"
         (line,) = self._database.execute(query, [record.topic, record.number]).fetchone()

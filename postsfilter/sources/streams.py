@@ -48,7 +48,7 @@ def unpacked(stream: IO[bytes], name: str) -> io.BufferedReader:
         sizes[which] += size
         check_expansion(name, sizes["packed"], sizes["unpacked"])
 
-    reader = io.BufferedReader(Metered(stream, lambda size: count("packed", size)), 8192)
+    reader: io.BufferedReader = io.BufferedReader(Metered(stream, lambda size: count("packed", size)), 8192)
     # Browsers sometimes compress a download that was compressed already.
     for _ in range(2):
         if reader.peek(2).startswith(GZIP_MAGIC):
@@ -101,9 +101,7 @@ class Decoder:
         except UnicodeDecodeError as error:
             line = self._line + error.object[: error.start].count(b"\n")
             encoding = self._encoding.removesuffix("-sig").upper()
-            cause = (
-                f"this is not {encoding} text. Save the file as UTF-8." if chunk else "the file is cut off."
-            )
+            cause = f"this is not {encoding} text. Save the file as UTF-8." if chunk else "the file is cut off."
             raise SourceError.at(self._name, line, cause) from None
         self._line += text.count("\n")
         return text
@@ -112,7 +110,8 @@ class Decoder:
 def lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, str]]:
     """Each line that is not empty, with its number and without its ending."""
     decoder = Decoder(name, encoding_of(stream.peek(4)))
-    number, pending, pending_size = 1, [], 0
+    pending: list[str] = []
+    number, pending_size = 1, 0
     while True:
         try:
             chunk = stream.read1(CHUNK_BYTES)

@@ -31,9 +31,7 @@ class Summary:
         lines = [f"Replaced {self.replaced}."] if self.replaced else []
         lines.append(f"Imported {self.posts:,} posts in {self.topics:,} topics from {self.source}.")
         for kind in dict.fromkeys(kind for kind, _ in self.changes):
-            counts = [
-                f"{number:,} {change}" for (each, change), number in self.changes.items() if each == kind
-            ]
+            counts = [f"{number:,} {change}" for (each, change), number in self.changes.items() if each == kind]
             lines.append(f"  {kind}: {', '.join(counts)}")
         if not self.changes:
             lines.append("  Nothing changed.")

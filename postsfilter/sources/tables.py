@@ -47,18 +47,14 @@ class Row:
         return self._parsed(column, parse_time, "a time")
 
     def flag(self, column: str) -> bool | None:
-        return self._parsed(
-            column, lambda text: ("f", "false", "t", "true").index(text.lower()) > 1, "t or f"
-        )
+        return self._parsed(column, lambda text: ("f", "false", "t", "true").index(text.lower()) > 1, "t or f")
 
     def _parsed(self, column: str, parse: Callable[[str], Parsed], expected: str) -> Parsed | None:
         text = self.values.get(column)
         try:
             return parse(text) if text else None
         except ValueError:
-            raise SourceError.at(
-                self.file, self.line, f"{column} is {quote(str(text))}, not {expected}."
-            ) from None
+            raise SourceError.at(self.file, self.line, f"{column} is {quote(str(text))}, not {expected}.") from None
 
 
 class Tables:

@@ -56,9 +56,7 @@ def refresh(post_ids: Iterable[int]) -> None:
     language = Forum.load().index_language
     for batch in batched(post_ids):
         rows = Post.objects.filter(pk__in=batch).values_list("id", "number", "topic__title", "raw")
-        write(
-            [Document(post_id, title * (number == 1), raw) for post_id, number, title, raw in rows], language
-        )
+        write([Document(post_id, title * (number == 1), raw) for post_id, number, title, raw in rows], language)
 
 
 def remove(post_ids: Sequence[int] | None) -> None:

@@ -95,9 +95,7 @@ def test_a_value_is_never_syntax():
     assert str(term("tag", "x) OR (tag:y", date(2026, 5, 3))) == 'tag:"x) OR (tag:y",2026-05-03'
 
 
-@pytest.mark.parametrize(
-    "bad", [parse("(a:1"), parse("word"), term("tag"), term("tag", " "), term("a:1 OR b", 1)]
-)
+@pytest.mark.parametrize("bad", [parse("(a:1"), parse("word"), term("tag"), term("tag", " "), term("a:1 OR b", 1)])
 def test_a_mistake_survives_combination_and_cannot_be_printed(bad):
     with pytest.raises(InvalidFilter):
         str(~(term("a", 1) | bad) & Query())

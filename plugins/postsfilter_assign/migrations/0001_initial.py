@@ -15,9 +15,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
+                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
                 ),
                 ("imported", models.BooleanField(default=False, editable=False)),
                 (
@@ -52,9 +50,7 @@ class Migration(migrations.Migration):
             options={
                 "constraints": [
                     models.CheckConstraint(
-                        condition=models.Q(
-                            ("member__isnull", True), ("group__isnull", True), _connector="XOR"
-                        ),
+                        condition=models.Q(("member__isnull", True), ("group__isnull", True), _connector="XOR"),
                         name="pf_assign_one_assignee",
                     )
                 ],

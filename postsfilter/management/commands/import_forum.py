@@ -16,19 +16,13 @@ class Command(base.Command):
             "source",
             help="An archive, a Stack Exchange dump, a Discourse backup or a Discourse database's URL.",
         )
-        parser.add_argument(
-            "--replace", action="store_true", help="Delete a different forum that is there now."
-        )
+        parser.add_argument("--replace", action="store_true", help="Delete a different forum that is there now.")
         parser.add_argument(
             "--same-forum", action="store_true", help="Take it as the same forum, though it looks different."
         )
-        parser.add_argument(
-            "--allow-older", action="store_true", help="Accept an export older than the last one."
-        )
+        parser.add_argument("--allow-older", action="store_true", help="Accept an export older than the last one.")
 
     def handle(self, *, source: str, replace: bool, same_forum: bool, allow_older: bool, **_: Any) -> None:
-        self.stdout.write(
-            str(import_forum(source, replace=replace, same_forum=same_forum, allow_older=allow_older))
-        )
+        self.stdout.write(str(import_forum(source, replace=replace, same_forum=same_forum, allow_older=allow_older)))
         # Warns at once where a rename has left an exclusion without its category.
         excluded_ids(CategoryTree.load())

@@ -38,21 +38,15 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("query", help="In quotes, such as 'tag:bug after:7 days ago'. '' matches all.")
-        parser.add_argument(
-            "--as", dest="actor", default="anonymous", metavar="NAME", help="Default: anonymous."
-        )
+        parser.add_argument("--as", dest="actor", default="anonymous", metavar="NAME", help="Default: anonymous.")
         parser.add_argument(
             "--limit", type=_limit, metavar="N", help=f"Default: {TABLE_LIMIT} for the table, else all."
         )
         parser.add_argument("--count", action="store_true", help="Print only how many posts match.")
-        parser.add_argument(
-            "--now", type=_moment, metavar="ISO", help="The time that relative dates count from."
-        )
+        parser.add_argument("--now", type=_moment, metavar="ISO", help="The time that relative dates count from.")
         parser.add_argument("--format", choices=["table", "ids", *_WRITERS], default="table")
 
-    def handle(
-        self, *, query: str, actor: str, limit: int | None, now: datetime | None, **options: Any
-    ) -> None:
+    def handle(self, *, query: str, actor: str, limit: int | None, now: datetime | None, **options: Any) -> None:
         found = PostsFilter(query, Guardian.for_username(actor), limit=limit, now=now)
         if found.errors:
             described = "\n".join(terminal.describe(error, query) for error in found.errors)
@@ -85,9 +79,7 @@ class Command(base.Command):
         if not total and Forum.load().imported_at is None:
             self.stderr.write("No forum has been imported yet: run import_forum or demo.", self.style.WARNING)
         elif found.guardian.access.is_locked_out:
-            self.stderr.write(
-                "This forum needs a login: add --as NAME or --as logged_in.", self.style.WARNING
-            )
+            self.stderr.write("This forum needs a login: add --as NAME or --as logged_in.", self.style.WARNING)
 
 
 def _serialized(found: PostsFilter, **options: bool) -> Iterator[dict[str, Any]]:

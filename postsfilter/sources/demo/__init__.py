@@ -65,9 +65,7 @@ class _Generator:
         for category in _CATEGORIES:
             self._add(records.CategoryRecord, **category)
         for name, tag_id in self.tag_ids.items():
-            self._add(
-                records.TagRecord, id=tag_id, name=name, readers=[_STAFF] if name == "escalated" else None
-            )
+            self._add(records.TagRecord, id=tag_id, name=name, readers=[_STAFF] if name == "escalated" else None)
         # The forum grows busier over its year.
         ages = sorted((_DAYS * self.random.random() ** 1.5 for _ in range(_TOPICS - 1)), reverse=True)
         with closing(Tables("demo", {"threads": ()})) as tables:
@@ -86,9 +84,7 @@ class _Generator:
         kind = self.random.choices(wording.KINDS, [kind.weight for kind in wording.KINDS])[0]
         slots = wording.draw_slots(self.random)
         author = self.random.choice(
-            _STAFF_IDS
-            if kind.by_staff
-            else range(7, 20 if kind.category == 3 else len(wording.USERNAMES) + 1)
+            _STAFF_IDS if kind.by_staff else range(7, 20 if kind.category == 3 else len(wording.USERNAMES) + 1)
         )
         helper = self.random.choice(_STAFF_IDS[1:] if kind.category in (3, 6) else _HELPER_IDS)
         title, opening = (text.format(**slots) for text in self.random.choice(kind.openings))
@@ -128,9 +124,7 @@ class _Generator:
             "responder": str(helper) if urgent and not closed else None,
         }
 
-    def _post(
-        self, topic_id: int, number: int, author: int, raw: str, moment: datetime, whisper: bool
-    ) -> None:
+    def _post(self, topic_id: int, number: int, author: int, raw: str, moment: datetime, whisper: bool) -> None:
         self.post_id += 1
         likes = 0 if whisper else min(int(self.random.paretovariate(1.1)) - 1, 40)
         self._add(

@@ -104,7 +104,7 @@ KINDS = (
         openings=(
             (
                 "Since {version}, {feature} {symptom}",
-                "Before the update I could {action} without trouble. Now {feature} {symptom} every time, on {platform}.",
+                "Before the update I could {action} easily. Now {feature} {symptom} every time, on {platform}.",
             ),
         ),
         comments=(*_BUG_COMMENTS, "Going back to the previous version fixed it for me."),
@@ -117,7 +117,7 @@ KINDS = (
         openings=(
             (
                 "How do I set up {feature} on {platform}?",
-                "I've just moved over from another app, and I often {action}. Where are the settings for {feature}?",
+                "I've just come from another app, and I often {action}. Where are the settings for {feature}?",
             ),
             (
                 "What happens when I {action}?",
@@ -176,9 +176,7 @@ KINDS = (
             ),
         ),
         comments=("I'm looking into your account now.",),
-        answers=(
-            "I have checked your account and sent you the details by e-mail, with a corrected invoice.",
-        ),
+        answers=("I have checked your account and sent you the details by e-mail, with a corrected invoice.",),
     ),
     Kind(
         category=5,

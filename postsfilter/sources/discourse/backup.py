@@ -13,9 +13,7 @@ from postsfilter.sources.errors import SourceError
 from postsfilter.sources.staging import Staging
 from postsfilter.sources.tables import Tables
 
-_COPY = re.compile(
-    r"COPY (?:(?P<schema>[^. ]+)\.)?(?P<table>\S+) +(?:\((?P<columns>.*)\) )?FROM stdin;\s*", re.I
-)
+_COPY = re.compile(r"COPY (?:(?P<schema>[^. ]+)\.)?(?P<table>\S+) +(?:\((?P<columns>.*)\) )?FROM stdin;\s*", re.I)
 _SEARCH_PATH = re.compile(r"SET search_path (?:=|TO) ([^,; ]+)", re.I)
 _INSERT = re.compile(r'INSERT INTO (?:"?public"?\.)?"?posts"? ')
 _ESCAPE = re.compile(r"((?:\\[0-7]{1,3}|\\x[0-9A-Fa-f]{1,2})+)|\\(.)", re.DOTALL)
@@ -46,9 +44,7 @@ def read_sql(stream: io.BufferedReader, name: str, staging: Staging) -> None:
                 table = copy["table"].strip('"')
                 wanted = (copy["schema"] or schema).strip('"') == "public" and table in tables.wanted
                 columns = [column.strip(' "') for column in (copy["columns"] or "").split(",")]
-                _read_block(
-                    _block(lines, name, table, number), name, table, columns, tables if wanted else None
-                )
+                _read_block(_block(lines, name, table, number), name, table, columns, tables if wanted else None)
             elif search_path := _SEARCH_PATH.match(line):
                 schema = search_path[1].strip("'")
             elif line.startswith("-- PostgreSQL database dump"):
@@ -80,9 +76,7 @@ def _read_block(
     for number, line in lines:
         cells = line.split("\t")
         if len(cells) != len(columns):
-            cause = (
-                f"this row of {table} has {len(cells)} columns, not {len(columns)}: it is cut off or damaged."
-            )
+            cause = f"this row of {table} has {len(cells)} columns, not {len(columns)}: it is cut off or damaged."
             raise SourceError.at(name, number, cause)
         values = {column: _unescape(cells[position]) for position, column in wanted}
         if site.is_needed(table, values):

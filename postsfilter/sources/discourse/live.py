@@ -23,9 +23,7 @@ def read(url: str, staging: Staging) -> None:
     try:
         import psycopg
     except ImportError:
-        raise SourceError(
-            "Reading a database needs its driver: pip install 'django-postsfilter[postgres]'."
-        ) from None
+        raise SourceError("Reading a database needs its driver: pip install 'django-postsfilter[postgres]'.") from None
     try:
         parameters: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
     except psycopg.Error:
@@ -39,9 +37,7 @@ def read(url: str, staging: Staging) -> None:
     started = timezone.now()
     with closing(Tables("discourse", site.COLUMNS)) as tables:
         try:
-            with psycopg.connect(
-                **{"connect_timeout": 15, **parameters, "client_encoding": "UTF8"}
-            ) as connection:
+            with psycopg.connect(**{"connect_timeout": 15, **parameters, "client_encoding": "UTF8"}) as connection:
                 connection.read_only = True
                 connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
                 _copy_tables(connection, tables, name)
@@ -55,9 +51,7 @@ def read(url: str, staging: Staging) -> None:
 def _copy_tables(connection: Any, tables: Tables, name: str) -> None:
     from psycopg import sql
 
-    connection.execute(
-        "SET LOCAL datestyle = 'ISO'; SET LOCAL timezone = 'UTC'; SET LOCAL row_security = off"
-    )
+    connection.execute("SET LOCAL datestyle = 'ISO'; SET LOCAL timezone = 'UTC'; SET LOCAL row_security = off")
     with progress_bar("Reading", None, " rows") as bar:
         for table, wanted in tables.wanted.items():
             columns = sorted(wanted & {row[0] for row in connection.execute(_COLUMNS_OF, [table])})

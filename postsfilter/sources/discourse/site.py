@@ -91,9 +91,7 @@ class _Site:
                 "moderator": row.flag("moderator"),
                 "system": row.id() == _SYSTEM_USER,
             }
-            self._add(
-                records.MemberRecord, row, username=row.text("username"), name=row.text("name"), **flags
-            )
+            self._add(records.MemberRecord, row, username=row.text("username"), name=row.text("name"), **flags)
         members = defaultdict(list)
         for row in self.tables.rows("group_users"):
             members[row.id("group_id")].append(row.id("user_id"))
@@ -210,11 +208,7 @@ class _Site:
         }
 
     def _ids_in(self, setting: str) -> set[int]:
-        return {
-            int(part)
-            for part in self.settings.get(setting, "").split("|")
-            if re.fullmatch("[0-9]{1,18}", part)
-        }
+        return {int(part) for part in self.settings.get(setting, "").split("|") if re.fullmatch("[0-9]{1,18}", part)}
 
     def _add(self, shape: type, row: Row, **fields: Any) -> None:
         self.staging.add(shape, {"id": row.id(), **fields}, row.file, row.line)

@@ -62,9 +62,7 @@ def _is_same_forum(forum: Forum, staging: Staging) -> bool:
     mirrored = Topic.objects.filter(imported=True, id__lt=FIRST_LOCAL_ID)
     sample = {topic.id: topic for topic in islice(staging.records(TopicRecord), _TOPICS_COMPARED)}
     shared = mirrored.filter(among("id", sample)).values_list("id", "created_at")
-    agreements = [
-        abs((sample[topic_id].created_at - stored).total_seconds()) < 1 for topic_id, stored in shared
-    ]
+    agreements = [abs((sample[topic_id].created_at - stored).total_seconds()) < 1 for topic_id, stored in shared]
     if agreements:
         return 2 * sum(agreements) >= len(agreements)
     return not mirrored.exists() or (bool(forum.name) and fold(forum.name) == fold(staging.forum.name))

@@ -53,9 +53,7 @@ def compare(model: type[Mirrored], rows: Sequence[Row], identity: Sequence[str])
             difference.local_ids.add(row["id"])
         else:
             kind = model._meta.verbose_name
-            raise SourceError(
-                f"The source's {kind} {row['id']} has the id of another {kind} that was made here."
-            )
+            raise SourceError(f"The source's {kind} {row['id']} has the id of another {kind} that was made here.")
     return difference
 
 
@@ -82,7 +80,7 @@ def mirror(model: type[Mirrored], rows: Iterable[Row], identity: Sequence[str], 
 def sweep(model: type[Mirrored], shape: type, staging: Staging, spared: Collection[int] = ()) -> list[int]:
     """Mark deleted what has vanished from the source, and return those ids."""
     vanished: list[int] = []
-    mirrored = model._base_manager.filter(imported=True, deleted=False, id__lt=FIRST_LOCAL_ID)
+    mirrored = model._base_manager.filter(imported=True, deleted=False, pk__lt=FIRST_LOCAL_ID)
     for batch in batched((row["id"] for row in rows_by_id(mirrored)), 5_000):
         vanished += sorted(set(batch) - staging.ids(shape, batch) - set(spared))
     for batch in batched(vanished):

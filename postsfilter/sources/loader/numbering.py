@@ -43,9 +43,7 @@ class Numbering:
 
     def _park(self, numbers: dict[int, int]) -> None:
         self._parked |= numbers
-        update_rows(
-            Post, [{"id": post_id, "number": self._lowest - step} for step, post_id in enumerate(numbers, 1)]
-        )
+        update_rows(Post, [{"id": post_id, "number": self._lowest - step} for step, post_id in enumerate(numbers, 1)])
         self._lowest -= len(numbers)
 
     def _renumber(self, topic_id: int) -> int:

@@ -47,9 +47,7 @@ def load_groups(staging: Staging, member_ids: set[int]) -> None:
     following = mirror(Group, rows, ["key"], summary)
     sweep(Group, GroupRecord, staging)
     # The source cannot know of members made here, so it does not take them out of a group.
-    unknown_to_source = (
-        set(Member.objects.filter(id__gte=FIRST_LOCAL_ID).values_list("id", flat=True)) - member_ids
-    )
+    unknown_to_source = set(Member.objects.filter(id__gte=FIRST_LOCAL_ID).values_list("id", flat=True)) - member_ids
     for group in (group for group in groups if group.id in following):
         sync_rows(
             Membership.objects.filter(group_id=group.id).exclude(among("member_id", unknown_to_source)),

@@ -35,9 +35,7 @@ def load_posts(staging: Staging, member_ids: set[int], retitled: set[int]) -> se
                 if any(row[name] != stored[row["id"]][name] for name in _INDEXED_FIELDS)
             ]
             index.refresh(row["id"] for row in difference.added + reworded)
-            touched |= {row["topic_id"] for row in written} | {
-                stored[row["id"]]["topic_id"] for row in reworded
-            }
+            touched |= {row["topic_id"] for row in written} | {stored[row["id"]]["topic_id"] for row in reworded}
             bar.update(len(batch))
     for ids in batched(sweep(Post, PostRecord, staging)):
         touched.update(Post.objects.filter(pk__in=ids).values_list("topic_id", flat=True))

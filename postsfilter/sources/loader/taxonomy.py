@@ -33,7 +33,7 @@ def load_categories(staging: Staging) -> None:
     # Who may read an absent category is unknown. A deleted one stands in for it, which only admins see into.
     referred = {topic.category for topic in staging.records(TopicRecord)}
     referred |= {category.parent for category in categories.values()}
-    for absent_id in referred - {None} - categories.keys():
+    for absent_id in {each for each in referred if each is not None} - categories.keys():
         staging.summary.note("absent categories that are referred to, made private")
         stand_in = {"name": f"Category {absent_id}", "readers": [], "deleted": True, "imported": True}
         Category.objects.get_or_create(pk=absent_id, defaults=stand_in)
@@ -80,15 +80,8 @@ def load_tags(staging: Staging) -> dict[int, int]:
         *TopicTag.objects.filter(topic_id__gte=FIRST_LOCAL_ID).values_list("tag_id", flat=True),
     }
     sweep(Tag, TagRecord, staging, spared=used_here)
-    synonyms = (
-        (tag.id, name, fold(name))
-        for tag in tags.values()
-        if tag.id < FIRST_LOCAL_ID
-        for name in tag.synonyms
-    )
-    sync_rows(
-        TagSynonym.objects.filter(tag_id__lt=FIRST_LOCAL_ID), ["tag_id", "name", "key"], synonyms, summary
-    )
+    synonyms = ((tag.id, name, fold(name)) for tag in tags.values() if tag.id < FIRST_LOCAL_ID for name in tag.synonyms)
+    sync_rows(TagSynonym.objects.filter(tag_id__lt=FIRST_LOCAL_ID), ["tag_id", "name", "key"], synonyms, summary)
     return stored_ids
 
 

@@ -22,9 +22,7 @@ def load_topics(staging: Staging, member_ids: set[int], tag_ids: dict[int, int])
         for row in difference.added:
             row["last_activity_at"] = row["created_at"]
         difference.write(summary)
-        retitled |= {
-            row["id"] for row in difference.changed if row["title"] != difference.stored[row["id"]]["title"]
-        }
+        retitled |= {row["id"] for row in difference.changed if row["title"] != difference.stored[row["id"]]["title"]}
         _load_tags([topic for topic in batch if topic.id not in difference.local_ids], tag_ids, summary)
     sweep(Topic, TopicRecord, staging)
     return retitled
@@ -54,9 +52,7 @@ def _load_tags(topics: list[TopicRecord], tag_ids: dict[int, int], summary: Summ
     """The source's tags, with the changes made here on top. A change that the source has made too is dropped."""
     in_batch = among("topic_id", (topic.id for topic in topics))
     links = {(topic.id, tag_ids[tag]) for topic in topics for tag in topic.tags if tag in tag_ids}
-    summary.note(
-        "uses of an absent tag, left out", sum(tag not in tag_ids for topic in topics for tag in topic.tags)
-    )
+    summary.note("uses of an absent tag, left out", sum(tag not in tag_ids for topic in topics for tag in topic.tags))
     changes = {
         (topic.id, tag_ids[tag]): added
         for topic in topics
@@ -64,9 +60,7 @@ def _load_tags(topics: list[TopicRecord], tag_ids: dict[int, int], summary: Summ
         for tag in tags
         if tag in tag_ids
     }
-    for topic_id, tag_id, added in TagChange.objects.filter(in_batch).values_list(
-        "topic_id", "tag_id", "added"
-    ):
+    for topic_id, tag_id, added in TagChange.objects.filter(in_batch).values_list("topic_id", "tag_id", "added"):
         if added != ((topic_id, tag_id) in links) or (topic_id, tag_id) in changes:
             changes[topic_id, tag_id] = added
     wanted = {link for link in links | changes.keys() if changes.get(link, True)}

@@ -61,10 +61,9 @@ def _choose(names: Iterable[str], source: Path, site: Site) -> dict[str, str]:
     folder = min(folders, key=lambda each: len(each.parts))
     if sum(len(each.parts) == len(folder.parts) for each in folders) > 1:
         raise SourceError.at(str(source), None, "this holds several dumps. Give one of them.")
-    files = {
-        path.stem: name for name, path in paths.items() if path.parent == folder and path.suffix == ".xml"
-    }
-    files["posts"] = files.pop("postswithdeleted", None) or files["posts"]
+    files = {path.stem: name for name, path in paths.items() if path.parent == folder and path.suffix == ".xml"}
+    if "postswithdeleted" in files:
+        files["posts"] = files.pop("postswithdeleted")
     return {name: table for table, name in files.items() if table in site.tables.wanted}
 
 

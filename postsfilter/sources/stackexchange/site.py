@@ -128,9 +128,7 @@ class Site:
             topic = {
                 "title": row.text("Title") or "",
                 "closed": row.time("ClosedDate") is not None,
-                "tags": [
-                    self._tag_id(name, row) for name in re.findall(r"[^<>|\s]+", row.text("Tags") or "")
-                ],
+                "tags": [self._tag_id(name, row) for name in re.findall(r"[^<>|\s]+", row.text("Tags") or "")],
             }
             self.staging.add(records.TopicRecord, shared | topic, row.file, row.line)
         revision = self.revisions.get(post_id)
@@ -138,9 +136,7 @@ class Site:
             "topic": post_id if number == 1 else row.id("ParentId"),
             "number": number,
             "reply_to": None if number == 1 else 1,
-            "raw": self.tables.get("posthistory", revision[2]).text("Text")
-            if revision
-            else markup.to_markdown(body),
+            "raw": self.tables.get("posthistory", revision[2]).text("Text") if revision else markup.to_markdown(body),
             "cooked": body or None,
             "updated_at": row.time("LastEditDate"),
             "like_count": self.up_votes[post_id] if "votes" in self.tables else max(score, 0),

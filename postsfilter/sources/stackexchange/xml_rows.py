@@ -51,12 +51,8 @@ class XmlRows:
         try:
             self._parser.Parse(_FORBIDDEN.sub("\ufffd", complete), not chunk)
         except expat.ExpatError as error:
-            cause = (
-                "is cut off" if error.code in _CUT_OFF else f"is not XML ({expat.ErrorString(error.code)})"
-            )
-            raise SourceError.at(
-                self._name, error.lineno + self._leading_lines, f"the file {cause}."
-            ) from None
+            cause = "is cut off" if error.code in _CUT_OFF else f"is not XML ({expat.ErrorString(error.code)})"
+            raise SourceError.at(self._name, error.lineno + self._leading_lines, f"the file {cause}.") from None
 
     @property
     def _line(self) -> int:
@@ -68,9 +64,7 @@ class XmlRows:
             self._on_row(Row(attributes, self._name, self._line))
 
     def _refuse_doctype(self, *_: object) -> None:
-        raise SourceError.at(
-            self._name, self._line, "a dump has no DOCTYPE, and entities are never expanded."
-        )
+        raise SourceError.at(self._name, self._line, "a dump has no DOCTYPE, and entities are never expanded.")
 
 
 def _encoding_of(start: bytes) -> str:
@@ -79,6 +73,4 @@ def _encoding_of(start: bytes) -> str:
         encoding = codecs.lookup(declared[1].decode()).name if declared else "utf-8"
     except LookupError:
         encoding = "utf-8"
-    return streams.encoding_of(
-        start, default=encoding if encoding.startswith(("iso8859", "cp12")) else "utf-8"
-    )
+    return streams.encoding_of(start, default=encoding if encoding.startswith(("iso8859", "cp12")) else "utf-8")

@@ -1,0 +1,37 @@
+"""Installed outside the checkout, with only its declared dependencies. This needs a package index."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT, real_dump
+
+pytestmark = [pytest.mark.full, pytest.mark.no_database]
+
+QUERY = "tag:plutus (status:noreplies OR likes:>=5) -keywords:playground order:likes"
+
+
+def wheel(folder):
+    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, ROOT], check=True, capture_output=True)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(_):
+    return f"git+{ROOT.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [wheel, git_url])
+def test_the_main_job(tmp_path, package):
+    dump = real_dump("cardano")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("DJANGO", "POSTSFILTER"))}
+
+    def run(*command):
+        return subprocess.run(command, cwd=tmp_path, env=env, check=True, capture_output=True, text=True).stdout
+
+    run(sys.executable, "-m", "venv", "venv")
+    run("venv/bin/pip", "install", package(tmp_path))
+    assert "2,538 posts in 1,042 topics" in run("venv/bin/postsfilter", "import_forum", dump)
+    assert "20 of 124 posts" in run("venv/bin/postsfilter", "posts", QUERY)
+    assert run("venv/bin/postsfilter", "posts", "solved:yes post_type:first", "--count") == "459\n"
