@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
 
@@ -10,10 +11,11 @@ class PostsFilterConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from postsfilter import checks  # noqa: F401
+        from postsfilter import checks, database  # noqa: F401
         from postsfilter.registry import registry
 
         registry.load()
+        connection_created.connect(database.turn_off_jit)
         post_migrate.connect(_prepare_database, sender=self)
 
 

@@ -6,17 +6,28 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 
 DEFAULTS: dict[str, Any] = {
     "POSTSFILTER_EXCLUDED_CATEGORIES": "",
+    "POSTSFILTER_KEEP_JIT": False,
     "POSTSFILTER_LANGUAGE": "english",
     "POSTSFILTER_TIME_ZONE": "",
 }
+
+_FLAGS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
 
 
 def setting(name: str) -> Any:
     """From Django's settings, else the environment, else the default."""
     return getattr(settings, name, os.environ.get(name) or DEFAULTS[name])
+
+
+def flag(name: str) -> bool:
+    spelling = str(setting(name)).strip().lower()
+    if spelling not in _FLAGS:
+        raise ImproperlyConfigured(f"{name} must be true or false, not {spelling!r}.")
+    return _FLAGS[spelling]
 
 
 def excluded_categories() -> list[str]:

@@ -1,12 +1,14 @@
-"""What differs between SQLite and PostgreSQL when writing: locks and id sequences."""
+"""What differs between SQLite and PostgreSQL in connections, locks and id sequences."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.apps import apps
 from django.db import connections, router, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from postsfilter import conf
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Mirrored
 
 _ADVISORY_LOCK = int.from_bytes(b"postsfil")
@@ -14,6 +16,13 @@ _ADVISORY_LOCK = int.from_bytes(b"postsfil")
 
 def forum_connection() -> BaseDatabaseWrapper:
     return connections[router.db_for_write(Forum)]
+
+
+def turn_off_jit(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    """PostgreSQL's JIT can spend minutes, past any timeout, on a long query that runs in milliseconds."""
+    is_ours = connection.alias in (router.db_for_read(Forum), router.db_for_write(Forum))
+    if is_ours and connection.vendor == "postgresql" and not conf.flag("POSTSFILTER_KEEP_JIT"):
+        connection.connection.execute("SET jit = off")
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """What the commands share."""
 
+from argparse import SUPPRESS
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
 from postsfilter.errors import PostsFilterError
@@ -14,8 +15,14 @@ class Command(BaseCommand):
 
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath"),
-        *("--traceback", "--no-color", "--force-color", "--skip-checks"),
+        *("--traceback", "--no-color", "--force-color"),
     }
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **kwargs)
+        # Django adds this one without regard to the list above.
+        parser._option_string_actions["--skip-checks"].help = SUPPRESS
+        return parser
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:

@@ -184,7 +184,9 @@ def test_a_live_database(spare_database_url):
         pytest.skip("This needs the PostgreSQL run.")
     psql = [find_binaries() / "psql", "-q", "-v", "ON_ERROR_STOP=1", spare_database_url]
     # Older versions of psql do not know pg_dump's \restrict.
-    statements = b"\n".join(line for line in SQL.split(b"\n") if not line.startswith((b"\\restrict", b"\\unrestrict")))
+    statements = b"\n".join(
+        line for line in SQL.split(b"\n") if not line.startswith((b"\\restrict", b"\\unrestrict", b"CREATE SCHEMA"))
+    )
     subprocess.run(psql, input=statements, check=True, capture_output=True)
     import_forum(spare_database_url)
     assert {name: ids("", name) for name in CASES[0]["ids"]} == CASES[0]["ids"]

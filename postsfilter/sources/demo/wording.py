@@ -121,7 +121,7 @@ KINDS = (
             ),
             (
                 "What happens when I {action}?",
-                "Before I rely on {feature} for work, I'd like to know whether anything can get lost. I use {platform}.",
+                "Before I rely on {feature} for work, I'd like to know if anything can get lost. I use {platform}.",
             ),
         ),
         comments=(
