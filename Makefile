@@ -1,16 +1,19 @@
 PYTHON ?= python3
+PORT ?= 8000
 BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
-.PHONY: demo test test-full check format
+.PHONY: demo test test-full check format bundle check-bundle
 
 demo: export POSTSFILTER_HOME := .postsfilter/demo
 demo: export DATABASE_URL :=
 demo: $(READY)
 	test -f $(POSTSFILTER_HOME)/filled || ($(BIN)/postsfilter demo && touch $(POSTSFILTER_HOME)/filled)
 	$(BIN)/postsfilter posts 'category:support (tag:bug OR likes:>5) -status:closed after:90 days ago order:likes'
+	$(BIN)/postsfilter create_admin admin --member admin
+	$(BIN)/postsfilter serve --port $(PORT)
 
 # Never against the database that DATABASE_URL may name.
 test test-full check: export DATABASE_URL :=
@@ -34,6 +37,19 @@ check: $(READY)
 format: $(READY)
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
+
+# Only these two need Node.js: the bundle is committed.
+bundle: frontend/node_modules
+	cd frontend && npm run --silent format && npm run --silent build
+
+check-bundle: frontend/node_modules
+	cd frontend && npm run --silent check && npm run --silent build
+	@git diff --quiet -- '*/static/*' && test -z "$$(git ls-files --others --exclude-standard '*/static/*')" \
+		|| { echo 'The committed bundle is stale: run make bundle, and commit it.'; exit 1; }
+
+frontend/node_modules: frontend/package-lock.json
+	cd frontend && npm ci --silent
+	touch $@
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -11,9 +11,11 @@ from postsfilter.models import Forum, Member
 
 logger = logging.getLogger(__name__)
 
+LOGIN_NEEDED = "Only a member who is logged in may write."
+
 
 def refuse(guardian: Guardian, reason: str) -> NotAllowed:
-    logger.debug("Refused a write to %s: %s", guardian, reason)
+    logger.debug("Refused to %s: %s", guardian, reason)
     return NotAllowed(reason)
 
 
@@ -23,7 +25,7 @@ def acting_member(guardian: Guardian) -> Member:
         return member
     identity = guardian.access.identity
     if identity.built_in != "system" and not (identity.user is not None and guardian.is_logged_in):
-        raise refuse(guardian, "Only a member who is logged in may write.")
+        raise refuse(guardian, LOGIN_NEEDED)
     lock_names()
     if member := guardian.current().member:
         return member

@@ -17,11 +17,11 @@ def batched(items: Iterable[Item], size: int = BATCH_SIZE) -> Iterator[list[Item
         yield batch
 
 
-def rows_by_id(queryset: QuerySet[Any], *fields: str) -> Iterator[dict[str, Any]]:
+def rows_by_id(queryset: QuerySet[Any], *fields: str, size: int = BATCH_SIZE) -> Iterator[dict[str, Any]]:
     """Rows in order of id. No cursor stays open between batches, so the caller may write meanwhile."""
     ordered = queryset.order_by("id").values("id", *(field for field in fields if field != "id"))
-    batch = list(ordered[:BATCH_SIZE])
+    batch = list(ordered[:size])
     while batch:
         last_id = batch[-1]["id"]
         yield from batch
-        batch = list(ordered.filter(id__gt=last_id)[:BATCH_SIZE]) if len(batch) == BATCH_SIZE else []
+        batch = list(ordered.filter(id__gt=last_id)[:size]) if len(batch) == size else []

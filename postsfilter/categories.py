@@ -49,11 +49,20 @@ class CategoryTree:
         return found
 
     def path(self, row: CategoryRow) -> str:
-        steps = [row.slug or row.name]
-        while row.parent_id is not None:
-            row = self.by_id[row.parent_id]
-            steps.append(row.slug or row.name)
-        return "/".join(reversed(steps))
+        return "/".join(step.slug or step.name for step in self._lineage(row))
+
+    def full_name(self, row: CategoryRow) -> str:
+        return " › ".join(step.name for step in self._lineage(row))
+
+    def reference(self, row: CategoryRow) -> str:
+        """What a query calls this category and no other: its path where that will do, else its id."""
+        return self.path(row) if self.find(self.path(row)) == {row.id} else str(row.id)
+
+    def _lineage(self, row: CategoryRow) -> list[CategoryRow]:
+        steps = [row]
+        while steps[0].parent_id is not None:
+            steps.insert(0, self.by_id[steps[0].parent_id])
+        return steps
 
     def find(self, text: str) -> set[int]:
         """By id, slug, name or path. A top-level category's name wins over a subcategory's."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError
 
 from postsfilter import conf
@@ -37,6 +38,12 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
     except (KeyError, ValueError, OSError):
         message = "POSTSFILTER_TIME_ZONE is not a time zone."
         found.append(checks.Error(message, "Write it as Europe/Paris or UTC.", id="postsfilter.E005"))
+    for name, default in conf.DEFAULTS.items():
+        try:
+            if isinstance(default, int):
+                (conf.flag if isinstance(default, bool) else conf.number)(name)
+        except ImproperlyConfigured as error:
+            found.append(checks.Error(str(error), id="postsfilter.E006"))
     return found
 
 

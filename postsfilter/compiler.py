@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 from django.db.models import BooleanField, Case, Q, Value, When
 
-from postsfilter.conditions import Condition
+from postsfilter.conditions import Condition, OnPost
 from postsfilter.sql import either, never
 
 # SQLite's parser overflows at about 30 nested parentheses, subqueries' own included.
 _TALLEST_NESTED = 4
+# PostgreSQL plans each ANDed subquery as a join, in time that explodes with their number. In a CASE it does not.
+_MOST_JOINED = 6
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,28 @@ Resolved = Literal | Junction
 
 
 def compile_tree(node: Resolved) -> Q:
+    parts = _conjuncts(node)
+    plain = [part for part in parts if isinstance(part, Literal) and isinstance(part.condition, OnPost)]
+    others = [part for part in parts if not any(part is each for each in plain)]
+    if len(others) <= _MOST_JOINED:
+        return _compile(Junction(True, tuple(parts)) if len(parts) != 1 else parts[0])
+    joined, rest = others[: _MOST_JOINED - 1], others[_MOST_JOINED - 1 :]
+    return _compile(Junction(True, (*plain, *joined))) & _decision_list(Junction(True, tuple(rest)))
+
+
+def _conjuncts(node: Resolved) -> list[Resolved]:
+    if isinstance(node, Junction) and (node.is_and or len(node.parts) == 1):
+        return [conjunct for part in node.parts for conjunct in _conjuncts(part)]
+    return [node]
+
+
+def _compile(node: Resolved) -> Q:
     if isinstance(node, Literal):
         test = node.condition.as_q()
         return ~test if node.negated else test
     if _height(node) > _TALLEST_NESTED:
         return _decision_list(node)
-    parts = [compile_tree(part) for part in node.parts]
+    parts = [_compile(part) for part in node.parts]
     if node.is_and:
         return Q(*parts) if parts else ~never()
     return either(parts)
@@ -55,9 +73,9 @@ def _decision_list(node: Resolved) -> Q:
         *smaller, largest = sorted(node.parts, key=_size)
         for part in smaller:
             deciding = negated(part) if node.is_and else part
-            decisions.append(When(compile_tree(deciding), then=Value(not node.is_and)))
+            decisions.append(When(_compile(deciding), then=Value(not node.is_and)))
         node = largest
-    decisions.append(When(compile_tree(node), then=Value(True)))
+    decisions.append(When(_compile(node), then=Value(True)))
     return Q(Case(*decisions, default=Value(False), output_field=BooleanField()))
 
 

@@ -1,6 +1,7 @@
 """Every setting, with its default. The rest of the code reads settings only through this module."""
 
 import os
+from contextlib import suppress
 from datetime import tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -12,9 +13,14 @@ DEFAULTS: dict[str, Any] = {
     "POSTSFILTER_EXCLUDED_CATEGORIES": "",
     "POSTSFILTER_KEEP_JIT": False,
     "POSTSFILTER_LANGUAGE": "english",
+    "POSTSFILTER_LOGINS_PER_MINUTE": 10,
+    "POSTSFILTER_PUBLIC": False,
+    "POSTSFILTER_QUERY_SECONDS": 10,
+    "POSTSFILTER_REQUESTS_PER_MINUTE": 12_000,
     "POSTSFILTER_TIME_ZONE": "",
 }
 
+_LARGEST_NUMBER = 10**9
 _FLAGS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
 
 
@@ -28,6 +34,17 @@ def flag(name: str) -> bool:
     if spelling not in _FLAGS:
         raise ImproperlyConfigured(f"{name} must be true or false, not {spelling!r}.")
     return _FLAGS[spelling]
+
+
+def number(name: str) -> float:
+    with suppress(ValueError, TypeError):
+        if 0 < (value := float(setting(name))) <= _LARGEST_NUMBER:
+            return value
+    raise ImproperlyConfigured(f"{name} must be a number above 0 and up to {_LARGEST_NUMBER:,}.")
+
+
+def query_seconds() -> float:
+    return min(number("POSTSFILTER_QUERY_SECONDS"), 86_400)
 
 
 def excluded_categories() -> list[str]:

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from django.core.serializers.json import DjangoJSONEncoder
+
 from postsfilter.serializer import field_names
 
 Serialized = Iterable[dict[str, Any]]
@@ -40,7 +42,7 @@ def _json(post: dict[str, Any]) -> str:
     return re.sub(
         "[\x7f-\x9f\u2028\u2029]",
         lambda found: f"\\u{ord(found[0]):04x}",
-        json.dumps(post, ensure_ascii=False),
+        json.dumps(post, ensure_ascii=False, cls=DjangoJSONEncoder),
     )
 
 

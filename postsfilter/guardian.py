@@ -139,6 +139,7 @@ def _one_row_each(scope: QuerySet[Post] | None) -> QuerySet[Post]:
     """A scope that can be filtered and ordered, and in which no join repeats a post."""
     if scope is None:
         return Post.objects.all()
+    scope = scope.all().defer(None) if not scope.all().query.combinator else scope
     query = scope.query
     if query.is_sliced or query.combinator or len(query.alias_map) > 1:
         return Post.objects.filter(pk__in=scope.values("pk"))

@@ -9,6 +9,10 @@ MAX_RAW_CHARACTERS = 200_000
 MAX_TITLE_CHARACTERS = 500
 MAX_NAME_CHARACTERS = 100
 MAX_TAGS = 100
+# Room for the longest post, with every character escaped as a surrogate pair.
+MAX_BODY_BYTES = 2_500_000
+
+BODY_TOO_LARGE = f"The request's body is too large: the limit is {MAX_BODY_BYTES:,} bytes."
 
 
 def clean_text(what: str, text: object, limit: int) -> str:

@@ -8,6 +8,8 @@ from typing import Any
 import nh3
 from markdown_it import MarkdownIt
 
+from postsfilter import html_cost
+
 EXCERPT_CHARACTERS = 300
 
 _CODE_LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]{1,40})")
@@ -38,11 +40,23 @@ def _markdown() -> MarkdownIt:
 
 
 def sanitise(untrusted_html: str) -> str:
+    """This and `cook` raise `TooComplex`."""
+    html_cost.check_nesting(untrusted_html)
     return _SANITISER.clean(untrusted_html)
 
 
 def cook(raw: str) -> str:
-    return sanitise(_markdown().render(raw))
+    html_cost.check_tables(raw)
+    blocks = _markdown().parse(raw)
+    # A link that is defined once can be used thousands of times.
+    attributes = (value for block in blocks for token in block.children or () for value in token.attrs.values())
+    if sum(len(str(value)) for value in attributes) > html_cost.MAX_LINK_CHARACTERS:
+        raise html_cost.TooComplex(f"A post's links may add up to {html_cost.MAX_LINK_CHARACTERS:,} characters.")
+    return sanitise(_markdown().renderer.render(blocks, _markdown().options, {}))
+
+
+def as_preformatted(text: str) -> str:
+    return f"<pre>{html.escape(text.strip(), quote=False)}</pre>"
 
 
 def plain_text(cooked: str) -> str:
@@ -62,9 +76,10 @@ def to_markdown(untrusted_html: str) -> str:
     from markdownify import markdownify
 
     try:
+        html_cost.check_nesting(untrusted_html)
         markdown = markdownify(untrusted_html, heading_style="ATX", code_language_callback=_language_of)
-    except RecursionError:
-        return plain_text(untrusted_html)
+    except (RecursionError, html_cost.TooComplex):
+        return untrusted_html
     return markdown.strip()
 
 

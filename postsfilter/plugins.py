@@ -2,7 +2,7 @@
 
 from postsfilter.batches import batched
 from postsfilter.conditions import OnTopic
-from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting
+from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting, one_of
 from postsfilter.filters.people import find_members
 from postsfilter.guardian import Guardian
 from postsfilter.language import BadValue
@@ -10,6 +10,7 @@ from postsfilter.language.dates import parse_date
 from postsfilter.language.numbers import parse_integer, parse_range
 from postsfilter.registry import Registry
 from postsfilter.sources.loader.mirror import sync_rows
+from postsfilter.sources.records import Id
 from postsfilter.sources.summary import Summary
 from postsfilter.sources.tables import Row, Tables
 
@@ -17,6 +18,7 @@ __all__ = [
     "BadValue",
     "Context",
     "Guardian",
+    "Id",
     "OnTopic",
     "Registry",
     "Row",
@@ -27,6 +29,7 @@ __all__ = [
     "ids_by_name",
     "names_near",
     "names_starting",
+    "one_of",
     "parse_date",
     "parse_integer",
     "parse_range",

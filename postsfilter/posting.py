@@ -13,7 +13,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from postsfilter import counters, markup
-from postsfilter.authors import acting_member, refuse
+from postsfilter.authors import LOGIN_NEEDED, acting_member, refuse
 from postsfilter.database import writing
 from postsfilter.errors import InvalidInput
 from postsfilter.guardian import Guardian
@@ -40,7 +40,7 @@ def create_topic(
 ) -> Post:
     """Start a topic, and return its first post. `category` is a row, an id, or as `category:` takes it."""
     title = clean_line("A title", title, MAX_TITLE_CHARACTERS)
-    body = _body(raw, created_at)
+    body = _body(guardian, raw, created_at)
     with _acting(guardian) as (guardian, member):
         category_id = _category_id(guardian, category)
         _check_may_write_in(guardian, category_id)
@@ -51,7 +51,7 @@ def create_topic(
             author=member,
             created_at=body["created_at"],
         )
-        change_tags(guardian, topic, add=tags, remove=(), replace=None)
+        change_tags(guardian, topic, add=tags or (), remove=(), replace=None)
         return _written(Post.objects.create(topic=topic, number=1, author=member, **body))
 
 
@@ -65,7 +65,7 @@ def reply(
     created_at: datetime | None = None,
 ) -> Post:
     """Add a post to a topic. `reply_to` is a post number."""
-    body = _body(raw, created_at)
+    body = _body(guardian, raw, created_at)
     with _acting(guardian) as (guardian, member):
         topic = _locked_topic(guardian, topic)
         _check_may_write_in(guardian, topic.category_id)
@@ -87,7 +87,7 @@ def reply(
 
 def edit_post(guardian: Guardian, post: Post | int, raw: str | None = None, *, title: str | None = None) -> Post:
     """Change a post's text and, for a first post, its topic's title."""
-    changes = {} if raw is None else _body(raw, None)
+    changes = {} if raw is None else _body(guardian, raw, None)
     changes.pop("created_at", None)
     with _acting(guardian) as (guardian, member):
         post = _locked_post(guardian, post)
@@ -96,7 +96,9 @@ def edit_post(guardian: Guardian, post: Post | int, raw: str | None = None, *, t
             if post.number != 1:
                 raise InvalidInput("A title is changed through the topic's first post.")
             title = clean_line("A title", title, MAX_TITLE_CHARACTERS)
-            _change(post.topic, title=title, slug=topic_slug(title))
+            if title != post.topic.title:
+                _change(post.topic, title=title, slug=topic_slug(title))
+                _change(post, updated_at=timezone.now())
         if raw is not None and raw != post.raw:
             _change(post, **changes)
         return _written(post)
@@ -108,7 +110,7 @@ def delete_post(guardian: Guardian, post: Post | int) -> None:
         post = _locked_post(guardian, post)
         _check_may_change(guardian, member, post.topic, post.author_id)
         if post.number == 1:
-            if not guardian.is_staff and post.topic.participant_count > 1:
+            if not guardian.is_staff and post.topic.posts.filter(counters.COUNTED).exclude(author=member).exists():
                 raise refuse(guardian, "Only staff may delete a topic that others have replied to.")
             _change(post.topic, deleted=True)
         _change(post, deleted=True)
@@ -158,10 +160,15 @@ def _acting(guardian: Guardian) -> Iterator[tuple[Guardian, Member]]:
         yield guardian, acting_member(guardian)
 
 
-def _body(raw: str, created_at: datetime | None) -> dict[str, Any]:
+def _body(guardian: Guardian, raw: str, created_at: datetime | None) -> dict[str, Any]:
+    """Cooked before any lock is taken, as that can be slow."""
+    if not guardian.is_logged_in:
+        raise refuse(guardian, LOGIN_NEEDED)
     raw = clean_text("A post", raw, MAX_RAW_CHARACTERS)
-    if created_at is not None and timezone.is_naive(created_at):
-        raise InvalidInput("created_at needs a time zone.")
+    if created_at is not None and not (
+        isinstance(created_at, datetime) and created_at.tzinfo and 1 < created_at.year < 9999
+    ):
+        raise InvalidInput("created_at must be a datetime with a time zone, from the year 2 to 9998.")
     moment = created_at or timezone.now()
     return {"raw": raw, "cooked": markup.cook(raw), "created_at": moment, "updated_at": moment}
 

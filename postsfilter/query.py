@@ -53,12 +53,15 @@ class PostsFilter:
         self._argument_errors: list[Problem] = []
         self._typed_characters = len(query) if isinstance(query, str) else 0
         self.query = self._read_query(query)
-        self._given_guardian = guardian or Guardian()
+        self._given_guardian = guardian if isinstance(guardian, Guardian) else Guardian(guardian)
         self.guardian = self._given_guardian.snapshot()
         self.scope = scope
         self._limit = self._read_count("limit", limit)
         self.offset = self._read_count("offset", offset) or 0
         self.timezone = self._read_zone(timezone)
+        if not isinstance(now, datetime | None):
+            self._argument_errors.append(Problem("now must be a datetime.", "now"))
+            now = None
         self._given_now = now
         now = now or current_time()
         self.now = now if now.tzinfo else now.replace(tzinfo=self.timezone)
@@ -85,9 +88,9 @@ class PostsFilter:
         limits = [limit for limit in (self._limit, self.resolution.max_results) if limit is not None]
         return min(limits, default=None)
 
-    def filter_from_query_string(self, query: str | None) -> QuerySet[Post]:
+    def filter_from_query_string(self, query: str | Query | None) -> QuerySet[Post]:
         """Take this query in place of the current one, and search."""
-        self._typed_characters = len(query or "")
+        self._typed_characters = len(query) if isinstance(query, str) else 0
         self.query = self._read_query(query)
         self.guardian = self._given_guardian.snapshot()
         self.now = self.now if self._given_now else current_time()
@@ -114,7 +117,7 @@ class PostsFilter:
         self._refuse_errors(self.resolution)
         if not isinstance(size, int) or not 1 <= size <= MAX_PAGE_SIZE:
             raise InvalidFilter([Problem(f"A page holds from 1 to {MAX_PAGE_SIZE:,} posts.", f"size={size}")])
-        previous = Cursor.read(cursor, str(self.query)) if cursor else None
+        previous = Cursor.read(str(cursor), str(self.query)) if cursor else None
         now, resolution = self.now, self.resolution
         if previous and previous.now != now:
             now = previous.now

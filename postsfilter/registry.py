@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from postsfilter import discovery
 from postsfilter.filters import categories, dates, keywords, numbers, people, saved, states, tags
-from postsfilter.filters.base import Filter, FilterFunction, Suggest
+from postsfilter.filters.base import VALUE_TYPES, Describe, Filter, FilterFunction, Suggest
 from postsfilter.guardian import Guardian
 from postsfilter.language.tree import DIRECTIVES, KEY_PATTERN, read_key
 from postsfilter.models import Post
@@ -63,11 +63,14 @@ class Registry:
         choices: Iterable[str] = (),
         examples: Iterable[str] = (),
         suggest: Suggest | None = None,
+        describe: Describe | None = None,
         accepts_exact: bool = False,
     ) -> Callable[[FilterFunction], FilterFunction]:
         """Add a filter. Without `apply`, this decorates the function."""
         if any(isinstance(given, str) for given in (aliases, choices, examples)):
             raise ImproperlyConfigured(f"The aliases, choices and examples of {name!r} must be lists.")
+        if value_type not in ("", *VALUE_TYPES):
+            raise ImproperlyConfigured(f"The value_type of {name!r} must be one of {', '.join(VALUE_TYPES)}.")
 
         def add(function: FilterFunction) -> FilterFunction:
             listed_choices = tuple(choices)
@@ -82,6 +85,7 @@ class Registry:
                 choices=listed_choices,
                 examples=tuple(examples),
                 suggest=suggest,
+                describe=describe,
                 accepts_exact=accepts_exact,
             )
             for key in added.keys:

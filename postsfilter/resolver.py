@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 
-from django.db.models import Exists, Q
+from django.db.models import Q
 
 from postsfilter.compiler import Junction, Literal, Resolved, negated
 from postsfilter.conditions import Condition, Isolated
@@ -12,9 +12,9 @@ from postsfilter.guardian import Guardian
 from postsfilter.language import BadValue, Problem, Query, limits, parse
 from postsfilter.language.names import nearest
 from postsfilter.language.numbers import parse_integer
-from postsfilter.language.printer import print_node, print_value
+from postsfilter.language.printer import corrected, print_node
 from postsfilter.language.problems import quote
-from postsfilter.language.tree import DIRECTIVES, And, Node, Not, Term, Value, needs_parentheses
+from postsfilter.language.tree import DIRECTIVES, And, Node, Not, Term, needs_parentheses
 from postsfilter.orders import ORDERS, Order
 from postsfilter.registry import registry
 
@@ -73,7 +73,13 @@ class _Resolver:
             raise _OverLimit(self._problem(None, limits.TOO_DEEP))
         children = [node.child] if isinstance(node, Not) else node.children
         parts = [self._node(child, depth + needs_parentheses(child, node), base_depth) for child in children]
-        return negated(parts[0]) if isinstance(node, Not) else Junction(isinstance(node, And), tuple(parts))
+        if isinstance(node, Not):
+            return negated(parts[0])
+        # A term that is repeated is tested once.
+        distinct = {
+            child if isinstance(child, Term) else id(child): part for child, part in zip(children, parts, strict=True)
+        }
+        return Junction(isinstance(node, And), tuple(distinct.values()))
 
     def _term(self, term: Term, depth: int) -> Resolved:
         self._count(term)
@@ -83,16 +89,17 @@ class _Resolver:
         if found is None:
             self._unknown_key(term)
             return _NOTHING
-        context = Context(self.guardian, self.now, self.zone, term, self.suggestions)
+        within_shared = any(expansion.shared for _, expansion in self.expanding)
+        context = Context(self.guardian, self.now, self.zone, term, self.suggestions, within_shared)
         try:
-            outcome = found.apply(_read_values(term, found), context)
+            outcome = found.apply(read_values(term, found), context)
             self.result.warnings += [self._problem(term, *warning) for warning in context.warnings]
             if isinstance(outcome, list):
                 return Junction(False, tuple(self._expand(term, each, depth + 1) for each in outcome))
         except BadValue as error:
             self._bad_value(term, error)
             return _NOTHING
-        if isinstance(outcome, Q | Exists):
+        if getattr(outcome, "conditional", False):
             return Literal(Isolated(Q(outcome)))
         if not isinstance(outcome, Condition):
             raise TypeError(f"The filter {found.name} returned {type(outcome).__name__}, not a Q or an Exists.")
@@ -144,7 +151,7 @@ class _Resolver:
         self.result.errors.append(self._problem(term, message, near and f"{near}:"))
 
     def _bad_value(self, term: Term, error: BadValue) -> None:
-        suggestion = error.suggestion and f"{term.key}:{print_value(Value(error.suggestion))}"
+        suggestion = error.suggestion and corrected(term, error.suggestion)
         self.result.errors.append(self._problem(term, str(error), suggestion))
 
     def _problem(self, term: Term | None, message: str, suggestion: str | None = None) -> Problem:
@@ -159,7 +166,7 @@ class _Resolver:
         return replace(problem, fragment=print_node(term)) if term else problem
 
 
-def _read_values(term: Term, found: Filter) -> list[str]:
+def read_values(term: Term, found: Filter) -> list[str]:
     if not found.accepts_exact and any(value.exact for value in term.values):
         raise BadValue(f"= leaves out subcategories, and means nothing for {term.key}:.")
     texts = [value.text.strip() for value in term.values]

@@ -60,6 +60,7 @@ def _store(guardian: Guardian, saved: SavedFilter) -> SavedFilter:
         raise InvalidInput(f"A saved filter is already called {quote(saved.name)}.")
     saved.save()
     # A cycle shows only once the filter is stored. Raising undoes the transaction.
-    if errors := PostsFilter(term("saved", saved.name), guardian.current()).errors:
+    is_usable = guardian.current().saved_filters().filter(pk=saved.pk).exists()
+    if is_usable and (errors := PostsFilter(term("saved", saved.name), guardian.current()).errors):
         raise InvalidFilter(errors)
     return saved

@@ -18,7 +18,7 @@ from postsfilter.guardian import BUILT_IN_ACTORS, Guardian
 from postsfilter.inputs import topic_slug
 from postsfilter.language import Query, parse
 from postsfilter.language.names import fold
-from postsfilter.models import Category, Group, Member, Post, Tag, Topic
+from postsfilter.models import Category, Group, Member, Post, Tag, Topic, TopicTag
 from postsfilter.query import PostsFilter
 from postsfilter.registry import Registry, registry
 from postsfilter.text import index
@@ -85,7 +85,7 @@ def assert_filter_obeys_laws(query: str | Query, guardians: Iterable[Guardian] |
     """Check a term against the posts in the database, for every member and built-in actor by default.
 
     It must combine under AND, OR and NOT as a set does, match only visible posts, and give the same
-    answer whether or not the posts that the actor cannot see exist.
+    answer whether or not the posts, tags and groups that the actor cannot see exist.
     """
     tested = parse(query) if isinstance(query, str) else query
     if guardians is None:
@@ -117,11 +117,15 @@ def _check_laws(tested: Query, guardian: Guardian) -> bool:
 
     with transaction.atomic(forum_connection().alias):
         Post.objects.exclude(pk__in=visible).delete()
+        hidden_tags = Tag.objects.exclude(pk__in=guardian.tags())
+        TopicTag.objects.filter(tag__in=hidden_tags).delete()
+        for hidden in (hidden_tags, Group.objects.exclude(pk__in=guardian.groups())):
+            hidden.update(name="", key="")
         without_hidden = ids(tested)
         transaction.set_rollback(True, forum_connection().alias)
     _require(
         without_hidden == matched,
-        f"{tested} tells {guardian} about posts that they may not see. Read other posts through context.posts.",
+        f"{tested} tells {guardian} about posts or names that they may not see. Read through context.guardian.",
     )
     return bool(matched) and matched != visible
 

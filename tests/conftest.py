@@ -1,9 +1,12 @@
 import os
+import re
 import subprocess
 import sys
 import uuid
+from contextlib import contextmanager
 
 import pytest
+from django.core.cache import cache
 from hypothesis import HealthCheck, settings
 
 from tests.helpers import CONFORMANCE, ROOT, imported_for_module
@@ -18,6 +21,11 @@ settings.register_profile(
 )
 settings.register_profile("full", settings.get_profile("quick"), max_examples=3000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(autouse=True)
+def _fresh_rate_limits():
+    cache.clear()
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +65,7 @@ class Cli:
             "POSTSFILTER_HOME": str(folder / "home"),
             "DATABASE_URL": database_url or "",
         }
-        del self.env["DJANGO_SETTINGS_MODULE"]
+        self.env.pop("DJANGO_SETTINGS_MODULE", None)
 
     def start(self, *arguments, **env):
         command = [sys.executable, ROOT / "manage.py", *map(str, arguments)]
@@ -70,6 +78,20 @@ class Cli:
         assert "Traceback" not in stderr
         assert process.returncode == status, stderr
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
+
+    @contextmanager
+    def serving(self, **env):
+        """Runs `serve` on a free port. Gives the process, with its `url`."""
+        process = self.start("serve", "--port", "0", **env)
+        try:
+            announcement = process.stdout.readline()
+            assert "http://" in announcement, process.communicate()
+            process.url = re.search(r"http://[^/]+", announcement)[0]
+            yield process
+        finally:
+            process.terminate()
+            _, stderr = process.communicate(timeout=60)
+        assert "Traceback" not in stderr, stderr
 
 
 @pytest.fixture

@@ -4,10 +4,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from django.contrib.auth.models import User
 from django.db import transaction
+from django.test import Client
 
 from postsfilter import Guardian, PostsFilter
+from postsfilter.models import Member
 from postsfilter.sources.importing import import_forum
+from postsfilter.tokens import create_token
 
 ROOT = Path(__file__).parent.parent
 CONFORMANCE = ROOT / "tests" / "conformance"
@@ -37,6 +41,22 @@ def run(query, name="anonymous", **options):
 
 def ids(query, name="anonymous", **options):
     return list(run(query, name, **options).search().values_list("id", flat=True))
+
+
+def api_client(name, **options):
+    """A client with a token of that member or built-in actor."""
+    headers = {} if name == "anonymous" else {"Authorization": f"Token {create_token(actor(name))}"}
+    return Client(headers=headers, **options)
+
+
+def browser_client(name, **options):
+    """A client with a session, whose login is linked to that member."""
+    client = Client(**options)
+    if name != "anonymous":
+        login, _ = User.objects.get_or_create(username=f"{name}-login")
+        Member.objects.filter(username=name).update(user=login)
+        client.force_login(login)
+    return client
 
 
 def real_dump(name):

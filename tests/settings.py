@@ -13,6 +13,9 @@ atexit.register(shutil.rmtree, _home, ignore_errors=True)
 from postsfilter.site.settings import *  # noqa: E402, F403
 from postsfilter.site.settings import DATABASES  # noqa: E402
 
+ALLOWED_HOSTS = ["testserver", "localhost", "127.0.0.1"]
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, as in production: threads lock an in-memory database differently.
     DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}

@@ -11,6 +11,11 @@ from tests.helpers import ROOT, real_dump
 pytestmark = [pytest.mark.full, pytest.mark.no_database]
 
 QUERY = "tag:plutus (status:noreplies OR likes:>=5) -keywords:playground order:likes"
+PAGE_AND_BUNDLE = """
+from django.test import Client
+client = Client(SERVER_NAME="localhost")
+print(*(client.get(path).status_code for path in ("/login/", "/static/postsfilter/dist/site.js")))
+"""
 
 
 def wheel(folder):
@@ -33,5 +38,6 @@ def test_the_main_job(tmp_path, package):
     run(sys.executable, "-m", "venv", "venv")
     run("venv/bin/pip", "install", package(tmp_path))
     assert "2,538 posts in 1,042 topics" in run("venv/bin/postsfilter", "import_forum", dump)
+    assert run("venv/bin/postsfilter", "shell", "-v0", "-c", PAGE_AND_BUNDLE) == "200 200\n"
     assert "20 of 124 posts" in run("venv/bin/postsfilter", "posts", QUERY)
     assert run("venv/bin/postsfilter", "posts", "solved:yes post_type:first", "--count") == "459\n"

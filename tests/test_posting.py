@@ -59,6 +59,33 @@ def test_deleting_the_first_post_deletes_the_topic(first):
     assert ids(f"topic:{first.topic_id}", "ada") == []
 
 
+def test_a_hidden_first_post_does_not_let_its_author_delete_others_replies(first):
+    Post.objects.filter(pk=first.pk).update(hidden=True)
+    posting.reply(actor("kim"), first.topic, "Hello")
+    with pytest.raises(NotAllowed):
+        posting.delete_post(actor("sam"), first)
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        "[a]: /" + "x" * 20_000 + "\n\n" + "[a] " * 5000,
+        ("|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250 + "\n") * 20,
+        "<ul><li>" * 25_000,
+        f'<a href="/{"x" * 20_000}">open' + "\n\nx" * 5000,
+    ],
+    ids=range(4),
+)
+def test_markup_that_is_ruinous_to_render_is_refused(first, raw):
+    with pytest.raises(InvalidInput):
+        posting.reply(actor("sam"), first.topic, raw)
+
+
+def test_a_long_ordinary_post_is_not(first):
+    section = "## Part\n\n- a [link](https://example.org) and **bold** `<T>`\n\n|a|b|\n|-|-|\n|1|2|\n\n"
+    assert posting.reply(actor("sam"), first.topic, section * 2000).cooked.count("<table>") == 2000
+
+
 def test_close_and_reopen(first):
     posting.close_topic(actor("mod"), first.topic, "duplicate")
     assert first.pk in ids("status:closed close_reason:duplicate")

@@ -26,6 +26,7 @@ def test_both_constructors_agree_and_default_to_anonymous():
 @pytest.mark.parametrize(
     "scope",
     [
+        lambda: Post.objects.filter(pk__in=ids("tag:bug,urgent", "ada")).only("id"),
         lambda: Post.objects.filter(topic__tags__name__in=["bug", "urgent"]),
         lambda: Post.objects.filter(topic__tags__name="bug").union(Post.objects.filter(topic__tags__name="urgent")),
         lambda: Post.objects.filter(pk__in=ids("tag:bug,urgent", "ada")).order_by("id")[:1000],
@@ -71,7 +72,14 @@ def test_a_cursor_fits_only_its_query():
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"limit": -1}, {"limit": "5"}, {"offset": 2**63}, {"timezone": "Mars/Base"}, {"timezone": "../x"}],
+    [
+        {"limit": -1},
+        {"limit": "5"},
+        {"offset": 2**63},
+        {"now": "2026"},
+        {"timezone": "Mars/Base"},
+        {"timezone": "../x"},
+    ],
 )
 def test_a_bad_argument_is_an_error_not_an_exception(arguments):
     found = run("", **arguments)
@@ -101,7 +109,8 @@ def test_all_bad_terms_are_reported_at_once_in_place():
     ("query", "suggestion"),
     [
         ("tag:urgnet", "tag:urgent"),
-        ("username:@samm", "username:sam"),
+        ("username:@samm", "username:@sam"),
+        ("tag:bug+urgnet", "tag:bug+urgent"),
         ("category:suport", "category:support"),
         ("group:helper", "group:helpers"),
     ],
@@ -147,11 +156,32 @@ def test_a_built_tree_may_not_be_deeper_than_a_typed_one():
         (all_of(~term("tag", "bug") for _ in range(200)), "-tag:bug"),
         ("likes:<=9223372036854775807 -likes:>9223372036854775807 -likes:<0", ""),
         (parse("tag:bug") | parse(""), ""),
+        (all_of(term("topic_replies", f"<{number + 2}") for number in range(200)), "topic_replies:<2"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_queries_at_the_limits_run(query, same_as):
     assert ids(query) == ids(same_as)
+
+
+@pytest.mark.parametrize(
+    ("query", "suggestion"),
+    [
+        ("-status:open,clsed", "-status:open,closed"),
+        ("exclude_tags:bug,urgnet", "exclude_tags:bug,urgent"),
+        ("-=category:dev,suport", "-=category:dev,support"),
+    ],
+)
+def test_a_suggestion_keeps_the_rest_of_its_term(query, suggestion):
+    found = run(query)
+    assert [problem.suggestion for problem in found.errors + found.warnings] == [suggestion]
+
+
+@pytest.mark.parametrize(
+    "query", [term("tag", "bug") | term("order", "likes"), ~term("max_results", 5), ~term("tag", None)]
+)
+def test_a_tree_may_not_hold_what_text_may_not(query):
+    assert run(query).errors
 
 
 def test_names_that_hold_separators():

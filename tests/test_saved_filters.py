@@ -39,6 +39,17 @@ def test_a_shared_one_runs_as_the_asker_whose_own_comes_first():
         change_saved_filter(actor("sam"), saved.pk, query="")
 
 
+def test_a_shared_one_builds_only_on_shared_ones():
+    save("noise", "tag:bug", "kim", shared=True)
+    clean = save("clean", "-saved:noise", "kim", shared=True)
+    save("noise", "likes:>99")
+    assert ids("saved:clean", "sam") == ids("-tag:bug", "sam")
+    save("private", "tag:bug")
+    with pytest.raises(InvalidFilter, match="No shared filter"):
+        save("outer", "saved:private", shared=True)
+    assert not change_saved_filter(actor("ada"), clean.pk, shared=False).shared
+
+
 def test_a_filter_that_the_asker_may_not_use_is_an_error_in_place():
     save("mine", "assigned_to:@me", "mod", shared=True)
     assert run("tag:bug -saved:mine", "sam").invalid_filters == ["-saved:mine"]
@@ -46,7 +57,7 @@ def test_a_filter_that_the_asker_may_not_use_is_an_error_in_place():
 
 def test_bad_queries_repeated_names_and_cycles_are_not_stored():
     first = save("a", "tag:bug", shared=True)
-    save("b", "saved:a")
+    save("b", "saved:a", shared=True)
     with pytest.raises(InvalidFilter):
         save("c", "nosuch:x")
     with pytest.raises(InvalidInput, match="already"):

@@ -11,11 +11,13 @@ from postsfilter.plugins import (
     ids_by_name,
     names_near,
     names_starting,
+    one_of,
 )
 from postsfilter_assign import records
 from postsfilter_assign.models import Assignment
 
 ANYONE, NOBODY = "*", "nobody"
+_SPOKEN = {ANYONE: "anyone", "@me": "you"}
 
 
 def assigned_to(values: list[str], context: Context) -> OnTopic:
@@ -52,6 +54,7 @@ def register(registry: Registry) -> None:
         assigned_to,
         enabled=lambda guardian: guardian.is_staff,
         description="Posts in topics assigned to these members or groups, to anyone (*), or to nobody.",
+        describe=lambda names, _: f"in a topic assigned to {one_of(_SPOKEN.get(name, name) for name in names)}",
         examples=["assigned_to:@me", "assigned_to:nobody"],
         suggest=_suggest,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from postsfilter.models import Group, Member, Topic
-from postsfilter.plugins import Summary, Tables, sync_rows
+from postsfilter.plugins import Id, Summary, Tables, sync_rows
 from postsfilter_assign.models import Assignment
 
 DISCOURSE_COLUMNS = {"assignments": ("topic_id", "target_type", "active", "assigned_to_id", "assigned_to_type")}
@@ -15,9 +15,10 @@ _COLUMNS = ("topic_id", "member_id", "group_id")
 
 @dataclass(frozen=True)
 class AssignmentRecord:
-    topic: int
-    member: int | None = None
-    group: int | None = None
+    topic: Id
+    member: Id | None = None
+    group: Id | None = None
+    local: bool = False
 
     def __post_init__(self) -> None:
         if (self.member is None) == (self.group is None):
@@ -33,13 +34,13 @@ def load(records: Iterator[AssignmentRecord], summary: Summary) -> None:
         if record.topic not in topics or not (record.member in members or record.group in groups):
             summary.note("assignments of an absent topic, member or group, left out")
         elif row not in made_here:
-            wanted.append((*row, True))
+            wanted.append((*row, not record.local))
     sync_rows(Assignment.objects.filter(imported=True), [*_COLUMNS, "imported"], wanted, summary)
 
 
 def dump() -> Iterator[AssignmentRecord]:
-    for row in Assignment.objects.order_by("topic_id", "id").values_list(*_COLUMNS):
-        yield AssignmentRecord(*row)
+    for row in Assignment.objects.order_by("topic_id", "id"):
+        yield AssignmentRecord(row.topic_id, row.member_id, row.group_id, local=not row.imported)
 
 
 def from_discourse(tables: Tables) -> Iterator[AssignmentRecord]:

@@ -3,9 +3,11 @@ from collections.abc import Sequence
 from django.db.models import Exists, OuterRef, Q
 
 from postsfilter.models import Post
-from postsfilter.plugins import Context, Guardian, OnTopic, Registry
+from postsfilter.plugins import Context, Guardian, OnTopic, Registry, one_of
 from postsfilter_solved import records
 from postsfilter_solved.models import Solution
+
+_TOPICS = {"yes": "a solved", "no": "an unsolved"}
 
 
 def solved(values: list[str], context: Context) -> OnTopic:
@@ -26,6 +28,7 @@ def register(registry: Registry) -> None:
         solved,
         choices=["yes", "no"],
         description="Posts in topics with, or without, an accepted answer.",
+        describe=lambda values, _: f"in {one_of(_TOPICS[value] for value in values)} topic",
         examples=["solved:no"],
     )
     registry.add_field("accepted_answer", accepted_answer)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from postsfilter.models import Post
-from postsfilter.plugins import Summary, Tables, batched, sync_rows
+from postsfilter.plugins import Id, Summary, Tables, batched, sync_rows
 from postsfilter_solved.models import Solution
 
 DISCOURSE_COLUMNS = {
@@ -17,21 +17,26 @@ DEMO_COLUMNS = {"threads": ("helpful_post",)}
 
 @dataclass(frozen=True)
 class SolutionRecord:
-    post: int
+    post: Id
+    local: bool = False
 
 
 def load(records: Iterator[SolutionRecord], summary: Summary) -> None:
     made_here = set(Solution.objects.filter(imported=False).values_list("post_id", flat=True))
-    wanted = []
-    for batch in batched(record.post for record in records):
-        present = set(Post.objects.filter(pk__in=batch).values_list("id", flat=True))
-        summary.note("solutions that name an absent post, left out", len(set(batch) - present))
-        wanted += [(post_id, True) for post_id in sorted(present - made_here)]
-    sync_rows(Solution.objects.filter(imported=True), ["post_id", "imported"], wanted, summary)
+    wanted = {}
+    for batch in batched(records):
+        present = set(Post.objects.filter(pk__in=[record.post for record in batch]).values_list("id", flat=True))
+        for record in batch:
+            if record.post not in present:
+                summary.note("solutions that name an absent post, left out")
+            elif record.post not in made_here:
+                wanted[record.post] = not record.local
+    sync_rows(Solution.objects.filter(imported=True), ["post_id", "imported"], wanted.items(), summary)
 
 
 def dump() -> Iterator[SolutionRecord]:
-    return map(SolutionRecord, Solution.objects.order_by("post_id").values_list("post_id", flat=True))
+    for post_id, imported in Solution.objects.order_by("post_id").values_list("post_id", "imported"):
+        yield SolutionRecord(post_id, local=not imported)
 
 
 def from_discourse(tables: Tables) -> Iterator[SolutionRecord]:

@@ -5,18 +5,32 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Any, TypeVar
 
-from django.db.models import Exists, Q, QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import Combinable
 from django.db.models.functions import Length
 
 from postsfilter.conditions import Condition
 from postsfilter.guardian import Guardian
 from postsfilter.language import BadValue
 from postsfilter.language.names import fold, nearest
-from postsfilter.language.printer import print_value
+from postsfilter.language.printer import corrected
 from postsfilter.language.problems import quote
-from postsfilter.language.tree import Term, Value
+from postsfilter.language.tree import Term
 from postsfilter.models import Named, Post
 
+VALUE_TYPES = (
+    "text",
+    "choice",
+    "integer",
+    "range",
+    "date",
+    "member",
+    "group",
+    "category",
+    "tag",
+    "topic",
+    "saved_filter",
+)
 MAX_SUGGESTIONS = 20
 _MAX_NEAR_CANDIDATES = 5_000
 
@@ -29,6 +43,7 @@ class Expansion:
 
     name: str
     text: str
+    shared: bool
 
 
 @dataclass
@@ -49,6 +64,7 @@ class Context:
     timezone: tzinfo
     term: Term
     suggestions: SuggestionBudget = field(default_factory=SuggestionBudget)
+    within_shared: bool = False
     warnings: list[tuple[str, str | None]] = field(default_factory=list)
 
     @property
@@ -59,12 +75,13 @@ class Context:
     def warn_unknown(self, kind: str, name: str, known: Callable[[], Iterable[str]] = tuple) -> None:
         """Say that a name matches nothing. `known` gives the names that the actor may be offered instead."""
         near = nearest(name, known()) if self.suggestions.spend() else None
-        suggestion = near and f"{self.term.key}:{print_value(Value(near))}"
+        suggestion = near and corrected(self.term, near, name)
         self.warnings.append((f"No {kind} is called {quote(name)}, so it matches nothing.", suggestion))
 
 
-Outcome = Q | Exists | Condition | list[Expansion]
+Outcome = Q | Combinable | Condition | list[Expansion]
 FilterFunction = Callable[[list[str], Context], Outcome]
+Describe = Callable[[list[str], Context], str]
 Suggest = Callable[[str, Guardian], Iterable[str]]
 
 
@@ -80,6 +97,7 @@ class Filter:
     choices: tuple[str, ...]
     examples: tuple[str, ...]
     suggest: Suggest | None
+    describe: Describe | None
     accepts_exact: bool
 
     @property
@@ -88,6 +106,12 @@ class Filter:
 
     def is_enabled(self, guardian: Guardian) -> bool:
         return self.enabled is None or self.enabled(guardian)
+
+
+def one_of(phrases: Iterable[str]) -> str:
+    """Alternatives, as a sentence lists them: "a, b or c"."""
+    *others, last = dict.fromkeys(phrases)
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def choose(text: str, choices: Sequence[str], key: str) -> str:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from postsfilter.conditions import OnTopic
-from postsfilter.filters.base import MAX_SUGGESTIONS, Context
+from postsfilter.filters.base import MAX_SUGGESTIONS, Context, one_of
 from postsfilter.guardian import Guardian
 from postsfilter.language.names import fold
 from postsfilter.sql import among
@@ -27,6 +27,17 @@ def category(names: list[str], context: Context) -> OnTopic:
     return OnTopic(among("category_id", category_ids))
 
 
+def describe_categories(names: list[str], context: Context) -> str:
+    tree, phrases = context.guardian.categories(), []
+    for name, value in zip(names, context.term.values, strict=True):
+        for category_id in sorted(found := tree.find(name)):
+            has_children = len(tree.with_descendants([category_id])) > 1
+            reach = "" if not has_children else " itself" if value.exact else " (with its subcategories)"
+            phrases.append(tree.full_name(tree.by_id[category_id]) + reach)
+        phrases += [name] * (not found)
+    return f"in {one_of(phrases)}"
+
+
 def suggest_categories(prefix: str, guardian: Guardian) -> list[str]:
     tree, begun = guardian.categories(), fold(prefix)
     paths = [
@@ -46,5 +57,6 @@ def register(registry: "Registry") -> None:
         description="Posts in these categories or below them, by slug, name, id or path. = leaves out those below.",
         examples=["category:support", "category:support/bugs", "category:=support"],
         suggest=suggest_categories,
+        describe=describe_categories,
         accepts_exact=True,
     )

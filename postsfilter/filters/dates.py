@@ -1,13 +1,16 @@
 """Filters by time. After includes its instant and before does not, so adjacent windows fit together."""
 
+from contextlib import suppress
+from datetime import datetime, time
+from functools import partial
 from typing import TYPE_CHECKING
 
 from django.db.models import Q
 
 from postsfilter.conditions import OnPost, OnTopic
-from postsfilter.filters.base import Context, FilterFunction
+from postsfilter.filters.base import Context
 from postsfilter.guardian import Guardian
-from postsfilter.language.dates import parse_date
+from postsfilter.language.dates import MONTHS, parse_date
 
 if TYPE_CHECKING:
     from postsfilter.registry import Registry
@@ -25,12 +28,22 @@ _FILTERS: list[tuple[list[str], str, type[OnPost | OnTopic], str]] = [
 ]
 
 
-def _comparing(on: type[OnPost | OnTopic], lookup: str) -> FilterFunction:
-    def apply(values: list[str], context: Context) -> OnPost | OnTopic:
-        moments = [parse_date(value, context.now, context.timezone) for value in values]
-        return on(Q(**{lookup: min(moments) if lookup.endswith("gte") else max(moments)}))
+def _widest(lookup: str, values: list[str], context: Context) -> datetime:
+    moments = [parse_date(value, context.now, context.timezone) for value in values]
+    return min(moments) if lookup.endswith("gte") else max(moments)
 
-    return apply
+
+def _compare(on: type[OnPost | OnTopic], lookup: str, values: list[str], context: Context) -> OnPost | OnTopic:
+    return on(Q(**{lookup: _widest(lookup, values, context)}))
+
+
+def _describe(label: str, lookup: str, values: list[str], context: Context) -> str:
+    moment = _widest(lookup, values, context)
+    with suppress(OverflowError):
+        moment = moment.astimezone(context.timezone)
+    clock = "" if moment.time() == time.min else f", {moment:%H:%M %Z}"
+    lead = "in a " * label.startswith("Topic") + label.lower()
+    return f"{lead} {moment.day} {MONTHS[moment.month - 1].title()} {moment.year}{clock}"
 
 
 def _suggest_dates(prefix: str, _: Guardian) -> list[str]:
@@ -41,11 +54,12 @@ def register(registry: "Registry") -> None:
     for (name, *aliases), label, on, lookup in _FILTERS:
         registry.add_filter(
             name,
-            _comparing(on, lookup),
+            partial(_compare, on, lookup),
             aliases=aliases,
             label=label,
             value_type="date",
             description=f"{label} this date or time.",
             examples=[f"{name}:2026-05-03", f"{name}:7 days ago"],
+            describe=partial(_describe, label, lookup),
             suggest=_suggest_dates,
         )

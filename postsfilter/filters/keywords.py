@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from postsfilter.conditions import HasText, TopicHasText
-from postsfilter.filters.base import Context
+from postsfilter.filters.base import Context, one_of
+from postsfilter.language.problems import quote
 from postsfilter.text.analyser import Phrase, read_phrase
 
 if TYPE_CHECKING:
@@ -15,16 +16,22 @@ def _phrases(values: list[str], context: Context) -> tuple[Phrase, ...]:
     return tuple(dict.fromkeys(read_phrase(value, language) for value in values))
 
 
+def _mentioning(values: list[str], _: Context) -> str:
+    return f"mentioning {one_of(map(quote, values))}"
+
+
 def register(registry: "Registry") -> None:
     registry.add_filter(
         "keywords",
         lambda values, context: HasText(_phrases(values, context)),
         description="Posts that hold any of these words or phrases. A first post includes its topic's title.",
+        describe=_mentioning,
         examples=["keywords:upload", 'keywords:"dark mode"', "keywords:migrat*"],
     )
     registry.add_filter(
         "topic_keywords",
         lambda values, context: TopicHasText(_phrases(values, context), context.guardian.access.post_rule()),
         description="Every post of a topic in which some post holds any of these words or phrases.",
+        describe=lambda values, context: f"in a topic {_mentioning(values, context)}",
         examples=["topic_keywords:outage"],
     )

@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING
 from django.db.models import Q
 
 from postsfilter.conditions import OnPost, OnTopic
+from postsfilter.filters.base import Context, Describe, one_of
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.numbers import parse_integer, parse_range
 from postsfilter.sql import among, either
 
 if TYPE_CHECKING:
     from postsfilter.registry import Registry
+
+_SIGNS = {"": "exactly", ">": "more than", ">=": "at least", "<": "fewer than", "<=": "at most"}
 
 
 def _within(field: str, texts: list[str]) -> Q:
@@ -20,6 +23,21 @@ def _within(field: str, texts: list[str]) -> Q:
     )
 
 
+def _describing(template: str, one: str, many: str) -> Describe:
+    def in_words(text: str) -> str:
+        low, high = parse_range(text)
+        if ".." in text:
+            return f"{low} to {high}"
+        sign = text.rstrip("0123456789")
+        return f"{_SIGNS[sign]} {int(text[len(sign) :])}"
+
+    def describe(values: list[str], _: Context) -> str:
+        counts = one_of(map(in_words, values))
+        return template.format(f"{counts} {one if counts.endswith(' 1') else many}")
+
+    return describe
+
+
 def register(registry: "Registry") -> None:
     registry.add_filter(
         "topic",
@@ -27,6 +45,7 @@ def register(registry: "Registry") -> None:
         aliases=["topics"],
         value_type="topic",
         description="Posts in the topics with these ids.",
+        describe=lambda ids, _: f"in topic {one_of(ids)}",
         examples=["topic:45,46"],
     )
     registry.add_filter(
@@ -35,6 +54,7 @@ def register(registry: "Registry") -> None:
         aliases=["posts"],
         value_type="integer",
         description="The posts with these ids.",
+        describe=lambda ids, _: f"with the id {one_of(ids)}",
         examples=["post:120"],
     )
     registry.add_filter(
@@ -42,6 +62,7 @@ def register(registry: "Registry") -> None:
         lambda values, _: OnPost(_within("like_count", values)),
         value_type="range",
         description="Posts with this many likes.",
+        describe=_describing("with {}", "like", "likes"),
         examples=["likes:>5", "likes:2..5"],
     )
     registry.add_filter(
@@ -49,5 +70,6 @@ def register(registry: "Registry") -> None:
         lambda values, _: OnTopic(_within("reply_count", values)),
         value_type="range",
         description="Posts in topics with this many replies.",
+        describe=_describing("in a topic with {}", "reply", "replies"),
         examples=["topic_replies:>=10"],
     )

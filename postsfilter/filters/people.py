@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from postsfilter.conditions import ByGroups, OnPost
-from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting
+from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting, one_of
 from postsfilter.language.names import fold
 from postsfilter.sql import among
 
@@ -48,6 +48,7 @@ def register(registry: "Registry") -> None:
         label="Author",
         value_type="member",
         description="Posts by these members. @me is whoever asks.",
+        describe=lambda names, _: f"by {one_of('you' if fold(name) == '@me' else name for name in names)}",
         examples=["username:sam", "username:@me"],
         suggest=lambda prefix, guardian: names_starting(guardian.members(), prefix.removeprefix("@")),
     )
@@ -58,6 +59,7 @@ def register(registry: "Registry") -> None:
         label="Author's group",
         value_type="group",
         description="Posts by members of these groups.",
+        describe=lambda names, _: f"by a member of {one_of(names)}",
         examples=["group:moderators"],
         suggest=lambda prefix, guardian: names_starting(guardian.groups(), prefix),
     )

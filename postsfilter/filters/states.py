@@ -5,49 +5,56 @@ from typing import TYPE_CHECKING
 from django.db.models import Q
 
 from postsfilter.conditions import OnPost, OnTopic
+from postsfilter.filters.base import one_of
 from postsfilter.models import Topic
 from postsfilter.sql import either, never
 
 if TYPE_CHECKING:
     from postsfilter.registry import Registry
 
-POST_TYPES = {
-    "first": Q(number=1),
-    "reply": Q(number__gt=1),
-    "whisper": Q(whisper=True),
-    "regular": Q(whisper=False),
-    "all": ~never(),
+# For each value, its test and how a sentence says it.
+Choices = dict[str, tuple[Q, str]]
+
+POST_TYPES: Choices = {
+    "first": (Q(number=1), "starting a topic"),
+    "reply": (Q(number__gt=1), "written as a reply"),
+    "whisper": (Q(whisper=True), "written as a whisper"),
+    "regular": (Q(whisper=False), "written openly"),
+    "all": (~never(), "of any type"),
 }
-TOPIC_TYPES = {kind.value: Q(kind=kind) for kind in (Topic.Kind.REGULAR, Topic.Kind.DRAFT)}
-STATUSES = {
-    "open": Q(closed=False, archived=False),
-    "closed": Q(closed=True),
-    "archived": Q(archived=True),
-    "listed": Q(listed=True),
-    "unlisted": Q(listed=False),
-    "noreplies": Q(reply_count=0),
-    "single_user": Q(participant_count__lte=1),
+TOPIC_TYPES: Choices = {
+    "regular": (Q(kind=Topic.Kind.REGULAR), "in a regular topic"),
+    "draft": (Q(kind=Topic.Kind.DRAFT), "in a draft"),
 }
-CLOSE_REASONS = {reason: Q(close_reason=reason) for reason in Topic.CloseReason.values}
+STATUSES: Choices = {
+    "open": (Q(closed=False, archived=False), "in an open topic"),
+    "closed": (Q(closed=True), "in a closed topic"),
+    "archived": (Q(archived=True), "in an archived topic"),
+    "listed": (Q(listed=True), "in a listed topic"),
+    "unlisted": (Q(listed=False), "in an unlisted topic"),
+    "noreplies": (Q(reply_count=0), "in a topic with no replies"),
+    "single_user": (Q(participant_count__lte=1), "in a topic with one participant"),
+}
+CLOSE_REASONS: Choices = {
+    "completed": (Q(close_reason="completed"), "in a topic closed as completed"),
+    "not_planned": (Q(close_reason="not_planned"), "in a topic closed as not planned"),
+    "duplicate": (Q(close_reason="duplicate"), "in a topic closed as a duplicate"),
+    "reopened": (Q(close_reason="reopened"), "in a reopened topic"),
+}
 
 
 def register(registry: "Registry") -> None:
-    def add(name: str, on: type[OnPost | OnTopic], tests: dict[str, Q], example: str, description: str) -> None:
+    def add(name: str, on: type[OnPost | OnTopic], choices: Choices, example: str, description: str) -> None:
         registry.add_filter(
             name,
-            lambda values, _: on(either([tests[value] for value in dict.fromkeys(values)])),
-            choices=list(tests),
+            lambda values, _: on(either([choices[value][0] for value in dict.fromkeys(values)])),
+            choices=list(choices),
             description=description,
+            describe=lambda values, _: one_of(choices[value][1] for value in values),
             examples=[f"{name}:{example}"],
         )
 
     add("post_type", OnPost, POST_TYPES, "first", "First posts, replies, whispers, or all but whispers.")
     add("topic_type", OnTopic, TOPIC_TYPES, "draft", "Posts in regular topics, or in drafts.")
     add("status", OnTopic, STATUSES, "noreplies", "Posts in topics in this state.")
-    add(
-        "close_reason",
-        OnTopic,
-        CLOSE_REASONS,
-        "completed",
-        "Why the topic was closed, or that it was reopened.",
-    )
+    add("close_reason", OnTopic, CLOSE_REASONS, "completed", "Why the topic was closed, or that it was reopened.")

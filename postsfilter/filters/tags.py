@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from django.db.models import Q
 
 from postsfilter.conditions import Tagged
-from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting
+from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting, one_of
 from postsfilter.guardian import Guardian
 from postsfilter.language import BadValue, limits
 from postsfilter.language.names import fold
@@ -49,6 +49,13 @@ def tag(names: list[str], context: Context) -> Tagged:
     return Tagged(among("tag_id", any_of), tuple(dict.fromkeys(all_of)))
 
 
+def describe_tags(names: list[str], context: Context) -> str:
+    if "*" in names:
+        return "with any tag"
+    found = find_tags(names, context.guardian)
+    return f"tagged {one_of(name if found[name] else ' and '.join(_all_of_parts(name)) for name in names)}"
+
+
 def _all_of_parts(name: str) -> list[str]:
     """`a+b` is a and b. A plus that no name follows belongs to the name before it: `c+++bug`."""
     parts: list[str] = []
@@ -68,5 +75,6 @@ def register(registry: "Registry") -> None:
         value_type="tag",
         description="Posts in topics with any of these tags. a+b needs both, and * is any tag.",
         examples=["tag:bug,regression", "tag:bug+urgent", "-tag:*"],
+        describe=describe_tags,
         suggest=lambda prefix, guardian: names_starting(guardian.tags(), prefix),
     )

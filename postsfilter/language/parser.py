@@ -14,7 +14,7 @@ from postsfilter.language.tree import Node, Origin, Term, Value
 
 Branch = Tree[Token]
 
-_OPERATORS = ("AND", "OR", "NOT")
+OPERATORS = ("AND", "OR", "NOT")
 _CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”"}
 
 
@@ -77,7 +77,7 @@ class _Reader:
             for token in parser.iter_parse():
                 self._check(token, previous, unclosed)
                 previous = token
-            if previous and previous.type in _OPERATORS:
+            if previous and previous.type in OPERATORS:
                 raise self._refusal(f"{previous.upper()} needs a term after it.", *span(previous))
             if unclosed:
                 raise self._refusal("This parenthesis is never closed.", *span(unclosed[-1]))
@@ -92,11 +92,11 @@ class _Reader:
             if len(unclosed) > limits.MAX_DEPTH:
                 raise self._refusal(limits.TOO_DEEP, *span(token))
         elif token.type == "CLOSE":
-            if not unclosed or (previous and previous.type in _OPERATORS):
+            if not unclosed or (previous and previous.type in OPERATORS):
                 raise self._unexpected(token, previous, unclosed)
             if previous is unclosed.pop():
                 raise self._refusal("These parentheses are empty.", span(previous)[0], span(token)[1])
-        elif token.type == "WORD" and token.upper() in _OPERATORS:
+        elif token.type == "WORD" and token.upper() in OPERATORS:
             raise self._unexpected(token, previous, unclosed)
         elif token.type in ("QUOTED_VALUE", "PHRASE") and split_quoted(token.lstrip().lstrip("=-"))[1] is None:
             raise self._refusal("This quote is never closed.", *span(token))
@@ -106,7 +106,7 @@ class _Reader:
                 raise self._refusal(limits.TOO_MANY_TERMS, *span(token))
 
     def _unexpected(self, token: Token, previous: Token | None, unclosed: list[Token]) -> InvalidFilter:
-        if previous and previous.type in _OPERATORS:
+        if previous and previous.type in OPERATORS:
             return self._refusal(f"{previous.upper()} needs a term after it.", *span(previous))
         if token.type == "CLOSE" and not unclosed:
             return self._refusal("This parenthesis closes nothing.", *span(token))

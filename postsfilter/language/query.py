@@ -30,7 +30,7 @@ class Query:
         return any_of([self, other]) if isinstance(other, Query) else NotImplemented
 
     def __invert__(self) -> "Query":
-        return replace(self, root=tree.negate(self.root))
+        return replace(self, root=tree.negate(self.root), problems=self.problems + _lone_directives(self, "negated"))
 
     def __str__(self) -> str:
         """Canonical text. A query with problems has none: text without them would match other posts."""
@@ -46,6 +46,8 @@ def term(key: str, *values: str | int | date, exact: bool = False) -> Query:
     node = Term(name, tuple(Value(text, exact) for text in texts))
     if not tree.KEY_PATTERN.fullmatch(key):
         mistake = f"{quote(key)} is not the name of a filter."
+    elif not all(isinstance(value, str | int | date) for value in values):
+        mistake = f"A value of {key}: must be text, a whole number or a date."
     elif not texts or not all(text.strip() for text in texts):
         mistake = f"{key}: needs a value."
     elif any(map(UNSTORABLE.search, texts)):
@@ -66,7 +68,17 @@ def all_of(queries: Iterable[Query]) -> Query:
 
 def any_of(queries: Iterable[Query]) -> Query:
     """Posts that match at least one query. With no query, no post."""
-    return _combine(tree.disjoin, list(queries))
+    sides = list(queries)
+    combined = _combine(tree.disjoin, sides)
+    misplaced = (problem for side in sides if len(sides) > 1 for problem in _lone_directives(side, "a side of OR"))
+    return replace(combined, problems=(*combined.problems, *misplaced))
+
+
+def _lone_directives(query: Query, misuse: str) -> tuple[Problem, ...]:
+    alone = query.directives if query.root == tree.EVERYTHING else ()
+    return tuple(
+        Problem(f"{each.key}: applies to the whole query, and cannot be {misuse}.", print_node(each)) for each in alone
+    )
 
 
 def _combine(join: Callable[[Iterable[Node]], Node], queries: list[Query]) -> Query:

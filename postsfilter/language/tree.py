@@ -64,8 +64,13 @@ def negate(node: Node) -> Node:
     return node.child if isinstance(node, Not) else Not(node)
 
 
+def conjuncts(node: Node) -> tuple[Node, ...]:
+    """The parts that must all hold."""
+    return node.children if isinstance(node, And) else (node,)
+
+
 def conjoin(nodes: Iterable[Node]) -> Node:
-    children = [child for node in nodes for child in (node.children if isinstance(node, And) else [node])]
+    children = [child for node in nodes for child in conjuncts(node)]
     return children[0] if len(children) == 1 else And(tuple(children))
 
 

@@ -6,9 +6,11 @@ from postsfilter.models.forum import Forum
 from postsfilter.models.people import Group, Member, Membership
 from postsfilter.models.saved import SavedFilter
 from postsfilter.models.taxonomy import Category, Tag, TagSynonym
+from postsfilter.models.tokens import ApiToken
 
 __all__ = [
     "FIRST_LOCAL_ID",
+    "ApiToken",
     "Category",
     "Forum",
     "Group",

@@ -46,6 +46,7 @@ class Topic(Content):
     # Kept true by counters.py.
     reply_count = models.IntegerField(default=0, editable=False)
     participant_count = models.IntegerField(default=0, editable=False)
+    # For query plans. It counts whispers too, so it is never shown.
     last_activity_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:

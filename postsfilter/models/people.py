@@ -1,4 +1,5 @@
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import models
 
 from postsfilter.models.base import Mirrored, Named
@@ -47,3 +48,7 @@ class Membership(models.Model):
 
     def __str__(self) -> str:
         return f"{self.member} in {self.group}"
+
+    def clean(self) -> None:
+        if self.member_id is not None and self.member.imported and self.group.imported:
+            raise ValidationError("The next import would undo this. Add the member to the group on the forum itself.")

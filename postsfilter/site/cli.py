@@ -1,5 +1,6 @@
 """`postsfilter …`, which is `python manage.py …`: Django's commands, on a database that sets itself up."""
 
+import io
 import os
 import signal
 import sys
@@ -13,7 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from postsfilter.site import environment
 
-_MAIN_COMMANDS = ("import_forum", "posts", "export_forum", "demo", "reindex")
+_MAIN_COMMANDS = ("import_forum", "posts", "serve", "token", "create_admin", "export_forum", "demo", "reindex")
 _NEED_NO_TABLES = {
     "check",
     "dbshell",
@@ -29,6 +30,9 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "postsfilter.site.settings")
     # Like Ctrl-C, so that a transaction is undone and temporary files go.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Files and pipes get UTF-8, whatever the locale.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         _run(sys.argv[1:])
         sys.stdout.flush()
@@ -40,7 +44,10 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except DatabaseError as error:
         sys.exit(f"The database cannot be used: {str(error).strip()}")
-    except (ImproperlyConfigured, PermissionError) as error:
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(str(error))
+    except ImproperlyConfigured as error:
         driver_hint = " Run: pip install 'django-postsfilter[postgres]'" if "psycopg" in str(error) else ""
         sys.exit(f"{error}{driver_hint}")
 
@@ -62,7 +69,7 @@ def _run(arguments: list[str]) -> None:
 def _set_up_django() -> None:
     try:
         django.setup()
-    except ImportError as error:
+    except (ImportError, SyntaxError) as error:
         raise ImproperlyConfigured(f"An app or plugin cannot be imported: {error}. Mend or uninstall it.") from error
 
 

@@ -1,9 +1,11 @@
 """What the site takes from the environment, and from POSTSFILTER_HOME, the folder that holds its state."""
 
 import os
+import re
 import secrets
 from pathlib import Path
 from typing import Any
+from urllib.parse import SplitResult, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -62,3 +64,12 @@ def log_level() -> str:
     if level not in ("DEBUG", "INFO", "WARNING"):
         raise ImproperlyConfigured("POSTSFILTER_LOG_LEVEL is one of debug, info and warning.")
     return level
+
+
+def base_url() -> SplitResult | None:
+    text = os.environ.get("POSTSFILTER_BASE_URL")
+    if not text:
+        return None
+    if not re.fullmatch(r"https?://[\w.-]+(:[0-9]+)?/?", text):
+        raise ImproperlyConfigured("Write POSTSFILTER_BASE_URL as https://HOST or http://HOST:PORT, with no path.")
+    return urlsplit(text)

@@ -1,20 +1,86 @@
 """Settings of the stand-alone site. What an operator may change comes from the environment."""
 
+from pathlib import Path
+
 from postsfilter.discovery import plugin_apps
+from postsfilter.inputs import MAX_BODY_BYTES
 from postsfilter.site import environment
 
 SECRET_KEY = environment.secret_key()
 DEBUG = False
 
+_address = environment.base_url()
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if _address:
+    ALLOWED_HOSTS.append(str(_address.hostname))
+    CSRF_TRUSTED_ORIGINS = [f"{_address.scheme}://{_address.netloc}"]
+if _address and _address.scheme == "https":
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
 INSTALLED_APPS = [
+    "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "drf_spectacular_sidecar",
     "postsfilter",
+    "postsfilter.site",
     *plugin_apps(),
 ]
 
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "postsfilter.web.security.policy_middleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "postsfilter.site.urls"
+
+# A wheel has the templates inside the app. A checkout has them at its top.
+_checkout = Path(__file__).resolve().parents[2]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_checkout / "templates"] if (_checkout / "templates" / "postsfilter").is_dir() else [],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+SERVESTATIC_USE_FINDERS = True
+
 DATABASES = {"default": environment.database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# Rate limits are counted here: two entries for each client.
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}}
+DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5_000
+
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "postsfilter:explorer"
+# Cookies ignore ports, so Django's own names would clash with any other project on localhost.
+SESSION_COOKIE_NAME = "postsfilter_session"
+CSRF_COOKIE_NAME = "postsfilter_csrf"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
+]
 
 USE_TZ = True
 TIME_ZONE = "UTC"
@@ -25,5 +91,5 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(levelname)s: %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"postsfilter": {"level": environment.log_level()}},
+    "loggers": {"postsfilter": {"level": environment.log_level()}, "django.request": {"level": "ERROR"}},
 }

@@ -14,10 +14,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from postsfilter import models
-from postsfilter.batches import batched, rows_by_id
+from postsfilter.batches import BATCH_SIZE, batched, rows_by_id
 from postsfilter.database import consistent_reads
 from postsfilter.registry import registry
 from postsfilter.sources import records
+
+_POSTS_AT_ONCE = 25
 
 
 def export_forum(path: Path) -> Counter[str]:
@@ -86,7 +88,8 @@ def _records(model: Any, shape: Any, **lists: tuple[QuerySet[Any], str]) -> Iter
     """A record's fields have the names of the model's. Each of `lists` is a column of rows that link to it."""
     link = f"{model._meta.model_name}_id"
     columns = [name for name in shape.__struct_fields__ if name not in lists]
-    for batch in batched(rows_by_id(model.objects.all(), *columns)):
+    size = _POSTS_AT_ONCE if model is models.Post else BATCH_SIZE
+    for batch in batched(rows_by_id(model.objects.all(), *columns, size=size), size):
         for name, (rows, column) in lists.items():
             found = defaultdict(list)
             linked = rows.filter(**{f"{link}__in": [row["id"] for row in batch]})

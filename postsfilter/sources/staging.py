@@ -23,8 +23,9 @@ class Staging:
         self.forum = ForumRecord(format=1)
         # The latest event in the source, which tells an older export from a newer.
         self.as_of: datetime | None = None
-        # A running database is never older than an export of it.
-        self.is_live = False
+        # When its data was captured, where that is known.
+        self.taken_at: datetime | None = None
+        self._reserved_id: SourceError | None = None
         self.shapes = CORE_TYPES | {name: each.shape for name, each in registry.record_types.items()}
         self._names = {shape: name for name, shape in self.shapes.items()}
         self._tables = {shape: f"t{number}" for number, shape in enumerate(self._names)}
@@ -58,6 +59,9 @@ class Staging:
             raise SourceError.at(file, line, "a number is too large.") from None
         except sqlite3.IntegrityError:
             raise SourceError.at(file, line, self._describe_repeat(shape, record)) from None
+        if record_id is not None and record_id >= FIRST_LOCAL_ID and self._reserved_id is None:
+            cause = f"the id {record_id} is too large: those from {FIRST_LOCAL_ID:,} up are for what is made here."
+            self._reserved_id = SourceError.at(file, line, cause)
         if shape in (PostRecord, TopicRecord) and record.id < FIRST_LOCAL_ID:
             self.saw_time(record.created_at)
             if shape is PostRecord and not record.local_fields:
@@ -84,7 +88,11 @@ class Staging:
         where = "" if among is None else f"WHERE id IN ({','.join(str(int(each)) for each in among)})"
         return {row[0] for row in self._database.execute(f"SELECT id FROM {self._tables[shape]} {where}")}
 
-    def drop_posts_without_topic(self) -> None:
+    def finish(self) -> None:
+        """The checks that need the whole source."""
+        # Only our own exports, which have an end record, hold local rows.
+        if self._reserved_id and not self.forum.has_end:
+            raise self._reserved_id
         posts, topics = self._tables[PostRecord], self._tables[TopicRecord]
         dropped = self._database.execute(f"DELETE FROM {posts} WHERE topic NOT IN (SELECT id FROM {topics})")
         self.summary.note("posts of an absent topic, left out", dropped.rowcount)

@@ -16,7 +16,7 @@ MAX_PHRASE_WORDS = 100
 NO_STEMMING = "none"
 
 # Scripts written without spaces are indexed by character, so a word is a phrase of its characters.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
 _WORD = r"""
     {letter}++
     (?: (?<=[0-9]) \.[0-9]+                        # 20.04
@@ -27,8 +27,8 @@ _WORD = r"""
 """
 _ASCII_TOKEN = re.compile(_WORD.format(letter="[a-z0-9]"), re.VERBOSE)
 _TOKEN = regex.compile(
-    rf"[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}{{0,8}} | (?!\p{{M}})"
-    + _WORD.format(letter=rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"),
+    rf"[{UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}{{0,8}} | (?!\p{{M}})"
+    + _WORD.format(letter=rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"),
     regex.VERBOSE | regex.VERSION1,
 )
 # Elsewhere a mark makes another letter, as in й and が, and stays.

@@ -10,7 +10,8 @@ def test_from_nothing_to_an_answer(cli):
     found = cli("posts", "-tag:urgnet category:support", "--count", POSTSFILTER_EXCLUDED_CATEGORIES="support,typo")
     assert found.stdout == "0\n"
     assert "'typo', which names no category" in found.stderr
-    assert "Did you mean tag:urgent?" in found.stderr
+    assert "Did you mean -tag:urgent?" in found.stderr
+    assert "Éric" in cli("posts", "", "--format", "csv", PYTHONIOENCODING="ascii").stdout
     assert "Wrote" in cli("export_forum", "out.jsonl.gz").stdout
     assert "Nothing changed" in cli("import_forum", "out.jsonl.gz").stdout
 

@@ -1,7 +1,7 @@
 from datetime import date
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from postsfilter import InvalidFilter, Query, all_of, any_of, parse, term
@@ -132,4 +132,5 @@ queries = st.recursive(
 
 @given(queries)
 def test_print_then_parse_gives_the_same_tree(query):
+    assume(not query.problems)
     assert parse(str(query)) == query

@@ -36,6 +36,7 @@ def test_our_own_filters_obey_the_laws(query):
         (lambda: Q(author__username="sam"), "username:sam"),
         (lambda: Q(topic__close_reason__in=["completed", None]), "close_reason:completed"),
         (lambda: Q(deleted=True) | Q(whisper=True), "post_type:whisper"),
+        (lambda: ~Exists(Tag.objects.filter(name="bug", topics=OuterRef("topic"))), "(-tag:bug)"),
         (Q, "post_type:all"),
         (lambda: Q(pk__in=[]), "(-post_type:all)"),
     ],
@@ -86,6 +87,7 @@ def test_a_filter_that_returns_nothing_is_not_skipped(registry):
     ("result", "complaint"),
     [
         (Exists(Post.objects.filter(topic=OuterRef("topic"), whisper=True)), "may not see"),
+        (Q(topic__tags__name="legal-hold"), "may not see"),
         (Q(), "proves nothing"),
     ],
 )

@@ -14,6 +14,8 @@ from postsfilter.sources import streams
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.export import export_forum
 from postsfilter.sources.importing import import_forum
+from postsfilter_assign.models import Assignment
+from postsfilter_solved.models import Solution
 from tests.helpers import actor, ids, read_jsonl
 from tests.sources.samples import database_contents, post
 
@@ -58,7 +60,8 @@ def test_however_it_was_saved_it_reads_the_same(load, archive, tmp_path, save):
         ('{"type": "member", "id": 9}', "lacks `username`"),
         ('{"type": "member", "id": "9", "username": "x"}', "`id`"),
         ('{"type": "member", "id": 99999999999999999999, "username": "x"}', "`id`"),
-        ('{"type": "solution", "post": 99999999999999999999999}', "too large"),
+        ('{"type": "solution", "post": 9223372036854775808}', "`post`"),
+        (json.dumps(post(2**40, 1, 3, 1, "x")), "too large"),
         ('{"type": "assignment", "topic": 1}', "either a member or a group"),
         ('{"type": "forum", "format": 1}', "a second"),
         (json.dumps(post(10, 1, 9, 1, "x")), "post 10 is there already, on line 11"),
@@ -142,6 +145,8 @@ def test_an_export_restores_everything_and_imports_back_unchanged(load, tmp_path
     mod = actor("mod")
     posting.reply(mod, 1, "local reply")
     posting.create_topic(actor("system"), "Local", "local topic", tags=["made-here"])
+    Solution.objects.create(post_id=20)
+    Assignment.objects.create(topic_id=2, group_id=1)
     posting.edit_post(mod, 11, "edited here")
     posting.tag_topic(mod, 1, replace=["idea"])
     assert export_forum(tmp_path / "first.jsonl")["post"] == 5

@@ -102,6 +102,31 @@ def test_old_and_new_columns_escapes_and_other_schemas(load_sql):
     assert len(database_contents()["Topic"]) == 1
 
 
+def test_a_damaged_copy_line_does_not_drop_its_table(load_sql):
+    with pytest.raises(SourceError, match="COPY line is damaged"):
+        load_sql(ONE_POST, copy("site_settings", "name, value", ("login_required", "t")).replace("stdin;", "stdn"))
+
+
+def test_the_newest_topic_becomes_a_private_message(load_sql):
+    def dump(archetype, updated_at):
+        return (
+            copy("topics", "id, title, created_at, updated_at, archetype", (1, "Title", TIME, updated_at, archetype)),
+            ONE_POST[ONE_POST.index("COPY public.posts") :],
+            copy("tags", "id, name", (1, "layoffs")),
+            copy("topic_tags", "topic_id, tag_id", (1, 1)),
+        )
+
+    old = dump("regular", TIME)
+    load_sql(*old, copy("backup_metadata", "name, value", ("base_url", "https://one.example")))
+    load_sql(
+        *dump("private_message", "2026-02-01 00:00:00"),
+        copy("backup_metadata", "name, value", ("base_url", "https://one.example")),
+    )
+    assert (ids("", "system"), list(actor("system").tags())) == ([], [])
+    with pytest.raises(SourceError, match="older"):
+        load_sql(*old)
+
+
 def test_permissions(load_sql):
     load_sql(
         ONE_POST,
@@ -190,7 +215,9 @@ def test_a_live_database(spare_database_url):
     subprocess.run(psql, input=statements, check=True, capture_output=True)
     import_forum(spare_database_url)
     assert {name: ids("", name) for name in CASES[0]["ids"]} == CASES[0]["ids"]
-    assert not import_forum(CONFORMANCE / "discourse-backup.sql.gz").changes
+    with pytest.raises(SourceError, match="older"):
+        import_forum(CONFORMANCE / "discourse-backup.sql.gz")
+    assert not import_forum(CONFORMANCE / "discourse-backup.sql.gz", allow_older=True).changes
 
 
 @pytest.mark.parametrize("password", ["hunter2", "hun@ter2", "hunter2%zz"])

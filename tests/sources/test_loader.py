@@ -101,6 +101,24 @@ class TestKeepingLocalWork:
         assert numbers(1)[2:] == [("new", 3, 2), ("local a", 4, 2), ("local b", 5, 4)]
         assert Topic.objects.get(pk=1).reply_count == 4
 
+    def test_a_local_reply_follows_the_post_that_it_answers(self, load, archive):
+        posting.reply(actor("sam"), 1, "local", reply_to=2)
+        archive["post11"]["number"] = 7
+        load()
+        assert ("local", 3, 7) in numbers(1)
+
+    def test_a_local_tag_that_becomes_a_synonym_follows(self, load, archive):
+        posting.tag_topic(actor("system"), 2, add=["defect"])
+        archive["bug"]["synonyms"] = ["Defect"]
+        load()
+        assert ids("tag:bug", "sam") == ids("tag:defect", "sam") == [20, 11, 10]
+
+    def test_a_source_edit_that_is_held_back_is_named(self, load, archive):
+        posting.edit_post(actor("mod"), 10, "mended")
+        Post.objects.update(updated_at="2026-02-01T00:00Z")
+        archive["post10"] |= {"raw": "redacted", "updated_at": "2026-03-01"}
+        assert "post 10" in str(load())
+
     def test_a_vanished_post_gives_up_its_number(self, load, archive):
         archive["post11"] = post(12, 1, 2, 4, "new")
         load()

@@ -23,8 +23,8 @@ _WRITERS = {"json": formats.as_json, "jsonl": formats.as_jsonl, "csv": formats.a
 
 class _Parser(CommandParser):
     def _parse_optional(self, argument: str) -> Any:
-        """A query may begin with a minus. No option looks like `-tag:x` or `-(`."""
-        return None if re.match(r"-(?!-)(?:\(|.*[:\s])", argument) else super()._parse_optional(argument)
+        """A query may begin with a minus. The only short options are Django's -h and -v."""
+        return None if re.match(r"-(?!-|h$|v[0-3]?$)", argument) else super()._parse_optional(argument)
 
 
 class Command(base.Command):
@@ -43,11 +43,11 @@ class Command(base.Command):
             "--limit", type=_limit, metavar="N", help=f"Default: {TABLE_LIMIT} for the table, else all."
         )
         parser.add_argument("--count", action="store_true", help="Print only how many posts match.")
-        parser.add_argument("--now", type=_moment, metavar="ISO", help="The time that relative dates count from.")
+        parser.add_argument("--now", metavar="ISO", help="The time that relative dates count from.")
         parser.add_argument("--format", choices=["table", "ids", *_WRITERS], default="table")
 
-    def handle(self, *, query: str, actor: str, limit: int | None, now: datetime | None, **options: Any) -> None:
-        found = PostsFilter(query, Guardian.for_username(actor), limit=limit, now=now)
+    def handle(self, *, query: str, actor: str, limit: int | None, now: str | None, **options: Any) -> None:
+        found = PostsFilter(query, Guardian.for_username(actor), limit=limit, now=_moment(now) if now else None)
         if found.errors:
             described = "\n".join(terminal.describe(error, query) for error in found.errors)
             raise CommandError(described, returncode=2)
@@ -98,4 +98,4 @@ def _moment(text: str) -> datetime:
     try:
         return parse_time(text, conf.time_zone())
     except ValueError as error:
-        raise ArgumentTypeError(str(error)) from None
+        raise CommandError(f"--now: {error}.", returncode=2) from None

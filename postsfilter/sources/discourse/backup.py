@@ -4,7 +4,8 @@ import io
 import re
 import tarfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from datetime import datetime
 from pathlib import PurePosixPath
 
 from postsfilter.sources import streams
@@ -13,9 +14,10 @@ from postsfilter.sources.errors import SourceError
 from postsfilter.sources.staging import Staging
 from postsfilter.sources.tables import Tables
 
-_COPY = re.compile(r"COPY (?:(?P<schema>[^. ]+)\.)?(?P<table>\S+) +(?:\((?P<columns>.*)\) )?FROM stdin;\s*", re.I)
+_COPY = re.compile(r"COPY (?:(?P<schema>[^. ]+)\.)?(?P<table>\S+) +(?:\((?P<columns>.*)\) )?FROM stdin;", re.I)
 _SEARCH_PATH = re.compile(r"SET search_path (?:=|TO) ([^,; ]+)", re.I)
 _INSERT = re.compile(r'INSERT INTO (?:"?public"?\.)?"?posts"? ')
+_TIME_IN_NAME = re.compile(r"-([0-9]{4}-[0-9]{2}-[0-9]{2}-[0-9]{6})-v[0-9]")
 _ESCAPE = re.compile(r"((?:\\[0-7]{1,3}|\\x[0-9A-Fa-f]{1,2})+)|\\(.)", re.DOTALL)
 _ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 
@@ -40,7 +42,7 @@ def read_sql(stream: io.BufferedReader, name: str, staging: Staging) -> None:
         lines = streams.lines(stream, name)
         schema, is_open, number = "public", False, 0
         for number, line in lines:
-            if copy := _COPY.fullmatch(line):
+            if copy := _COPY.fullmatch(line.rstrip()):
                 table = copy["table"].strip('"')
                 wanted = (copy["schema"] or schema).strip('"') == "public" and table in tables.wanted
                 columns = [column.strip(' "') for column in (copy["columns"] or "").split(",")]
@@ -49,11 +51,16 @@ def read_sql(stream: io.BufferedReader, name: str, staging: Staging) -> None:
                 schema = search_path[1].strip("'")
             elif line.startswith("-- PostgreSQL database dump"):
                 is_open = "complete" not in line
+            elif line.rstrip() == "\\." or (line.startswith("COPY ") and "stdin" in line):
+                raise SourceError.at(name, number, "a table's COPY line is damaged, here or above.")
             elif _INSERT.match(line):
                 raise SourceError.at(name, number, "this dump has INSERTs. Make it without --inserts.")
         if is_open:
             raise SourceError.at(name, number, "the dump is cut off: pg_dump's closing comment is missing.")
         site.stage(tables, staging, name)
+    if stamp := _TIME_IN_NAME.search(name):
+        with suppress(ValueError):
+            staging.forum.exported_at = staging.taken_at = datetime.strptime(f"{stamp[1]}Z", "%Y-%m-%d-%H%M%S%z")
 
 
 def _block(lines: Iterator[tuple[int, str]], name: str, table: str, number: int) -> Iterator[tuple[int, str]]:

@@ -44,8 +44,7 @@ def read(url: str, staging: Staging) -> None:
         except psycopg.Error as error:
             raise SourceError.at(name, None, str(error).strip().splitlines()[0]) from None
         site.stage(tables, staging, name)
-    staging.forum.exported_at = started
-    staging.is_live = True
+    staging.forum.exported_at = staging.as_of = started
 
 
 def _copy_tables(connection: Any, tables: Tables, name: str) -> None:

@@ -8,10 +8,10 @@ from postsfilter.sources.tables import Row, Tables
 
 EVERYONE = 0
 
-_MAY_READ, _MAY_WRITE = (1, 2, 3), (1, 2)
+_MAY_READ, _MAY_WRITE = ("1", "2", "3"), ("1", "2")
 _VISIBILITY_LEVELS = dict(enumerate(Group.Visibility.values))
 
-Grants = list[tuple[int, int | None]]
+Grants = list[tuple[int, str | None]]
 
 
 def group_visibility(group: Row) -> str:
@@ -24,7 +24,7 @@ def group_visibility(group: Row) -> str:
 def grants_by(tables: Tables, table: str, column: str) -> dict[int, Grants]:
     grants: dict[int, Grants] = defaultdict(list)
     for row in tables.rows(table):
-        permission = row.integer("permission_type") if "permission_type" in row.values else 1
+        permission = row.values.get("permission_type", "1")
         grants[row.id(column)].append((row.id("group_id"), permission))
     return grants
 
@@ -49,6 +49,6 @@ def tag_readers(tables: Tables) -> dict[int, list[int] | None]:
     return {tag_id: _groups(grants, _MAY_READ) for tag_id, grants in by_tag.items()}
 
 
-def _groups(grants: Grants, permissions: Collection[int]) -> list[int] | None:
+def _groups(grants: Grants, permissions: Collection[str]) -> list[int] | None:
     groups = {group for group, permission in grants if permission in permissions}
     return None if EVERYONE in groups else sorted(groups)

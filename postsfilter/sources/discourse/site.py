@@ -14,12 +14,12 @@ from postsfilter.sources.tables import Row, Tables
 # Nothing else is read: no e-mail address, password hash or IP address.
 COLUMNS = {
     "backup_metadata": ("name", "value"),
-    "site_settings": ("name", "value"),
-    "users": ("id", "username", "name", "admin", "moderator", "staged"),
-    "groups": ("id", "name", "visibility_level", "members_visibility_level", "visible"),
-    "group_users": ("group_id", "user_id"),
+    "site_settings": ("name", "value", "updated_at"),
+    "users": ("id", "username", "name", "admin", "moderator", "staged", "updated_at"),
+    "groups": ("id", "name", "visibility_level", "members_visibility_level", "visible", "updated_at"),
+    "group_users": ("group_id", "user_id", "updated_at"),
     "categories": ("id", "name", "slug", "parent_category_id", "read_restricted", "updated_at"),
-    "category_groups": ("category_id", "group_id", "permission_type"),
+    "category_groups": ("category_id", "group_id", "permission_type", "updated_at"),
     "tags": ("id", "name", "target_tag_id"),
     "tag_group_memberships": ("tag_id", "tag_group_id"),
     "tag_group_permissions": ("tag_group_id", "group_id", "permission_type"),
@@ -27,7 +27,7 @@ COLUMNS = {
     "shared_drafts": ("topic_id",),
     "topics": (
         *("id", "title", "slug", "user_id", "category_id", "archetype", "visible", "closed", "archived"),
-        *("created_at", "deleted_at"),
+        *("created_at", "updated_at", "deleted_at"),
     ),
     "posts": (
         *("id", "topic_id", "post_number", "user_id", "raw", "cooked", "post_type", "action_code", "hidden"),
@@ -60,7 +60,8 @@ def stage(tables: Tables, staging: Staging, name: str) -> None:
     site = _Site(tables, staging)
     site.stage_forum()
     site.stage_categories()
-    site.stage_posts(site.stage_topics(site.stage_tags()))
+    site.stage_topics(site.stage_tags())
+    site.stage_posts()
     site.stage_people()
     tables.stage_plugin_records(staging, name)
 
@@ -71,8 +72,19 @@ class _Site:
         rows = (row for table in ("backup_metadata", "site_settings") for row in tables.rows(table))
         self.settings = {row.text("name"): row.text("value") or "" for row in rows}
         self.authors: set[int | None] = set()
+        self.private_topics = {
+            row.id()
+            for row in tables.rows("topics")
+            if (row.text("archetype") or "regular").strip() not in ("regular", "banner")
+        }
 
     def stage_forum(self) -> None:
+        # Rows that are left out count too: the newest topic may have become a private message.
+        for row in (
+            row for table, columns in COLUMNS.items() if "updated_at" in columns for row in self.tables.rows(table)
+        ):
+            for column in ("created_at", "updated_at", "deleted_at"):
+                self.staging.saw_time(row.time(column))
         self.staging.forum = records.ForumRecord(
             format=records.FORMAT,
             name=self.settings.get("title", ""),
@@ -109,7 +121,6 @@ class _Site:
     def stage_categories(self) -> None:
         grants = permissions.grants_by(self.tables, "category_groups", "category_id")
         for row in self.tables.rows("categories"):
-            self.staging.saw_time(row.time("updated_at"))
             self._add(
                 records.CategoryRecord,
                 row,
@@ -131,8 +142,13 @@ class _Site:
         for tag_id, target_id in targets.items():
             synonyms[target_id].append(rows[tag_id].text("name"))
         readers = permissions.tag_readers(self.tables)
+        is_private = defaultdict(set)
+        for row in self.tables.rows("topic_tags"):
+            is_private[targets.get(row.id("tag_id"), row.id("tag_id"))].add(row.id("topic_id") in self.private_topics)
         for tag_id, row in rows.items():
-            if tag_id not in targets:
+            if is_private[tag_id] == {True}:
+                self.summary.note("tags of private messages alone, left out")
+            elif tag_id not in targets:
                 fields = {
                     "name": row.text("name"),
                     "readers": readers.get(tag_id),
@@ -141,17 +157,14 @@ class _Site:
                 self._add(records.TagRecord, row, **fields)
         return targets
 
-    def stage_topics(self, synonym_targets: dict[int, int]) -> set[int]:
-        """Returns the ids of the topics that are private."""
+    def stage_topics(self, synonym_targets: dict[int, int]) -> None:
         tags = defaultdict(list)
         for row in self.tables.rows("topic_tags"):
             tags[row.id("topic_id")].append(synonym_targets.get(row.id("tag_id"), row.id("tag_id")))
         drafts = {row.id("topic_id") for row in self.tables.rows("shared_drafts")}
         draft_categories = self._ids_in("shared_drafts_category")
-        private = set()
         for row in self.tables.rows("topics"):
-            if (row.text("archetype") or "regular") not in ("regular", "banner"):
-                private.add(row.id())
+            if row.id() in self.private_topics:
                 continue
             is_draft = row.id() in drafts or row.integer("category_id") in draft_categories
             self._add(
@@ -167,13 +180,15 @@ class _Site:
                 tags=tags.pop(row.id(), []),
                 **self._authorship(row),
             )
-        self.summary.note("private messages, left out", len(private))
-        return private
+        self.summary.note("private messages, left out", len(self.private_topics))
 
-    def stage_posts(self, private_topics: set[int]) -> None:
+    def stage_posts(self) -> None:
         for row in self.tables.rows("posts"):
             post_type = row.integer("post_type") or _REGULAR
-            if row.id("topic_id") in private_topics:
+            if row.id("topic_id") in self.private_topics:
+                continue
+            if row.id("post_number") < 1:
+                self.summary.note("posts numbered below 1, left out")
                 continue
             # Notices for staff, such as "assigned", are whispers with an action code.
             if post_type not in (_REGULAR, _MODERATOR_ACTION, _WHISPER) or (
@@ -200,7 +215,6 @@ class _Site:
     def _authorship(self, row: Row) -> dict[str, Any]:
         self.authors.add(row.integer("user_id"))
         deleted_at = row.time("deleted_at")
-        self.staging.saw_time(deleted_at)
         return {
             "author": row.integer("user_id"),
             "created_at": row.time("created_at"),

@@ -18,7 +18,7 @@ __all__ = ["Permits", "load"]
 
 def load(staging: Staging, permits: Permits) -> None:
     summary = staging.summary
-    staging.drop_posts_without_topic()
+    staging.finish()
     with writing(exclusive=True):
         forum = admit(staging, permits)
         member_ids = load_members(staging)

@@ -1,12 +1,10 @@
 """Whether a source may be imported over what is there."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import islice
 
 from django.db.models import Q
 
-from postsfilter.language.names import fold
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, TagChange, Topic
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.loader.wiping import wipe
@@ -34,7 +32,7 @@ def admit(staging: Staging, permits: Permits) -> Forum:
     if forum.imported_at is None:
         return forum
     if not is_spare_demo and (permits.same_forum or _is_same_forum(forum, staging)):
-        if not (permits.allow_older or permits.replace):
+        if not permits.allow_older:
             _refuse_older(forum, staging)
         return forum
     if not (is_spare_demo or permits.replace):
@@ -65,7 +63,7 @@ def _is_same_forum(forum: Forum, staging: Staging) -> bool:
     agreements = [abs((sample[topic_id].created_at - stored).total_seconds()) < 1 for topic_id, stored in shared]
     if agreements:
         return 2 * sum(agreements) >= len(agreements)
-    return not mirrored.exists() or (bool(forum.name) and fold(forum.name) == fold(staging.forum.name))
+    return not mirrored.exists()
 
 
 def _address(url: str) -> str:
@@ -73,15 +71,11 @@ def _address(url: str) -> str:
 
 
 def _refuse_older(forum: Forum, staging: Staging) -> None:
+    last, offered = forum.as_of, max(filter(None, (staging.as_of, staging.taken_at)), default=None)
+    # A withdrawn permission leaves no later event, so sources that end alike are told by when they were written.
     if forum.exported_at and staging.forum.exported_at and forum.as_of == staging.as_of:
-        last: datetime
-        offered: datetime | None
         last, offered = forum.exported_at, staging.forum.exported_at
-    elif forum.as_of and not staging.is_live:
-        last, offered = forum.as_of, staging.as_of
-    else:
-        return
-    if offered is None or offered < last:
+    if last and (offered is None or offered < last):
         ends = f"ends at {offered:%Y-%m-%d %H:%M:%S} UTC" if offered else "holds no post"
         raise SourceError(
             f"{staging.summary.source} is older than the last import: it {ends}, and that one at"

@@ -53,7 +53,10 @@ def compare(model: type[Mirrored], rows: Sequence[Row], identity: Sequence[str])
             difference.local_ids.add(row["id"])
         else:
             kind = model._meta.verbose_name
-            raise SourceError(f"The source's {kind} {row['id']} has the id of another {kind} that was made here.")
+            raise SourceError(
+                f"The source's {kind} {row['id']} has the id of another {kind} that was made here."
+                " Import this export into a new database."
+            )
     return difference
 
 

@@ -1,6 +1,6 @@
 """A source's post keeps its number. A post that is in its way moves to the end of the topic."""
 
-from django.db.models import Max
+from django.db.models import Max, OuterRef, Subquery
 
 from postsfilter.batches import batched
 from postsfilter.bulk import update_rows
@@ -16,6 +16,10 @@ class Numbering:
         # The number that each parked post had. A parked post has a negative one, which no source uses.
         self._parked: dict[int, int] = {}
         self._lowest = 0
+        replies = Post.objects.filter(id__gte=FIRST_LOCAL_ID, reply_to__isnull=False)
+        answered = Post.objects.filter(topic_id=OuterRef("topic_id"), number=OuterRef("reply_to"))
+        # Each local reply, with its topic, and the number and id of the post that it answers.
+        self._replies = list(replies.values_list("id", "topic_id", "reply_to", Subquery(answered.values("id"))))
 
     def make_room(self, incoming: list[Row]) -> None:
         wanted = {(row["topic_id"], row["number"]): row["id"] for row in incoming}
@@ -39,7 +43,15 @@ class Numbering:
             topic_ids.update(Post.objects.filter(pk__in=ids, number__lt=0).values_list("topic_id", flat=True))
         for topic_id in topic_ids:
             summary.count("posts", "renumbered", self._renumber(topic_id))
+        self._follow_answered_posts()
         return topic_ids
+
+    def _follow_answered_posts(self) -> None:
+        for batch in batched(reply for reply in self._replies if reply[3] is not None):
+            answered = Post.objects.filter(pk__in=[reply[3] for reply in batch]).values_list("id", "topic_id", "number")
+            numbers = {(post_id, topic_id): number for post_id, topic_id, number in answered}
+            now = [(reply_id, old, numbers.get((target_id, topic_id))) for reply_id, topic_id, old, target_id in batch]
+            update_rows(Post, [{"id": reply_id, "reply_to": new} for reply_id, old, new in now if new != old])
 
     def _park(self, numbers: dict[int, int]) -> None:
         self._parked |= numbers
@@ -58,8 +70,5 @@ class Numbering:
         highest = posts.aggregate(highest=Max("number"))["highest"]
         new_numbers = {post_id: number for number, post_id in enumerate(moving, start=max(highest, 1) + 1)}
         update_rows(Post, [{"id": post_id, "number": number} for post_id, number in new_numbers.items()])
-        moved_to = {self._parked[post_id]: number for post_id, number in new_numbers.items()}
-        replies = local.filter(among("reply_to", moved_to)).values_list("id", "reply_to")
-        update_rows(Post, [{"id": post_id, "reply_to": moved_to[old or 0]} for post_id, old in replies])
         index.refresh(post_id for post_id in moving if self._parked[post_id] == 1)
         return len(moving)

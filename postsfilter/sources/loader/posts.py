@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from postsfilter import markup
 from postsfilter.batches import BATCH_SIZE, batched
+from postsfilter.html_cost import TooComplex
 from postsfilter.models import Post
 from postsfilter.sources.loader.mirror import Row, compare, sweep
 from postsfilter.sources.loader.numbering import Numbering
@@ -29,6 +30,14 @@ def load_posts(staging: Staging, member_ids: set[int], retitled: set[int]) -> se
             numbering.make_room(written)
             difference.write(summary)
             stored = difference.stored
+            for post in batch:
+                kept = stored.get(post.id, {})
+                if (
+                    "raw" in (kept.get("local_fields") or ())
+                    and post.updated_at
+                    and post.updated_at > kept["updated_at"]
+                ):
+                    summary.note(f"later edits of post {post.id} at the source, held back by an edit made here")
             reworded = [
                 row
                 for row in difference.changed
@@ -59,6 +68,14 @@ def _batches(staging: Staging) -> Iterator[list[PostRecord]]:
         yield batch
 
 
+def _cooked(post: PostRecord, summary: Summary) -> str:
+    try:
+        return markup.cook(post.raw) if post.cooked is None else markup.sanitise(post.cooked)
+    except TooComplex:
+        summary.note("posts too complex to render, shown as plain text")
+        return markup.as_preformatted(post.raw)
+
+
 def _rows(posts: list[PostRecord], member_ids: set[int], summary: Summary) -> list[Row]:
     summary.note(
         "posts whose author is absent",
@@ -73,7 +90,7 @@ def _rows(posts: list[PostRecord], member_ids: set[int], summary: Summary) -> li
             "created_at": post.created_at,
             "updated_at": post.updated_at or post.created_at,
             "raw": post.raw,
-            "cooked": markup.cook(post.raw) if post.cooked is None else markup.sanitise(post.cooked),
+            "cooked": _cooked(post, summary),
             "whisper": post.whisper,
             "hidden": post.hidden,
             "deleted": post.deleted,

@@ -71,6 +71,7 @@ def load_tags(staging: Staging) -> dict[int, int]:
         for tag in tags.values()
     )
     mirror(Tag, rows, ["key"], summary)
+    by_key = {fold(name): tag for tag in by_key.values() for name in tag.synonyms} | by_key
     for tag_id, key in list(Tag.objects.values_list("id", "key")):
         if tag_id not in tags and (tag_id in stored_ids or key in by_key):
             redirect(Tag, tag_id, stored_ids.get(tag_id) or by_key[key].id)

@@ -57,7 +57,11 @@ def _choose(names: Iterable[str], source: Path, site: Site) -> dict[str, str]:
     paths = {name: PurePosixPath(name.replace("\\", "/").lower()) for name in sorted(names)}
     folders = {path.parent for path in paths.values() if path.name in ("posts.xml", "postswithdeleted.xml")}
     if not folders:
-        raise SourceError.at(str(source), None, "a Stack Exchange dump has a Posts.xml, and this has none.")
+        raise SourceError.at(
+            str(source),
+            None,
+            "a Stack Exchange dump has a Posts.xml, and this has none. For a backup or archive, name its file.",
+        )
     folder = min(folders, key=lambda each: len(each.parts))
     if sum(len(each.parts) == len(folder.parts) for each in folders) > 1:
         raise SourceError.at(str(source), None, "this holds several dumps. Give one of them.")
@@ -106,13 +110,15 @@ def _read_seven_zip(path: Path, site: Site) -> None:
 
     try:
         # Given an open file, py7zr unpacks in this thread, one member after another.
-        with path.open("rb") as file, seven_zip.SevenZipFile(file) as packed:
+        with path.open("rb") as file, seven_zip.SevenZipFile(file, blocksize=64 * 1024) as packed:
             sizes = {info.filename: info.uncompressed for info in packed.list() if not info.is_directory}
             chosen = _choose(sizes, path, site)
             streams.check_expansion(str(path), path.stat().st_size, sum(sizes.values()))
             parsers = {name: _open_parser(path, name, table, site) for name, table in chosen.items()}
             with progress_bar("Reading", sum(sizes[name] for name in chosen), "B") as bar:
                 packed.extract(targets=list(chosen), factory=seven_zip.Feeders(parsers, bar.update))
+    except seven_zip.PasswordRequired:
+        raise SourceError.at(str(path), None, "the 7z file needs a password. Unpack it, and give the folder.") from None
     except (*_DAMAGE, *seven_zip.ERRORS) as error:
         raise SourceError.at(str(path), None, f"the 7z file is cut off or damaged ({error}).") from None
     for parser in parsers.values():

@@ -4,14 +4,15 @@ from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath
 
 from py7zr import SevenZipFile, exceptions
+from py7zr.exceptions import PasswordRequired
 from py7zr.io import NullIO, WriterFactory
 
 from postsfilter.sources.stackexchange.xml_rows import XmlRows
 from postsfilter.sources.streams import CHUNK_BYTES
 
-__all__ = ["ERRORS", "Feeders", "SevenZipFile"]
+__all__ = ["ERRORS", "Feeders", "PasswordRequired", "SevenZipFile"]
 
-ERRORS = (exceptions.ArchiveError, exceptions.PasswordRequired, exceptions.AbsolutePathError)
+ERRORS = (exceptions.ArchiveError, exceptions.AbsolutePathError)
 
 
 class Feeders(WriterFactory):

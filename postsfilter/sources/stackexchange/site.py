@@ -61,7 +61,8 @@ class Site:
         self.staging.forum = records.ForumRecord(format=records.FORMAT, name=name)
         self._stage_members()
         for row in self.tables.rows("tags"):
-            self._tag_id(row.text("TagName") or "", row, row.id("Id"))
+            if tag_name := row.text("TagName"):
+                self._tag_id(tag_name, row, row.id("Id"))
         numbers = dict.fromkeys(self.questions, 1)
         for answers in self.answers.values():
             numbers |= {post_id: number for number, (_, post_id) in enumerate(sorted(answers), start=2)}

@@ -16,6 +16,9 @@ _FORBIDDEN = re.compile(
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]",
     re.IGNORECASE,
 )
+_SURROGATE_PAIR = re.compile(
+    r"&#(xD[89AB][0-9A-F]{2}|5[56][0-9]{3});&#(xD[C-F][0-9A-F]{2}|5[67][0-9]{3});", re.IGNORECASE
+)
 _CUT_OFF = {expat.errors.codes[expat.errors.XML_ERROR_NO_ELEMENTS], expat.errors.codes["unclosed token"]}
 
 
@@ -49,7 +52,7 @@ class XmlRows:
             return
         complete, self._pending = "".join([*self._pending, text[:cut]]), [text[cut:]]
         try:
-            self._parser.Parse(_FORBIDDEN.sub("\ufffd", complete), not chunk)
+            self._parser.Parse(_FORBIDDEN.sub("\ufffd", _SURROGATE_PAIR.sub(_joined, complete)), not chunk)
         except expat.ExpatError as error:
             cause = "is cut off" if error.code in _CUT_OFF else f"is not XML ({expat.ErrorString(error.code)})"
             raise SourceError.at(self._name, error.lineno + self._leading_lines, f"the file {cause}.") from None
@@ -65,6 +68,11 @@ class XmlRows:
 
     def _refuse_doctype(self, *_: object) -> None:
         raise SourceError.at(self._name, self._line, "a dump has no DOCTYPE, and entities are never expanded.")
+
+
+def _joined(pair: re.Match[str]) -> str:
+    halves = "".join(chr(int(code[1:], 16) if code[0] in "xX" else int(code)) for code in pair.groups())
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _encoding_of(start: bytes) -> str:

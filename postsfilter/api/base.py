@@ -1,0 +1,129 @@
+"""What every view of the API shares."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from django.db import transaction
+from django.http import HttpResponseBase
+from django.utils.cache import add_never_cache_headers
+from rest_framework import exceptions, parsers, renderers
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from postsfilter.api.authentication import SessionAuthentication, TokenAuthentication
+from postsfilter.api.errors import BodyTooLarge, refusal
+from postsfilter.api.filtersets import PostFilterSet, filter_parameters
+from postsfilter.api.openapi import Schema
+from postsfilter.api.parameters import Body, FilterParameters, Parameters, refuse_unknown
+from postsfilter.errors import InvalidInput, NotFound
+from postsfilter.guardian import Guardian
+from postsfilter.inputs import BODY_TOO_LARGE, MAX_BODY_BYTES
+from postsfilter.language import BadValue
+from postsfilter.language.numbers import parse_integer
+from postsfilter.query import PostsFilter
+from postsfilter.rate_limits import REQUESTS, client_of
+from postsfilter.time_limit import time_limit
+from postsfilter.viewers import is_served, looking_as
+
+
+class _JSONParser(parsers.JSONParser):
+    def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
+        try:
+            return super().parse(stream, media_type, parser_context)
+        except RecursionError:
+            raise exceptions.ParseError("The JSON nests too deep.") from None
+
+
+class _JSONRenderer(renderers.JSONRenderer):
+    # An error may quote half of a surrogate pair, which UTF-8 cannot hold.
+    ensure_ascii = True
+
+
+class _AlwaysJSON(DefaultContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class View(APIView):
+    authentication_classes = (TokenAuthentication, SessionAuthentication)
+    permission_classes = ()
+    throttle_classes = ()
+    parser_classes = (_JSONParser,)
+    renderer_classes = (_JSONRenderer,)
+    content_negotiation_class = _AlwaysJSON
+    versioning_class = None
+    metadata_class = None
+    schema = Schema()
+
+    # What a GET's query string may hold. Other methods take none.
+    parameters: type[Parameters] = Parameters
+    guardian: Guardian
+    given: dict[str, Any]
+
+    @classmethod
+    def as_view(cls, **initkwargs: Any) -> Any:
+        # A host's ATOMIC_REQUESTS would commit a refused write's first half, or hold SQLite's lock for a read.
+        return transaction.non_atomic_requests(super().as_view(**initkwargs))
+
+    def get_exception_handler(self) -> Callable[..., Response | None]:
+        return refusal
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        token, caller = request.auth if isinstance(request.auth, tuple) else (None, Guardian(request.user).snapshot())
+        REQUESTS.count(f"token {token.pk}" if token else client_of(request._request))
+        if not is_served(caller) or not (self._is_read or caller.is_logged_in):
+            raise exceptions.NotAuthenticated("Log in, or send the header Authorization: Token KEY.")
+        declared_size = request.META.get("CONTENT_LENGTH") or "0"
+        if declared_size.isdecimal() and float(declared_size) > MAX_BODY_BYTES:
+            raise BodyTooLarge(BODY_TOO_LARGE)
+        self.guardian = caller
+        self._read_parameters(request)
+
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if hasattr(self, "get"):
+            self.get = self.head = time_limit()(self.get)  # type: ignore[has-type]
+        response = super().dispatch(request, *args, **kwargs)
+        add_never_cache_headers(response)
+        return response
+
+    @property
+    def _is_read(self) -> bool:
+        return self.request.method in ("GET", "HEAD")
+
+    def _read_parameters(self, request: Request) -> None:
+        query = request.query_params
+        if not self._is_read:
+            refuse_unknown("parameter", query, ())
+            return
+        own = self.parameters(data=query.dict())
+        if repeated := [name for name in query if name in own.fields and len(query.getlist(name)) > 1]:
+            raise InvalidInput(f"The parameter {repeated[0]} may be given only once.")
+        own.is_valid(raise_exception=True)
+        self.given = own.validated_data
+        self.guardian = looking_as(self.guardian, self.given.get("as"))
+        filters = filter_parameters(self.guardian) if isinstance(own, FilterParameters) else ()
+        refuse_unknown("parameter", query, [*own.fields, *filters])
+
+    @cached_property
+    def found(self) -> PostsFilter:
+        """The filter that the query string describes."""
+        data = self.request.query_params.copy()
+        data["include_subcategories"] = str(self.given["include_subcategories"])
+        query = PostFilterSet(data, guardian=self.guardian).to_query()
+        return PostsFilter(query, self.guardian, now=self.given.get("now"), timezone=self.given.get("timezone"))
+
+    def body(self, shape: type[Body], partial: bool = False) -> dict[str, Any]:
+        body = shape(data=self.request.data, partial=partial)
+        body.is_valid(raise_exception=True)
+        return dict(body.validated_data)
+
+
+def path_id(text: str) -> int:
+    try:
+        return parse_integer(text)
+    except BadValue as error:
+        raise NotFound(f"Not found: the id {error}") from None

@@ -1,0 +1,60 @@
+"""Help with writing queries."""
+
+from dataclasses import asdict
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from postsfilter.api import parameters, shapes
+from postsfilter.api.base import View
+from postsfilter.api.openapi import operation
+from postsfilter.completion import complete, suggest_values
+from postsfilter.description import describe
+from postsfilter.language.tokens import tokenize
+from postsfilter.options import option_info
+
+_TAGS = ["Queries"]
+
+
+class FilterList(View):
+    @operation("list_filters", "List filters", _TAGS, responses={200: shapes.OPTIONS})
+    def get(self, request: Request) -> Response:
+        return Response(option_info(self.guardian))
+
+
+class Validate(View):
+    parameters = parameters.FilterParameters
+
+    @operation("validate", "Check a query", _TAGS, responses={200: shapes.VALIDATION})
+    def get(self, request: Request) -> Response:
+        """Answers 200 for a bad query too. Positions count code points in `q`."""
+        found = self.found
+        return Response(
+            {
+                "valid": not found.errors,
+                "errors": [asdict(error) for error in found.errors],
+                "warnings": [asdict(warning) for warning in found.warnings],
+                "canonical": None if found.errors else str(found.query),
+                "description": None if found.errors else describe(found),
+                "tokens": [asdict(token) for token in tokenize(self.given.get("q", ""))],
+            }
+        )
+
+
+class Complete(View):
+    parameters = parameters.CompleteParameters
+
+    @operation("complete", "Complete a query", _TAGS, responses={200: shapes.COMPLETIONS})
+    def get(self, request: Request) -> Response:
+        """An option's `text` takes the place of `q` from `start` to `end`."""
+        return Response(asdict(complete(self.given["q"], self.given["position"], self.guardian)))
+
+
+class Suggest(View):
+    parameters = parameters.SuggestParameters
+
+    @operation("suggest", "Suggest a filter's values", _TAGS, responses={200: shapes.many(shapes.TEXT)})
+    def get(self, request: Request, key: str) -> Response:
+        if key not in (option["key"] for option in option_info(self.guardian)):
+            raise self.guardian.not_found("filter", key)
+        return Response(suggest_values(key, self.given["prefix"], self.guardian))

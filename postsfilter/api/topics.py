@@ -1,0 +1,65 @@
+"""Starting topics, replying, and tagging."""
+
+from typing import Any
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from postsfilter import posting
+from postsfilter.api import shapes
+from postsfilter.api.base import View, path_id
+from postsfilter.api.openapi import operation
+from postsfilter.api.parameters import BulkTagChange, NewReply, NewTopic, TagChange
+from postsfilter.errors import PostsFilterError
+from postsfilter.models import Post
+from postsfilter.serializer import serialize_posts
+
+_TAGS = ["Topics"]
+_CREATED = {201: shapes.POST}
+
+
+def _created(view: View, post: Post) -> Response:
+    return Response(serialize_posts([post], view.guardian.current())[0], 201)
+
+
+def _tagged(topic_id: int, tags: list[str] | None, error: str | None = None) -> dict[str, Any]:
+    return {"topic_id": topic_id, "ok": error is None, "tags": tags, "error": error}
+
+
+class TopicList(View):
+    @operation("create_topic", "Start a topic", _TAGS, request=NewTopic, responses=_CREATED)
+    def post(self, request: Request) -> Response:
+        """Answers with its first post."""
+        return _created(self, posting.create_topic(self.guardian, **self.body(NewTopic)))
+
+
+class Replies(View):
+    @operation("reply", "Reply", _TAGS, request=NewReply, responses=_CREATED)
+    def post(self, request: Request, id: str) -> Response:
+        return _created(self, posting.reply(self.guardian, path_id(id), **self.body(NewReply)))
+
+
+class TopicTags(View):
+    @operation("tag_topic", "Tag a topic", _TAGS, request=TagChange, responses={200: shapes.TAG_RESULT})
+    def post(self, request: Request, id: str) -> Response:
+        """Where `replace` is given, `add` and `remove` are not applied."""
+        return Response(_tagged(path_id(id), posting.tag_topic(self.guardian, path_id(id), **self.body(TagChange))))
+
+
+class BulkTopicTags(View):
+    @operation(
+        "tag_topics",
+        "Tag many topics",
+        _TAGS,
+        request=BulkTagChange,
+        responses={200: shapes.record(results=shapes.many(shapes.TAG_RESULT))},
+    )
+    def post(self, request: Request) -> Response:
+        """Each topic succeeds or fails on its own."""
+        change, results = self.body(BulkTagChange), []
+        for topic_id in dict.fromkeys(change.pop("topic_ids")):
+            try:
+                results.append(_tagged(topic_id, posting.tag_topic(self.guardian, topic_id, **change)))
+            except PostsFilterError as error:
+                results.append(_tagged(topic_id, None, str(error)))
+        return Response({"results": results})

@@ -1,0 +1,26 @@
+from django.conf import settings
+from django.db import models
+
+from postsfilter.models.people import Member
+
+
+class ApiToken(models.Model):
+    """Acts as a login, a member or a built-in actor. Only the key's hash is stored."""
+
+    label = models.TextField(blank=True)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    key_start = models.TextField(editable=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="postsfilter_tokens")
+    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="tokens")
+    built_in = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name = "API token"
+
+    def __str__(self) -> str:
+        return f"{self.key_start}…"
+
+    @property
+    def acts_as(self) -> str:
+        return self.built_in or (f"@{self.member}" if self.member else f"login {self.user}")

@@ -1,0 +1,36 @@
+"""The site for any ASGI server: `postsfilter.site.asgi:application`."""
+
+import json
+import os
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "postsfilter.site.settings")
+_django: Any = get_asgi_application()
+
+from postsfilter.api.errors import errors_body  # noqa: E402
+from postsfilter.inputs import BODY_TOO_LARGE, MAX_BODY_BYTES  # noqa: E402
+from postsfilter.language import Problem  # noqa: E402
+
+Message = dict[str, Any]
+
+
+async def application(
+    scope: Message, receive: Callable[[], Awaitable[Message]], send: Callable[[Any], Awaitable[None]]
+) -> None:
+    """Django stores a whole body before any view may refuse it, so its size is limited here."""
+    size = 0
+
+    async def receive_within_limit() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size <= MAX_BODY_BYTES:
+            return message
+        await send({"type": "http.response.start", "status": 413, "headers": [(b"content-type", b"application/json")]})
+        await send({"type": "http.response.body", "body": json.dumps(errors_body(Problem(BODY_TOO_LARGE))).encode()})
+        return {"type": "http.disconnect"}
+
+    await _django(scope, receive_within_limit, send)

@@ -1,0 +1,35 @@
+import secrets
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.core.management.base import CommandError, CommandParser
+from django.db import transaction
+
+from postsfilter.guardian import Guardian
+from postsfilter.management import base
+from postsfilter.models import Member
+
+
+class Command(base.Command):
+    help = "Make an admin login, or reset one's password, and print a generated password."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", help="The login's name.")
+        parser.add_argument("--member", metavar="NAME", help="The forum member that the login writes as.")
+
+    @transaction.atomic
+    def handle(self, *, name: str, member: str | None, **_: Any) -> None:
+        login, password = User.objects.filter(username=name).first() or User(username=name), secrets.token_urlsafe(12)
+        login.is_active = login.is_staff = login.is_superuser = True
+        login.set_password(password)
+        try:
+            login.full_clean()
+        except ValidationError as error:
+            raise CommandError(" ".join(error.messages)) from error
+        login.save()
+        if member is not None:
+            linked = Guardian.for_username(f"@{member.removeprefix('@')}").access.identity.member_id
+            Member.objects.filter(user=login).update(user=None)
+            Member.objects.filter(pk=linked or 0).update(user=login)
+        self.stdout.write(f"Log in as {name} with the password {password}")

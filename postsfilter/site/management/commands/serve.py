@@ -1,0 +1,55 @@
+import socket
+from contextlib import suppress
+from typing import Any
+
+import uvicorn
+from django.core.management.base import CommandError, CommandParser
+from django.db import connections
+from django.urls import reverse
+
+from postsfilter.management import base
+from postsfilter.site import environment, first_admin
+
+# The longest query, percent-encoded, in the address and again in the Referer.
+_MAX_HEADER_BYTES = 300_000
+_LOCAL = {"127.0.0.1": "127.0.0.1", "localhost": "localhost", "::1": "[::1]"}
+
+
+class Command(base.Command):
+    help = "Serve the explorer and the API."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, metavar="N", help="Default: 8000. 0 takes a free one.")
+        parser.add_argument("--host", default="127.0.0.1", help="The address to listen on. Default: this machine only.")
+
+    def handle(self, *, host: str, port: int, **_: Any) -> None:
+        try:
+            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except (OSError, OverflowError) as error:
+            raise CommandError(f"Cannot listen on {host}, port {port}: {error}. --port chooses another.") from error
+        # Without this, each answer on a kept-alive connection waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        config = uvicorn.Config(
+            "postsfilter.site.asgi:application",
+            http="h11",
+            lifespan="off",
+            log_config=None,
+            h11_max_incomplete_event_size=_MAX_HEADER_BYTES,
+            timeout_graceful_shutdown=10,
+        )
+        config.load()
+        self._announce(host, listener.getsockname()[1])
+        connections.close_all()
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+    def _announce(self, host: str, port: int) -> None:
+        public = environment.base_url()
+        address = f"{public.scheme}://{public.netloc}" if public else f"http://{_LOCAL.get(host, '127.0.0.1')}:{port}"
+        self.stdout.write(f"PostsFilter is at {address}/ (Ctrl-C stops it)")
+        if public is None and host not in _LOCAL:
+            self.stdout.write("To reach it under another name, set POSTSFILTER_BASE_URL.")
+        if first_admin.is_needed():
+            link = address + reverse("setup", args=[first_admin.new_secret()])
+            self.stdout.write(f"There is no admin yet. Make one through this link, which works once:\n  {link}")
+        self.stdout.flush()

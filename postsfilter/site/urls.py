@@ -1,0 +1,20 @@
+from django.contrib import admin
+from django.contrib.auth.views import LogoutView
+from django.urls import include, path
+
+from postsfilter.site import views
+
+admin.site.site_header = admin.site.site_title = "PostsFilter"
+
+urlpatterns = [
+    path("login/", views.Login.as_view(), name="login"),
+    path("logout/", LogoutView.as_view(), name="logout"),
+    path("password/", views.PasswordChange.as_view(), name="password_change"),
+    path("setup/<str:secret>/", views.set_up, name="setup"),
+    # The admin's own login has no rate limit.
+    path("admin/login/", views.Login.as_view()),
+    path("admin/", admin.site.urls),
+    path("", include("postsfilter.urls")),
+]
+
+handler404 = views.not_found

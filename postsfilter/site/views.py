@@ -1,0 +1,74 @@
+"""The pages that a host project has its own of: logging in, passwords, the first admin, and 404."""
+
+from typing import Any
+
+from django.contrib.auth import login, views
+from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse_lazy
+
+from postsfilter.errors import NotFound
+from postsfilter.guardian import Guardian
+from postsfilter.language.names import fold
+from postsfilter.rate_limits import LOGINS, RateLimited
+from postsfilter.site import environment, first_admin
+from postsfilter.web.pages import Visit, refusal_page
+
+
+def _visit(request: HttpRequest) -> Visit:
+    caller = Guardian(request.user).snapshot()
+    return Visit(request, caller, caller)
+
+
+def _form_page(request: HttpRequest, heading: str, button: str, **context: Any) -> HttpResponse:
+    return _visit(request).render("site/form", {"heading": heading, "button": button, **context})
+
+
+class Login(views.LoginView):
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        clients = [
+            f"address {request.META.get('REMOTE_ADDR')}",
+            f"name {fold(request.POST.get('username', '').strip())}",
+        ]
+        try:
+            # Counted before the password is checked, so that guesses sent at once are counted too.
+            for client in clients:
+                LOGINS.count(client)
+        except RateLimited as error:
+            return refusal_page(_visit(request), error)
+        response = super().post(request, *args, **kwargs)
+        for client in clients if response.status_code == 302 else ():
+            LOGINS.uncount(client)
+        return response
+
+    def render_to_response(self, context: dict[str, Any], **_: Any) -> HttpResponse:
+        note = "There is no admin yet. Open the set-up link that the server printed." if first_admin.is_needed() else ""
+        return _form_page(self.request, "Log in", "Log in", form=context["form"], next=context["next"], note=note)
+
+
+class PasswordChange(views.PasswordChangeView):
+    success_url = reverse_lazy("postsfilter:settings")
+
+    def render_to_response(self, context: dict[str, Any], **_: Any) -> HttpResponse:
+        return _form_page(self.request, "Change your password", "Change password", form=context["form"])
+
+
+def set_up(request: HttpRequest, secret: str) -> HttpResponse:
+    with environment.setup_lock():
+        if not first_admin.is_valid(secret):
+            return refusal_page(
+                _visit(request), NotFound("This set-up link has been used, or a newer one was printed.")
+            )
+        form: UserCreationForm[User] = UserCreationForm(request.POST or None)
+        if not form.is_valid():
+            return _form_page(request, "Make the first admin", "Make admin", form=form)
+        form.instance.is_superuser = form.instance.is_staff = True
+        login(request, form.save())
+        first_admin.use_up()
+    return redirect("postsfilter:explorer")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refusal_page(_visit(request), NotFound("There is no page at this address."))

@@ -1,0 +1,145 @@
+"""What a query's posts add up to: when they were written, where, and by whom."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import pairwise
+from typing import Any
+
+from dateutil.relativedelta import relativedelta
+from django.db.models import Case, Count, Max, Min, QuerySet, Value, When
+
+from postsfilter.language import Query, term
+from postsfilter.language.tree import conjuncts
+from postsfilter.models import Post
+from postsfilter.query import PostsFilter
+
+TOP = 10
+_MOST_PERIODS = 62
+
+_STEPS = {
+    "day": relativedelta(days=1),
+    "week": relativedelta(weeks=1),
+    "month": relativedelta(months=1),
+    "quarter": relativedelta(months=3),
+    "year": relativedelta(years=1),
+    "decade": relativedelta(years=10),
+}
+
+
+@dataclass(frozen=True)
+class Facet:
+    id: int
+    name: str
+    count: int
+    # The whole query, narrowed to these posts.
+    query: str
+
+
+@dataclass(frozen=True)
+class Period:
+    start: date
+    count: int
+    query: str
+
+
+@dataclass(frozen=True)
+class Stats:
+    count: int
+    interval: str
+    over_time: list[Period]
+    categories: list[Facet]
+    tags: list[Facet]
+    authors: list[Facet]
+
+
+def stats(found: PostsFilter) -> Stats:
+    posts = found.search().order_by()
+    interval, periods = _over_time(found, posts)
+    return Stats(
+        count=sum(period.count for period in periods),
+        interval=interval,
+        over_time=periods,
+        categories=_categories(found, posts),
+        tags=[
+            Facet(tag_id, name, count, _narrowed(found, term("tag", name)))
+            for tag_id, name, count in _top(
+                posts.filter(topic__tags__in=found.guardian.tags()), "topic__tags", "topic__tags__name"
+            )
+        ],
+        authors=[
+            Facet(member_id, name, count, _narrowed(found, term("username", "@" * name.startswith("@") + name)))
+            for member_id, name, count in _top(posts.filter(author__deleted=False), "author", "author__username")
+        ],
+    )
+
+
+def _top(posts: QuerySet[Post], *columns: str) -> list[Any]:
+    return list(posts.values_list(*columns).annotate(posts=Count("*")).order_by("-posts", columns[0])[:TOP])
+
+
+def _categories(found: PostsFilter, posts: QuerySet[Post]) -> list[Facet]:
+    tree, facets = found.guardian.categories(), []
+    for category_id, count in _top(posts.filter(topic__category__deleted=False), "topic__category"):
+        row = tree.by_id[category_id]
+        has_children = len(tree.with_descendants([category_id])) > 1
+        narrowing = term("category", tree.reference(row), exact=has_children)
+        facets.append(Facet(category_id, tree.full_name(row), count, _narrowed(found, narrowing)))
+    return facets
+
+
+def _narrowed(found: PostsFilter, narrowing: Query) -> str:
+    is_there = set(conjuncts(narrowing.root)) <= set(conjuncts(found.query.root))
+    return str(found.query if is_there or narrowing.problems else found.query & narrowing)
+
+
+def _over_time(found: PostsFilter, posts: QuerySet[Post]) -> tuple[str, list[Period]]:
+    span = posts.aggregate(first=Min("created_at"), last=Max("created_at"))
+    if span["first"] is None:
+        return "day", []
+    interval, days = _edges(*(span[end].astimezone(found.timezone).date() for end in ("first", "last")))
+    period = _period_number([_first_instant(day, found.timezone) for day in days], 0, len(days) - 1)
+    counts = dict(posts.annotate(period=period).values_list("period").annotate(posts=Count("*")))
+    return interval, [
+        Period(start, counts.get(number, 0), _narrowed(found, term("after", start) & term("before", end)))
+        for number, (start, end) in enumerate(pairwise(days))
+    ]
+
+
+def _edges(first: date, last: date) -> tuple[str, list[date]]:
+    """The shortest interval that covers the days in few enough periods, and the days that bound those."""
+    interval = next((name for name, step in _STEPS.items() if _fits(first, last, step)), "decade")
+    days = [
+        {
+            "day": first,
+            "week": first - timedelta(days=first.weekday()),
+            "month": first.replace(day=1),
+            "quarter": date(first.year, first.month - (first.month - 1) % 3, 1),
+        }.get(interval, date(first.year, 1, 1))
+    ]
+    while days[-1] <= last:
+        days.append(_later(days[-1], _STEPS[interval]))
+    return interval, days
+
+
+def _fits(first: date, last: date, step: relativedelta) -> bool:
+    return _later(first, step * (_MOST_PERIODS - 1)) > last
+
+
+def _later(day: date, step: relativedelta) -> date:
+    try:
+        return day + step
+    except (OverflowError, ValueError):
+        return date.max - timedelta(days=1)
+
+
+def _first_instant(day: date, zone: tzinfo) -> datetime:
+    return datetime.combine(day, time.min, zone).astimezone(UTC)
+
+
+def _period_number(edges: list[datetime], low: int, high: int) -> Case | Value:
+    """A binary search in SQL. Django's Trunc would call into Python for every row on SQLite."""
+    if high - low == 1:
+        return Value(low)
+    middle = (low + high) // 2
+    earlier = When(created_at__lt=edges[middle], then=_period_number(edges, low, middle))
+    return Case(earlier, default=_period_number(edges, middle, high))

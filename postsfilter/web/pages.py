@@ -1,0 +1,87 @@
+"""What every page shares: who may see it, as whom, and how a refusal looks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib.auth.views import redirect_to_login
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_protect
+from django.views.decorators.http import require_http_methods
+
+from postsfilter import conf
+from postsfilter.api.errors import STATUSES
+from postsfilter.errors import PostsFilterError
+from postsfilter.guardian import Guardian
+from postsfilter.language import InvalidFilter
+from postsfilter.rate_limits import REQUESTS, RateLimited, client_of
+from postsfilter.viewers import is_served, looking_as
+from postsfilter.web.security import style_nonce, with_policy
+
+_HEADINGS = {403: "Not allowed", 404: "Not found", 422: "That took too long", 429: "Too many requests"}
+
+
+@dataclass
+class Visit:
+    request: HttpRequest
+    # Who is logged in, and whom they look as. The two differ only for an admin's "view as".
+    caller: Guardian
+    guardian: Guardian
+    view_as: str | None = None
+
+    def url(self, name: str, *path: Any, **parameters: Any) -> str:
+        """A link that keeps "view as"."""
+        given = {key: value for key, value in {**parameters, "as": self.view_as}.items() if value}
+        return reverse(f"postsfilter:{name}", args=path) + "?" * bool(given) + urlencode(given)
+
+    def render(self, template: str, context: dict[str, Any] | None = None, status: int = 200) -> HttpResponse:
+        shared = {
+            "visit": self,
+            "forum": self.caller.access.forum if is_served(self.caller) else None,
+            "style_nonce": style_nonce(self.request),
+        }
+        with timezone.override(conf.time_zone()):
+            return render(self.request, f"postsfilter/{template}.html", shared | (context or {}), status=status)
+
+
+View = Callable[..., HttpResponseBase]
+
+
+def page(*methods: str, needs_login: bool = False) -> Callable[[View], View]:
+    """Makes a view of a function that takes a `Visit`."""
+
+    def decorate(show: View) -> View:
+        @wraps(show)
+        def view(request: HttpRequest, **path: Any) -> HttpResponseBase:
+            caller = Guardian(request.user).snapshot()
+            visit = Visit(request, caller, caller)
+            try:
+                REQUESTS.count(client_of(request))
+                if not (caller.is_logged_in if needs_login else is_served(caller)):
+                    return redirect_to_login(request.get_full_path())
+                view_as = request.GET.get("as", "").strip() or None
+                visit.guardian, visit.view_as = looking_as(caller, view_as), view_as
+                response = show(visit, **path)
+            except (PostsFilterError, InvalidFilter) as error:
+                response = refusal_page(visit, error)
+            return with_policy(request, response)
+
+        allowing = require_http_methods([*methods, "HEAD"] if "GET" in methods else methods)
+        return transaction.non_atomic_requests(never_cache(allowing(csrf_protect(view))))
+
+    return decorate
+
+
+def refusal_page(visit: Visit, error: Exception) -> HttpResponse:
+    status = STATUSES.get(type(error), 400)
+    response = visit.render("refusal", {"heading": _HEADINGS.get(status, "That did not work"), "reason": error}, status)
+    if isinstance(error, RateLimited):
+        response["Retry-After"] = error.wait_seconds
+    return response

@@ -1,0 +1,86 @@
+"""Serialized posts and statistics, with what a page adds to them: links, highlights and bar sizes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import unquote
+
+from postsfilter import markup
+from postsfilter.compiler import Junction, Resolved
+from postsfilter.conditions import HasText, TopicHasText
+from postsfilter.models import Post
+from postsfilter.query import PostsFilter
+from postsfilter.serializer import serialize_posts
+from postsfilter.stats import Facet, Stats
+from postsfilter.text.analyser import Phrase
+from postsfilter.text.highlight import snippet
+from postsfilter.web.pages import Visit
+
+_PERIOD_FORMATS = {"day": "j M Y", "week": "j M Y", "month": "M Y", "quarter": "M Y", "year": "Y", "decade": "Y"}
+
+
+def shown_posts(visit: Visit, posts: Sequence[Post]) -> list[dict[str, Any]]:
+    rows = {post.pk: post for post in posts}
+    shown = serialize_posts(posts, visit.guardian, include_raw=False)
+    for post in shown:
+        row = rows[post["id"]]
+        post |= {"created": row.created_at, "whisper": row.whisper, "hidden": row.hidden, "closed": row.topic.closed}
+        post["link"] = post_link(visit, post, row.number)
+    return shown
+
+
+def post_link(visit: Visit, post: dict[str, Any], number: int) -> str:
+    return visit.url("topic", unquote(post["topic_slug"]).replace("\n", " "), post["topic_id"], number)
+
+
+def highlighted(posts: list[dict[str, Any]], found: PostsFilter) -> list[dict[str, Any]]:
+    phrases, language = list(_sought(found.resolution.tree)), found.guardian.access.forum.index_language
+    for post in posts:
+        text = markup.plain_text(post["cooked"][:100_000]) if phrases else post["excerpt"]
+        post["title_pieces"] = snippet(post["topic_title"], phrases, language, markup.EXCERPT_CHARACTERS)
+        post["text_pieces"] = snippet(text, phrases, language, markup.EXCERPT_CHARACTERS)
+    return posts
+
+
+def _sought(node: Resolved) -> Iterator[Phrase]:
+    if isinstance(node, Junction):
+        for part in node.parts:
+            yield from _sought(part)
+    elif isinstance(node.condition, HasText | TopicHasText) and not node.negated:
+        yield from node.condition.phrases
+
+
+def shown_stats(visit: Visit, stats: Stats) -> dict[str, Any]:
+    peak = max((period.count for period in stats.over_time), default=1)
+
+    width = 100 / max(len(stats.over_time), 1)
+    bars = [
+        {
+            "period": period,
+            "link": visit.url("explorer", q=period.query),
+            "x": f"{number * width + width * 0.1:.2f}",
+            "width": f"{width * 0.8:.2f}",
+            "y": f"{100 - 100 * period.count / peak:.2f}",
+            "height": f"{100 * period.count / peak:.2f}",
+        }
+        for number, period in enumerate(stats.over_time)
+    ]
+    groups = {"Categories": stats.categories, "Tags": stats.tags, "Authors": stats.authors}
+    return {
+        "interval": stats.interval,
+        "date_format": _PERIOD_FORMATS[stats.interval],
+        "peak": f"{peak:,}",
+        "bars": bars,
+        "facets": {heading: _shown_facets(visit, facets) for heading, facets in groups.items() if facets},
+    }
+
+
+def _shown_facets(visit: Visit, facets: list[Facet]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": facet.name,
+            "count": f"{facet.count:,}",
+            "share": round(100 * facet.count / facets[0].count),
+            "link": visit.url("explorer", q=facet.query),
+        }
+        for facet in facets[:8]
+    ]
