@@ -5,7 +5,7 @@ READY := .venv/.installed
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
-.PHONY: demo test test-full check format bundle check-bundle
+.PHONY: demo test test-full check format bundle check-bundle bench-workflows docs
 
 demo: export POSTSFILTER_HOME := .postsfilter/demo
 demo: export DATABASE_URL :=
@@ -33,6 +33,13 @@ check: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/postsfilter makemigrations --check --dry-run
+
+bench-workflows: $(READY)
+	$(BIN)/python benchmarks/workflows.py
+
+docs: export POSTSFILTER_HOME := .postsfilter/check
+docs: $(READY)
+	$(BIN)/postsfilter shell -v0 -c 'from postsfilter_workflows.reference import reference; print(end=reference())' > docs/nodes.md
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only --quiet .

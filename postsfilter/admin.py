@@ -38,8 +38,16 @@ class _MirroredAdmin(_ForForumAdmins, admin.ModelAdmin):  # type: ignore[type-ar
         return False
 
 
+class MemberForm(forms.ModelForm):  # type: ignore[type-arg]
+    """A login that has written has a member of its own already. Linking it elsewhere takes it off that one."""
+
+    def validate_unique(self) -> None:
+        pass
+
+
 @admin.register(Member)
 class MemberAdmin(_MirroredAdmin):
+    form = MemberForm
     source_fields = ("username", "name", "admin", "moderator", "deleted")
     fields = ("username", "user", *source_fields[1:], "imported")
     list_display = ("username", "name", "user", "admin", "moderator", "imported")
@@ -48,6 +56,17 @@ class MemberAdmin(_MirroredAdmin):
     search_fields = ("key", "username", "name")
     ordering = ("key",)
     raw_id_fields = ("user",)
+
+    def save_model(self, request: HttpRequest, obj: Member, form: Any, change: bool) -> None:
+        earlier = Member.objects.filter(user=obj.user).exclude(pk=obj.pk).first() if obj.user else None
+        if earlier:
+            Member.objects.filter(pk=earlier.pk).update(user=None)
+        super().save_model(request, obj, form, change)
+        if earlier:
+            earlier.saved_filters.exclude(key__in=obj.saved_filters.values("key")).update(owner=obj)
+            self.message_user(
+                request, f"The login was @{earlier}. Its saved filters have moved here; its posts stay there."
+            )
 
     def get_autocomplete_fields(self, request: HttpRequest) -> tuple[str, ...]:
         logins = get_user_model()

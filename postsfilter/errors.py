@@ -1,6 +1,10 @@
 """Errors that are the caller's to mend. Their messages are safe to show to the actor."""
 
+from collections.abc import Sequence
+
 from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
+
+from postsfilter.language import Problem
 
 
 class PostsFilterError(Exception):
@@ -17,6 +21,18 @@ class NotAllowed(PostsFilterError, PermissionDenied):
 
 class InvalidInput(PostsFilterError, ValueError):
     pass
+
+
+class InvalidParts(InvalidInput):
+    """Several mistakes at once."""
+
+    def __init__(self, errors: Sequence[Problem]) -> None:
+        super().__init__("\n".join(map(str, errors)))
+        self.errors = errors
+
+
+class Conflict(PostsFilterError):
+    """The thing has changed since the caller saw it, or is in the wrong state for this."""
 
 
 class UnknownActor(PostsFilterError, LookupError):

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
@@ -30,8 +30,8 @@ def as_json(posts: Serialized) -> Iterator[str]:
     yield "[]\n" if separator == "[\n" else "\n]\n"
 
 
-def as_csv(posts: Serialized) -> Iterator[str]:
-    names = field_names()
+def as_csv(posts: Serialized, left_out: Collection[str] = ()) -> Iterator[str]:
+    names = [name for name in field_names() if name not in left_out]
     yield _csv_line(names)
     for post in posts:
         yield _csv_line([_csv_cell(post.get(name)) for name in names])

@@ -13,6 +13,8 @@ from postsfilter import html_cost
 EXCERPT_CHARACTERS = 300
 
 _CODE_LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]{1,40})")
+_TAGS = nh3.ALLOWED_TAGS | {"tfoot"}
+_TAG_START = re.compile(r"</?([A-Za-z][^\s/<>]*)")
 _BLOCK_EDGE = re.compile(r"<(?=/?(?:p|div|br|hr|li|h[1-6]|pre|blockquote|t[dh]|d[dt]|aside|summary)\b)")
 
 
@@ -25,7 +27,7 @@ def _keep_attribute(element: str, attribute: str, value: str) -> str | None:
 
 
 _SANITISER = nh3.Cleaner(
-    tags=nh3.ALLOWED_TAGS | {"tfoot"},
+    tags=_TAGS,
     attributes={**nh3.ALLOWED_ATTRIBUTES, "code": {"class"}, "pre": {"class"}},
     attribute_filter=_keep_attribute,
     link_rel="nofollow noopener noreferrer",
@@ -52,7 +54,15 @@ def cook(raw: str) -> str:
     attributes = (value for block in blocks for token in block.children or () for value in token.attrs.values())
     if sum(len(str(value)) for value in attributes) > html_cost.MAX_LINK_CHARACTERS:
         raise html_cost.TooComplex(f"A post's links may add up to {html_cost.MAX_LINK_CHARACTERS:,} characters.")
+    for token in (token for block in blocks for token in (block, *(block.children or ()))):
+        if token.type in ("html_block", "html_inline"):
+            token.content = _TAG_START.sub(_escape_unless_allowed, token.content)
     return sanitise(_markdown().renderer.render(blocks, _markdown().options, {}))
+
+
+def _escape_unless_allowed(tag: re.Match[str]) -> str:
+    """The sanitiser would drop the String of List<String>."""
+    return tag[0] if tag[1].lower() in _TAGS else f"&lt;{tag[0][1:]}"
 
 
 def as_preformatted(text: str) -> str:

@@ -21,6 +21,7 @@ from postsfilter.inputs import MAX_RAW_CHARACTERS, MAX_TITLE_CHARACTERS, clean_l
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.problems import quote
 from postsfilter.models import Category, Member, Post, Topic
+from postsfilter.signals import post_created
 from postsfilter.tagging import change_tags
 from postsfilter.text import index
 
@@ -42,7 +43,7 @@ def create_topic(
     title = clean_line("A title", title, MAX_TITLE_CHARACTERS)
     body = _body(guardian, raw, created_at)
     with _acting(guardian) as (guardian, member):
-        category_id = _category_id(guardian, category)
+        category_id = find_category(guardian, category)
         _check_may_write_in(guardian, category_id)
         topic = Topic.objects.create(
             title=title,
@@ -52,7 +53,7 @@ def create_topic(
             created_at=body["created_at"],
         )
         change_tags(guardian, topic, add=tags or (), remove=(), replace=None)
-        return _written(Post.objects.create(topic=topic, number=1, author=member, **body))
+        return _created(Post.objects.create(topic=topic, number=1, author=member, **body))
 
 
 def reply(
@@ -82,7 +83,7 @@ def reply(
             whisper = whisper or target.whisper
         number = (topic.posts.aggregate(highest=Max("number"))["highest"] or 1) + 1
         fields = {"number": number, "author": member, "reply_to": reply_to, "whisper": whisper}
-        return _written(Post.objects.create(topic=topic, **fields, **body))
+        return _created(Post.objects.create(topic=topic, **fields, **body))
 
 
 def edit_post(guardian: Guardian, post: Post | int, raw: str | None = None, *, title: str | None = None) -> Post:
@@ -186,7 +187,7 @@ def _locked_post(guardian: Guardian, post: Post | int) -> Post:
     return current
 
 
-def _category_id(guardian: Guardian, category: Category | int | str | None) -> int | None:
+def find_category(guardian: Guardian, category: Category | int | str | None) -> int | None:
     if category is None:
         return None
     tree = guardian.categories()
@@ -221,6 +222,11 @@ def _change(row: Post | Topic, **values: Any) -> None:
     for name, value in values.items():
         setattr(row, name, value)
     row.save(update_fields=list(values))
+
+
+def _created(post: Post) -> Post:
+    post_created.send(Post, post=_written(post))
+    return post
 
 
 def _written(post: Post) -> Post:

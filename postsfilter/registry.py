@@ -47,6 +47,7 @@ class Registry:
         self.fields: dict[str, FieldFunction] = {}
         self.record_types: dict[str, RecordType] = {}
         self.table_readers: list[TableReader] = []
+        self.node_types: dict[str, Any] = {}
         # Reported by a system check.
         self.failures: list[str] = []
 
@@ -126,6 +127,11 @@ class Registry:
         if source not in SOURCES_WITH_TABLES:
             raise ImproperlyConfigured(f"{source!r} is none of {', '.join(SOURCES_WITH_TABLES)}.")
         self.table_readers.append(TableReader(source, columns, read))
+
+    def add_node_type(self, node_type: Any) -> None:
+        """Add a `postsfilter_workflows.nodes.NodeType`."""
+        _refuse_duplicate("node type", node_type.name, self.node_types)
+        self.node_types[node_type.name] = node_type
 
     def find_filter(self, key: str, guardian: Guardian) -> Filter | None:
         found = self._filters.get(key)

@@ -21,6 +21,15 @@ from postsfilter.registry import registry
 _NOTHING = Junction(is_and=False, parts=())
 
 
+@dataclass(frozen=True)
+class UnknownName:
+    key: str
+    kind: str
+    name: str
+    # Under an odd number of NOTs: were it known, fewer posts might match.
+    is_excluded: bool
+
+
 @dataclass
 class Resolution:
     tree: Resolved = _NOTHING
@@ -28,6 +37,9 @@ class Resolution:
     max_results: int | None = None
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    unknown: list[UnknownName] = field(default_factory=list)
+    # What the result reveals besides posts: ("tag", id), ("group", id), and ("filter", name) for a restricted one.
+    used: set[tuple[str, int | str]] = field(default_factory=set)
 
 
 def resolve(query: Query, guardian: Guardian, now: datetime, zone: tzinfo, characters: int = 0) -> Resolution:
@@ -49,6 +61,7 @@ class _Resolver:
         self.result = Resolution()
         self.suggestions = SuggestionBudget()
         self.characters, self.terms, self.values = characters, 0, 0
+        self.is_negated = False
         self.is_typed = characters > 0
         # The saved filters being expanded, outermost first, each with the term that named it.
         self.expanding: list[tuple[Term, Expansion]] = []
@@ -72,7 +85,9 @@ class _Resolver:
         if depth > limits.MAX_DEPTH:
             raise _OverLimit(self._problem(None, limits.TOO_DEEP))
         children = [node.child] if isinstance(node, Not) else node.children
+        self.is_negated ^= isinstance(node, Not)
         parts = [self._node(child, depth + needs_parentheses(child, node), base_depth) for child in children]
+        self.is_negated ^= isinstance(node, Not)
         if isinstance(node, Not):
             return negated(parts[0])
         # A term that is repeated is tested once.
@@ -93,7 +108,7 @@ class _Resolver:
         context = Context(self.guardian, self.now, self.zone, term, self.suggestions, within_shared)
         try:
             outcome = found.apply(read_values(term, found), context)
-            self.result.warnings += [self._problem(term, *warning) for warning in context.warnings]
+            self._note_findings(found, context)
             if isinstance(outcome, list):
                 return Junction(False, tuple(self._expand(term, each, depth + 1) for each in outcome))
         except BadValue as error:
@@ -104,6 +119,13 @@ class _Resolver:
         if not isinstance(outcome, Condition):
             raise TypeError(f"The filter {found.name} returned {type(outcome).__name__}, not a Q or an Exists.")
         return Literal(outcome)
+
+    def _note_findings(self, found: Filter, context: Context) -> None:
+        self.result.used |= context.used | ({("filter", found.name)} if found.enabled else set())
+        for kind, name, suggestion in context.unknown:
+            message = f"No {kind} is called {quote(name)}, so it matches nothing."
+            self.result.warnings.append(self._problem(context.term, message, suggestion))
+            self.result.unknown.append(UnknownName(found.name, kind, name, self.is_negated))
 
     def _expand(self, term: Term, expansion: Expansion, depth: int) -> Resolved:
         names = [outer.name for _, outer in self.expanding]

@@ -9,7 +9,8 @@ from dateutil.relativedelta import relativedelta
 from django.db.models import Case, Count, Max, Min, QuerySet, Value, When
 
 from postsfilter.language import Query, term
-from postsfilter.language.tree import conjuncts
+from postsfilter.language.dates import parse_date
+from postsfilter.language.tree import NOTHING, Node, Term, conjoin, conjuncts
 from postsfilter.models import Post
 from postsfilter.query import PostsFilter
 
@@ -61,13 +62,13 @@ def stats(found: PostsFilter) -> Stats:
         over_time=periods,
         categories=_categories(found, posts),
         tags=[
-            Facet(tag_id, name, count, _narrowed(found, term("tag", name)))
+            Facet(tag_id, name, count, _narrowed(found, term("tag", name), count))
             for tag_id, name, count in _top(
                 posts.filter(topic__tags__in=found.guardian.tags()), "topic__tags", "topic__tags__name"
             )
         ],
         authors=[
-            Facet(member_id, name, count, _narrowed(found, term("username", "@" * name.startswith("@") + name)))
+            Facet(member_id, name, count, _narrowed(found, term("username", "@" * name.startswith("@") + name), count))
             for member_id, name, count in _top(posts.filter(author__deleted=False), "author", "author__username")
         ],
     )
@@ -83,13 +84,28 @@ def _categories(found: PostsFilter, posts: QuerySet[Post]) -> list[Facet]:
         row = tree.by_id[category_id]
         has_children = len(tree.with_descendants([category_id])) > 1
         narrowing = term("category", tree.reference(row), exact=has_children)
-        facets.append(Facet(category_id, tree.full_name(row), count, _narrowed(found, narrowing)))
+        facets.append(Facet(category_id, tree.full_name(row), count, _narrowed(found, narrowing, count)))
     return facets
 
 
-def _narrowed(found: PostsFilter, narrowing: Query) -> str:
-    is_there = set(conjuncts(narrowing.root)) <= set(conjuncts(found.query.root))
-    return str(found.query if is_there or narrowing.problems else found.query & narrowing)
+def _narrowed(found: PostsFilter, narrowing: Query, count: int) -> str:
+    if narrowing.problems:
+        return str(found.query)
+    new = conjuncts(narrowing.root)
+    kept = [part for part in conjuncts(found.query.root) if part not in new and not _is_implied(part, new, found)]
+    # Under a limit, the entry's posts are the first of those that the narrower query matches.
+    limit = Query() if found.limit is None else term("max_results", count) if count else Query(NOTHING)
+    directives = tuple(each for each in found.query.directives if each.key != "max_results")
+    return str(Query(conjoin(kept), directives) & narrowing & limit)
+
+
+def _is_implied(part: Node, new: tuple[Node, ...], found: PostsFilter) -> bool:
+    """Whether a bound on the date says nothing beside a new one, so that clicks on the chart do not pile up."""
+    if not isinstance(part, Term) or part.key not in ("after", "before") or len(part.values) != 1:
+        return False
+    bounds = [each for each in (part, *new) if isinstance(each, Term) and each.key == part.key]
+    old, *others = (parse_date(each.values[0].text, found.now, found.timezone) for each in bounds)
+    return any(old <= other if part.key == "after" else old >= other for other in others)
 
 
 def _over_time(found: PostsFilter, posts: QuerySet[Post]) -> tuple[str, list[Period]]:
@@ -100,7 +116,11 @@ def _over_time(found: PostsFilter, posts: QuerySet[Post]) -> tuple[str, list[Per
     period = _period_number([_first_instant(day, found.timezone) for day in days], 0, len(days) - 1)
     counts = dict(posts.annotate(period=period).values_list("period").annotate(posts=Count("*")))
     return interval, [
-        Period(start, counts.get(number, 0), _narrowed(found, term("after", start) & term("before", end)))
+        Period(
+            start,
+            counts.get(number, 0),
+            _narrowed(found, term("after", start) & term("before", end), counts.get(number, 0)),
+        )
         for number, (start, end) in enumerate(pairwise(days))
     ]
 

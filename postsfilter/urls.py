@@ -8,6 +8,7 @@ app_name = "postsfilter"
 
 urlpatterns = [
     path("", explorer.explore, name="explorer"),
+    re_path(r"^t/(?P<topic_id>[0-9]{1,30})(?:/(?P<number>[0-9]{1,18}))?/?$", topics.topic, {"slug": ""}),
     re_path(r"^t/(?P<slug>.+?)/(?P<topic_id>[0-9]{1,30})(?:/(?P<number>[0-9]{1,18}))?/?$", topics.topic, name="topic"),
     path("saved/", saved.saved_filters, name="saved"),
     path("saved/<int:saved_id>/", saved.change, name="saved-change"),

@@ -80,9 +80,9 @@ class Cli:
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
 
     @contextmanager
-    def serving(self, **env):
+    def serving(self, *flags, **env):
         """Runs `serve` on a free port. Gives the process, with its `url`."""
-        process = self.start("serve", "--port", "0", **env)
+        process = self.start("serve", "--port", "0", *flags, **env)
         try:
             announcement = process.stdout.readline()
             assert "http://" in announcement, process.communicate()

@@ -53,7 +53,7 @@ def test_any_text_has_tokens_and_completions(text, data):
         (
             "category:=support (tag:bug+urgent OR likes:>5) -tag:* after:7 days ago",
             "Posts in Support itself, (tagged bug and urgent or with more than 5 likes), without any tag,"
-            " and posted on or after 8 June 2026, 12:00 UTC; newest first.",
+            " and written on or after 8 June 2026, 12:00 UTC; newest first.",
         ),
         (
             "-(username:@me topic_replies:1) topic_before:june order:likes max_results:5",

@@ -44,8 +44,8 @@ def test_every_example_query_runs():
 
 
 def test_the_settings_page_lists_exactly_the_settings():
-    source = "".join(path.read_text() for path in (ROOT / "postsfilter").rglob("*.py"))
-    documented = re.findall(r"^\| `(POSTSFILTER_\w+)` \|", PAGES["commands.md"], re.MULTILINE)
+    source = "".join(path.read_text() for top in ("postsfilter", "workflows") for path in (ROOT / top).rglob("*.py"))
+    documented = re.findall(r"^\| `(POSTSFILTER_\w+)`", PAGES["commands.md"], re.MULTILINE)
     assert set(documented) == set(re.findall(r"POSTSFILTER_[A-Z_]+", source))
 
 
@@ -79,7 +79,7 @@ def test_the_archive_example_imports(tmp_path):
 def test_the_plugin_guide_shows_the_tested_plugin():
     plugin = ROOT / "tests" / "plugins" / "length"
     files = [plugin / "pyproject.toml", plugin / "postsfilter_length" / "plugin.py", plugin / "test_length.py"]
-    assert blocks("plugins.md", "(?:toml|python)") == [path.read_text() for path in files]
+    assert blocks("plugins.md", "(?:toml|python)")[:3] == [path.read_text() for path in files]
 
 
 def test_links_lead_somewhere():

@@ -20,7 +20,7 @@ print(*(client.get(path).status_code for path in ("/login/", "/static/postsfilte
 
 def wheel(folder):
     subprocess.run([sys.executable, "-m", "build", "--outdir", folder, ROOT], check=True, capture_output=True)
-    return next(folder.glob("*.whl"))
+    return next(folder.glob("*.whl")).as_uri()
 
 
 def git_url(_):
@@ -36,8 +36,18 @@ def test_the_main_job(tmp_path, package):
         return subprocess.run(command, cwd=tmp_path, env=env, check=True, capture_output=True, text=True).stdout
 
     run(sys.executable, "-m", "venv", "venv")
-    run("venv/bin/pip", "install", package(tmp_path))
+    source = package(tmp_path)
+    run("venv/bin/pip", "install", f"django-postsfilter @ {source}")
     assert "2,538 posts in 1,042 topics" in run("venv/bin/postsfilter", "import_forum", dump)
     assert run("venv/bin/postsfilter", "shell", "-v0", "-c", PAGE_AND_BUNDLE) == "200 200\n"
+    assert (
+        "automation"
+        in subprocess.run(
+            ["venv/bin/postsfilter", "worker"], cwd=tmp_path, env=env, capture_output=True, text=True
+        ).stderr
+    )
+    run("venv/bin/pip", "install", f"django-postsfilter[automation] @ {source}")
+    run("venv/bin/postsfilter", "import_workflow", "weekly_digest", "--publish")
+    assert '"status": "success"' in run("venv/bin/postsfilter", "run_workflow", "Weekly digest", "--json")
     assert "20 of 124 posts" in run("venv/bin/postsfilter", "posts", QUERY)
     assert run("venv/bin/postsfilter", "posts", "solved:yes post_type:first", "--count") == "459\n"

@@ -161,7 +161,8 @@ def test_a_login_gets_a_member_of_its_own(first):
 @pytest.mark.parametrize(
     ("raw", "cooked"),
     [
-        ("<script>alert(1)</script>", ""),
+        ("<script>alert(1)</script>", "&lt;script&gt;alert(1)&lt;/script&gt;"),
+        ("A List<String>", "<p>A List&lt;String&gt;</p>\n"),
         ('<img src="x" onerror="alert(1)">', '<img src="x">'),
         (
             '<a href="javascript:alert(1)" style="color:red">x</a>',

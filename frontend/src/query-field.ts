@@ -14,6 +14,19 @@ function feedbackFor(validation: Validation): HTMLElement[] {
   ];
 }
 
+/** Save and Export act on what is in the box, and results that are not yet for it are dimmed. */
+function follow(text: string, isChanged: boolean): void {
+  document.querySelector(".explorer")?.classList.toggle("stale", isChanged);
+  for (const follower of document.querySelectorAll("[data-follows-query]")) {
+    if (follower instanceof HTMLInputElement) follower.value = text;
+    if (follower instanceof HTMLAnchorElement) {
+      const address = new URL(follower.href);
+      address.searchParams.set("q", text);
+      follower.href = address.href;
+    }
+  }
+}
+
 export function enhanceQueryField(area: HTMLTextAreaElement): void {
   const feedback = document.getElementById(area.dataset.feedback ?? "");
   const box = createQueryBox({
@@ -23,6 +36,7 @@ export function enhanceQueryField(area: HTMLTextAreaElement): void {
     actor: () => document.body.dataset.viewAs,
     onChange: (text) => {
       area.value = text;
+      follow(text, text !== area.defaultValue);
     },
     onChecked: (validation) => feedback?.replaceChildren(...feedbackFor(validation)),
     onEnter: () => area.form?.requestSubmit(),

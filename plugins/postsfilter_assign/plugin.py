@@ -31,6 +31,7 @@ def assigned_to(values: list[str], context: Context) -> OnTopic:
     assignments = Assignment.objects.filter(topic_id=OuterRef("pk"))
     member_ids = [member_id for ids in members.values() for member_id in ids or ()]
     group_ids = [group_id for ids in groups.values() for group_id in ids]
+    context.depends_on("group", group_ids)
     test = Q(Exists(assignments.filter(Q(member_id__in=member_ids) | Q(group_id__in=group_ids))))
     if ANYONE in values:
         test |= Q(Exists(assignments))

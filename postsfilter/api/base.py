@@ -72,7 +72,11 @@ class View(APIView):
         return refusal
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
+        try:
+            super().initial(request, *args, **kwargs)
+        except exceptions.AuthenticationFailed:
+            REQUESTS.count(client_of(request._request))
+            raise
         token, caller = request.auth if isinstance(request.auth, tuple) else (None, Guardian(request.user).snapshot())
         REQUESTS.count(f"token {token.pk}" if token else client_of(request._request))
         if not is_served(caller) or not (self._is_read or caller.is_logged_in):
@@ -81,7 +85,11 @@ class View(APIView):
         if declared_size.isdecimal() and float(declared_size) > MAX_BODY_BYTES:
             raise BodyTooLarge(BODY_TOO_LARGE)
         self.guardian = caller
+        self.check_caller()
         self._read_parameters(request)
+
+    def check_caller(self) -> None:
+        """For a view that is not for everyone who is served."""
 
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if hasattr(self, "get"):
@@ -117,7 +125,13 @@ class View(APIView):
         return PostsFilter(query, self.guardian, now=self.given.get("now"), timezone=self.given.get("timezone"))
 
     def body(self, shape: type[Body], partial: bool = False) -> dict[str, Any]:
+        request = self.request._request
+        if not request.META.get("CONTENT_LENGTH"):
+            # REST framework would take a chunked body for an empty one.
+            request.META["CONTENT_LENGTH"] = str(len(request.body))
         body = shape(data=self.request.data, partial=partial)
+        if partial and not self.request.data:
+            raise InvalidInput("The body names nothing to change.")
         body.is_valid(raise_exception=True)
         return dict(body.validated_data)
 

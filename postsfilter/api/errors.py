@@ -8,7 +8,7 @@ from django.core.exceptions import SuspiciousOperation
 from rest_framework import exceptions
 from rest_framework.response import Response
 
-from postsfilter.errors import NotAllowed, NotFound, PostsFilterError
+from postsfilter.errors import Conflict, InvalidParts, NotAllowed, NotFound, PostsFilterError
 from postsfilter.language import InvalidFilter, Problem
 from postsfilter.rate_limits import RateLimited
 from postsfilter.time_limit import QueryTimeout
@@ -21,6 +21,7 @@ class BodyTooLarge(PostsFilterError):
 STATUSES: dict[type[Exception], int] = {
     NotAllowed: 403,
     NotFound: 404,
+    Conflict: 409,
     BodyTooLarge: 413,
     QueryTimeout: 422,
     RateLimited: 429,
@@ -33,7 +34,7 @@ def errors_body(*problems: Problem) -> dict[str, Any]:
 
 def refusal(error: Exception, _: object = None) -> Response | None:
     """The answer to an error that is the client's to mend. None for any other."""
-    if isinstance(error, InvalidFilter):
+    if isinstance(error, InvalidFilter | InvalidParts):
         return Response(errors_body(*error.errors), 400)
     if isinstance(error, PostsFilterError | SuspiciousOperation):
         headers = {"Retry-After": str(error.wait_seconds)} if isinstance(error, RateLimited) else None

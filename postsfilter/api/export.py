@@ -33,7 +33,8 @@ class PostExport(View):
         # Read now, while a bad or slow query can still be refused with a status.
         posts = self._posts(self.found.page(PAGE_SIZE))
         is_csv = self.given["format"] == "csv"
-        chunks = _joined((formats.as_csv if is_csv else formats.as_jsonl)(posts))
+        left_out = [name.removeprefix("include_") for name, wanted in body_choice(self).items() if not wanted]
+        chunks = _joined(formats.as_csv(posts, left_out) if is_csv else formats.as_jsonl(posts))
         return StreamingHttpResponse(
             # Under ASGI, Django would first read a plain iterator to its end.
             _one_at_a_time(chunks) if isinstance(request._request, ASGIRequest) else chunks,

@@ -55,6 +55,6 @@ class Suggest(View):
 
     @operation("suggest", "Suggest a filter's values", _TAGS, responses={200: shapes.many(shapes.TEXT)})
     def get(self, request: Request, key: str) -> Response:
-        if key not in (option["key"] for option in option_info(self.guardian)):
+        if not any(key in (option["key"], *option["aliases"]) for option in option_info(self.guardian)):
             raise self.guardian.not_found("filter", key)
         return Response(suggest_values(key, self.given["prefix"], self.guardian))

@@ -64,10 +64,11 @@ class PostFilterSet(django_filters.FilterSet):
         given = dict(self.form.cleaned_data)
         typed = parse(given.pop("q") or "")
         only_itself = given.pop("include_subcategories") is False
-        terms = (
-            term(name, *values, exact=only_itself and name in ("category", "categories"))
-            for name, values in given.items()
-        )
+        is_categorical = {name: self.options[name]["key"] == "category" for name in given}
+        if only_itself and not any(is_categorical.values()):
+            message = "include_subcategories applies to the parameters for categories. In q, write category:=NAME."
+            raise InvalidFilter([Problem(message, "include_subcategories")])
+        terms = (term(name, *values, exact=only_itself and is_categorical[name]) for name, values in given.items())
         return all_of([typed, *terms])
 
     def filter_queryset(self, queryset: QuerySet[Post]) -> QuerySet[Post]:

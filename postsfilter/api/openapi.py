@@ -21,6 +21,7 @@ _REFUSALS = {
     401: "No valid token or session.",
     403: "The actor may not do this.",
     404: "It is missing, or hidden from the actor.",
+    409: "It has changed meanwhile, or is in the wrong state.",
     413: "The body is too large.",
     415: "The body is not JSON.",
     422: "The query was stopped at the time limit.",
@@ -43,7 +44,7 @@ class Schema(AutoSchema):
         refusals = {
             str(status): {"description": description, "content": {"application/json": {"schema": shapes.REFUSAL}}}
             for status, description in _REFUSALS.items()
-            if self.method != "GET" or status not in (413, 415)
+            if self.method != "GET" or status not in (409, 413, 415)
         }
         return super()._get_response_bodies(direction) | refusals
 

@@ -1,6 +1,7 @@
 """What requests may hold. Anything else is refused: a misspelt name must not pass for an absent one."""
 
 from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
 from rest_framework import serializers
@@ -23,6 +24,13 @@ def refuse_unknown(kind: str, given: Iterable[str], known: Collection[str]) -> N
         )
 
 
+def read_time(text: str) -> datetime:
+    try:
+        return parse_time(text)
+    except ValueError as error:
+        raise serializers.ValidationError(f"{error}.") from None
+
+
 class Parameters(serializers.Serializer[Any]):
     """A query string."""
 
@@ -42,15 +50,14 @@ class QueryText(serializers.CharField):
 
 class FilterParameters(Parameters):
     q = QueryText(required=False, help_text="A query, such as `tag:bug OR likes:>5`.")
-    include_subcategories = serializers.BooleanField(default=True, help_text="Applies to `categories`.")
+    include_subcategories = serializers.BooleanField(
+        default=True, help_text="For `categories` and `exclude_categories`."
+    )
     now = serializers.CharField(required=False, help_text="The ISO 8601 time that relative dates count from.")
     timezone = serializers.CharField(required=False, help_text="The zone of dates, such as `Europe/Paris`.")
 
     def validate_now(self, text: str) -> Any:
-        try:
-            return parse_time(text)
-        except ValueError as error:
-            raise serializers.ValidationError(f"{error}.") from None
+        return read_time(text)
 
 
 class BodyChoice(Parameters):

@@ -65,7 +65,9 @@ class Context:
     term: Term
     suggestions: SuggestionBudget = field(default_factory=SuggestionBudget)
     within_shared: bool = False
-    warnings: list[tuple[str, str | None]] = field(default_factory=list)
+    # The kind, the name, and the term with a near name in its place.
+    unknown: list[tuple[str, str, str | None]] = field(default_factory=list)
+    used: set[tuple[str, int | str]] = field(default_factory=set)
 
     @property
     def posts(self) -> QuerySet[Post]:
@@ -76,7 +78,11 @@ class Context:
         """Say that a name matches nothing. `known` gives the names that the actor may be offered instead."""
         near = nearest(name, known()) if self.suggestions.spend() else None
         suggestion = near and corrected(self.term, near, name)
-        self.warnings.append((f"No {kind} is called {quote(name)}, so it matches nothing.", suggestion))
+        self.unknown.append((kind, name, suggestion))
+
+    def depends_on(self, kind: str, ids: Iterable[int]) -> None:
+        """Say which tags or groups the result reveals, so that workflows do not publish it too widely."""
+        self.used.update((kind, each) for each in ids)
 
 
 Outcome = Q | Combinable | Condition | list[Expansion]

@@ -42,7 +42,7 @@ def _describe(label: str, lookup: str, values: list[str], context: Context) -> s
     with suppress(OverflowError):
         moment = moment.astimezone(context.timezone)
     clock = "" if moment.time() == time.min else f", {moment:%H:%M %Z}"
-    lead = "in a " * label.startswith("Topic") + label.lower()
+    lead = "in a " * label.startswith("Topic") + label.lower().replace("posted", "written")
     return f"{lead} {moment.day} {MONTHS[moment.month - 1].title()} {moment.year}{clock}"
 
 

@@ -37,7 +37,9 @@ def group(names: list[str], context: Context) -> ByGroups:
     found = ids_by_name(visible, names)
     for name in (name for name, ids in found.items() if not ids):
         context.warn_unknown("group", name, partial(names_near, visible, name))
-    return ByGroups(frozenset().union(*found.values()))
+    group_ids: frozenset[int] = frozenset().union(*found.values())
+    context.depends_on("group", group_ids)
+    return ByGroups(group_ids)
 
 
 def register(registry: "Registry") -> None:

@@ -44,6 +44,7 @@ def tag(names: list[str], context: Context) -> Tagged:
             any_of |= found[name]
         elif not unknown:
             all_of.append(frozenset(min(found[part]) for part in needed))
+    context.depends_on("tag", any_of.union(*all_of))
     if "*" in names:
         return Tagged(Q(tag__in=context.guardian.tags()))
     return Tagged(among("tag_id", any_of), tuple(dict.fromkeys(all_of)))

@@ -28,6 +28,6 @@ class Command(BaseCommand):
         try:
             return super().execute(*args, **options)
         except PostsFilterError as error:
-            raise CommandError(printable(str(error))) from error
+            raise CommandError("\n".join(map(printable, str(error).split("\n")))) from error
         except DatabaseError as error:
             raise CommandError(f"The database failed, and nothing was changed: {str(error).strip()}") from error

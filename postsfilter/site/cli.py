@@ -15,6 +15,7 @@ from django.db.migrations.executor import MigrationExecutor
 from postsfilter.site import environment
 
 _MAIN_COMMANDS = ("import_forum", "posts", "serve", "token", "create_admin", "export_forum", "demo", "reindex")
+_AUTOMATION_COMMANDS = ("run_workflow", "import_workflow", "export_workflow", "worker")
 _NEED_NO_TABLES = {
     "check",
     "dbshell",
@@ -61,6 +62,8 @@ def _run(arguments: list[str]) -> None:
         print(_usage())
         return
     name = arguments[0]
+    if name in _AUTOMATION_COMMANDS and name not in get_commands():
+        sys.exit("Workflows need the extra `automation`: pip install 'django-postsfilter[automation]'")
     if name in get_commands() and name not in _NEED_NO_TABLES and not {"-h", "--help"} & set(arguments):
         _bring_up_database()
     execute_from_command_line(["postsfilter", *arguments])
@@ -85,6 +88,7 @@ def _bring_up_database() -> None:
 
 
 def _usage() -> str:
-    lines = [f"  {name:<14}{load_command_class(get_commands()[name], name).help}" for name in _MAIN_COMMANDS]
+    names = [name for name in (*_MAIN_COMMANDS, *_AUTOMATION_COMMANDS) if name in get_commands()]
+    lines = [f"  {name:<17}{load_command_class(get_commands()[name], name).help}" for name in names]
     closing = "`postsfilter COMMAND --help` explains one, and `postsfilter help` lists Django's own too."
     return "\n".join(["Usage: postsfilter COMMAND …", "", *lines, "", closing])

@@ -3,9 +3,10 @@
 import os
 import re
 import secrets
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -73,3 +74,26 @@ def base_url() -> SplitResult | None:
     if not re.fullmatch(r"https?://[\w.-]+(:[0-9]+)?/?", text):
         raise ImproperlyConfigured("Write POSTSFILTER_BASE_URL as https://HOST or http://HOST:PORT, with no path.")
     return urlsplit(text)
+
+
+def has_automation() -> bool:
+    return all(map(find_spec, ("dbos", "cronsim", "pydantic_monty")))
+
+
+def email_settings() -> dict[str, Any]:
+    """With no server named, the host is empty, so that nothing is sent to one on this machine by accident."""
+    text = os.environ.get("POSTSFILTER_EMAIL_URL")
+    if not text:
+        return {"EMAIL_HOST": ""}
+    if not re.fullmatch(r"smtp(s|\+tls)?://([^@/]*@)?[\w.-]+(:[0-9]{1,4}|:[1-5][0-9]{4}|:6[0-4][0-9]{3})?/?", text):
+        raise ImproperlyConfigured("Write POSTSFILTER_EMAIL_URL as smtp+tls://USER:PASSWORD@HOST:PORT.")
+    url = urlsplit(text)
+    return {
+        "EMAIL_HOST": url.hostname,
+        "EMAIL_PORT": url.port or {"smtp": 25, "smtp+tls": 587, "smtps": 465}[url.scheme],
+        "EMAIL_HOST_USER": unquote(url.username or ""),
+        "EMAIL_HOST_PASSWORD": unquote(url.password or ""),
+        "EMAIL_USE_TLS": url.scheme == "smtp+tls",
+        "EMAIL_USE_SSL": url.scheme == "smtps",
+        "DEFAULT_FROM_EMAIL": os.environ.get("POSTSFILTER_EMAIL_FROM") or f"postsfilter@{url.hostname}",
+    }

@@ -29,6 +29,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "postsfilter",
     "postsfilter.site",
+    *(["postsfilter_workflows"] if environment.has_automation() else []),
     *plugin_apps(),
 ]
 
@@ -73,6 +74,7 @@ CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5_000
 
+CSRF_FAILURE_VIEW = "postsfilter.site.views.stale_form"
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "postsfilter:explorer"
 # Cookies ignore ports, so Django's own names would clash with any other project on localhost.
@@ -81,6 +83,8 @@ CSRF_COOKIE_NAME = "postsfilter_csrf"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
 ]
+
+globals().update(environment.email_settings())
 
 USE_TZ = True
 TIME_ZONE = "UTC"

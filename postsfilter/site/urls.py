@@ -1,9 +1,13 @@
+from django.apps import apps
 from django.contrib import admin
+from django.contrib.auth.models import Group
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
 from postsfilter.site import views
 
+# Forum groups are the only ones that grant anything here.
+admin.site.unregister(Group)
 admin.site.site_header = admin.site.site_title = "PostsFilter"
 
 urlpatterns = [
@@ -14,7 +18,9 @@ urlpatterns = [
     # The admin's own login has no rate limit.
     path("admin/login/", views.Login.as_view()),
     path("admin/", admin.site.urls),
+    *([path("", include("postsfilter_workflows.urls"))] if apps.is_installed("postsfilter_workflows") else []),
     path("", include("postsfilter.urls")),
 ]
 
+handler400 = views.bad_request
 handler404 = views.not_found

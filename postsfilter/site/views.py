@@ -5,11 +5,12 @@ from typing import Any
 from django.contrib.auth import login, views
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
+from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse_lazy
 
-from postsfilter.errors import NotFound
+from postsfilter.errors import NotAllowed, NotFound
 from postsfilter.guardian import Guardian
 from postsfilter.language.names import fold
 from postsfilter.rate_limits import LOGINS, RateLimited
@@ -55,19 +56,43 @@ class PasswordChange(views.PasswordChangeView):
         return _form_page(self.request, "Change your password", "Change password", form=context["form"])
 
 
+class _FirstAdminForm(UserCreationForm):  # type: ignore[type-arg]
+    class Meta:
+        model = User
+        fields = ("username", "email")
+        labels = {"email": "E-mail address, for notices of failed workflows (optional)"}
+
+
 def set_up(request: HttpRequest, secret: str) -> HttpResponse:
     with environment.setup_lock():
         if not first_admin.is_valid(secret):
             return refusal_page(
                 _visit(request), NotFound("This set-up link has been used, or a newer one was printed.")
             )
-        form: UserCreationForm[User] = UserCreationForm(request.POST or None)
+        form = _FirstAdminForm(request.POST or None)
         if not form.is_valid():
             return _form_page(request, "Make the first admin", "Make admin", form=form)
         form.instance.is_superuser = form.instance.is_staff = True
         login(request, form.save())
         first_admin.use_up()
     return redirect("postsfilter:explorer")
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return refusal_page(
+        _visit(request), NotAllowed("This form has expired. Go back, reload the page, and send it again.")
+    )
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Plain text: the request may have been refused before it had a session."""
+    is_host = isinstance(exception, DisallowedHost)
+    reason = (
+        "This site is not served under that name: set POSTSFILTER_BASE_URL."
+        if is_host
+        else "The request is malformed or too large."
+    )
+    return HttpResponse(reason, status=400, content_type="text/plain")
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -21,6 +21,7 @@ _LABELS = {
     "before": "Before",
     "order": "Order",
 }
+_TAKE_LISTS = ("keywords", "tag", "username")
 _PLACEHOLDERS = {"after": "e.g. 7 days ago", "before": "e.g. 2026-05-03"}
 _CHOICE_LABELS = {"noreplies": "No replies", "single_user": "One participant", "regular": "Not a whisper"}
 
@@ -30,12 +31,14 @@ class Control:
     key: str
     label: str
     value: str
+    # What the query says, where `value` has not been applied yet.
+    applied: str
     # None for a text box.
     choices: list[tuple[str, str]] | None
     placeholder: str
 
 
-def controls(query: Query, guardian: Guardian) -> list[Control]:
+def controls(query: Query, guardian: Guardian, pending: Mapping[str, str]) -> list[Control]:
     tree = guardian.categories()
     categories = [(tree.reference(row), tree.full_name(row)) for row in tree if not row.deleted]
     choices = {
@@ -51,7 +54,9 @@ def controls(query: Query, guardian: Guardian) -> list[Control]:
         if key in choices and value not in dict(choices[key]):
             choices[key].append((value, value))
         if key != "category" or len(choices[key]) > 1:
-            shown.append(Control(key, label, value, choices.get(key), _PLACEHOLDERS.get(key, "")))
+            shown.append(
+                Control(key, label, pending.get(key, value), value, choices.get(key), _PLACEHOLDERS.get(key, ""))
+            )
     return shown
 
 
@@ -69,7 +74,8 @@ def apply_controls(query: Query, changes: Mapping[str, str], guardian: Guardian)
             root=conjoin(part for part in conjuncts(query.root) if part is not replaced),
             directives=tuple(directive for directive in query.directives if directive.key != key),
         )
-        query &= term(key, value) if value else Query()
+        values = [each.strip() for each in value.split(",") if each.strip()] if key in _TAKE_LISTS else [value]
+        query &= term(key, *values) if value and values else Query()
     return query
 
 

@@ -5,8 +5,8 @@ from typing import Any
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
 
+from postsfilter.api.parameters import refuse_unknown
 from postsfilter.description import describe
-from postsfilter.language import parse
 from postsfilter.query import PostsFilter
 from postsfilter.stats import stats
 from postsfilter.time_limit import QueryTimeout, time_limit
@@ -22,17 +22,21 @@ def explore(visit: Visit) -> HttpResponseBase:
     form = visit.request.GET
     # A browser sends a text area's line breaks as CRLF, and counts positions in LF.
     text = form.get("q", "").replace("\r\n", "\n")
-    if "was_order" in form:
-        changes, typed = changed_controls(form), parse(text)
-        text = str(apply_controls(typed, changes, visit.guardian)) if changes and not typed.problems else text
-        return redirect(visit.url("explorer", q=text))
-    found = PostsFilter(text, visit.guardian)
+    refuse_unknown(
+        "parameter", (name for name in form if not name.startswith(("set_", "was_", "utm_"))), ["q", "as", "cursor"]
+    )
+    found, changes = PostsFilter(text, visit.guardian), changed_controls(form)
+    # A query that cannot be read has no tree to change, so the controls wait until it is mended.
+    if "was_order" in form and not found.query.problems:
+        return redirect(
+            visit.url("explorer", q=str(apply_controls(found.query, changes, visit.guardian)) if changes else text)
+        )
     context: dict[str, Any] = {
         "section": "explorer",
         "text": text.replace("\0", "\ufffd"),
         "errors": found.errors,
         "warnings": found.warnings,
-        "controls": controls(found.query, visit.guardian),
+        "controls": controls(found.query, visit.guardian, changes),
         "saved_filters": [
             (saved.name, visit.url("explorer", q=saved.query))
             for saved in visit.guardian.saved_filters().order_by("-updated_at")[:8]

@@ -66,7 +66,8 @@ def page(*methods: str, needs_login: bool = False) -> Callable[[View], View]:
                 REQUESTS.count(client_of(request))
                 if not (caller.is_logged_in if needs_login else is_served(caller)):
                     return redirect_to_login(request.get_full_path())
-                view_as = request.GET.get("as", "").strip() or None
+                # Pages that need a login are about the caller's own things.
+                view_as = None if needs_login else request.GET.get("as", "").strip() or None
                 visit.guardian, visit.view_as = looking_as(caller, view_as), view_as
                 response = show(visit, **path)
             except (PostsFilterError, InvalidFilter) as error:

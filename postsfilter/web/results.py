@@ -9,6 +9,7 @@ from postsfilter.compiler import Junction, Resolved
 from postsfilter.conditions import HasText, TopicHasText
 from postsfilter.models import Post
 from postsfilter.query import PostsFilter
+from postsfilter.registry import registry
 from postsfilter.serializer import serialize_posts
 from postsfilter.stats import Facet, Stats
 from postsfilter.text.analyser import Phrase
@@ -24,6 +25,8 @@ def shown_posts(visit: Visit, posts: Sequence[Post]) -> list[dict[str, Any]]:
     for post in shown:
         row = rows[post["id"]]
         post |= {"created": row.created_at, "whisper": row.whisper, "hidden": row.hidden, "closed": row.topic.closed}
+        # A plugin's field that is simply true, such as an accepted answer.
+        post["marks"] = [name.replace("_", " ") for name in registry.fields if post[name] is True]
         post["link"] = post_link(visit, post, row.number)
     return shown
 

@@ -82,6 +82,11 @@ def test_requests_are_limited_for_each_client(settings):
         assert 0 < int(responses[-1]["Retry-After"]) <= 60
 
 
+def test_wrong_tokens_are_limited_too(settings):
+    settings.POSTSFILTER_REQUESTS_PER_MINUTE = 2
+    assert [count(Client(headers={"Authorization": "Token wrong"})) for _ in range(3)] == [401, 401, 429]
+
+
 ENDLESS = "EXISTS (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT 1 FROM n WHERE i < 0)"
 
 
@@ -100,4 +105,7 @@ def test_a_query_past_the_time_limit_is_stopped(route, settings):
 def test_the_docs_list_every_operation():
     paths = api_client("sam").get("/api/schema/").json()["paths"]
     served = {f"{method.upper()} {path.removeprefix('/api/')}" for path, methods in paths.items() for method in methods}
-    assert set(re.findall(r"`([A-Z]+ \S+/)`", (ROOT / "docs" / "api.md").read_text())) == served
+    assert (
+        set(re.findall(r"`([A-Z]+ \S+/)`", "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))))
+        == served
+    )

@@ -54,6 +54,7 @@ def test_a_post_added_between_two_pages():
             "created_after=2026-06-01&updated_since=2026-06-10&max_results=3",
             "after:2026-06-01 updated_after:2026-06-10 max_results:3",
         ),
+        ("exclude_categories=support&include_subcategories=false", "-category:=support"),
         ("keywords=this+OR+that", 'keywords:"this OR that"'),
         ("assigned_to=sam", "assigned_to:sam"),
     ],
@@ -89,6 +90,7 @@ def test_a_bad_query():
         ("posts/?limit=1001", 400, "1000"),
         ("posts/?limit=0", 400, "limit"),
         ("posts/?include_subcategories=maybe", 400, "boolean"),
+        ("posts/?q=category:support&include_subcategories=false", 400, "category:=NAME"),
         ("posts/?cursor=forged", 400, "cursor"),
         ("posts/?now=soon", 400, "ISO 8601"),
         ("posts/stats/?timezone=Mars", 400, "time zone"),
@@ -122,7 +124,7 @@ def test_warnings_reach_every_answer():
     assert client.get("/api/posts/export/?q=-tag:urgnet")["PostsFilter-Warnings"] == "1"
 
 
-@pytest.mark.parametrize("query", ["", "tag:bug OR likes:>4", "after:2026-06-10"])
+@pytest.mark.parametrize("query", ["", "tag:bug OR likes:>4", "after:2026-06-10", "order:likes max_results:20"])
 def test_each_statistic_is_the_count_of_its_query(query):
     stats = api_client("sam").get("/api/posts/stats/", {"q": query, "timezone": "Asia/Tokyo"}).json()
     for group in ("over_time", "categories", "tags", "authors"):

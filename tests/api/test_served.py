@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import re
 import subprocess
 import sys
 from urllib.parse import urlencode, urlsplit
@@ -23,7 +24,8 @@ def test_schemathesis_finds_no_error_and_no_answer_outside_the_schema(cli):
     key = cli("token", "ada").stdout.strip()
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     is_full = os.environ.get("HYPOTHESIS_PROFILE") == "full"
-    with cli.serving() as server:
+    # With no worker, no generated workflow is run.
+    with cli.serving("--no-worker") as server:
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/api/schema/", "--checks", checks]
         command += ["--header", f"Authorization: Token {key}", "--seed", "1", "--generation-database", "none"]
         command += [
@@ -36,7 +38,7 @@ def test_schemathesis_finds_no_error_and_no_answer_outside_the_schema(cli):
             [*command, "--suppress-health-check", "all"], cwd=cli.folder, capture_output=True, text=True
         )
     assert result.returncode == 0, result.stdout[-6000:] + result.stderr
-    assert "Tested: 18" in result.stdout
+    assert re.search(r"Selected: (\d+)/\1\s+Tested: \1\b", result.stdout)
 
 
 @pytest.mark.no_database
@@ -55,6 +57,7 @@ def test_tokens_long_addresses_and_huge_bodies(cli):
         assert ask("GET", "/api/posts/count/?" + urlencode({"q": "tag:" + "𠀀" * 9990}))[0] == 200
         status, body = ask("POST", "/api/topics/", iter([b" " * 1_000_000] * 3))
         assert (status, "too large" in body["errors"][0]["message"]) == (413, True)
+        assert ask("POST", "/api/topics/", iter([b'{"title": "In', b' chunks", "raw": "x"}']))[0] == 201
         token_id, *listed = cli("token", "--list").stdout.split()
         assert listed[-2:] == ["system", "nightly"]
         cli("token", "--revoke", token_id)

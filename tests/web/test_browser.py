@@ -67,11 +67,13 @@ def test_type_complete_narrow_save_and_export(site, page):
         exported = [int(row["id"]) for row in csv.DictReader(file)]
     assert exported == [post for post in expected("category:support order:oldest") if post in expected("tag:urgent")]
 
+    box.click()
+    keyboard.type(" max_results:1")
     page.get_by_text("Save", exact=True).click()
     page.get_by_label("Name", exact=True).fill("Urgent support")
     keyboard.press("Enter")
     page.get_by_role("link", name="Urgent support").click()
-    expect(page.locator("#count")).to_have_text(f"{len(exported)} posts")
+    expect(page.locator("#count")).to_have_text("1 post")
 
 
 def test_pages_fit_a_phone_and_pass_axe_in_light_and_dark(site, page):

@@ -61,6 +61,13 @@ def test_controls_change_the_querys_tree(typed, changes, result):
     assert parse_qs(urlsplit(client.get("/", {"q": typed, **form}).url).query) == {"q": [result]}
 
 
+def test_neither_a_parameter_nor_a_control_is_dropped_silently():
+    client = browser_client("sam")
+    assert "no parameter “tag”" in soup(client.get("/?tag=bug"), 400).text
+    page = soup(client.get("/", {"q": "(", "was_order": "", "set_status": "closed"}), 400)
+    assert page.select_one("#set-status [selected]")["value"] == "closed"
+
+
 def test_view_as_holds_in_every_link():
     page = soup(browser_client("ada").get("/?as=kim"))
     assert page.find(id="count").text == f"{run('', 'kim').count()} posts"
@@ -113,8 +120,10 @@ def test_failed_logins_are_limited(route):
 
 def test_the_admin_links_a_login_to_a_member(root):
     login = User.objects.create(username="jo", is_staff=True)
+    create_saved_filter(Guardian(login), "mine", "")
     root.post("/admin/postsfilter/member/3/change/", {"user": login.pk, "admin": "on"})
     assert (Guardian(login).member.username, Guardian(login).is_admin) == ("sam", False)
+    assert Guardian(login).saved_filters().get().owner.username == "sam"
     login.user_permissions.set(Permission.objects.all())
     root.force_login(login)
     assert root.get("/admin/postsfilter/group/").status_code == 403

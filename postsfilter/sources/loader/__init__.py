@@ -26,7 +26,7 @@ def load(staging: Staging, permits: Permits) -> None:
         load_categories(staging)
         tag_ids = load_tags(staging)
         retitled = load_topics(staging, member_ids, tag_ids)
-        counters.refresh(sorted(load_posts(staging, member_ids, retitled)))
+        counters.refresh(sorted(load_posts(staging, member_ids, retitled, is_first=forum.imported_at is None)))
         for record_type in registry.record_types.values():
             record_type.load(staging.records(record_type.shape), summary)
         _update_forum(forum, staging)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from postsfilter import markup
 from postsfilter.batches import BATCH_SIZE, batched
 from postsfilter.html_cost import TooComplex
-from postsfilter.models import Post
+from postsfilter.models import FIRST_LOCAL_ID, Post
+from postsfilter.signals import posts_imported
 from postsfilter.sources.loader.mirror import Row, compare, sweep
 from postsfilter.sources.loader.numbering import Numbering
 from postsfilter.sources.progress import progress_bar
@@ -19,7 +20,7 @@ _INDEXED_FIELDS = ("raw", "topic_id", "number")
 _BATCH_CHARACTERS = 4_000_000
 
 
-def load_posts(staging: Staging, member_ids: set[int], retitled: set[int]) -> set[int]:
+def load_posts(staging: Staging, member_ids: set[int], retitled: set[int], is_first: bool) -> set[int]:
     """Returns the ids of the topics whose posts changed."""
     summary, numbering = staging.summary, Numbering()
     touched: set[int] = set()
@@ -45,6 +46,10 @@ def load_posts(staging: Staging, member_ids: set[int], retitled: set[int]) -> se
             ]
             index.refresh(row["id"] for row in difference.added + reworded)
             touched |= {row["topic_id"] for row in written} | {stored[row["id"]]["topic_id"] for row in reworded}
+            if not is_first:
+                posts_imported.send(
+                    Post, post_ids=[row["id"] for row in difference.added if row["id"] < FIRST_LOCAL_ID]
+                )
             bar.update(len(batch))
     for ids in batched(sweep(Post, PostRecord, staging)):
         touched.update(Post.objects.filter(pk__in=ids).values_list("topic_id", flat=True))

@@ -1,8 +1,9 @@
 import socket
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import uvicorn
+from django.apps import apps
 from django.core.management.base import CommandError, CommandParser
 from django.db import connections
 from django.urls import reverse
@@ -15,14 +16,26 @@ _MAX_HEADER_BYTES = 300_000
 _LOCAL = {"127.0.0.1": "127.0.0.1", "localhost": "localhost", "::1": "[::1]"}
 
 
+def _embedded_worker() -> AbstractContextManager[Any]:
+    if not apps.is_installed("postsfilter_workflows"):
+        return nullcontext()
+    from postsfilter_workflows.engine.worker import working
+
+    return working()
+
+
 class Command(base.Command):
-    help = "Serve the explorer and the API."
+    help = "Serve the explorer and the API, and run workflows."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, default=8000, metavar="N", help="Default: 8000. 0 takes a free one.")
         parser.add_argument("--host", default="127.0.0.1", help="The address to listen on. Default: this machine only.")
 
-    def handle(self, *, host: str, port: int, **_: Any) -> None:
+        parser.add_argument(
+            "--no-worker", dest="worker", action="store_false", help="Leave workflows to other processes."
+        )
+
+    def handle(self, *, host: str, port: int, worker: bool, **_: Any) -> None:
         try:
             listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except (OSError, OverflowError) as error:
@@ -40,7 +53,7 @@ class Command(base.Command):
         config.load()
         self._announce(host, listener.getsockname()[1])
         connections.close_all()
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), _embedded_worker() if worker else nullcontext():
             uvicorn.Server(config).run([listener])
 
     def _announce(self, host: str, port: int) -> None:

@@ -1,0 +1,3 @@
+from postsfilter.site.cli import main
+
+main()

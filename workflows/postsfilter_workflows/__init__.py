@@ -1,0 +1,1 @@
+"""Durable workflows: graphs of nodes that read posts through PostsFilter, and act on them."""

@@ -1,0 +1,116 @@
+"""Whether a workflow would run. Each flaw names its node and field."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from graphlib import CycleError
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic import create_model
+
+from postsfilter.language.names import nearest
+from postsfilter.language.problems import quote
+from postsfilter_workflows.catalogue import node_types, type_of
+from postsfilter_workflows.definition import Definition, Node
+from postsfilter_workflows.errors import Flaw, InvalidWorkflow, NodeError
+from postsfilter_workflows.expressions import Expression, expressions_in
+from postsfilter_workflows.nodes.base import VERBATIM_WIDGETS, Operation, Review
+
+
+@dataclass
+class Findings:
+    errors: list[Flaw] = field(default_factory=list)
+    notes: list[Flaw] = field(default_factory=list)
+
+    def refuse_errors(self) -> None:
+        if self.errors:
+            raise InvalidWorkflow(self.errors)
+
+
+def check(definition: Definition, against_forum: bool = True) -> Findings:
+    """Without `against_forum`, only the graph and the parameters' types: a run may yet import the forum."""
+    findings = Findings(list(_graph_flaws(definition)))
+    try:
+        zone = ZoneInfo(definition.timezone)
+    except (KeyError, ValueError, OSError):
+        findings.errors.append(Flaw("This is not a time zone. Write it as Europe/Paris or UTC.", field="timezone"))
+        zone = ZoneInfo("UTC")
+    for node in definition.nodes:
+        try:
+            operation, review = fixed_part(node), Review(node, zone)
+        except InvalidWorkflow as invalid:
+            findings.errors += invalid.errors
+            continue
+        if against_forum:
+            operation.review(review)
+        findings.errors += review.errors
+        findings.notes += review.notes
+    return findings
+
+
+def expressions_of(node: Node) -> dict[str, list[Expression]]:
+    """For each parameter that has any."""
+    operation, given = type_of(node).operation_of(node)
+    found = {}
+    for name, value in given.items():
+        try:
+            if name in operation.model_fields and operation.widget_of(name) not in VERBATIM_WIDGETS:
+                found[name] = list(expressions_in(value))
+        except NodeError as error:
+            raise InvalidWorkflow([Flaw(str(error), node=node.name, field=name)]) from None
+    return {name: expressions for name, expressions in found.items() if expressions}
+
+
+def fixed_part(node: Node) -> Operation:
+    """The node's operation, with None for each parameter that holds an expression."""
+    operation, given = type_of(node).operation_of(node)
+    dynamic = frozenset(expressions_of(node))
+    return _leaving_open(operation, dynamic).read(node, {name: given[name] for name in given if name not in dynamic})
+
+
+@cache
+def _leaving_open(operation: type[Operation], names: frozenset[str]) -> type[Operation]:
+    fields: dict[str, Any] = dict.fromkeys(names, (Any, None))
+    return create_model(operation.__name__, __base__=operation, **fields) if names else operation
+
+
+def _graph_flaws(definition: Definition) -> Iterator[Flaw]:
+    names, types = definition.by_name, node_types()
+    for name, uses in Counter(node.name for node in definition.nodes).items():
+        if uses > 1:
+            yield Flaw("Two nodes have this name.", node=name, field="name")
+    if not any(node.type.startswith("trigger:") for node in definition.nodes):
+        yield Flaw("A workflow needs a trigger.")
+    seen, is_whole = set(), True
+    for connection in definition.connections:
+        for end in (end for end in (connection.source, connection.to) if end not in names):
+            is_whole = False
+            yield Flaw(f"No node is called {quote(end)}.", suggestion=nearest(end, names), field="connections")
+        if source_type := types.get(names[connection.source].type) if connection.source in names else None:
+            way = (connection.source, connection.output or source_type.outputs[0], connection.to)
+            if way[1] not in source_type.outputs:
+                yield Flaw(
+                    f"Its outputs are {', '.join(source_type.outputs)}.", node=connection.source, field="connections"
+                )
+            elif way in seen:
+                yield Flaw(f"It is connected to {connection.to} twice.", node=connection.source, field="connections")
+            seen.add(way)
+    for node in definition.nodes:
+        if node.type.startswith("trigger:") == bool(definition.incoming(node.name)):
+            message = "A trigger takes no input." if node.type.startswith("trigger:") else "Nothing leads to this node."
+            yield Flaw(message, node=node.name, field="connections")
+        for name in set(map(str, node.include_outputs_from or ())) - definition.ancestors(node.name):
+            yield Flaw(
+                f"{quote(name)} is not a node that leads to this one.",
+                node=node.name,
+                field="include_outputs_from",
+            )
+    try:
+        if is_whole:
+            definition.parents()
+    except CycleError as error:
+        yield Flaw(
+            f"The connections form a cycle: {' → '.join(error.args[1])}.", node=error.args[1][0], field="connections"
+        )

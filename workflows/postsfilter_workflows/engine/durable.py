@@ -1,0 +1,72 @@
+"""A run as a DBOS workflow, with one step for each node. Steps pass on nothing: items are in our tables."""
+
+import asyncio
+import time
+from typing import Any
+
+from dbos import DBOS
+
+from postsfilter_workflows.engine import execution
+from postsfilter_workflows.engine.threads import in_thread
+from postsfilter_workflows.models import Run
+
+_CANCEL_POLL_SECONDS = 0.5
+# For a database that is restarting: about ten minutes in all.
+_PATIENT: dict[str, Any] = {"retries_allowed": True, "max_attempts": 15, "interval_seconds": 1, "backoff_rate": 1.5}
+
+
+@DBOS.workflow(name="run")
+async def execute_run(run_id: int, attempt: int) -> None:
+    # Every step starts now, in a fixed order as DBOS requires, and waits inside for those that lead to it.
+    steps: dict[str, asyncio.Future[None]] = {}
+    for name, parents in await _begin_run(run_id, attempt):
+        steps[name] = asyncio.ensure_future(_node(run_id, attempt, name, [steps[parent] for parent in parents]))
+    await asyncio.gather(*steps.values())
+    await _end_run(run_id, attempt)
+
+
+@DBOS.step(name="begin", **_PATIENT)
+async def _begin_run(run_id: int, attempt: int) -> list[Any]:
+    return await in_thread(execution.begin_run, run_id, attempt)
+
+
+@DBOS.step(name="node", **_PATIENT)
+async def _node(run_id: int, attempt: int, name: str, parents: list[asyncio.Future[None]]) -> None:
+    if parents:
+        await asyncio.wait(parents)
+    log: list[dict[str, str]] = []
+    failures = 0
+    while begun := await in_thread(execution.begin, run_id, attempt, name):
+        context, number = begun
+        node = context.node
+        work = asyncio.ensure_future(in_thread(execution.attempt, context, number))
+        if await _wait(context.run, work, node.timeout_seconds):
+            outcome = work.result()
+        else:
+            # A thread cannot be killed. It is told to stop, and checks that before anything lasting.
+            context.abandon()
+            work.cancel()
+            outcome = execution.Outcome(error=str(context.timeout_error()), may_pass=True)
+        if not (outcome.error and outcome.may_pass and failures < node.retries):
+            await in_thread(execution.store, context, outcome, log)
+            return
+        pause = node.retry_wait_seconds * 2**failures
+        failures += 1
+        context.log(f"Try {failures} failed, and the next is in {pause:g} seconds: {outcome.error}")
+        log += context.entries
+        await _wait(context.run, asyncio.get_running_loop().create_future(), pause)
+
+
+async def _wait(run: Run, work: asyncio.Future[Any], seconds: float) -> bool:
+    """Whether the work ended before the time was up or the run was cancelled."""
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        await asyncio.wait([work], timeout=min(left, _CANCEL_POLL_SECONDS))
+        if work.done() or not await in_thread(execution.is_wanted, run):
+            break
+    return work.done()
+
+
+@DBOS.step(name="end", **_PATIENT)
+async def _end_run(run_id: int, attempt: int) -> None:
+    await in_thread(execution.end_run, run_id, attempt)

@@ -1,0 +1,94 @@
+"""`{{ expressions }}`: Python in which `a.b` also reads a dictionary's key."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from postsfilter.language.problems import quote
+from postsfilter_workflows.errors import NodeError
+
+MAX_EXPRESSION_CHARACTERS = 2_000
+
+PRELUDE = """
+def _get(holder, name):
+    if not isinstance(holder, dict):
+        return getattr(holder, name)
+    if name not in holder:
+        raise KeyError(name + ' (there are: ' + ', '.join([str(key) for key in holder][:30]) + ')')
+    return holder[name]
+def secret(name):
+    return _secret_mark + name + _secret_mark
+true, false, null = True, False, None
+"""
+
+
+@dataclass(frozen=True)
+class Expression:
+    source: str
+    tree: ast.expr
+    code: str
+
+
+class _DottedKeys(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if not isinstance(node.func, ast.Attribute):
+            return self.generic_visit(node)
+        method = ast.Attribute(self.visit(node.func.value), node.func.attr)
+        return ast.Call(method, [*map(self.visit, node.args)], [*map(self.visit, node.keywords)])
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        return ast.Call(ast.Name("_get"), [self.visit(node.value), ast.Constant(node.attr)], [])
+
+
+def compile_expression(source: str) -> Expression:
+    wrapped = f"({source.strip()}\n)"
+    try:
+        if source.strip() and len(source) <= MAX_EXPRESSION_CHARACTERS:
+            code = ast.unparse(_DottedKeys().visit(ast.parse(wrapped, mode="eval").body))
+            return Expression(source.strip(), ast.parse(wrapped, mode="eval").body, f"({code})")
+        reason = f"it must have from 1 to {MAX_EXPRESSION_CHARACTERS:,} characters"
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        reason = getattr(error, "msg", "it nests too deep")
+    raise NodeError(f"{quote(source.strip())} is not an expression: {reason}.")
+
+
+def read_expression(text: str, start: int) -> tuple[Expression, int]:
+    """The expression whose {{ is at `start`, and where it ends. It may hold }} itself, as nested dictionaries do."""
+    failure = NodeError("A {{ is never closed. For the characters themselves, write {{ '{{' }}.")
+    closings = re.finditer(r"(?=\}\})", text[start : start + MAX_EXPRESSION_CHARACTERS + 10])
+    for number, closing in zip(range(20), closings, strict=False):
+        try:
+            return compile_expression(text[start + 2 : start + closing.start()]), start + closing.start() + 2
+        except NodeError as error:
+            failure = failure if number else error
+    raise failure
+
+
+@lru_cache(maxsize=256)
+def split(text: str) -> tuple[str | Expression, ...]:
+    pieces: list[str | Expression] = []
+    position = 0
+    while (start := text.find("{{", position)) >= 0:
+        pieces.append(text[position:start])
+        expression, position = read_expression(text, start)
+        pieces.append(expression)
+    return tuple(piece for piece in (*pieces, text[position:]) if piece)
+
+
+def expressions_in(value: Any) -> Iterator[Expression]:
+    """Those of a parameter, at any depth of its lists and dictionaries."""
+    if isinstance(value, str):
+        yield from (piece for piece in split(value) if isinstance(piece, Expression))
+    elif isinstance(value, list | dict):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from expressions_in(inner)
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, list | tuple | dict | bool):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)

@@ -1,0 +1,113 @@
+"""Keeping workflows: drafts, published versions, and the triggers that publishing arms."""
+
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.db import IntegrityError, transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from postsfilter.database import writing
+from postsfilter.errors import Conflict, NotFound
+from postsfilter.language.names import UNSTORABLE, fold
+from postsfilter.language.problems import quote
+from postsfilter_workflows.checking import Findings, check, fixed_part
+from postsfilter_workflows.definition import Definition, read_definition
+from postsfilter_workflows.models import UNFINISHED, Version, Workflow
+from postsfilter_workflows.nodes.triggers import PostCreated, Schedule
+
+
+def find(name: str) -> Workflow | None:
+    return Workflow.objects.filter(key=fold(UNSTORABLE.sub("", name).strip())).first()
+
+
+def create(definition: Definition, owner: Any = None) -> Workflow:
+    """A draft need not be able to run."""
+    return _save(Workflow(owner=owner), definition)
+
+
+def save_draft(workflow_id: int, definition: Definition, revision: int | None = None) -> Workflow:
+    """With `revision`, only if nobody has saved since that one was read."""
+    with writing():
+        workflow = _locked(workflow_id)
+        if revision not in (None, workflow.revision):
+            raise Conflict("The draft has been saved elsewhere since this copy was opened. Reload it first.")
+        workflow.revision += 1
+        return _save(workflow, definition)
+
+
+def publish(workflow_id: int, owner: Any = None) -> tuple[Workflow, Findings]:
+    with writing():
+        workflow = _locked(workflow_id)
+        findings = check(read_definition(workflow.draft))
+        findings.refuse_errors()
+        earlier = workflow.published
+        if earlier is None or earlier.definition != workflow.draft:
+            number = (workflow.versions.aggregate(latest=Max("number"))["latest"] or 0) + 1
+            workflow.published = Version.objects.create(workflow=workflow, number=number, definition=workflow.draft)
+        workflow.owner, workflow.paused = workflow.owner or owner, False
+        workflow.save()
+        _arm(workflow, earlier)
+    return workflow, findings
+
+
+def set_paused(workflow_id: int, paused: bool) -> Workflow:
+    """What would have fired during a pause is not made up."""
+    with writing():
+        workflow = _locked(workflow_id)
+        if workflow.published is None:
+            raise Conflict("This workflow has not been published.")
+        workflow.paused = paused
+        workflow.save()
+        _arm(workflow, workflow.published)
+    return workflow
+
+
+def delete(workflow_id: int) -> None:
+    with writing():
+        workflow = _locked(workflow_id)
+        if workflow.runs.filter(status__in=UNFINISHED).exists():
+            raise Conflict("This workflow has a run in progress. Cancel it first.")
+        workflow.delete()
+
+
+def _locked(workflow_id: int) -> Workflow:
+    workflow = Workflow.objects.select_for_update().filter(pk=workflow_id).first()
+    if workflow is None:
+        raise NotFound("Workflow not found.")
+    return workflow
+
+
+def _save(workflow: Workflow, definition: Definition) -> Workflow:
+    workflow.name, workflow.draft = definition.name, definition.as_json()
+    try:
+        with transaction.atomic():
+            workflow.save()
+    except IntegrityError:
+        raise Conflict(f"Another workflow is called {quote(definition.name)}.") from None
+    return workflow
+
+
+def _arm(workflow: Workflow, earlier: Version | None) -> None:
+    """A trigger that has not changed keeps its row, and with it a run that is due or a post that waits."""
+    armed = []
+    if workflow.published and not workflow.paused:
+        definition = read_definition(workflow.published.definition)
+        before = read_definition(earlier.definition) if earlier else definition
+        for node in definition.nodes:
+            operation = fixed_part(node)
+            if not isinstance(operation, Schedule | PostCreated):
+                continue
+            armed.append(node.name)
+            trigger, _ = workflow.triggers.get_or_create(node=node.name)
+            trigger.on_posts = isinstance(operation, PostCreated)
+            trigger.on_imports = isinstance(operation, PostCreated) and operation.include_imported
+            old = before.by_name.get(node.name)
+            if not isinstance(operation, Schedule):
+                trigger.next_at = None
+            elif not (
+                trigger.next_at and old and (old.parameters, before.timezone) == (node.parameters, definition.timezone)
+            ):
+                trigger.next_at = next(operation.times_after(timezone.now(), ZoneInfo(definition.timezone)))
+            trigger.save()
+    workflow.triggers.exclude(node__in=armed).delete()

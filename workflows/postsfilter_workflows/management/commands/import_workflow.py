@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from postsfilter.database import writing
+from postsfilter.management import base
+from postsfilter.management.terminal import printable
+from postsfilter_workflows import gallery, library
+from postsfilter_workflows.definition import read_file
+
+
+class Command(base.Command):
+    help = "Store a workflow from a JSON file or a template, as a draft."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("source", metavar="FILE_OR_TEMPLATE", help=f"Templates: {', '.join(gallery.TEMPLATES)}.")
+        parser.add_argument("--category", default="", help="For a template: where its report is posted.")
+        parser.add_argument("--replace", action="store_true", help="Overwrite the draft of a workflow of that name.")
+        parser.add_argument("--publish", action="store_true", help="Check and publish it, so that its triggers fire.")
+
+    def handle(self, *, source: str, category: str, replace: bool, publish: bool, **_: Any) -> None:
+        is_template = source in gallery.TEMPLATES and not Path(source).is_file()
+        if category and not is_template:
+            raise CommandError("--category is for templates only.")
+        definition = gallery.TEMPLATES[source].build(category) if is_template else read_file(Path(source))
+        with writing():
+            existing = library.find(definition.name)
+            if existing and not replace:
+                raise CommandError(
+                    printable(f"A workflow is called {existing} already. --replace overwrites its draft.")
+                )
+            workflow = library.save_draft(existing.pk, definition) if existing else library.create(definition)
+            notes = library.publish(workflow.pk)[1].notes if publish else []
+        done = (
+            f"Published {workflow}." if publish else f"Stored {workflow} as a draft. --publish makes its triggers fire."
+        )
+        self.stdout.write("\n".join(printable(str(line)) for line in (done, *notes)))

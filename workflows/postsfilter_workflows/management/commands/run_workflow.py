@@ -1,0 +1,121 @@
+import json
+import os
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.core.management.base import CommandError, CommandParser
+
+from postsfilter.language.problems import quote
+from postsfilter.management import base
+from postsfilter.management.terminal import printable
+from postsfilter.sources.records import parse_time
+from postsfilter_workflows import library, runs
+from postsfilter_workflows.checking import check
+from postsfilter_workflows.definition import Definition, read_file
+from postsfilter_workflows.errors import Flaw, InvalidWorkflow
+from postsfilter_workflows.items import read_items
+from postsfilter_workflows.models import UNFINISHED, NodeRun, Run, Status
+
+_POLL_SECONDS = 0.05
+
+
+class Command(base.Command):
+    help = "Run a workflow to its end, with no other process."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("source", metavar="FILE_OR_NAME", help="By name, its published version, else its draft.")
+        parser.add_argument("--now", metavar="ISO", help="The time that relative dates count from.")
+        parser.add_argument("--json", action="store_true", help="Print every node's items, warnings and error.")
+        parser.add_argument("--dry-run", action="store_true", help="Write and send nothing.")
+
+    def handle(self, *, source: str, now: str | None, dry_run: bool, **options: Any) -> None:
+        try:
+            definition, ties = _find(source)
+            check(definition, against_forum=False).refuse_errors()
+        except InvalidWorkflow as invalid:
+            if options["json"]:
+                self._write_refusal(invalid.errors)
+            raise
+        try:
+            moment = parse_time(now, ZoneInfo(definition.timezone)) if now else None
+        except ValueError as error:
+            raise CommandError(f"--now: {error}.", returncode=2) from None
+        run = self._run(definition, moment, {**ties, "dry_run": dry_run})
+        if options["json"]:
+            self._write_json(run)
+        if run.status != Status.SUCCESS:
+            raise CommandError(printable(f"Run {run.pk} ended as {run.status}. {run.error}"))
+        self._progress(f"Run {run.pk} succeeded.")
+
+    def _run(self, definition: Definition, now: datetime | None, fields: dict[str, Any]) -> Run:
+        from postsfilter_workflows.engine import foreground, worker
+
+        with worker.engine():
+            run = foreground.resume_interrupted(definition, now, fields)
+            if run:
+                self._progress(f"Going on with run {run.pk}, which was interrupted.")
+            run = run or foreground.start(definition, now, fields)
+            shown: dict[str, str] = {}
+            try:
+                while run.status in UNFINISHED:
+                    time.sleep(_POLL_SECONDS)
+                    foreground.check_on(run)
+                    for row in run.nodes.order_by("id"):
+                        if shown.get(row.name) != row.status:
+                            shown[row.name] = row.status
+                            self._show(row)
+            except KeyboardInterrupt:
+                runs.finish(run.pk, run.attempt, Status.CANCELLED)
+                raise CommandError(
+                    f"Run {run.pk} was cancelled. What its nodes had written stays.", returncode=130
+                ) from None
+        return run
+
+    def _show(self, row: NodeRun) -> None:
+        count = sum(row.outputs.values())
+        outcome = (
+            f"{count:,} item{'s' * (count != 1)} in {row.seconds:.2f} s" if row.status == Status.SUCCESS else row.status
+        )
+        self._progress(f"{row.name}: {outcome}")
+        for entry in row.log:
+            self._progress(f"  {'' if entry['level'] == 'info' else entry['level'].title() + ': '}{entry['message']}")
+
+    def _progress(self, line: str) -> None:
+        self.stderr.write(printable(line), style_func=str)
+
+    def _write_json(self, run: Run) -> None:
+        """An item at a time, as there may be hundreds of megabytes."""
+
+        def write(text: str) -> None:
+            self.stdout.write(text, ending="")
+
+        status = "success" if run.status == Status.SUCCESS else "error"
+        write(f'{{"status": "{status}", "run": {run.pk}, "error": {json.dumps(run.error or None)}, "nodes": {{')
+        for number, row in enumerate(runs.node_runs(run)):
+            write(
+                f'{", " * bool(number)}{json.dumps(row.name)}: {json.dumps(runs.describe_node(row))[:-1]}, "items": ['
+            )
+            for position, item in enumerate(read_items(row) if row.pk else ()):
+                write(", " * bool(position) + json.dumps(item))
+            write("]}")
+        write("}}\n")
+
+    def _write_refusal(self, flaws: list[Flaw]) -> None:
+        nodes = {
+            name: {"items": [], "warnings": [], "error": " ".join(str(flaw) for flaw in flaws if flaw.node == name)}
+            for name in dict.fromkeys(flaw.node for flaw in flaws if flaw.node)
+        }
+        self.stdout.write(
+            json.dumps({"status": "error", "run": None, "error": "\n".join(map(str, flaws)), "nodes": nodes})
+        )
+
+
+def _find(source: str) -> tuple[Definition, dict[str, Any]]:
+    if os.path.exists(source) and not os.path.isdir(source):
+        return read_file(Path(source)), {"workflow": None, "version": None}
+    if workflow := library.find(source):
+        return runs.runnable(workflow)
+    raise InvalidWorkflow([Flaw(f"There is no file, and no workflow, called {quote(source)}.")])

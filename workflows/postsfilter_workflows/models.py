@@ -1,0 +1,183 @@
+"""Workflows and their history. DBOS keeps only which step of a run comes next."""
+
+from datetime import datetime
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from postsfilter.models import Named
+
+
+class Workflow(Named):
+    name = models.TextField()
+    draft = models.JSONField()
+    # Counts saves of the draft, so that one from a stale copy can be refused.
+    revision = models.IntegerField(default=1)
+    published = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    paused = models.BooleanField(default=False)
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="postsfilter_workflows"
+    )
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key"], name="pf_workflow_name_once")]
+
+    @property
+    def state(self) -> str:
+        return "draft" if self.published_id is None else "paused" if self.paused else "published"
+
+    @property
+    def next_run_at(self) -> datetime | None:
+        return self.triggers.aggregate(next=models.Min("next_at"))["next"]  # type: ignore[no-any-return]
+
+    @property
+    def last_run(self) -> "Run | None":
+        return self.runs.filter(dry_run=False).order_by("-id").first()
+
+
+class Version(models.Model):
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="versions", db_index=False)
+    number = models.IntegerField()
+    definition = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workflow", "number"], name="pf_version_once")]
+
+    def __str__(self) -> str:
+        return f"version {self.number} of {self.workflow}"
+
+
+class Trigger(models.Model):
+    """A trigger node of a workflow that is published and not paused."""
+
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="triggers")
+    node = models.TextField()
+    # For a schedule.
+    next_at = models.DateTimeField(null=True, db_index=True)
+    on_posts = models.BooleanField(default=False)
+    on_imports = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"{self.node} of {self.workflow}"
+
+
+class PostEvent(models.Model):
+    """A new post that a trigger has yet to look at. It is stored with the post, so none is missed."""
+
+    trigger = models.ForeignKey(Trigger, models.CASCADE)
+    post_id = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"post {self.post_id} for {self.trigger}"
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCESS = "success"
+    ERROR = "error"
+    CANCELLED = "cancelled"
+    SKIPPED = "skipped"
+
+
+UNFINISHED = (Status.QUEUED, Status.RUNNING)
+
+
+class Run(models.Model):
+    class Cause(models.TextChoices):
+        MANUAL = "manual"
+        COMMAND = "command"
+        SCHEDULE = "schedule"
+        POST = "post"
+
+    # Unique beyond this database: it names the run to DBOS and to Discourse.
+    uid = models.UUIDField(unique=True)
+    workflow = models.ForeignKey(Workflow, models.CASCADE, null=True, related_name="runs")
+    version = models.IntegerField(null=True)
+    # A copy, so that the run keeps what it started on.
+    definition = models.JSONField()
+    cause = models.TextField(choices=Cause.choices)
+    trigger_node = models.TextField()
+    post_id = models.BigIntegerField(null=True)
+    now = models.DateTimeField()
+    dry_run = models.BooleanField(default=False)
+    status = models.TextField(choices=Status.choices, default=Status.QUEUED, db_index=True)
+    error = models.TextField(blank=True)
+    # Goes up with each "retry from the failed node".
+    attempt = models.IntegerField(default=1)
+    notice_due = models.BooleanField(default=False, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"run {self.pk} of {self.definition['name']}"
+
+    @property
+    def engine_id(self) -> str:
+        return f"{self.uid}/{self.attempt}"
+
+
+class NodeRun(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="nodes", db_index=False)
+    name = models.TextField()
+    status = models.TextField(choices=Status.choices, default=Status.RUNNING)
+    error = models.TextField(blank=True)
+    # The number of items at each output that leads on. Nothing leads on from a node that stopped its branch.
+    outputs = models.JSONField(default=dict)
+    # Entries of level, time and message.
+    log = models.JSONField(default=list)
+    summary = models.JSONField(default=dict)
+    # What this node read. See audience.py.
+    sources = models.JSONField(default=list)
+    tries = models.IntegerField(default=0)
+    started_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "name"], name="pf_node_run_once")]
+
+    def __str__(self) -> str:
+        return f"{self.name} in {self.run}"
+
+    @property
+    def warnings(self) -> list[str]:
+        return [entry["message"] for entry in self.log if entry["level"] == "warning"]
+
+    @property
+    def seconds(self) -> float | None:
+        return (self.finished_at - self.started_at).total_seconds() if self.finished_at else None
+
+
+class ItemChunk(models.Model):
+    """About a megabyte of a node's items, as a JSON array."""
+
+    node_run = models.ForeignKey(NodeRun, models.CASCADE, related_name="chunks")
+    output = models.TextField()
+    count = models.IntegerField()
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"{self.count} items of {self.node_run}"
+
+
+class Effect(models.Model):
+    """Something that a node has done for one item, and must not do again. No result means begun."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="effects")
+    key = models.CharField(max_length=32, unique=True)
+    result = models.TextField(blank=True)
+    note = models.JSONField(null=True)
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Heartbeat(models.Model):
+    executor_id = models.TextField(unique=True)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.executor_id

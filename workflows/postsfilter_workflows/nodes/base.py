@@ -1,0 +1,133 @@
+"""A node type is a set of operations. An operation's fields are its parameter schema."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from postsfilter.errors import PostsFilterError
+from postsfilter.language import InvalidFilter
+from postsfilter.language.limits import MAX_INTEGER, MAX_VALUES
+from postsfilter.language.names import nearest
+from postsfilter_workflows.context import Context
+from postsfilter_workflows.definition import Node, explain
+from postsfilter_workflows.errors import Flaw, InvalidWorkflow
+
+Json = dict[str, Any]
+
+# Parameters with these widgets are programs themselves, and take no expressions.
+VERBATIM_WIDGETS = ("code", "template", "fixed")
+
+
+def _as_list(value: Any) -> Any:
+    if value == "":
+        return []
+    listed = value if isinstance(value, list | tuple) else [value]
+    return [inner for each in listed for inner in (each if isinstance(each, list | tuple) else [each])]
+
+
+Names = Annotated[list[str], BeforeValidator(_as_list), Field(max_length=MAX_VALUES)]
+Id = Annotated[int, Field(ge=0, le=MAX_INTEGER)]
+
+
+def parameter(default: Any, description: str, *, widget: str = "", group: str = "", **limits: Any) -> Any:
+    """A field of an operation. A default of `...` makes it required."""
+    hints: dict[str, Any] = {name: hint for name, hint in (("widget", widget), ("group", group)) if hint}
+    return Field(default, description=description, json_schema_extra=hints, **limits)
+
+
+@dataclass
+class Review:
+    """What an operation finds wrong with itself before it is published."""
+
+    node: Node
+    timezone: tzinfo
+    errors: list[Flaw] = field(default_factory=list)
+    notes: list[Flaw] = field(default_factory=list)
+
+    def error(self, parameter: str | None, message: str, suggestion: str | None = None) -> None:
+        self.errors.append(Flaw(message, suggestion=suggestion, node=self.node.name, field=parameter))
+
+    def note(self, parameter: str | None, message: str) -> None:
+        self.notes.append(Flaw(message, node=self.node.name, field=parameter))
+
+    @contextmanager
+    def of(self, parameter: str | None) -> Iterator[None]:
+        """An error raised inside becomes one of that parameter."""
+        try:
+            yield
+        except (PostsFilterError, InvalidFilter) as error:
+            self.error(parameter, str(error))
+
+
+class Operation(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
+
+    # "item": `run` is called for each input item. "input": once, even with no item. "distinct": for each
+    # item whose parameters differ from the earlier ones'.
+    runs_for_each: ClassVar[str] = "item"
+
+    def run(self, context: Context) -> Iterable[Json | tuple[str, Json]]:
+        """Give each item's json or, where the node has several outputs, (output, json)."""
+        raise NotImplementedError
+
+    def review(self, review: Review) -> None:
+        """A parameter that holds an expression is None here."""
+
+    @classmethod
+    def widget_of(cls, name: str) -> str:
+        hints = cls.model_fields[name].json_schema_extra if name in cls.model_fields else None
+        return str(hints.get("widget", "")) if isinstance(hints, dict) else ""
+
+    @classmethod
+    def read(cls, node: Node, values: Mapping[str, Any]) -> "Operation":
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            flaws = []
+            for each in error.errors():
+                message, suggestion = explain(each, list(cls.model_fields))
+                name = str(each["loc"][0]) if each["loc"] else None
+                flaws.append(Flaw(message, suggestion=suggestion, node=node.name, field=name))
+            raise InvalidWorkflow(list(dict.fromkeys(flaws))) from None
+
+
+@dataclass(frozen=True)
+class NodeType:
+    """`name` is trigger:… or action:…. Of several operations, the parameter `operation` chooses one."""
+
+    name: str
+    label: str
+    description: str
+    operations: Mapping[str, type[Operation]] | type[Operation]
+    outputs: tuple[str, ...] = ("main",)
+
+    @property
+    def is_trigger(self) -> bool:
+        return self.name.startswith("trigger:")
+
+    def operation_of(self, node: Node) -> tuple[type[Operation], Json]:
+        """The operation, and the parameters that are given. A null is not given."""
+        given = {name: value for name, value in node.parameters.items() if value is not None}
+        if not isinstance(self.operations, Mapping):
+            return self.operations, given
+        chosen = str(given.pop("operation", ""))
+        if chosen not in self.operations:
+            message, suggestion = f"Choose one of {', '.join(self.operations)}.", nearest(chosen, self.operations)
+            raise InvalidWorkflow([Flaw(message, suggestion=suggestion, node=node.name, field="operation")])
+        return self.operations[chosen], given
+
+    def describe(self) -> Json:
+        operations = self.operations if isinstance(self.operations, Mapping) else {"": self.operations}
+        return {
+            "type": self.name,
+            "label": self.label,
+            "description": self.description,
+            "outputs": list(self.outputs),
+            "operations": [
+                {"name": name or None, "schema": each.model_json_schema()} for name, each in operations.items()
+            ],
+        }

@@ -1,0 +1,112 @@
+"""The HTTP request node."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Literal
+from urllib.parse import quote
+
+from postsfilter_workflows import audience, network
+from postsfilter_workflows.context import Context
+from postsfilter_workflows.effects import send_once
+from postsfilter_workflows.errors import NodeError, TemporaryError
+from postsfilter_workflows.items import encode
+from postsfilter_workflows.links import with_absolute_links
+from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
+from postsfilter_workflows.nodes.publishing import wider_audience_parameter
+
+_SECRET_PREFIX = "POSTSFILTER_CREDENTIAL_"
+_SECRET_HEADERS = re.compile(r"authorization|cookie|api-?key|token|secret", re.IGNORECASE)
+_NAMED_SECRET = re.compile(r"""secret\(\s*\\?["'](\w+)""")
+
+
+class _Secrets:
+    """`secret("NAME")` gives a mark. The value takes its place only in the request itself."""
+
+    def __init__(self, context: Context) -> None:
+        self._marked = re.compile(rf"{context.secret_mark}(\w+?){context.secret_mark}")
+        self._used: set[str] = set()
+
+    def reveal(self, text: str, as_json: bool = False) -> str:
+        def value_of(mark: re.Match[str]) -> str:
+            value = _secret(mark[1])
+            self._used |= {value, json.dumps(value)[1:-1], quote(value, safe=""), value.replace("/", "\\/")}
+            return json.dumps(value)[1:-1] if as_json else value
+
+        return self._marked.sub(value_of, text)
+
+    def conceal(self, text: str) -> str:
+        """Servers quote what they were sent."""
+        for value in sorted(self._used, key=len, reverse=True):
+            text = text.replace(value, "[secret]")
+        return self._marked.sub("[secret]", text)
+
+
+def _secret(name: str) -> str:
+    if not (value := os.environ.get(_SECRET_PREFIX + name)):
+        raise NodeError(f"The secret {name} is not set: set {_SECRET_PREFIX}{name} in the environment.")
+    return value
+
+
+class HttpRequest(Operation):
+    url: str = parameter(..., "Values inside it are percent-encoded.", widget="url", min_length=1, max_length=8_000)
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = parameter("GET", "The method.")
+    headers: dict[str, str] = parameter({}, 'For a key, write `{{ secret("NAME") }}`.', widget="pairs")
+    body: Any = parameter(None, "A text is sent as it is, and anything else as JSON.", widget="json")
+    allow_wider_audience: bool = wider_audience_parameter()
+
+    def review(self, review: Review) -> None:
+        typed = review.node.parameters.get("headers")
+        for name, value in typed.items() if isinstance(typed, dict) else ():
+            if _SECRET_HEADERS.search(name) and "{{" not in str(value):
+                review.error("headers", f'{name} would be stored and exported. Write {{{{ secret("NAME") }}}} instead.')
+        if self.url is not None and not self.url.lower().startswith(("http://", "https://")):
+            review.error("url", "The address must begin with http:// or https://.")
+        for field, value in review.node.parameters.items():
+            for name in _NAMED_SECRET.findall(str(value)):
+                with review.of(field):
+                    _secret(name)
+
+    def run(self, context: Context) -> Iterator[Json]:
+        if not self.allow_wider_audience:
+            audience.check_sending(context.sources)
+        secrets, body = _Secrets(context), with_absolute_links(self.body)
+        if context.dry_run:
+            request = {"method": self.method, "url": self.url, "headers": self.headers, "body": body}
+            context.log("Dry run: no request is made.")
+            yield {
+                "request": json.loads(secrets.conceal(encode(request).decode())),
+                "status": None,
+                "body": None,
+                "dry_run": True,
+            }
+            return
+        try:
+            yield send_once(context, lambda: self._send(context, secrets, body))
+        except NodeError as error:
+            raise type(error)(secrets.conceal(str(error))) from None
+
+    def _send(self, context: Context, secrets: _Secrets, body: Any) -> Json:
+        is_json = not isinstance(body, str | None)
+        headers = {"Idempotency-Key": context.effect_key}
+        if body is not None:
+            headers["Content-Type"] = "application/json" if is_json else "text/plain; charset=utf-8"
+            body = secrets.reveal(encode(body).decode() if is_json else body, is_json).encode()
+        headers |= {name.title(): secrets.reveal(value) for name, value in self.headers.items()}
+        response = network.request(context, self.method, secrets.reveal(self.url), headers, body)
+        answer: Any = secrets.conceal(response.body.decode(errors="replace"))
+        if response.status >= 300:
+            error = TemporaryError if response.status in (408, 429) or response.status >= 500 else NodeError
+            detail = "Redirects are not followed." if response.status < 400 else answer[:300]
+            raise error(f"The server answered {response.status}. {detail}".strip())
+        if "json" in response.headers.get("Content-Type", ""):
+            with suppress(ValueError, RecursionError):
+                answer = json.loads(answer)
+        return {"status": response.status, "body": answer}
+
+
+NODE_TYPES = [
+    NodeType("action:http_request", "HTTP request", "Makes a request for each item, at least once.", HttpRequest)
+]

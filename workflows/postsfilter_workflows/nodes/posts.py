@@ -1,0 +1,55 @@
+"""The Post node."""
+
+from collections.abc import Iterator
+
+from postsfilter import posting
+from postsfilter_workflows import audience
+from postsfilter_workflows.context import Context
+from postsfilter_workflows.nodes.base import Id, Json, NodeType, Review, parameter
+from postsfilter_workflows.nodes.post_list import ListPosts
+from postsfilter_workflows.nodes.publishing import UNMADE_ID, Publishing
+from postsfilter_workflows.nodes.reading import Reading, post_as_json
+
+
+class GetPost(Reading):
+    post_id: Id = parameter(..., "The post's id.")
+    include_raw: bool = parameter(True, "Include the Markdown.")
+    include_cooked: bool = parameter(False, "Include the HTML.")
+
+    def run(self, context: Context) -> Iterator[Json]:
+        guardian = self.guardian(context)
+        options = {"include_raw": self.include_raw, "include_cooked": self.include_cooked}
+        yield {"post": post_as_json(context, guardian.get_post(self.post_id), guardian, **options)}
+
+
+class CreatePost(Publishing):
+    topic_id: Id = parameter(..., "The topic to reply in.", widget="topic")
+    reply_to_post_number: Id | None = parameter(None, "The post that it answers.")
+
+    def review(self, review: Review) -> None:
+        super().review(review)
+        if self.topic_id is not None and self.author_username is not None and not review.errors:
+            with review.of("topic_id"):
+                self.author().get_topic(self.topic_id)
+
+    def run(self, context: Context) -> Iterator[Json]:
+        fields = {"topic_id": self.topic_id, "raw": self.raw, "reply_to_post_number": self.reply_to_post_number}
+        if context.dry_run and self.topic_id == UNMADE_ID:
+            context.log("Dry run: this would reply in the topic that an earlier node would make.")
+            yield {"post": fields | {"id": UNMADE_ID}, "dry_run": True}
+            return
+        author = self.author()
+        yield self.publish(
+            context,
+            audience.sources_of_topic(author.get_topic(self.topic_id)),
+            lambda: posting.reply(author, self.topic_id, self.raw, reply_to=self.reply_to_post_number),
+            fields,
+        )
+
+
+NODE_TYPES = [
+    NodeType(
+        "action:post", "Post", "List, get or create posts.", {"list": ListPosts, "get": GetPost, "create": CreatePost}
+    ),
+    NodeType("action:create_post", "Create post", "Reply in a topic, as Post: create does.", CreatePost),
+]

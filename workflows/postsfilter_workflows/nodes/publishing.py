@@ -1,0 +1,72 @@
+"""What the nodes that create a post or topic share: the author, the audience check, and where it goes."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from postsfilter.guardian import Guardian
+from postsfilter.models import Forum, Post
+from postsfilter_workflows import audience, discourse
+from postsfilter_workflows.context import Context
+from postsfilter_workflows.effects import write_once
+from postsfilter_workflows.errors import NodeError
+from postsfilter_workflows.nodes.base import Json, Operation, Review, parameter
+from postsfilter_workflows.nodes.reading import post_as_json
+
+# In a dry run, the id of what would have been made.
+UNMADE_ID = 0
+
+
+def wider_audience_parameter() -> Any:
+    return parameter(
+        False, "Go ahead even where this reaches people who may not read what the run has read.", widget="fixed"
+    )
+
+
+class Publishing(Operation):
+    raw: str = parameter(..., "The text, as Markdown.", widget="markdown", min_length=1)
+    author_username: str = parameter("system", "Who writes it.", widget="member")
+    deliver_to: Literal["site", "discourse"] = parameter(
+        "site", "This site alone, or the Discourse site that it mirrors.", widget="fixed"
+    )
+    allow_wider_audience: bool = wider_audience_parameter()
+
+    def review(self, review: Review) -> None:
+        with review.of("author_username"):
+            if self.author_username is not None:
+                self.author()
+        with review.of("deliver_to"):
+            review.note("deliver_to", self._whereabouts())
+
+    def author(self) -> Guardian:
+        guardian = Guardian.for_username(self.author_username).snapshot()
+        if not (guardian.member or guardian.is_admin):
+            raise NodeError(f"{guardian} may not post. Name a member, or system.")
+        return guardian
+
+    def publish(
+        self, context: Context, destination: set[audience.Source], write: Callable[[], Post], fields: Json
+    ) -> Json:
+        """`write` makes the post here, and `fields` are Discourse's for it."""
+        is_local = self.deliver_to == "site"
+        if not self.allow_wider_audience:
+            # On Discourse, anyone with the link reads an unlisted topic.
+            audience.check_publishing(context.sources, destination if is_local else destination - {audience.UNLISTED})
+        whereabouts, author = self._whereabouts(), self.author()
+        context.log(("Dry run: nothing is written. " if context.dry_run else "") + whereabouts)
+        context.remember(destination)
+        if is_local:
+            post = write_once(context, lambda: post_as_json(context, write(), author.current()))
+        elif context.dry_run:
+            post = fields
+        else:
+            post = discourse.deliver(context, author.member.username if author.member else "system", fields)
+        if context.dry_run:
+            post = post | {"id": UNMADE_ID, "topic_id": fields.get("topic_id", UNMADE_ID), "post_url": None}
+        return {"post": post, "delivered_to": "site" if is_local else discourse.address(), "dry_run": context.dry_run}
+
+    def _whereabouts(self) -> str:
+        if self.deliver_to == "discourse":
+            return f"The post appears on {discourse.address()}, and here after the next import."
+        forum = Forum.load()
+        is_mirror = forum.imported_at and not forum.is_demo
+        return f"The post appears on this site only{f', not on {forum.url or forum}' if is_mirror else ''}."

@@ -1,0 +1,155 @@
+"""What the nodes that read share: the actor, and the rules that keep a report from widening unnoticed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from django.db.models import Q
+
+from postsfilter.categories import CategoryTree
+from postsfilter.compiler import Junction, Literal, Resolved
+from postsfilter.conditions import TopicHasText
+from postsfilter.errors import UnknownActor
+from postsfilter.guardian import Guardian
+from postsfilter.language import Query, term
+from postsfilter.language.problems import quote
+from postsfilter.language.tree import EVERYTHING, Node, Not, Term
+from postsfilter.models import Post
+from postsfilter.query import PostsFilter
+from postsfilter.resolver import UnknownName
+from postsfilter.serializer import serialize_posts
+from postsfilter.text.index import TextMatches
+from postsfilter_workflows import audience
+from postsfilter_workflows.context import Context
+from postsfilter_workflows.errors import NodeError
+from postsfilter_workflows.filling import has_slot, parse_with_slots
+from postsfilter_workflows.nodes.base import Json, Operation, Review, parameter
+
+LOCKED_OUT = "The forum requires a login, so anonymous sees nothing. Set actor_username to logged_in."
+
+
+class Reading(Operation):
+    actor_username: str = parameter(
+        "system", "Whose permissions apply: a member, system, logged_in or anonymous.", widget="actor", group="Actor"
+    )
+
+    def guardian(self, context: Context) -> Guardian:
+        guardian = Guardian.for_username(self.actor_username).snapshot()
+        if guardian.access.is_locked_out:
+            context.warn(LOCKED_OUT)
+        return guardian
+
+    def search(self, context: Context, query: Query, offset: int = 0) -> PostsFilter:
+        found = PostsFilter(query, self.guardian(context), offset=offset, now=context.now, timezone=context.timezone)
+        if mistakes := list(_mistakes(found, is_publishing=False)):
+            raise NodeError(" ".join(mistakes))
+        for warning in found.warnings:
+            context.warn(str(warning))
+        context.remember({audience.FORUM, *found.resolution.used})
+        return found
+
+    def queries(self) -> dict[str, Query]:
+        """The part of the query that each parameter makes."""
+        return {}
+
+    def review(self, review: Review) -> None:
+        try:
+            # An actor that an expression gives is checked when it is known.
+            guardian = Guardian.for_username(
+                "system" if self.actor_username is None else self.actor_username
+            ).snapshot()
+        except UnknownActor as error:
+            review.error("actor_username", str(error))
+            return
+        if guardian.access.is_locked_out:
+            review.note("actor_username", LOCKED_OUT)
+        queries = self.queries()
+        if "{{" in str(review.node.parameters.get("query")):
+            with review.of("query"):
+                slotted, _ = parse_with_slots(review.node.parameters["query"])
+                queries["query"] = Query(_without_slots(slotted.root))
+        for name, query in queries.items():
+            found = PostsFilter(query, guardian, timezone=review.timezone)
+            for mistake in _mistakes(found, is_publishing=True):
+                review.error(name, mistake)
+            for unknown in found.resolution.unknown:
+                if not unknown.is_excluded and not guardian.access.is_locked_out and _exists(unknown):
+                    review.note(
+                        name, f"{guardian} cannot see the {unknown.kind} {quote(unknown.name)}, so it matches nothing."
+                    )
+
+
+def _without_slots(node: Node) -> Node:
+    if isinstance(node, Term):
+        return EVERYTHING if has_slot(node) else node
+    return (
+        Not(_without_slots(node.child))
+        if isinstance(node, Not)
+        else replace(node, children=tuple(map(_without_slots, node.children)))
+    )
+
+
+def _mistakes(found: PostsFilter, is_publishing: bool) -> Iterator[str]:
+    if found.errors:
+        for_system = PostsFilter(found.query, Guardian.for_username("system"), timezone=found.timezone).errors
+        for error in found.errors:
+            needs_staff = error.message.startswith("There is no filter") and error.fragment not in [
+                each.fragment for each in for_system
+            ]
+            yield (
+                f"{error.fragment} needs staff, and {found.guardian} is not. Set actor_username to system."
+                if needs_staff
+                else str(error)
+            )
+        return
+    for unknown in found.resolution.unknown:
+        named = f"{unknown.kind} {quote(unknown.name)}"
+        if (unknown.is_excluded or is_publishing) and not _exists(unknown):
+            near = [
+                each.suggestion for each in found.warnings if quote(unknown.name) in each.message and each.suggestion
+            ]
+            consequence = ", so excluding it would exclude nothing" * unknown.is_excluded
+            yield f"The {named} does not exist{consequence}." + "".join(f" Did you mean {each}?" for each in near[:1])
+        elif unknown.is_excluded and unknown.kind != "category" and not found.guardian.access.is_locked_out:
+            yield (
+                f"{found.guardian} cannot see the {named}, so excluding it would exclude nothing."
+                " Set actor_username to someone who can, such as system."
+            )
+
+
+def _exists(unknown: UnknownName) -> bool:
+    if unknown.kind == "category":
+        # Also one that the settings exclude, which not even system sees.
+        return bool(CategoryTree.load().find(unknown.name))
+    return not PostsFilter(term(unknown.key, unknown.name), Guardian.for_username("system")).warnings
+
+
+def post_as_json(context: Context, post: Post, guardian: Guardian, **options: bool) -> Json:
+    remember_posts(context, [post], guardian)
+    for serialized in serialize_posts([post], guardian, **options):
+        return serialized
+    raise guardian.not_found("post", post.pk)
+
+
+def remember_posts(context: Context, posts: list[Post], guardian: Guardian) -> None:
+    context.remember(source for post in posts for source in audience.sources_of_post(post))
+    context.remember(audience.sources_of_tags(guardian, {post.topic_id for post in posts}))
+
+
+def remember_searched_text(context: Context, found: PostsFilter, topic_ids: set[int]) -> None:
+    """topic_keywords can pick an open post for the words of a whisper beside it."""
+    for literal in _literals(found.resolution.tree):
+        if isinstance(literal.condition, TopicHasText):
+            private = found.guardian.posts().filter(
+                Q(whisper=True) | Q(hidden=True), TextMatches(literal.condition.phrases)
+            )
+            for topic_id, whisper, hidden in private.values_list("topic_id", "whisper", "hidden"):
+                if literal.negated or topic_id in topic_ids:
+                    context.remember([audience.WHISPER] * whisper + [audience.HIDDEN] * hidden)
+
+
+def _literals(node: Resolved) -> Iterator[Literal]:
+    if isinstance(node, Junction):
+        for part in node.parts:
+            yield from _literals(part)
+    else:
+        yield node

@@ -1,0 +1,38 @@
+"""The node that brings the mirror up to date."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from postsfilter import conf
+from postsfilter.sources.errors import SourceError
+from postsfilter.sources.importing import import_forum
+from postsfilter_workflows.context import Context
+from postsfilter_workflows.errors import TemporaryError
+from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review
+
+_NO_SOURCE = "POSTSFILTER_SOURCE is not set, so the forum is read as it was last imported."
+
+
+class Refresh(Operation):
+    runs_for_each: ClassVar[str] = "input"
+
+    def review(self, review: Review) -> None:
+        if not conf.setting("POSTSFILTER_SOURCE"):
+            review.note(None, _NO_SOURCE)
+
+    def run(self, context: Context) -> Iterator[Json]:
+        source = conf.setting("POSTSFILTER_SOURCE")
+        if not source or context.dry_run:
+            context.log("Dry run: nothing is imported." if source else _NO_SOURCE)
+        else:
+            try:
+                context.log(str(import_forum(source)))
+            except SourceError as error:
+                raise TemporaryError(str(error)) from None
+        # Its counts stay in the log: they include posts that most may not see.
+        yield {"refreshed": bool(source) and not context.dry_run}
+
+
+NODE_TYPES = [
+    NodeType("action:refresh_forum", "Refresh forum", "Imports POSTSFILTER_SOURCE, where that is set.", Refresh)
+]

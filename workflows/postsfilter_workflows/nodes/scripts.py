@@ -1,0 +1,114 @@
+"""The Code and Template nodes."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal
+
+from postsfilter_workflows import expressions, scope, templating
+from postsfilter_workflows.context import Context
+from postsfilter_workflows.errors import NodeError
+from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
+from postsfilter_workflows.sandbox import DEFAULT_MEMORY_MB, ScriptError, sandbox
+
+MAX_SCRIPT_CHARACTERS = 100_000
+
+
+class _Script(Operation):
+    runs_for_each: ClassVar[str] = "input"
+
+    mode: Literal["all_items", "each_item"] = parameter(
+        "all_items", "Once with `items`, or for each `item`.", widget="fixed"
+    )
+
+    def _turns(self, context: Context) -> Iterator[dict[str, Any]]:
+        if self.mode == "all_items":
+            yield {}
+        else:
+            yield from ({"item": item, "index": index} for index, item in enumerate(context.items()))
+
+
+def _located(error: ScriptError, line: int | None, turn: dict[str, Any]) -> NodeError:
+    place = ", ".join(filter(None, (line and f"line {line}", f"item {turn['index']}" if turn else "")))  # type: ignore[arg-type]
+    return NodeError(f"{error} ({place})" if place else str(error))
+
+
+class Code(_Script):
+    code: str = parameter(
+        ..., "Python that returns a dictionary or a list of them.", widget="code", max_length=MAX_SCRIPT_CHARACTERS
+    )
+    memory_limit_mb: float = parameter(DEFAULT_MEMORY_MB, "Besides what its input takes.", gt=0, le=2_048)
+
+    def review(self, review: Review) -> None:
+        with review.of("code"):
+            self._tree()
+
+    def _tree(self) -> ast.AST:
+        try:
+            return ast.parse(self.code)
+        except SyntaxError as error:
+            raise NodeError(f"SyntaxError: {error.msg} (line {error.lineno})") from None
+        except (ValueError, RecursionError, MemoryError):
+            raise NodeError("The code nests too deep.") from None
+
+    def run(self, context: Context) -> Iterator[Json]:
+        with sandbox(context, self.memory_limit_mb) as box:
+            scope.provide(box, context, [self._tree()])
+            for turn in self._turns(context):
+                try:
+                    yield from _as_items(box.run(self.code, **turn), may_be_none=bool(turn))
+                except ScriptError as error:
+                    raise _located(error, error.line, turn) from None
+
+
+def _as_items(result: Any, may_be_none: bool) -> Iterator[Json]:
+    results = [] if result is None and may_be_none else list(result) if isinstance(result, list | tuple) else [result]
+    del result
+    results.reverse()
+    while results:
+        each = results.pop()
+        if not isinstance(each, dict):
+            raise NodeError(f"The code must return a dictionary or a list of them, not {type(each).__name__}.")
+        yield each["json"] if each.keys() == {"json"} and isinstance(each["json"], dict) else each
+
+
+class Template(_Script):
+    template: str = parameter(
+        ...,
+        "Markdown, with `{{ values }}`, `{% for %}` and `{% if %}`.",
+        widget="template",
+        max_length=MAX_SCRIPT_CHARACTERS,
+    )
+
+    def review(self, review: Review) -> None:
+        with review.of("template"):
+            templating.compile_template(self.template)
+
+    def run(self, context: Context) -> Iterator[Json]:
+        template = templating.compile_template(self.template)
+        with sandbox(context) as box:
+            box.run(expressions.PRELUDE + templating.PRELUDE)
+            scope.provide(box, context, template.trees)
+            for turn in self._turns(context):
+                item = turn["item"]["json"] if turn else {}
+                try:
+                    pieces = box.run(template.code, **turn, **({"json": item} if turn else {}))
+                except ScriptError as error:
+                    raise _located(error, error.line and template.lines[error.line - 1], turn) from None
+                yield item | {"text": "".join(map(_as_markdown, pieces)).strip()}
+
+
+def _as_markdown(piece: Any) -> str:
+    """The template's own text as it is. A value is escaped, unless markdown() vouches for it."""
+    if isinstance(piece, str):
+        return piece
+    (value,) = piece
+    if isinstance(value, tuple) and value[:1] == ("_markdown",):
+        return expressions.as_text(value[1])
+    text = expressions.as_text(value)
+    return templating.escape_markdown(text) if isinstance(value, str | list | dict | tuple) else text
+
+
+NODE_TYPES = [
+    NodeType("action:code", "Code", "Runs Python in a sandbox, with no files or network.", Code),
+    NodeType("action:template", "Template", "Writes Markdown from items, as the field `text`.", Template),
+]

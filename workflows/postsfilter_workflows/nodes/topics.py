@@ -1,0 +1,156 @@
+"""The Topic node."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from postsfilter import posting
+from postsfilter.filters.tags import find_tags
+from postsfilter.guardian import Guardian
+from postsfilter.language import Query, term
+from postsfilter.language.problems import quote
+from postsfilter.models import Post
+from postsfilter_workflows import audience
+from postsfilter_workflows.context import Context
+from postsfilter_workflows.effects import write_once
+from postsfilter_workflows.nodes.base import Id, Json, Names, NodeType, Operation, Review, parameter
+from postsfilter_workflows.nodes.post_list import Selecting, Shape
+from postsfilter_workflows.nodes.publishing import UNMADE_ID, Publishing
+from postsfilter_workflows.nodes.reading import Reading, post_as_json
+
+_WITHOUT_TEXT = {"include_raw": False, "include_cooked": False}
+_FROM_FIRST_POST = (
+    "username",
+    "created_at",
+    "excerpt",
+    "like_count",
+    "category_id",
+    "category_name",
+    "tags",
+    "close_reason",
+)
+
+
+def _topic_of(first_post: Json, row: Post | None = None) -> Json:
+    """A topic is its serialized first post under other names, with its state."""
+    names = {"id": "topic_id", "title": "topic_title", "slug": "topic_slug", "url": "post_url"}
+    topic = {
+        name: first_post.get(source) for name, source in (names | {name: name for name in _FROM_FIRST_POST}).items()
+    }
+    state = {"closed": False, "archived": False, "reply_count": 0}
+    return {"topic": topic | ({name: getattr(row.topic, name) for name in state} if row else state)}
+
+
+class ListTopics(Selecting):
+    """One item for each topic whose first post matches, `{"topic": {…}}`."""
+
+    def queries(self) -> dict[str, Query]:
+        return super().queries() | {"operation": term("post_type", "first") & term("post_type", "regular")}
+
+    def run(self, context: Context) -> Iterator[Json]:
+        return self.select(context, Shape(_topic_of, _WITHOUT_TEXT))
+
+
+class GetTopic(Reading):
+    topic_id: Id = parameter(..., "The topic's id.", widget="topic")
+
+    def run(self, context: Context) -> Iterator[Json]:
+        guardian = self.guardian(context)
+        first = guardian.posts().filter(topic_id=self.topic_id).order_by("number").first()
+        if first is None:
+            raise guardian.not_found("topic", self.topic_id)
+        post = post_as_json(context, first, guardian, include_cooked=False)
+        yield _topic_of(post, first) | {"post": post}
+
+
+def _review_tags(review: Review, names: list[str] | None, guardian: Guardian, may_be_new: bool) -> None:
+    for name in (name for name, ids in find_tags(names or (), guardian).items() if not ids):
+        if may_be_new and guardian.is_admin:
+            review.note("tags", f"The tag {quote(name)} does not exist yet, and will be made.")
+        else:
+            review.error("tags", f"No tag that {guardian} can see is called {quote(name)}.")
+
+
+class CreateTopic(Publishing):
+    title: str = parameter(..., "The title.", min_length=1)
+    category: str = parameter(
+        "", "A slug, name, path or id. Without one, everyone can read the topic.", widget="category"
+    )
+    tags: Names = parameter([], "Its tags.", widget="tag")
+
+    def review(self, review: Review) -> None:
+        super().review(review)
+        if self.author_username is not None and not review.errors:
+            _review_tags(review, self.tags, self.author(), may_be_new=True)
+            with review.of("category"):
+                posting.find_category(self.author(), self.category or None)
+
+    def run(self, context: Context) -> Iterator[Json]:
+        author = self.author()
+        is_given = self.category or "{{" in str(context.node.parameters.get("category"))
+        category_id = posting.find_category(author, self.category if is_given else None)
+        result = self.publish(
+            context,
+            set() if category_id is None else {("category", category_id)},
+            lambda: posting.create_topic(author, self.title, self.raw, category=category_id, tags=self.tags),
+            {"title": self.title, "raw": self.raw, "category": category_id, "tags": self.tags},
+        )
+        yield _topic_of({"topic_title": self.title, **result["post"]}) | result
+
+
+class _ChangeTags(Operation):
+    change: ClassVar[str]
+
+    topic_id: Id = parameter(..., "The topic's id.", widget="topic")
+    tags: Names = parameter(..., "The tags.", widget="tag")
+    author_username: str = parameter(
+        "system", "Who makes the change, which is made on this site only.", widget="member"
+    )
+
+    def review(self, review: Review) -> None:
+        with review.of("author_username"):
+            guardian = Guardian.for_username(self.author_username or "system")
+            _review_tags(review, self.tags, guardian, may_be_new=self.change != "remove")
+
+    def run(self, context: Context) -> Iterator[Json]:
+        guardian = Guardian.for_username(self.author_username)
+
+        def write() -> Json:
+            tags = posting.tag_topic(guardian, self.topic_id, **{self.change: self.tags})
+            return {"topic": {"id": self.topic_id, "tags": tags}, "dry_run": context.dry_run}
+
+        if context.dry_run and self.topic_id == UNMADE_ID:
+            yield {"topic": {"id": UNMADE_ID, "tags": self.tags}, "dry_run": True}
+            return
+        result = write_once(context, write)
+        context.remember(audience.sources_of_topic(guardian.get_topic(self.topic_id)))
+        context.remember(audience.sources_of_tags(guardian, [self.topic_id]))
+        yield result
+
+
+class AddTags(_ChangeTags):
+    change = "add"
+
+
+class RemoveTags(_ChangeTags):
+    change = "remove"
+
+
+class ReplaceTags(_ChangeTags):
+    change = "replace"
+
+
+NODE_TYPES = [
+    NodeType(
+        "action:topic",
+        "Topic",
+        "Create, get, list or tag topics.",
+        {
+            "create": CreateTopic,
+            "get": GetTopic,
+            "list": ListTopics,
+            "add_tags": AddTags,
+            "remove_tags": RemoveTags,
+            "replace_tags": ReplaceTags,
+        },
+    )
+]

@@ -1,0 +1,85 @@
+"""The nodes that start a run."""
+
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
+from typing import ClassVar
+
+from pydantic import ValidationInfo, field_validator
+
+from postsfilter.language import Query, parse
+from postsfilter.models import Post
+from postsfilter.serializer import format_time
+from postsfilter.time_limit import time_limit
+from postsfilter_workflows import schedules
+from postsfilter_workflows.context import Context
+from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
+from postsfilter_workflows.nodes.reading import Reading, post_as_json, remember_searched_text
+
+
+class Manual(Operation):
+    runs_for_each: ClassVar[str] = "input"
+
+    def run(self, context: Context) -> Iterator[Json]:
+        yield {}
+
+
+class Schedule(Operation):
+    runs_for_each: ClassVar[str] = "input"
+
+    cron: str = parameter(
+        "", "Five fields, in the workflow's time zone, such as `0 9 * * mon`.", widget="fixed", max_length=200
+    )
+    interval: str = parameter("", "Instead of cron: such as `15 minutes`, `6 hours` or `1 day`.", widget="fixed")
+
+    @field_validator("cron", "interval")
+    @classmethod
+    def _is_readable(cls, text: str, info: ValidationInfo) -> str:
+        if text:
+            (schedules.check_cron if info.field_name == "cron" else schedules.read_interval)(text)
+        return text
+
+    def review(self, review: Review) -> None:
+        if bool(self.cron) == bool(self.interval):
+            review.error("cron", "Give either cron or interval.")
+
+    def times_after(self, moment: datetime, zone: tzinfo) -> Iterator[datetime]:
+        return schedules.times_after(moment, zone, self.cron, self.interval)
+
+    def run(self, context: Context) -> Iterator[Json]:
+        yield {"scheduled_at": format_time(context.now)}
+
+
+class PostCreated(Reading):
+    runs_for_each: ClassVar[str] = "input"
+
+    query: str = parameter("", "Only posts that match this start a run.", widget="query")
+    include_imported: bool = parameter(False, "New posts of later imports start runs too.", widget="fixed")
+
+    def queries(self) -> dict[str, Query]:
+        return {"query": parse(self.query or "")}
+
+    def review(self, review: Review) -> None:
+        for name in (name for name, value in review.node.parameters.items() if "{{" in str(value)):
+            review.error(name, "A trigger comes first, so it takes no expression.")
+        super().review(review)
+
+    def run(self, context: Context) -> Iterator[Json]:
+        post_id = context.run.post_id
+        found = self.search(context, parse(self.query))
+        found.scope = None if post_id is None else Post.objects.filter(pk=post_id)
+        with time_limit(context.seconds_left):
+            post = found.search().first()
+        if post is None:
+            context.warn("No post matches the query." if post_id is None else "The post no longer matches the query.")
+            return
+        if post_id is None:
+            context.warn("No new post started this run, so it takes the first that matches.")
+        remember_searched_text(context, found, {post.topic_id})
+        yield {"post": post_as_json(context, post, found.guardian)}
+
+
+NODE_TYPES = [
+    NodeType("trigger:manual", "Manual", "Starts when an admin runs the workflow.", Manual),
+    NodeType("trigger:schedule", "Schedule", "Starts at set times.", Schedule),
+    NodeType("trigger:post_created", "Post created", "Starts for each new post that matches a query.", PostCreated),
+]

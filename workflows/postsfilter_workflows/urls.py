@@ -1,0 +1,29 @@
+"""Include this before `postsfilter.urls`, under the same prefix."""
+
+from django.urls import path
+
+from postsfilter_workflows import pages
+from postsfilter_workflows.api import runs, workflows
+
+app_name = "postsfilter_workflows"
+
+urlpatterns = [
+    path("workflows/", pages.workflow_list, name="list"),
+    path("workflows/runs/<int:run_id>/", pages.run_detail, name="run"),
+    path("api/workflows/", workflows.WorkflowList.as_view()),
+    path("api/workflows/check/", workflows.Check.as_view()),
+    path("api/workflows/templates/", workflows.Templates.as_view()),
+    path("api/workflows/<str:id>/", workflows.WorkflowDetail.as_view()),
+    path("api/workflows/<str:id>/publish/", workflows.Publish.as_view()),
+    path("api/workflows/<str:id>/pause/", workflows.Pause.as_view()),
+    path("api/workflows/<str:id>/resume/", workflows.Resume.as_view()),
+    path("api/workflows/<str:id>/versions/", workflows.Versions.as_view()),
+    path("api/workflows/<str:id>/restore/", workflows.Restore.as_view()),
+    path("api/workflows/<str:id>/runs/", runs.StartRun.as_view()),
+    path("api/runs/", runs.RunList.as_view()),
+    path("api/runs/<str:id>/", runs.RunDetail.as_view()),
+    path("api/runs/<str:id>/items/", runs.Items.as_view()),
+    path("api/runs/<str:id>/cancel/", runs.Cancel.as_view()),
+    path("api/runs/<str:id>/retry/", runs.Retry.as_view()),
+    path("api/node-types/", workflows.NodeTypes.as_view()),
+]
