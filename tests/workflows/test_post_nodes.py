@@ -134,6 +134,7 @@ def test_get():
 
 @pytest.mark.parametrize("kind", [{"kind": "post", "operation": "create"}, {"kind": "create_post"}])
 def test_create(kind):
+    Topic.objects.update(closed=False, archived=False)
     (made,) = succeeding(node("Reply", **kind, topic_id=1, raw="wombat", reply_to_post_number=1, author_username="sam"))
     assert ids("keywords:wombat username:sam topic:1") == [made["post"]["id"]]
     Topic.objects.update(closed=True)

@@ -95,6 +95,16 @@ def test_killed_at_every_node_a_run_finishes_and_its_topic_exists_once(cli):
         assert call("posts/count/?keywords=quokka") == {"count": 1}
 
 
+def test_a_worker_that_is_stopped_leaves_its_run_to_the_next(cli):
+    waiting = node("Wait", "code", code="import time\ntime.sleep(8)\nreturn {}")
+    with api_of(cli) as call:
+        route = start(call, chain(waiting, new_topic()), "Waiting")
+        until(lambda: call(route)["nodes"]["Wait"]["status"] == "running")
+    with api_of(cli) as call:
+        run = ended(call, route)
+        assert (run["status"], run["nodes"]["Wait"]["tries"]) == ("success", 2)
+
+
 def test_a_killed_command_given_again_finishes_its_run(cli):
     cli("shell", "-c", DIE_AFTER.format(name="Report", command=["run_workflow", saved(cli, REPORT)]), status=-9)
     assert "Going on with run 1" in cli("run_workflow", "flow.json").stderr

@@ -45,7 +45,8 @@ class Sandbox:
                 raise NodeError(f"It ran out of memory: the limit is {self._memory_mb:g} MB. {error}") from None
             if str(error).startswith("TimeoutError") and "limit" in str(error):
                 raise self._context.timeout_error() from None
-            frames = error.traceback()
+            # Not those inside our own helpers, which an earlier feed defined.
+            frames = [frame for frame in error.traceback() if frame.filename == error.traceback()[0].filename]
             message = f"SyntaxError: {error}" if isinstance(error, monty.MontySyntaxError) else str(error)
             raise ScriptError(message[:2_000], frames[-1].line if frames else None) from None
         except monty.MontyError as error:

@@ -7,7 +7,7 @@ from typing import Any
 from dbos import DBOS
 
 from postsfilter_workflows.engine import execution
-from postsfilter_workflows.engine.threads import in_thread
+from postsfilter_workflows.engine.threads import in_thread, on_stop
 from postsfilter_workflows.models import Run
 
 _CANCEL_POLL_SECONDS = 0.5
@@ -40,7 +40,9 @@ async def _node(run_id: int, attempt: int, name: str, parents: list[asyncio.Futu
         context, number = begun
         node = context.node
         work = asyncio.ensure_future(in_thread(execution.attempt, context, number))
-        if await _wait(context.run, work, node.timeout_seconds):
+        with on_stop(context.abandon):
+            has_ended = await _wait(context.run, work, node.timeout_seconds)
+        if has_ended:
             outcome = work.result()
         else:
             # A thread cannot be killed. It is told to stop, and checks that before anything lasting.

@@ -38,6 +38,9 @@ def resume_interrupted(definition: Definition, now: datetime | None, fields: dic
 def check_on(run: Run) -> None:
     upkeep.fail_if_given_up(run, upkeep.engine_states([run]).get(run.engine_id))
     run.refresh_from_db()
+    if run.status not in UNFINISHED:
+        # DBOS notes the end a moment after we do.
+        DBOS.wait_first([DBOS.retrieve_workflow(run.engine_id)], polling_interval_sec=0.01)
 
 
 def _launch(run: Run) -> Run:

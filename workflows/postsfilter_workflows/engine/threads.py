@@ -1,8 +1,10 @@
 """The ORM blocks, so the engine's steps do their work in these threads."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Event
 from typing import Any, TypeVar
 
 from django.db import DatabaseError, InterfaceError, connections
@@ -13,6 +15,27 @@ Result = TypeVar("Result")
 _pool = ThreadPoolExecutor(max_workers=32, thread_name_prefix="workflow")
 
 
+# Set when the process is ending. From then on, no step starts work or hears of its result.
+stopping = Event()
+_work_in_hand: set[Callable[[], None]] = set()
+
+
+@contextmanager
+def on_stop(abandon: Callable[[], None]) -> Iterator[None]:
+    _work_in_hand.add(abandon)
+    try:
+        yield
+    finally:
+        _work_in_hand.discard(abandon)
+
+
+def stop() -> None:
+    """Leave unfinished runs as a crash would, for the next worker, without waiting for their nodes."""
+    stopping.set()
+    for abandon in list(_work_in_hand):
+        abandon()
+
+
 async def in_thread(work: Callable[..., Result], *arguments: Any) -> Result:
     def guarded() -> Result:
         try:
@@ -21,4 +44,13 @@ async def in_thread(work: Callable[..., Result], *arguments: Any) -> Result:
             connections.close_all()
             raise
 
-    return await asyncio.wrap_future(_pool.submit(guarded))
+    try:
+        await _halt_if_stopping()
+        return await asyncio.wrap_future(_pool.submit(guarded))
+    finally:
+        await _halt_if_stopping()
+
+
+async def _halt_if_stopping() -> None:
+    if stopping.is_set():
+        await asyncio.get_running_loop().create_future()

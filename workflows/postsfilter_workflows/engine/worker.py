@@ -15,7 +15,7 @@ from sqlalchemy import URL
 
 from postsfilter.database import forum_connection
 from postsfilter_workflows import post_events
-from postsfilter_workflows.engine import liveness, notices, ticks, upkeep
+from postsfilter_workflows.engine import liveness, notices, threads, ticks, upkeep
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +61,7 @@ def engine(takes_queued_runs: bool = False) -> Iterator[None]:
         try:
             yield
         finally:
+            threads.stop()
             DBOS.destroy()
 
 
@@ -70,14 +71,14 @@ def working() -> Iterator[None]:
     stopping = Event()
     with engine(takes_queued_runs=True):
         DBOS.register_queue(upkeep.QUEUE, worker_concurrency=RUNS_AT_ONCE, polling_interval_sec=0.25)
-        threads = [Thread(target=_repeat, args=(*chore, stopping), daemon=True) for chore in _CHORES]
-        for thread in threads:
+        chores = [Thread(target=_repeat, args=(*chore, stopping), daemon=True) for chore in _CHORES]
+        for thread in chores:
             thread.start()
         try:
             yield
         finally:
             stopping.set()
-            for thread in threads:
+            for thread in chores:
                 thread.join(timeout=2)
 
 
