@@ -94,9 +94,7 @@ def measure(worker_id: int) -> None:
     run = run_in_worker(chain("Memory", listing, ("action:code", {"code": "return items"})))
     listed, passed = run.nodes.get(name="n1"), run.nodes.get(name="n2")
     sandbox = sum(megabytes(child, "VmHWM") for child in children(worker_id))
-    print(
-        f"Listed {listed.outputs['main']:,} of {POSTS:,} posts, {listed.summary['bytes'] / 2**20:.1f} MB, in {listed.seconds:.1f} s"
-    )
+    print(f"Listed {listed.outputs['main']:,} posts, {listed.summary['bytes'] / 2**20:.1f} MB")
     print(f"Code passed on {passed.outputs['main']:,} in {passed.seconds:.1f} s")
     print(f"Peak memory: worker {megabytes(worker_id, 'VmHWM'):.0f} MB, its sandbox {sandbox:.0f} MB")
 

@@ -1,24 +1,23 @@
-// Builds the bundles that are committed, with the licences of the packages inside them.
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+// Builds the bundles that are committed, each with the licences of the packages inside it.
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const outdir = "../postsfilter/static/postsfilter/dist";
-rmSync(outdir, { recursive: true, force: true });
+async function bundle(entryPoints, outdir) {
+  rmSync(outdir, { recursive: true, force: true });
+  const options = { bundle: true, minify: true, format: "esm", target: "es2022", metafile: true };
+  const { metafile } = await build({ entryPoints, outdir, ...options });
+  const folders = Object.keys(metafile.inputs).flatMap(
+    (path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
+  );
+  const licences = [...new Set(folders)].sort().map((folder) => {
+    const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+    const text = file
+      ? readFileSync(`${folder}/${file}`, "utf8")
+      : JSON.parse(readFileSync(`${folder}/package.json`)).license;
+    return `${folder.replace(/.*node_modules\//, "")}\n\n${text}`;
+  });
+  writeFileSync(`${outdir}/LICENSES.txt`, licences.join("\n\n"));
+}
 
-const { metafile } = await build({
-  entryPoints: ["src/site.ts", "src/api-docs.ts"],
-  outdir,
-  bundle: true,
-  minify: true,
-  format: "esm",
-  target: "es2022",
-  metafile: true,
-});
-
-const folders = Object.keys(metafile.inputs).flatMap(
-  (path) => path.match(/^node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
-);
-const licences = [...new Set(folders)]
-  .sort()
-  .map((folder) => `${folder.replace("node_modules/", "")}\n\n${readFileSync(`${folder}/LICENSE`, "utf8")}`);
-writeFileSync(`${outdir}/LICENSES.txt`, licences.join("\n\n"));
+await bundle(["src/site.ts", "src/api-docs.ts"], "../postsfilter/static/postsfilter/dist");
+await bundle({ editor: "src/editor/main.tsx" }, "../workflows/postsfilter_workflows/static/postsfilter_workflows/dist");

@@ -49,16 +49,16 @@ class CategoryTree:
         return found
 
     def path(self, row: CategoryRow) -> str:
-        return "/".join(step.slug or step.name for step in self._lineage(row))
+        return "/".join(step.slug or step.name for step in self.lineage(row))
 
     def full_name(self, row: CategoryRow) -> str:
-        return " › ".join(step.name for step in self._lineage(row))
+        return " › ".join(step.name for step in self.lineage(row))
 
     def reference(self, row: CategoryRow) -> str:
         """What a query calls this category and no other: its path where that will do, else its id."""
         return self.path(row) if self.find(self.path(row)) == {row.id} else str(row.id)
 
-    def _lineage(self, row: CategoryRow) -> list[CategoryRow]:
+    def lineage(self, row: CategoryRow) -> list[CategoryRow]:
         steps = [row]
         while steps[0].parent_id is not None:
             steps.insert(0, self.by_id[steps[0].parent_id])

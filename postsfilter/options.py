@@ -38,7 +38,10 @@ def option_info(guardian: Guardian | None = None) -> list[dict[str, Any]]:
             "aliases": list(each.aliases),
             "prefixes": ["-", "exclude_", *(["=", "-=", "=-"] if each.accepts_exact else [])],
             "directive": False,
+            "plugin": each.name not in registry.built_in_keys,
         }
         for each in registry.enabled_filters((guardian or Guardian()).snapshot())
     ]
-    return filters + [{**each, "aliases": [], "prefixes": [], "directive": True} for each in _DIRECTIVES]
+    return filters + [
+        {**each, "aliases": [], "prefixes": [], "directive": True, "plugin": False} for each in _DIRECTIVES
+    ]

@@ -44,6 +44,7 @@ class TableReader:
 class Registry:
     def __init__(self) -> None:
         self._filters: dict[str, Filter] = {}
+        self.built_in_keys: set[str] = set()
         self.fields: dict[str, FieldFunction] = {}
         self.record_types: dict[str, RecordType] = {}
         self.table_readers: list[TableReader] = []
@@ -145,6 +146,7 @@ class Registry:
         self.__dict__ = Registry().__dict__
         for subject in (categories, tags, people, keywords, states, numbers, dates, saved):
             subject.register(self)
+        self.built_in_keys = set(self._filters)
         for entry_point in discovery.entry_points():
             if discovery.app_of(entry_point) not in {config.name for config in apps.get_app_configs()}:
                 continue

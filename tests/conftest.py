@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 import uuid
@@ -97,3 +98,22 @@ class Cli:
 @pytest.fixture
 def cli(tmp_path, spare_database_url):
     return Cli(tmp_path, spare_database_url)
+
+
+@pytest.fixture
+def page():
+    """A page in real Chromium. The test fails if its console shows an error."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH.")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+        page = browser.new_context(viewport={"width": 1360, "height": 860}).new_page()
+        errors = []
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
+        yield page
+        browser.close()
+    assert errors == []

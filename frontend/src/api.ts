@@ -20,7 +20,7 @@ export interface Completions {
   options: { kind: string; label: string; text: string; detail: string }[];
 }
 
-async function get<Answer>(route: string, parameters: Record<string, string>, actor?: string): Promise<Answer> {
+export async function get<Answer>(route: string, parameters: Record<string, string>, actor?: string): Promise<Answer> {
   const query = new URLSearchParams({ ...parameters, ...(actor ? { as: actor } : {}) });
   const response = await fetch(`${document.body.dataset.api}${route}?${query}`);
   const answer = await response.json();
@@ -33,7 +33,8 @@ export const validate = (q: string, actor?: string) => get<Validation>("filters/
 export const complete = (q: string, position: number, actor?: string) =>
   get<Completions>("filters/complete/", { q, position: String(position) }, actor);
 
-export const suggest = (key: string, prefix: string) => get<string[]>(`filters/${key}/values/`, { prefix });
+export const suggest = (key: string, prefix: string, actor?: string) =>
+  get<string[]>(`filters/${key}/values/`, { prefix }, actor);
 
 export const spoken = (problem: Problem) =>
   problem.suggestion ? `${problem.message} Did you mean ${problem.suggestion}?` : problem.message;

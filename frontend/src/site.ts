@@ -3,6 +3,7 @@ import "./styles/forms.css";
 import "./styles/query-box.css";
 import "./styles/explorer.css";
 import "./styles/posts.css";
+import "./styles/workflows.css";
 import { enhanceQueryField } from "./query-field";
 import { askFirst, closeWhenLeft, offerSuggestions, useArrowKeys } from "./widgets";
 
@@ -16,4 +17,6 @@ all<HTMLButtonElement>("[data-confirm]").forEach(askFirst);
 for (const panel of all<HTMLDetailsElement>("[data-closed-when-narrow]")) {
   panel.open = matchMedia("(min-width: 50rem)").matches;
 }
+const reloadAfter = document.querySelector<HTMLMetaElement>("meta[name=reload-after]");
+if (reloadAfter) setTimeout(() => location.reload(), Number(reloadAfter.content));
 document.querySelector("[data-target]")?.scrollIntoView();

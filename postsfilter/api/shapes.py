@@ -69,6 +69,7 @@ OPTIONS = many(
         value_type=TEXT,
         description=TEXT,
         directive=BOOLEAN,
+        plugin=BOOLEAN,
         **dict.fromkeys(("aliases", "prefixes", "choices", "examples"), many(TEXT)),  # type: ignore[arg-type]
     )
 )

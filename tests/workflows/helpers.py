@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from postsfilter_workflows import runs
 from postsfilter_workflows.definition import read_definition
 from postsfilter_workflows.engine import execution
+from postsfilter_workflows.errors import InvalidWorkflow
 from postsfilter_workflows.items import read_items
 from tests.helpers import NOW
 
@@ -63,7 +64,10 @@ def drive(run):
 
 
 def execute(definition, **fields):
-    return drive(runs.start(read_definition(definition), now=NOW, **fields))
+    try:
+        return drive(runs.start(read_definition(definition), now=NOW, **fields))
+    except InvalidWorkflow as refusal:
+        return SimpleNamespace(status="refused", error=str(refusal))
 
 
 def run_chain(*nodes, **fields):

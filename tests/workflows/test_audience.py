@@ -91,6 +91,13 @@ def test_a_reply_is_checked_and_leaving_outputs_out_does_not_help(sources):
     assert "Anyone could read this" in run_chain(listing(**sources["whisper"]), COUNT, reply).error
 
 
+def test_tags_from_expressions_and_dry_replies_are_checked(sources):
+    tagging = node("Tag", "topic", operation="add_tags", topic_id=1, tags="{{ json.post.excerpt }}")
+    assert "narrower audience" in run_chain(listing(**sources["whisper"]), tagging).error
+    reply = node("Reply", "create_post", topic_id="{{ nodes.Report.items[0].json.topic.id }}", raw="Text")
+    assert "narrower audience" in run_chain(new_topic(), listing(**sources["whisper"]), reply, dry_run=True).error
+
+
 def test_another_branch_is_not_held_to_it(sources):
     assert not execute(
         graph([START, listing(**sources["whisper"]), new_topic()], [("Start", "Posts"), ("Start", "Report")])

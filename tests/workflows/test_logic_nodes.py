@@ -47,7 +47,8 @@ def test_code_errors(source, message):
     [
         ("{{ len(items) }} on {{ run.date }}", "3 on 2026-06-15"),
         (
-            "{% for item in items %}\n  {% if item.json.n > 2 %}\nbig\n  {% elif item.json.n > 1 %}\nmid\n{% else %}\nsmall\n{% endif %}\n{% endfor %}",
+            "{% for item in items %}\n  {% if item.json.n > 2 %}\nbig\n"
+            "  {% elif item.json.n > 1 %}\nmid\n{% else %}\nsmall\n{% endif %}\n{% endfor %}",
             "small\nmid\nbig",
         ),
         ("{% for key, value in items[0].json.items() %}{{ key }}={{ value }}{% endfor %}", "n=1"),
@@ -67,12 +68,22 @@ def test_template(template, text):
         ("a\n\n{% if true %}", "endif is missing"),
         ("a\n{% endfor %}", "Line 2: endfor has no for"),
         ("{{ 1 + }}", "not an expression"),
+        ("{{ json.n }}", "mode each_item"),
         ("{{ 1", "never closed"),
         ("{% include 'x' %}", "A tag is one of"),
     ],
 )
 def test_template_errors(template, message):
     assert message in run_chain(NUMBERS, node("Text", "template", template=template)).error
+
+
+def test_printing_a_lot_is_no_error():
+    log = run_chain(code("for n in range(30000):\n    print('a' * 50)\nreturn []")).nodes["Code"].log
+    assert (len(log), "left out" in log[-1]["message"]) == (501, True)
+
+
+def test_a_condition_that_is_always_true_is_refused_without_publishing_too():
+    assert "always true" in run_chain(NUMBERS, node("If", "if", condition="{{ json.n }} > 9")).error
 
 
 def test_an_items_text_is_never_evaluated():

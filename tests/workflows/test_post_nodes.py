@@ -33,6 +33,7 @@ def listed(*before, **parameters):
         ({"usernames": ["sam", "mod"], "groups": ["staff"], "post_type": "first"}, "username:mod post_type:first"),
         ({"keywords": "dark mode, banana"}, 'keywords:"dark mode",banana'),
         ({"topic_keywords": ["zebra"], "tags": [], "query": "", "order": None}, "topic_keywords:zebra"),
+        ({"filters": {"solved": "yes"}}, "solved:yes"),
         ({"query": "assigned_to:sam OR tag:urgent"}, "(assigned_to:sam OR tag:urgent)"),
     ],
 )
@@ -85,6 +86,7 @@ def test_the_cap_counts_serialized_bytes():
         ({"query": "-(tag:bug OR category:nosuch)"}, "does not exist"),
         ({"actor_username": "anonymous", "exclude_tags": ["legal-hold"]}, "Set actor_username to someone who can"),
         ({"actor_username": "sam", "query": "-group:watchlist"}, "cannot see the group"),
+        ({"tags": "{{ secret('KEY') }}"}, "only in the HTTP request node"),
         ({"tags": "{{ [] }}"}, "wider than meant"),
         ({"query": "tag:{{ None }}"}, "nothing usable"),
         ({"query": "{{ 'tag:bug' }}"}, "can only be a value"),
@@ -119,6 +121,33 @@ def test_a_value_from_an_item_stays_a_value(parameters):
     assert listed(giving({"tag": ["bug", "urgent"]}, {"tag": ["bug", "urgent"]}), **parameters) == ids(
         "tag:bug,urgent post_type:regular", "system"
     )
+
+
+def test_the_lists_of_several_items_become_one():
+    tags = giving({"tag": "bug"}, {"tag": "urgent"})
+    assert sorted(listed(tags, tags="{{ json.tag }}")) == sorted(ids("tag:bug,urgent post_type:regular", "system"))
+    cut = succeeding(tags, listing(tags="{{ json.tag }}", memory_cap_mb=0.003))
+    assert {(each["truncation_reason"], each["posts_returned"]) for each in cut} == {("memory_cap", len(cut))}
+    assert listed(giving({"words": "zzz, banana"}), keywords="{{ json.words }}") == []
+
+
+@pytest.mark.parametrize(
+    ("parameters", "warning"),
+    [
+        ({"exclude_tags": "{{ '' }}"}, "excludes nothing."),
+        ({"query": "post_type:whisper"}, "to all."),
+        ({"tags": "legal-hol"}, "matches nothing."),
+    ],
+)
+def test_warnings(parameters, warning):
+    assert run_chain(listing(**parameters)).nodes["Posts"].warnings[0].endswith(warning)
+
+
+def test_going_on_after_an_error_keeps_the_other_items():
+    reply = node("Reply", "create_post", {"on_error": "continue"}, topic_id="{{ json.topic }}", raw="wombat")
+    results = succeeding(giving({"topic": 1}, {"topic": 999}, {"topic": 2}), reply)
+    assert [each.get("error") for each in results] == [None, "Item 1: Topic not found.", None]
+    assert len(ids("keywords:wombat", "ada")) == 2
 
 
 def test_get():

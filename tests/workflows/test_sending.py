@@ -8,7 +8,7 @@ import socket
 import pytest
 from aiosmtpd.controller import Controller
 
-from postsfilter.models import Forum, Post
+from postsfilter.models import Forum, Post, Topic
 from postsfilter_workflows import network, runs
 from tests.workflows.helpers import drive, giving, listing, mock_server, new_topic, node, run_chain, succeeding
 
@@ -54,6 +54,15 @@ class TestHttp:
         stored = str([result.jsons, result.error, result.run.definition, [row.log for row in result.nodes.values()]])
         assert "hunter2" not in stored
         assert "Bearer [secret]" in stored
+
+    def test_a_secret_in_an_address(self, monkeypatch):
+        with mock_server(lambda request: (404, f"Cannot GET {request.path}")) as server:
+            monkeypatch.setenv("POSTSFILTER_CREDENTIAL_KEY", "a&hunter2#|")
+            monkeypatch.setenv("POSTSFILTER_CREDENTIAL_URL", f"{server.url}/hooks/hunter2")
+            for url in (server.url + "/?k={{ secret('KEY') }}", "{{ secret('URL') }}"):
+                error = run_chain(node("Send", "http_request", url=url)).error
+                assert ("[secret]" in error, "hunter2" in error) == (True, False)
+        assert [each.path for each in server.requests] == ["/?k=a%26hunter2%23%7C", "/hooks/hunter2"]
 
     def test_a_private_address_needs_the_setting(self, settings):
         settings.POSTSFILTER_HTTP_PRIVATE_HOSTS = ""
@@ -177,6 +186,7 @@ DELIVERY = {"deliver_to": "discourse", "author_username": "sam"}
     ],
 )
 def test_delivery_to_discourse_posts_once(settings, create, mishap, first_error):
+    Topic.objects.update(closed=False, archived=False)
     discourse, local_posts = MockDiscourse(mishap), Post.objects.count()
     with mock_server(discourse) as server:
         settings.POSTSFILTER_DISCOURSE_URL, settings.POSTSFILTER_DISCOURSE_API_KEY = server.url, "the-key"

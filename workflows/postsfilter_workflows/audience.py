@@ -40,6 +40,10 @@ def sources_of_topic(topic: Topic) -> set[Source]:
     return _of_topic(topic.category_id, topic.listed, topic.kind)
 
 
+def sources_of_category(category_id: int | None) -> set[Source]:
+    return _of_topic(category_id, listed=True, kind=Topic.Kind.REGULAR)
+
+
 def sources_of_post(post: Post) -> set[Source]:
     return sources_of_topic(post.topic) | _of_flags(post.whisper, post.hidden)
 

@@ -30,12 +30,12 @@ class Findings:
 
 
 def check(definition: Definition, against_forum: bool = True) -> Findings:
-    """Without `against_forum`, only the graph and the parameters' types: a run may yet import the forum."""
+    """Without `against_forum`, only what does not depend on it: a run may yet import the forum."""
     findings = Findings(list(_graph_flaws(definition)))
     try:
-        zone = ZoneInfo(definition.timezone)
-    except (KeyError, ValueError, OSError):
-        findings.errors.append(Flaw("This is not a time zone. Write it as Europe/Paris or UTC.", field="timezone"))
+        zone = zone_of(definition)
+    except InvalidWorkflow as invalid:
+        findings.errors += invalid.errors
         zone = ZoneInfo("UTC")
     for node in definition.nodes:
         try:
@@ -43,11 +43,20 @@ def check(definition: Definition, against_forum: bool = True) -> Findings:
         except InvalidWorkflow as invalid:
             findings.errors += invalid.errors
             continue
-        if against_forum:
+        if against_forum or not operation.reviews_surroundings:
             operation.review(review)
         findings.errors += review.errors
         findings.notes += review.notes
     return findings
+
+
+def zone_of(definition: Definition) -> ZoneInfo:
+    try:
+        return ZoneInfo(definition.timezone)
+    except (KeyError, ValueError, OSError):
+        raise InvalidWorkflow(
+            [Flaw("This is not a time zone. Write it as Europe/Paris or UTC.", field="timezone")]
+        ) from None
 
 
 def expressions_of(node: Node) -> dict[str, list[Expression]]:

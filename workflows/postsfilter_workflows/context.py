@@ -104,7 +104,7 @@ class Context:
     @property
     def sources(self) -> set[Source]:
         """Of every earlier node, passed on or not: even the choice of a branch can give something away."""
-        return self.own_sources | {(kind, key) for row in self._ancestors.values() for kind, key in row.sources}
+        return {(kind, key) for row in self._ancestors.values() for kind, key in row.sources}
 
     @property
     def effect_key(self) -> str:

@@ -17,7 +17,7 @@ from postsfilter_workflows.errors import Flaw, InvalidWorkflow
 MAX_NODES = 200
 _MAX_JSON_DEPTH = 30
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^\P{Cc}*$")]
 
 
 class _Strict(BaseModel):
@@ -105,19 +105,23 @@ def read_definition(data: Any) -> Definition:
 def read_file(path: Path) -> Definition:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BODY_BYTES + 1)
+            return read_content(file.read(MAX_BODY_BYTES + 1), str(path))
+    except OSError as error:
+        raise InvalidWorkflow([Flaw(f"{path}: {error.strerror}.")]) from None
+
+
+def read_content(content: bytes, file_name: str) -> Definition:
+    try:
         if len(content) <= MAX_BODY_BYTES:
             return read_definition(json.loads(content.decode(encoding_of(content))))
         cause = f"a workflow may have at most {MAX_BODY_BYTES:,} bytes"
     except InvalidWorkflow:
         raise
-    except OSError as error:
-        cause = str(error.strerror)
     except UnicodeDecodeError:
         cause = "this is not UTF-8 text"
     except (ValueError, RecursionError) as error:
         cause = f"this is not JSON ({error})"
-    raise InvalidWorkflow([Flaw(f"{path}: {cause}.")])
+    raise InvalidWorkflow([Flaw(f"{file_name}: {cause}.")])
 
 
 def explain(error: Any, known: list[str]) -> tuple[str, str | None]:

@@ -29,5 +29,6 @@ def reference() -> str:
 def _row(name: str, schema: dict[str, Any], is_required: bool) -> str:
     default = schema.get("default")
     shown = "required" if is_required else "" if default in (None, "", [], {}) else f"`{json.dumps(default)}`"
-    choices = f" One of {', '.join(f'`{each}`' for each in schema['enum'])}." if "enum" in schema else ""
+    offered = schema.get("enum") or schema.get("options")
+    choices = f" Takes {', '.join(f'`{each}`' for each in offered)}." if offered else ""
     return f"| `{name}` | {shown} | {schema['description']}{choices}{' Fixed.' * (schema.get('widget') == 'fixed')} |"

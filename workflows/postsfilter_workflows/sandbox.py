@@ -1,6 +1,7 @@
 """Running an admin's Python in Monty: a subprocess with no files or network, and limits on time and memory."""
 
 import atexit
+import io
 import os
 import signal
 import threading
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 DEFAULT_MEMORY_MB = 256
 # The input is allowed for on top of the limit, so that whatever one node can emit, the next can take.
 _MEMORY_PER_INPUT_BYTE = 10
-_PRINTED_BYTES = 1_000_000
+# More than the log keeps, so that it can say that the rest is left out.
+_PRINTED_CHARACTERS = 1_100_000
 
 _pools: list[monty.Monty] = []
 _starting = threading.Lock()
@@ -37,9 +39,13 @@ class Sandbox:
 
     def run(self, code: str, **inputs: Any) -> Any:
         self._context.check_time()
-        printed = monty.CollectString(_PRINTED_BYTES)
+        printed = io.StringIO()
+
+        def keep(_: str, text: str) -> None:
+            printed.write(text[: max(_PRINTED_CHARACTERS - printed.tell(), 0)])
+
         try:
-            return self._session.feed_run(code, inputs=inputs, print_callback=printed)
+            return self._session.feed_run(code, inputs=inputs, print_callback=keep)
         except (monty.MontySyntaxError, monty.MontyRuntimeError) as error:
             if str(error).startswith("MemoryError"):
                 raise NodeError(f"It ran out of memory: the limit is {self._memory_mb:g} MB. {error}") from None
@@ -53,7 +59,7 @@ class Sandbox:
             self._context.check_time()
             raise NodeError(f"The sandbox stopped: {error}") from None
         finally:
-            for line in printed.output.splitlines():
+            for line in printed.getvalue().splitlines():
                 self._context.log(line)
 
     def give_list(self, target: str, values: Iterator[Any]) -> None:

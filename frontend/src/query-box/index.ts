@@ -33,7 +33,7 @@ function acceptOnTab(view: EditorView): boolean {
 }
 
 /** Left to itself, Chromium copies the selection's colour into a style attribute, which our policy refuses. */
-function typeOverSelection(event: InputEvent, view: EditorView): boolean {
+export function typeOverSelection(event: InputEvent, view: EditorView): boolean {
   if (event.inputType !== "insertText" || view.state.selection.main.empty) return false;
   view.dispatch(view.state.replaceSelection(event.data ?? ""), { userEvent: "input.type" });
   return true;

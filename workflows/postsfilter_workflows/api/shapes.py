@@ -7,6 +7,7 @@ from rest_framework import serializers
 from postsfilter.api.parameters import Body, Parameters, read_time
 from postsfilter.api.shapes import BOOLEAN, INTEGER, PROBLEMS, TEXT, TIME, many, or_null, record
 from postsfilter.language.limits import MAX_INTEGER
+from postsfilter_workflows.choices import KINDS
 from postsfilter_workflows.gallery import TEMPLATES
 from postsfilter_workflows.models import Status
 
@@ -64,6 +65,16 @@ class NewWorkflow(Body):
 
 class NewDraft(WithDefinition):
     revision = serializers.IntegerField(help_text="The one that this draft was made from.")
+
+
+class OneNode(Body):
+    node = serializers.DictField()
+    timezone = serializers.CharField(default="UTC", max_length=100)
+
+
+class ChoiceParameters(Parameters):
+    kind = serializers.ChoiceField(KINDS)
+    text = serializers.CharField(default="", allow_blank=True, max_length=500)
 
 
 class Restoring(Body):

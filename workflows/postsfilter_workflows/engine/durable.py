@@ -48,14 +48,14 @@ async def _node(run_id: int, attempt: int, name: str, parents: list[asyncio.Futu
             # A thread cannot be killed. It is told to stop, and checks that before anything lasting.
             context.abandon()
             work.cancel()
-            outcome = execution.Outcome(error=str(context.timeout_error()), may_pass=True)
+            outcome = execution.Outcome(may_pass=True).fail(context, str(context.timeout_error()))
         if not (outcome.error and outcome.may_pass and failures < node.retries):
             await in_thread(execution.store, context, outcome, log)
             return
         pause = node.retry_wait_seconds * 2**failures
         failures += 1
         context.log(f"Try {failures} failed, and the next is in {pause:g} seconds: {outcome.error}")
-        log += context.entries
+        log += [entry for entry in context.entries if entry["level"] == "info"]
         await _wait(context.run, asyncio.get_running_loop().create_future(), pause)
 
 

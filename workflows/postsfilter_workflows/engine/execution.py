@@ -1,8 +1,6 @@
 """The work of the engine's steps: whether a node runs, what it gives, and storing that."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,17 +11,14 @@ from postsfilter.errors import PostsFilterError
 from postsfilter.language import InvalidFilter
 from postsfilter.language.names import UNSTORABLE
 from postsfilter.time_limit import QueryTimeout
-from postsfilter_workflows import expressions, runs, scope
+from postsfilter_workflows import runs
 from postsfilter_workflows.catalogue import type_of
-from postsfilter_workflows.checking import expressions_of
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.definition import read_definition
-from postsfilter_workflows.errors import InvalidWorkflow, NodeError, TemporaryError
-from postsfilter_workflows.filling import fill
-from postsfilter_workflows.items import Emitted, encode
+from postsfilter_workflows.engine.turns import turns
+from postsfilter_workflows.errors import InvalidWorkflow, TemporaryError
+from postsfilter_workflows.items import Emitted
 from postsfilter_workflows.models import NodeRun, Run, Status
-from postsfilter_workflows.nodes.base import Operation
-from postsfilter_workflows.sandbox import Sandbox, ScriptError, sandbox
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +31,15 @@ class Outcome:
     emitted: Emitted = field(default_factory=Emitted)
     error: str = ""
     may_pass: bool = False
+
+    def fail(self, context: Context, message: str) -> "Outcome":
+        message = UNSTORABLE.sub("\ufffd", message)
+        self.error = self.error or message
+        context.log(message, "error")
+        if context.node.on_error == "continue":
+            context.warn(f"{context.node.name} failed, and the run went on: {message}")
+            self.emitted.add(type_of(context.node).outputs[-1], {"json": {"error": message}})
+        return self
 
 
 def is_wanted(run: Run) -> bool:
@@ -84,44 +88,48 @@ def begin(run_id: int, run_attempt: int, name: str) -> tuple[Context, int] | Non
 
 
 def attempt(context: Context, number: int) -> Outcome:
-    if number > context.node.retries + 1 + _MAX_INTERRUPTIONS:
-        return Outcome(error="Its worker stopped again and again while running this node.")
-    emitted = Emitted()
+    node = context.node
+    if number > node.retries + 1 + _MAX_INTERRUPTIONS:
+        return Outcome().fail(context, "Its worker stopped again and again while running this node.")
+    outcome, outputs = Outcome(), type_of(node).outputs
     try:
-        main_output = type_of(context.node).outputs[0]
-        for operation in _operations(context):
-            for result in operation.run(context):
-                output, fields = result if isinstance(result, tuple) else (main_output, result)
-                emitted.add(output, {"json": fields})
-    except InvalidWorkflow as error:
-        return Outcome(error=" ".join(str(replace(flaw, node=None)) for flaw in error.errors))
-    except QueryTimeout:
-        return Outcome(error=str(context.timeout_error()), may_pass=True)
-    except (PostsFilterError, InvalidFilter) as error:
-        return Outcome(error=str(error), may_pass=isinstance(error, TemporaryError))
-    except DatabaseError:
-        # The engine tries the step again, on a new connection.
-        raise
+        for turn in turns(context):
+            try:
+                for result in turn():
+                    output, fields = result if isinstance(result, tuple) else (outputs[0], result)
+                    outcome.emitted.add(output, {"json": fields})
+            except Exception as error:
+                if node.on_error != "continue":
+                    raise
+                # One item's failure does not cost the others their turn.
+                _note_failure(outcome, error, context)
     except Exception as error:
-        logger.exception("The node %s of %s failed unexpectedly.", context.node.name, context.run)
-        return Outcome(error=f"{type(error).__name__}: {error}", may_pass=True)
-    return Outcome(emitted)
+        _note_failure(outcome, error, context)
+    return outcome
+
+
+def _note_failure(outcome: Outcome, error: Exception, context: Context) -> None:
+    if isinstance(error, DatabaseError):
+        # The engine tries the step again, on a new connection.
+        raise error
+    error = context.timeout_error() if isinstance(error, QueryTimeout) else error
+    is_expected, message = isinstance(error, PostsFilterError | InvalidFilter), str(error)
+    if isinstance(error, InvalidWorkflow):
+        message = " ".join(str(replace(flaw, node=None)) for flaw in error.errors)
+    elif not is_expected:
+        logger.error("The node %s of %s failed unexpectedly.", context.node.name, context.run, exc_info=error)
+        message = f"{type(error).__name__}: {error}"
+    outcome.fail(context, f"Item {context.index}: " * bool(context.index) + message)
+    outcome.may_pass |= isinstance(error, TemporaryError) or not is_expected
 
 
 def store(context: Context, outcome: Outcome, earlier_log: list[dict[str, str]]) -> None:
-    node, emitted = context.node, outcome.emitted
-    error = UNSTORABLE.sub("\ufffd", outcome.error)
+    node, error = context.node, outcome.error
     leads_on = not error or node.on_error == "continue"
-    if error:
-        context.log(error, "error")
-    if leads_on:
-        node_type = type_of(node)
-        if error:
-            context.warn(f"{node.name} failed, and the run went on: {error}")
-            emitted.add(node_type.outputs[-1], {"json": {"error": error}})
-        # An empty list leads on, so that a report can say so. An empty side of a fork does not.
-        if len(node_type.outputs) == 1 and not node_type.is_trigger:
-            emitted.by_output.setdefault(node_type.outputs[0], [])
+    emitted, node_type = outcome.emitted if leads_on else Emitted(), type_of(node)
+    # An empty list leads on, so that a report can say so. An empty side of a fork does not.
+    if leads_on and len(node_type.outputs) == 1 and not node_type.is_trigger:
+        emitted.by_output.setdefault(node_type.outputs[0], [])
     with transaction.atomic():
         row = NodeRun.objects.select_for_update().filter(run=context.run, name=node.name, status=Status.RUNNING).first()
         if row and is_wanted(context.run):
@@ -134,33 +142,3 @@ def store(context: Context, outcome: Outcome, earlier_log: list[dict[str, str]])
                 list(context.own_sources),
             )
             row.save()
-
-
-def _operations(context: Context) -> Iterator[Operation]:
-    """The operation with its expressions filled in, once for each time that it runs."""
-    node = context.node
-    operation, given = type_of(node).operation_of(node)
-    dynamic, seen = expressions_of(node), set()
-    items = context.items()
-    with ExitStack() as stack:
-        box = stack.enter_context(sandbox(context)) if dynamic else None
-        if box:
-            box.run(expressions.PRELUDE, _secret_mark=context.secret_mark)
-            scope.provide(box, context, [each.tree for found in dynamic.values() for each in found])
-        for index, item in enumerate([next(items, context.item)] if operation.runs_for_each == "input" else items):
-            context.check_time()
-            context.index, context.item = index, item
-            values = given | ({name: _filled(box, context, operation, name) for name in dynamic} if box else {})
-            if operation.runs_for_each != "distinct" or encode(values) not in seen:
-                seen.add(encode(values) if operation.runs_for_each == "distinct" else b"")
-                yield operation.read(node, values)
-
-
-def _filled(box: Sandbox, context: Context, operation: type[Operation], name: str) -> Any:
-    def evaluate(expression: expressions.Expression) -> Any:
-        try:
-            return box.run(f"json = item['json']\n{expression.code}", item=context.item, index=context.index)
-        except ScriptError as error:
-            raise NodeError(f"{name}: {{{{ {expression.source} }}}} failed for item {context.index}. {error}") from None
-
-    return fill(context.node.parameters[name], evaluate, operation.widget_of(name))

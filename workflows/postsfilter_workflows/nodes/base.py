@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -33,9 +33,13 @@ Names = Annotated[list[str], BeforeValidator(_as_list), Field(max_length=MAX_VAL
 Id = Annotated[int, Field(ge=0, le=MAX_INTEGER)]
 
 
-def parameter(default: Any, description: str, *, widget: str = "", group: str = "", **limits: Any) -> Any:
-    """A field of an operation. A default of `...` makes it required."""
-    hints: dict[str, Any] = {name: hint for name, hint in (("widget", widget), ("group", group)) if hint}
+def parameter(
+    default: Any, description: str, *, widget: str = "", group: str = "", options: Iterable[str] = (), **limits: Any
+) -> Any:
+    """A field of an operation. A default of `...` makes it required. `options` are offered, not enforced."""
+    hints: dict[str, Any] = {
+        name: hint for name, hint in (("widget", widget), ("group", group), ("options", list(options))) if hint
+    }
     return Field(default, description=description, json_schema_extra=hints, **limits)
 
 
@@ -66,9 +70,19 @@ class Review:
 class Operation(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
 
-    # "item": `run` is called for each input item. "input": once, even with no item. "distinct": for each
-    # item whose parameters differ from the earlier ones'.
+    # "item": `run` is called for each input item. "input": once, even with no item. "distinct":
+    # `run_together` is called once, with an operation for each item whose parameters differ.
     runs_for_each: ClassVar[str] = "item"
+    # Whether `review` looks at the forum or the settings, which may change before the node runs.
+    reviews_surroundings: ClassVar[bool] = False
+    takes_secrets: ClassVar[bool] = False
+
+    # The parameters whose values came from expressions.
+    _computed: frozenset[str] = frozenset()
+
+    @classmethod
+    def run_together(cls, operations: list[Self], context: Context) -> Iterable[Json]:
+        raise NotImplementedError
 
     def run(self, context: Context) -> Iterable[Json | tuple[str, Json]]:
         """Give each item's json or, where the node has several outputs, (output, json)."""
@@ -83,9 +97,9 @@ class Operation(BaseModel):
         return str(hints.get("widget", "")) if isinstance(hints, dict) else ""
 
     @classmethod
-    def read(cls, node: Node, values: Mapping[str, Any]) -> "Operation":
+    def read(cls, node: Node, values: Mapping[str, Any], computed: Iterable[str] = ()) -> "Operation":
         try:
-            return cls.model_validate(values)
+            operation = cls.model_validate(values)
         except ValidationError as error:
             flaws = []
             for each in error.errors():
@@ -93,6 +107,8 @@ class Operation(BaseModel):
                 name = str(each["loc"][0]) if each["loc"] else None
                 flaws.append(Flaw(message, suggestion=suggestion, node=node.name, field=name))
             raise InvalidWorkflow(list(dict.fromkeys(flaws))) from None
+        operation._computed = frozenset(computed)
+        return operation
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from postsfilter_workflows.nodes.publishing import wider_audience_parameter
 
 
 class SendEmail(Operation):
+    reviews_surroundings = True
+
     to: Names = parameter(..., "The recipients' addresses.", min_length=1)
     subject: str = parameter(..., "The subject.", min_length=1, max_length=500)
     body: str = parameter(

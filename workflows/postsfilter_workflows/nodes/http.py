@@ -3,8 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 from urllib.parse import quote
 
@@ -29,11 +30,14 @@ class _Secrets:
         self._marked = re.compile(rf"{context.secret_mark}(\w+?){context.secret_mark}")
         self._used: set[str] = set()
 
-    def reveal(self, text: str, as_json: bool = False) -> str:
+    def reveal(self, text: str, escape: Callable[[str], str] = str) -> str:
         def value_of(mark: re.Match[str]) -> str:
             value = _secret(mark[1])
-            self._used |= {value, json.dumps(value)[1:-1], quote(value, safe=""), value.replace("/", "\\/")}
-            return json.dumps(value)[1:-1] if as_json else value
+            # Of a secret that is a whole address, a server may quote only the path.
+            parts = re.findall(r"[^/?&=#]{6,}", value.split("/", 3)[-1]) if "://" in value else []
+            for part in (value, *parts):
+                self._used |= {part, _in_json(part), quote(part, safe=""), quote(part), part.replace("/", "\\/")}
+            return escape(value) if mark.start() else value
 
         return self._marked.sub(value_of, text)
 
@@ -44,6 +48,10 @@ class _Secrets:
         return self._marked.sub("[secret]", text)
 
 
+def _in_json(text: str) -> str:
+    return json.dumps(text)[1:-1]
+
+
 def _secret(name: str) -> str:
     if not (value := os.environ.get(_SECRET_PREFIX + name)):
         raise NodeError(f"The secret {name} is not set: set {_SECRET_PREFIX}{name} in the environment.")
@@ -51,6 +59,9 @@ def _secret(name: str) -> str:
 
 
 class HttpRequest(Operation):
+    reviews_surroundings = True
+    takes_secrets = True
+
     url: str = parameter(..., "Values inside it are percent-encoded.", widget="url", min_length=1, max_length=8_000)
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = parameter("GET", "The method.")
     headers: dict[str, str] = parameter({}, 'For a key, write `{{ secret("NAME") }}`.', widget="pairs")
@@ -93,9 +104,11 @@ class HttpRequest(Operation):
         headers = {"Idempotency-Key": context.effect_key}
         if body is not None:
             headers["Content-Type"] = "application/json" if is_json else "text/plain; charset=utf-8"
-            body = secrets.reveal(encode(body).decode() if is_json else body, is_json).encode()
+            body = secrets.reveal(encode(body).decode() if is_json else body, _in_json if is_json else str).encode()
         headers |= {name.title(): secrets.reveal(value) for name, value in self.headers.items()}
-        response = network.request(context, self.method, secrets.reveal(self.url), headers, body)
+        response = network.request(
+            context, self.method, secrets.reveal(self.url, partial(quote, safe="")), headers, body
+        )
         answer: Any = secrets.conceal(response.body.decode(errors="replace"))
         if response.status >= 300:
             error = TemporaryError if response.status in (408, 429) or response.status >= 500 else NodeError

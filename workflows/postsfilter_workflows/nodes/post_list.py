@@ -1,42 +1,27 @@
 """Post: list. Its controls and its query are ANDed as trees."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any, ClassVar, Literal
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal, Self
 
 from postsfilter.filters.states import STATUSES
 from postsfilter.language import Query, all_of, parse, term
-from postsfilter.models import Post
+from postsfilter.language.tree import conjuncts
 from postsfilter.orders import ORDERS
 from postsfilter.query import PostsFilter
-from postsfilter.serializer import format_time, serialize_posts
 from postsfilter.time_limit import time_limit
-from postsfilter_workflows import audience
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.items import encode
 from postsfilter_workflows.nodes.base import Id, Json, Names, parameter
-from postsfilter_workflows.nodes.reading import Reading, remember_posts, remember_searched_text
+from postsfilter_workflows.nodes.gathering import Gathered, Shape
+from postsfilter_workflows.nodes.reading import Reading
 
 MAX_CAP_MB = 50
-_BATCH_SIZE = 100
-# What an item takes besides its post, with the fields that say it was cut.
-_ITEM_OVERHEAD_BYTES = 130
 
 _TERM_PARAMETERS = (
     *("created_after", "created_before", "topic_created_after", "topic_created_before", "categories"),
     *("exclude_categories", "tags", "exclude_tags", "topics", "usernames", "groups", "status"),
     *("keywords", "topic_keywords", "order"),
 )
-
-
-@dataclass(frozen=True)
-class Shape:
-    """How a serialized post becomes an item's json."""
-
-    make: Callable[[Json, Post], Json]
-    options: dict[str, bool]
 
 
 def _date(description: str) -> Any:
@@ -63,22 +48,23 @@ class Selecting(Reading):
     topic_created_before: str = _date("The topic was started before this.")
     categories: Names = _scope("In any of these categories.", "category")
     exclude_categories: Names = _scope("In none of these, nor below them.", "category")
-    include_subcategories: bool = parameter(True, "Whether `categories` takes in those below.", group="Scope")
+    include_subcategories: bool = parameter(True, "Also the categories below those chosen.", group="Scope")
     tags: Names = _scope("With any of these tags.", "tag")
     exclude_tags: Names = _scope("With none of these tags.", "tag")
     topics: Names = _scope("In any of these topics, by id.", "topic")
     usernames: Names = _scope("By any of these members.", "member")
     groups: Names = _scope("By members of any of these groups.", "group")
-    status: Names = parameter([], f"Any of {', '.join(STATUSES)}.", widget="status", group="Status")
+    status: Names = parameter([], "The topic is in any of these states.", group="Status", options=STATUSES)
     keywords: Names = parameter([], "The post holds any of these words or phrases.", group="Text search")
-    topic_keywords: Names = parameter([], "Some post of the topic does.", group="Text search")
-    order: str = parameter(
-        "", f"One of {', '.join(ORDERS)}. It wins over the query's.", widget="order", group="Ordering"
-    )
+    topic_keywords: Names = parameter([], "Some post of the topic holds any of these.", group="Text search")
+    order: str = parameter("", "It wins over the query's order.", group="Ordering", options=ORDERS)
     max_results: Id = parameter(200, "At most this many.", group="Limits", ge=1)
     offset: Id = parameter(0, "Skip this many first.", group="Limits")
     memory_cap_mb: float = parameter(
         MAX_CAP_MB, f"Stop at this size. Above {MAX_CAP_MB}, it is {MAX_CAP_MB}.", group="Limits", gt=0
+    )
+    filters: dict[str, Names] = parameter(
+        {}, 'Any other filters, such as a plugin\'s: `{"solved": ["no"]}`.', widget="filters", group="More filters"
     )
     query: str = parameter("", "A query, ANDed with the other parameters.", widget="query", group="Advanced")
 
@@ -87,80 +73,44 @@ class Selecting(Reading):
         for name in _TERM_PARAMETERS:
             given = getattr(self, name)
             values = [given] if isinstance(given, str) else given or []
-            if name.endswith("keywords"):
+            if name.endswith("keywords") and name not in self._computed:
                 values = [piece for value in values for piece in _alternatives(value)]
             if given:
                 queries[name] = term(name, *values, exact=name == "categories" and self.include_subcategories is False)
-        return queries
+        return queries | {"filters": all_of(term(key, *values) for key, values in (self.filters or {}).items())}
 
-    def select(self, context: Context, shape: Shape) -> Iterator[Json]:
-        queries = self.queries()
-        for name in _TERM_PARAMETERS:
-            if (
-                name not in queries
-                and not name.startswith("exclude_")
-                and "{{" in str(context.node.parameters.get(name))
-            ):
-                raise NodeError(f"{name}: its expression gave nothing. Without it, the list would be wider than meant.")
-        whole = all_of(queries.values())
+    @property
+    def cap_bytes(self) -> int:
+        return int(min(self.memory_cap_mb, MAX_CAP_MB) * 2**20)
+
+    def shape(self) -> Shape:
+        raise NotImplementedError
+
+    @classmethod
+    def run_together(cls, operations: list[Self], context: Context) -> Iterator[Json]:
+        """The lists of several items become one, in which no post is repeated."""
+        gathered = Gathered(context, operations[0].cap_bytes)
         with time_limit(context.seconds_left):
-            # The query's own limit is applied here too, so that its cut is reported like any other.
-            asked = self.search(context, whole)
-            most = min(self.max_results, asked.limit or self.max_results)
-            unlimited = Query(whole.root, tuple(each for each in whole.directives if each.key != "max_results"))
-            found = PostsFilter(
-                unlimited, asked.guardian, offset=self.offset, now=context.now, timezone=context.timezone
-            )
-            # Where the node lists for several items, they share the cap.
-            cap = int(min(self.memory_cap_mb, MAX_CAP_MB) * 2**20)
-            results, reason = _collect(context, found, shape, most, cap)
-            context.summary |= _summary(context, found, len(results), reason) | {"query": str(whole)}
-        cut: Json = {}
-        if reason:
-            limit = f"the memory cap of {cap:,} bytes" if reason == "memory_cap" else f"max_results, {most:,}"
-            context.warn(f"The list was cut at {limit}: it has {len(results):,} of more that match ({reason}).")
-            cut = {
-                "truncated": True,
-                "truncation_reason": reason,
-                "memory_cap_bytes": cap,
-                "posts_returned": len(results),
-            }
-        results.reverse()
-        while results:
-            yield results.pop() | cut
+            for operation in operations:
+                found, most = operation._find(context)
+                gathered.add(found, operation.shape(), most)
+            context.summary |= gathered.summary(found, is_only_list=len(operations) == 1)
+        return gathered.items()
 
-
-def _collect(context: Context, found: PostsFilter, shape: Shape, most: int, cap: int) -> tuple[list[Json], str | None]:
-    results: list[Json] = []
-    reason, topic_ids = None, set()
-    for page in found.pages(min(_BATCH_SIZE, most + 1)):
-        context.check_time()
-        by_id, given = {post.pk: post for post in page}, []
-        for post in serialize_posts(page, found.guardian, **shape.options):
-            result = shape.make(post, by_id[post["id"]])
-            size = context.summary.get("bytes", 0) + len(encode(result)) + _ITEM_OVERHEAD_BYTES
-            if reason := "max_results" if len(results) == most else "memory_cap" if size > cap else None:
-                break
-            context.summary["bytes"] = size
-            results.append(result)
-            given.append(by_id[post["id"]])
-        remember_posts(context, given, found.guardian)
-        topic_ids |= {post.topic_id for post in given}
-        if reason:
-            break
-    remember_searched_text(context, found, topic_ids)
-    return results, reason
-
-
-def _summary(context: Context, found: PostsFilter, returned: int, reason: str | None) -> Json:
-    matched: int | None = returned
-    if reason:
-        # A total must not count posts for a narrower audience than those that were given.
-        beyond = audience.sources_of_posts(found.search()) - context.sources
-        matched = None if audience.restrictions(beyond) else found.count()
-    as_of = found.guardian.access.forum.as_of
-    is_stale = as_of is not None and as_of < context.now - timedelta(days=1)
-    return {"returned": returned, "matched": matched, "data_ends": format_time(as_of) if as_of and is_stale else None}
+    def _find(self, context: Context) -> tuple[PostsFilter, int]:
+        """Without its limit, which is applied in gathering so that a cut is noticed; and that limit."""
+        queries = self.queries()
+        for name in sorted(self._computed.intersection(_TERM_PARAMETERS) - queries.keys()):
+            if not name.startswith("exclude_"):
+                raise NodeError(f"{name}: its expression gave nothing. Without it, the list would be wider than meant.")
+            context.warn(f"{name}: its expression gave nothing, so it excludes nothing.")
+        asked = self.search(context, whole := all_of(queries.values()))
+        if {term("post_type", "whisper").root, term("post_type", "regular").root} <= set(conjuncts(whole.root)):
+            context.warn("The query asks for whispers, which post_type leaves out. Set post_type to all.")
+        context.summary["query"] = str(whole)
+        unlimited = Query(whole.root, tuple(each for each in whole.directives if each.key != "max_results"))
+        found = PostsFilter(unlimited, asked.guardian, offset=self.offset, now=context.now, timezone=context.timezone)
+        return found, min(self.max_results, asked.limit or self.max_results)
 
 
 class ListPosts(Selecting):
@@ -169,7 +119,7 @@ class ListPosts(Selecting):
     """
 
     post_type: Literal["regular", "first", "reply", "all"] = parameter(
-        "regular", "All but `all` leave whispers out.", group="Post type"
+        "regular", "Whispers are left out, unless this is all.", group="Post type"
     )
     include_raw: bool = parameter(True, "Include the Markdown.", group="Limits")
     include_cooked: bool = parameter(False, "Include the HTML.", group="Limits")
@@ -180,6 +130,6 @@ class ListPosts(Selecting):
         )
         return super().queries() | {"post_type": all_of(term("post_type", each) for each in types)}
 
-    def run(self, context: Context) -> Iterator[Json]:
+    def shape(self) -> Shape:
         options = {"include_raw": self.include_raw, "include_cooked": self.include_cooked}
-        return self.select(context, Shape(lambda post, _: {"post": post}, options))
+        return Shape(lambda post, _: {"post": post}, options)

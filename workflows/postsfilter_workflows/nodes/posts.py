@@ -35,6 +35,9 @@ class CreatePost(Publishing):
     def run(self, context: Context) -> Iterator[Json]:
         fields = {"topic_id": self.topic_id, "raw": self.raw, "reply_to_post_number": self.reply_to_post_number}
         if context.dry_run and self.topic_id == UNMADE_ID:
+            for row in context.earlier_nodes().values():
+                if "category_id" in row.summary and not self.allow_wider_audience:
+                    audience.check_publishing(context.sources, audience.sources_of_category(row.summary["category_id"]))
             context.log("Dry run: this would reply in the topic that an earlier node would make.")
             yield {"post": fields | {"id": UNMADE_ID}, "dry_run": True}
             return

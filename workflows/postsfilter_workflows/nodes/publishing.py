@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
+from django.db import transaction
+
+from postsfilter.database import forum_connection, writing
 from postsfilter.guardian import Guardian
 from postsfilter.models import Forum, Post
 from postsfilter_workflows import audience, discourse
 from postsfilter_workflows.context import Context
-from postsfilter_workflows.effects import write_once
+from postsfilter_workflows.effects import recorded, write_once
 from postsfilter_workflows.errors import NodeError
+from postsfilter_workflows.links import with_absolute_links
 from postsfilter_workflows.nodes.base import Json, Operation, Review, parameter
 from postsfilter_workflows.nodes.reading import post_as_json
 
@@ -23,8 +27,10 @@ def wider_audience_parameter() -> Any:
 
 
 class Publishing(Operation):
+    reviews_surroundings = True
+
     raw: str = parameter(..., "The text, as Markdown.", widget="markdown", min_length=1)
-    author_username: str = parameter("system", "Who writes it.", widget="member")
+    author_username: str = parameter("system", "Who writes it.", widget="actor")
     deliver_to: Literal["site", "discourse"] = parameter(
         "site", "This site alone, or the Discourse site that it mirrors.", widget="fixed"
     )
@@ -56,13 +62,21 @@ class Publishing(Operation):
         context.remember(destination)
         if is_local:
             post = write_once(context, lambda: post_as_json(context, write(), author.current()))
-        elif context.dry_run:
-            post = fields
         else:
-            post = discourse.deliver(context, author.member.username if author.member else "system", fields)
+            post = recorded(context) or self._deliver(context, write, fields | {"raw": with_absolute_links(self.raw)})
         if context.dry_run:
             post = post | {"id": UNMADE_ID, "topic_id": fields.get("topic_id", UNMADE_ID), "post_url": None}
         return {"post": post, "delivered_to": "site" if is_local else discourse.address(), "dry_run": context.dry_run}
+
+    def _deliver(self, context: Context, write: Callable[[], Post], fields: Json) -> Json:
+        # Written here and undone, so that what this author may not post here is not sent there.
+        with writing():
+            write()
+            transaction.set_rollback(True, forum_connection().alias)
+        member = self.author().member
+        return (
+            fields if context.dry_run else discourse.deliver(context, member.username if member else "system", fields)
+        )
 
     def _whereabouts(self) -> str:
         if self.deliver_to == "discourse":

@@ -28,6 +28,8 @@ LOCKED_OUT = "The forum requires a login, so anonymous sees nothing. Set actor_u
 
 
 class Reading(Operation):
+    reviews_surroundings = True
+
     actor_username: str = parameter(
         "system", "Whose permissions apply: a member, system, logged_in or anonymous.", widget="actor", group="Actor"
     )
@@ -43,7 +45,8 @@ class Reading(Operation):
         if mistakes := list(_mistakes(found, is_publishing=False)):
             raise NodeError(" ".join(mistakes))
         for warning in found.warnings:
-            context.warn(str(warning))
+            # Without its suggestion, which may be a restricted name: later nodes can publish warnings.
+            context.warn(warning.message)
         context.remember({audience.FORUM, *found.resolution.used})
         return found
 

@@ -14,6 +14,7 @@ _NO_SOURCE = "POSTSFILTER_SOURCE is not set, so the forum is read as it was last
 
 
 class Refresh(Operation):
+    reviews_surroundings = True
     runs_for_each: ClassVar[str] = "input"
 
     def review(self, review: Review) -> None:

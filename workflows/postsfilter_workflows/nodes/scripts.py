@@ -81,7 +81,12 @@ class Template(_Script):
 
     def review(self, review: Review) -> None:
         with review.of("template"):
-            templating.compile_template(self.template)
+            trees = templating.compile_template(self.template).trees
+            uses_json = any(
+                isinstance(part, ast.Name) and part.id == "json" for tree in trees for part in ast.walk(tree)
+            )
+            if uses_json and self.mode == "all_items":
+                raise NodeError("json is there only with mode each_item. Write items[0].json, or loop over items.")
 
     def run(self, context: Context) -> Iterator[Json]:
         template = templating.compile_template(self.template)

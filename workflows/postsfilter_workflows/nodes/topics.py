@@ -13,8 +13,9 @@ from postsfilter_workflows import audience
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.effects import write_once
 from postsfilter_workflows.nodes.base import Id, Json, Names, NodeType, Operation, Review, parameter
-from postsfilter_workflows.nodes.post_list import Selecting, Shape
-from postsfilter_workflows.nodes.publishing import UNMADE_ID, Publishing
+from postsfilter_workflows.nodes.gathering import Shape
+from postsfilter_workflows.nodes.post_list import Selecting
+from postsfilter_workflows.nodes.publishing import UNMADE_ID, Publishing, wider_audience_parameter
 from postsfilter_workflows.nodes.reading import Reading, post_as_json
 
 _WITHOUT_TEXT = {"include_raw": False, "include_cooked": False}
@@ -46,8 +47,8 @@ class ListTopics(Selecting):
     def queries(self) -> dict[str, Query]:
         return super().queries() | {"operation": term("post_type", "first") & term("post_type", "regular")}
 
-    def run(self, context: Context) -> Iterator[Json]:
-        return self.select(context, Shape(_topic_of, _WITHOUT_TEXT))
+    def shape(self) -> Shape:
+        return Shape(_topic_of, _WITHOUT_TEXT)
 
 
 class GetTopic(Reading):
@@ -86,11 +87,12 @@ class CreateTopic(Publishing):
 
     def run(self, context: Context) -> Iterator[Json]:
         author = self.author()
-        is_given = self.category or "{{" in str(context.node.parameters.get("category"))
+        is_given = self.category or "category" in self._computed
         category_id = posting.find_category(author, self.category if is_given else None)
+        context.summary["category_id"] = category_id
         result = self.publish(
             context,
-            set() if category_id is None else {("category", category_id)},
+            audience.sources_of_category(category_id),
             lambda: posting.create_topic(author, self.title, self.raw, category=category_id, tags=self.tags),
             {"title": self.title, "raw": self.raw, "category": category_id, "tags": self.tags},
         )
@@ -98,13 +100,14 @@ class CreateTopic(Publishing):
 
 
 class _ChangeTags(Operation):
+    reviews_surroundings = True
     change: ClassVar[str]
 
     topic_id: Id = parameter(..., "The topic's id.", widget="topic")
     tags: Names = parameter(..., "The tags.", widget="tag")
-    author_username: str = parameter(
-        "system", "Who makes the change, which is made on this site only.", widget="member"
-    )
+    author_username: str = parameter("system", "Who makes the change, which is made on this site only.", widget="actor")
+
+    allow_wider_audience: bool = wider_audience_parameter()
 
     def review(self, review: Review) -> None:
         with review.of("author_username"):
@@ -121,8 +124,11 @@ class _ChangeTags(Operation):
         if context.dry_run and self.topic_id == UNMADE_ID:
             yield {"topic": {"id": UNMADE_ID, "tags": self.tags}, "dry_run": True}
             return
+        destination = audience.sources_of_topic(guardian.get_topic(self.topic_id))
+        if "tags" in self._computed and self.change != "remove" and not self.allow_wider_audience:
+            audience.check_publishing(context.sources, destination)
         result = write_once(context, write)
-        context.remember(audience.sources_of_topic(guardian.get_topic(self.topic_id)))
+        context.remember(destination)
         context.remember(audience.sources_of_tags(guardian, [self.topic_id]))
         yield result
 

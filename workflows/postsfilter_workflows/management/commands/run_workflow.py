@@ -69,6 +69,7 @@ class Command(base.Command):
                             self._show(row)
             except KeyboardInterrupt:
                 runs.finish(run.pk, run.attempt, Status.CANCELLED)
+                foreground.check_on(run)
                 raise CommandError(
                     f"Run {run.pk} was cancelled. What its nodes had written stays.", returncode=130
                 ) from None

@@ -1,0 +1,86 @@
+// Shown while no node is selected: the workflow's own settings, its problems and its versions.
+import { get } from "../../api";
+import { Labelled, Select } from "../fields/simple";
+import { laidOut } from "../graph";
+import { placedText, workflowRoute } from "../requests";
+import { useAnswer } from "../state/useAnswer";
+import type { Edit } from "../state/useHistory";
+import type { Definition, Findings, Workflow } from "../types";
+
+const ZONES = ["UTC", ...Intl.supportedValuesOf("timeZone").filter((zone) => zone !== "UTC")].map(
+  (zone): [string, string] => [zone, zone],
+);
+
+interface Version {
+  number: number;
+  created_at: string;
+  definition: Definition;
+}
+
+export function TimeZoneField({ definition, edit }: { definition: Definition; edit: Edit }) {
+  return (
+    <Labelled id="timezone" label="Time zone of the workflow">
+      <Select
+        id="timezone"
+        text={definition.timezone}
+        options={ZONES}
+        onChange={(timezone) => edit((old) => ({ ...old, timezone }))}
+      />
+    </Labelled>
+  );
+}
+
+interface Props {
+  workflow: Workflow;
+  definition: Definition;
+  findings: Findings;
+  edit: Edit;
+  onSelect: (name?: string) => void;
+}
+
+export function WorkflowPanel({ workflow, definition, findings, edit, onSelect }: Props) {
+  const versions = useAnswer(
+    `${workflow.version}`,
+    () => get<{ results: Version[] }>(`${workflowRoute}versions/`, {}),
+    0,
+  );
+  const problems = new Map(findings.errors.map((flaw) => [placedText(flaw), flaw.node ?? undefined]));
+  return (
+    <section className="panel nokey" aria-label="Workflow">
+      <div className="panel-form stack">
+        <h2>Workflow</h2>
+        <p className="muted">{definition.description || "Select a node to set it up."}</p>
+        {definition.nodes.length > 0 &&
+          [...problems].map(([text, node]) => (
+            <button key={text} type="button" className="problem error" onClick={() => onSelect(node)}>
+              {text}
+            </button>
+          ))}
+        <TimeZoneField definition={definition} edit={edit} />
+        <h3>Versions</h3>
+        {!workflow.version && (
+          <p className="muted">Publishing makes the first. Until then, its triggers do not fire.</p>
+        )}
+        <ul className="rows">
+          {versions.answer?.results.map((version) => (
+            <li key={version.number} className="row">
+              <span className="grow">
+                Version {version.number}{" "}
+                <span className="muted">
+                  {new Date(version.created_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })}
+                </span>
+              </span>
+              <button
+                type="button"
+                aria-label={`Restore version ${version.number}`}
+                onClick={() => edit(() => laidOut(version.definition))}
+              >
+                Restore
+              </button>
+            </li>
+          ))}
+        </ul>
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,112 @@
+// The workflow format, and the API's answers.
+
+export type Parameters = Record<string, unknown>;
+
+export interface WorkflowNode {
+  name: string;
+  type: string;
+  parameters?: Parameters;
+  position?: [number, number];
+  include_outputs_from?: string[];
+  retries?: number;
+  retry_wait_seconds?: number;
+  timeout_seconds?: number;
+  on_error?: "stop" | "continue";
+}
+
+export interface Connection {
+  from: string;
+  to: string;
+  output?: string;
+}
+
+export interface Definition {
+  format: 1;
+  name: string;
+  description?: string;
+  timezone: string;
+  nodes: WorkflowNode[];
+  connections: Connection[];
+}
+
+export interface Workflow {
+  id: number;
+  state: "draft" | "published" | "paused";
+  revision: number;
+  version: number | null;
+  has_unpublished_changes: boolean;
+  definition: Definition;
+}
+
+export interface FieldSchema {
+  title: string;
+  description?: string;
+  type?: string;
+  anyOf?: { type?: string }[];
+  default?: unknown;
+  enum?: string[];
+  options?: string[];
+  widget?: string;
+  group?: string;
+}
+
+export interface Operation {
+  name: string | null;
+  schema: { properties: Record<string, FieldSchema>; required?: string[] };
+}
+
+export interface NodeType {
+  type: string;
+  label: string;
+  description: string;
+  outputs: string[];
+  operations: Operation[];
+}
+
+export interface Flaw {
+  message: string;
+  suggestion: string | null;
+  node?: string | null;
+  field?: string | null;
+}
+
+export interface Findings {
+  errors: Flaw[];
+  notes: Flaw[];
+}
+
+export interface NodeResult {
+  status: string;
+  outputs: Record<string, number>;
+  log: { level: string; message: string }[];
+  seconds: number | null;
+}
+
+export interface Run {
+  id: number;
+  status: string;
+  error: string | null;
+  dry_run: boolean;
+  finished_at: string | null;
+  nodes: Record<string, NodeResult>;
+}
+
+export interface Choice {
+  value: string;
+  label: string;
+  depth?: number;
+}
+
+export interface FilterInfo {
+  key: string;
+  label: string;
+  description: string;
+  choices: string[];
+  plugin: boolean;
+}
+
+/** What the editor is given when it opens. */
+export interface Catalogue {
+  nodeTypes: NodeType[];
+  filters: FilterInfo[];
+}

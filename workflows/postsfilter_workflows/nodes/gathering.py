@@ -1,0 +1,83 @@
+"""Reading a list in batches, up to its count or its cap on serialized bytes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from postsfilter.models import Post
+from postsfilter.query import PostsFilter
+from postsfilter.serializer import format_time, serialize_posts
+from postsfilter_workflows import audience
+from postsfilter_workflows.context import Context
+from postsfilter_workflows.items import encode
+from postsfilter_workflows.nodes.base import Json
+from postsfilter_workflows.nodes.reading import remember_posts, remember_searched_text
+
+_BATCH_SIZE = 100
+# What an item takes besides its post, with the fields that say it was cut.
+_ITEM_OVERHEAD_BYTES = 130
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a serialized post becomes an item's json."""
+
+    make: Callable[[Json, Post], Json]
+    options: dict[str, bool]
+
+
+def size_of(result: Json) -> int:
+    return len(encode(result)) + _ITEM_OVERHEAD_BYTES
+
+
+class Gathered:
+    def __init__(self, context: Context, cap: int) -> None:
+        self.context, self.cap = context, cap
+        self.results: dict[int, Json] = {}
+        self.size = 0
+        self.reason: str | None = None
+
+    def add(self, found: PostsFilter, shape: Shape, most: int) -> None:
+        count, reason, topic_ids = 0, None, set()
+        for page in found.pages(min(_BATCH_SIZE, most + 1)) if self.reason != "memory_cap" else ():
+            self.context.check_time()
+            by_id, given = {post.pk: post for post in page}, []
+            for post in serialize_posts(page, found.guardian, **shape.options):
+                result = shape.make(post, by_id[post["id"]])
+                size = self.size + size_of(result) * (post["id"] not in self.results)
+                if reason := "max_results" if count == most else "memory_cap" if size > self.cap else None:
+                    break
+                count, self.size, self.results[post["id"]] = count + 1, size, result
+                given.append(by_id[post["id"]])
+            remember_posts(self.context, given, found.guardian)
+            topic_ids |= {post.topic_id for post in given}
+            if reason:
+                self.reason = reason
+                break
+        remember_searched_text(self.context, found, topic_ids)
+
+    def summary(self, found: PostsFilter, is_only_list: bool) -> Json:
+        matched = None if self.reason else len(self.results)
+        if self.reason and is_only_list:
+            # A total must not count posts for a narrower audience than those that were given.
+            beyond = audience.sources_of_posts(found.search()) - self.context.sources - self.context.own_sources
+            matched = None if audience.restrictions(beyond) else found.count()
+        as_of = found.guardian.access.forum.as_of
+        data_ends = format_time(as_of) if as_of and as_of < self.context.now - timedelta(days=1) else None
+        return {"returned": len(self.results), "bytes": self.size, "matched": matched, "data_ends": data_ends}
+
+    def items(self) -> Iterator[Json]:
+        cut: Json = {}
+        if self.reason:
+            count = len(self.results)
+            limit = f"memory_cap, {self.cap:,} bytes" if self.reason == "memory_cap" else "max_results"
+            self.context.warn(f"The list was truncated at its {limit}: it has {count:,}, and more match.")
+            cut = {
+                "truncated": True,
+                "truncation_reason": self.reason,
+                "memory_cap_bytes": self.cap,
+                "posts_returned": count,
+            }
+        # Each is let go as it is given, since the engine keeps an encoded copy.
+        for post_id in list(self.results):
+            yield self.results.pop(post_id) | cut

@@ -1,0 +1,24 @@
+"""The pages of workflows and their runs, for admins only."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http import HttpResponseBase
+
+from postsfilter.authors import refuse
+from postsfilter.web.pages import View, Visit, page
+from postsfilter_workflows.api.base import ADMINS_ONLY
+
+
+def admin_page(*methods: str) -> Callable[[View], View]:
+    def decorate(show: View) -> View:
+        @wraps(show)
+        def checked(visit: Visit, **path: Any) -> HttpResponseBase:
+            if not visit.caller.is_admin:
+                raise refuse(visit.caller, ADMINS_ONLY)
+            return show(visit, **path)
+
+        return page(*methods, needs_login=True)(checked)
+
+    return decorate

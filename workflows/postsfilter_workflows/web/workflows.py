@@ -1,0 +1,86 @@
+"""The list of workflows, the ways to make one, and the editor's page."""
+
+import json
+from itertools import count
+
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.utils.text import slugify
+
+from postsfilter import conf
+from postsfilter.errors import InvalidInput
+from postsfilter.inputs import MAX_BODY_BYTES
+from postsfilter.web.pages import Visit
+from postsfilter_workflows import gallery, library
+from postsfilter_workflows.definition import Definition, read_content, read_definition
+from postsfilter_workflows.models import Run, Status, Workflow
+from postsfilter_workflows.web import admin_page
+
+
+@admin_page("GET", "POST")
+def workflow_list(visit: Visit) -> HttpResponseBase:
+    if visit.request.method != "POST":
+        return _list(visit)
+    try:
+        return _open_new(visit, _asked_for(visit))
+    except InvalidInput as error:
+        return _list(visit, str(error))
+
+
+@admin_page("GET", "POST")
+def editor(visit: Visit, workflow_id: int) -> HttpResponseBase:
+    workflow = visit.caller.get(Workflow.objects.all(), workflow_id)
+    if visit.request.method != "POST":
+        return visit.render("workflows/editor", {"section": "workflows", "workflow": workflow})
+    if "delete" not in visit.request.POST:
+        return _open_new(visit, read_definition(workflow.draft))
+    library.delete(workflow.pk)
+    return redirect("postsfilter_workflows:list")
+
+
+@admin_page("GET")
+def export(visit: Visit, workflow_id: int) -> HttpResponseBase:
+    workflow = visit.caller.get(Workflow.objects.all(), workflow_id)
+    text = json.dumps(read_definition(workflow.draft).as_json(), indent=2, ensure_ascii=False)
+    disposition = f'attachment; filename="{slugify(workflow.name) or "workflow"}.json"'
+    return HttpResponse(text, content_type="application/json", headers={"Content-Disposition": disposition})
+
+
+def _list(visit: Visit, error: str = "") -> HttpResponseBase:
+    latest, tree = Run.objects.order_by("-id"), visit.caller.categories()
+    unwatched = latest.filter(cause__in=[Run.Cause.SCHEDULE, Run.Cause.POST], status__in=[Status.ERROR, Status.SKIPPED])
+    context = {
+        "section": "workflows",
+        "error": error,
+        "workflows": Workflow.objects.order_by("key"),
+        "troubled": unwatched[:10],
+        "runs": latest[:10],
+        "templates": gallery.TEMPLATES.values(),
+        "categories": sorted((tree.full_name(row), tree.reference(row)) for row in tree if not row.deleted),
+    }
+    return visit.render("workflows/list", context, status=400 if error else 200)
+
+
+def _asked_for(visit: Visit) -> Definition:
+    form = visit.request.POST
+    if file := visit.request.FILES.get("file"):
+        return read_content(file.read(MAX_BODY_BYTES + 1), str(file.name))
+    if form.get("template") in gallery.TEMPLATES:
+        return gallery.TEMPLATES[form["template"]].build(form.get("category", ""))
+    blank = {"format": 1, "name": "Untitled workflow", "timezone": str(conf.time_zone()), "nodes": []}
+    if "query" not in form:
+        return read_definition(blank)
+    # The list gives what the explorer showed: whispers too, and as the same actor.
+    listing = {"operation": "list", "query": form["query"].replace("\r\n", "\n"), "post_type": "all"}
+    listing |= {"actor_username": form["actor"]} if form.get("actor") else {}
+    nodes = [
+        {"name": "Manual", "type": "trigger:manual"},
+        {"name": "Posts", "type": "action:post", "parameters": listing},
+    ]
+    return read_definition(blank | {"nodes": nodes, "connections": [{"from": "Manual", "to": "Posts"}]})
+
+
+def _open_new(visit: Visit, definition: Definition) -> HttpResponseBase:
+    names = (definition.name if number == 1 else f"{definition.name[:90]} {number}" for number in count(1))
+    definition.name = next(name for name in names if library.find(name) is None)
+    return redirect("postsfilter_workflows:editor", library.create(definition, visit.request.user).pk)
