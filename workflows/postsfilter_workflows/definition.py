@@ -59,7 +59,14 @@ class Definition(_Strict):
         return {node.name: node for node in self.nodes}
 
     def incoming(self, name: str) -> list[Connection]:
-        return [connection for connection in self.connections if connection.to == name]
+        return self._incoming.get(name, [])
+
+    @cached_property
+    def _incoming(self) -> dict[str, list[Connection]]:
+        incoming: dict[str, list[Connection]] = {}
+        for connection in self.connections:
+            incoming.setdefault(connection.to, []).append(connection)
+        return incoming
 
     def parents(self) -> dict[str, list[str]]:
         """For each node, in an order that has parents first. Raises `graphlib.CycleError`."""
@@ -69,7 +76,7 @@ class Definition(_Strict):
     def ancestors(self, name: str) -> set[str]:
         found: set[str] = set()
         latest = {name}
-        while latest := {each.source for each in self.connections if each.to in latest} - found:
+        while latest := {each.source for later in latest for each in self.incoming(later)} - found:
             found |= latest
         return found
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MEMORY_MB = 256
 # The input is allowed for on top of the limit, so that whatever one node can emit, the next can take.
-_MEMORY_PER_INPUT_BYTE = 10
+_MEMORY_PER_INPUT_BYTE = 25
 # More than the log keeps, so that it can say that the rest is left out.
 _PRINTED_CHARACTERS = 1_100_000
 

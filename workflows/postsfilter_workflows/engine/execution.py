@@ -2,7 +2,9 @@
 
 import logging
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
+from uuid import UUID
 
 from django.db import DatabaseError, transaction
 from django.utils import timezone
@@ -14,7 +16,7 @@ from postsfilter.time_limit import QueryTimeout
 from postsfilter_workflows import runs
 from postsfilter_workflows.catalogue import type_of
 from postsfilter_workflows.context import Context
-from postsfilter_workflows.definition import read_definition
+from postsfilter_workflows.definition import Definition, read_definition
 from postsfilter_workflows.engine.turns import turns
 from postsfilter_workflows.errors import InvalidWorkflow, TemporaryError
 from postsfilter_workflows.items import Emitted
@@ -59,17 +61,22 @@ def end_run(run_id: int, run_attempt: int) -> None:
     runs.finish(run_id, run_attempt, Status.ERROR if errors else Status.SUCCESS, "\n".join(errors))
 
 
+@lru_cache(maxsize=16)
+def _definition_of(run_uid: UUID) -> Definition:
+    return read_definition(Run.objects.get(uid=run_uid).definition)
+
+
 def begin(run_id: int, run_attempt: int, name: str) -> tuple[Context, int] | None:
     """The context of the node's next try, and that try's number. None where there is nothing to do."""
-    run = Run.objects.filter(pk=run_id, attempt=run_attempt, status=Status.RUNNING).first()
+    run = Run.objects.filter(pk=run_id, attempt=run_attempt, status=Status.RUNNING).defer("definition").first()
     if run is None:
         return None
-    definition = read_definition(run.definition)
+    definition = _definition_of(run.uid)
     node = definition.by_name[name]
     with transaction.atomic():
         rows = {row.name: row for row in NodeRun.objects.filter(run=run, name__in=[name, *definition.ancestors(name)])}
         row = rows.pop(name, None) or NodeRun(run=run, name=name)
-        if row.status != Status.RUNNING or not is_wanted(run):
+        if row.status != Status.RUNNING:
             return None
         feeds = [
             (rows[each.source], output)

@@ -50,7 +50,7 @@ def _shown(row: NodeRun, offset: int) -> dict[str, Any]:
     return {
         "row": row,
         "count": count,
-        "span": f"{offset + 1:,} to {offset + len(items):,}",
+        "span": f", {offset + 1:,} to {offset + len(items):,}" * (count > len(items)),
         "columns": columns,
         "table": [[each.get(name, "") for name in columns] for each in cells],
         "json": text[:_JSON_CHARACTERS] + "\n…" * (len(text) > _JSON_CHARACTERS),

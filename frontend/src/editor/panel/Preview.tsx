@@ -56,7 +56,7 @@ function List({ list }: { list: ListPreview }) {
         <article key={post.id}>
           <strong>{post.topic_title}</strong>
           <p className="help">
-            {post.username ?? "No author"}: {post.excerpt.slice(0, 90)}
+            {post.username ?? "No author"}: {post.excerpt.replace(/^(.{80}\S*)\s.*/, "$1…")}
           </p>
         </article>
       ))}

@@ -5,12 +5,16 @@ import type { NodeResult, Run } from "../types";
 
 const SHOWN_CHARACTERS = 4000;
 
+/** A text reads better without JSON's escapes. */
+const shown = (json?: Record<string, unknown>) =>
+  typeof json?.text === "string" ? json.text : (JSON.stringify(json, null, 2) ?? "");
+
 /** What a node gave in the latest test or run. */
 export function Result({ run, name, result }: { run: Run; name: string; result: NodeResult }) {
   const hasItems = Object.values(result.outputs).some(Boolean);
   const first = useAnswer(
     hasItems ? `${run.id} ${name}` : null,
-    () => get<{ results: { json: unknown }[] }>(`runs/${run.id}/items/`, { node: name, limit: "1" }),
+    () => get<{ results: { json: Record<string, unknown> }[] }>(`runs/${run.id}/items/`, { node: name, limit: "1" }),
     0,
   );
   const lines = [...new Map(result.log.map((entry) => [entry.message, entry.level]))].slice(-20);
@@ -24,9 +28,7 @@ export function Result({ run, name, result }: { run: Run; name: string; result: 
           {message}
         </p>
       ))}
-      {hasItems && first.isCurrent && (
-        <pre>{JSON.stringify(first.answer?.results[0]?.json, null, 2)?.slice(0, SHOWN_CHARACTERS)}</pre>
-      )}
+      {hasItems && first.isCurrent && <pre>{shown(first.answer?.results[0]?.json).slice(0, SHOWN_CHARACTERS)}</pre>}
     </section>
   );
 }
