@@ -44,7 +44,9 @@ def test_every_example_query_runs():
 
 
 def test_the_settings_page_lists_exactly_the_settings():
-    source = "".join(path.read_text() for top in ("postsfilter", "workflows") for path in (ROOT / top).rglob("*.py"))
+    source = "".join(
+        path.read_text() for top in ("postsfilter", "workflows", "reports") for path in (ROOT / top).rglob("*.py")
+    )
     documented = re.findall(r"^\| `(POSTSFILTER_\w+)`", PAGES["commands.md"], re.MULTILINE)
     assert set(documented) == set(re.findall(r"POSTSFILTER_[A-Z_]+", source))
 

@@ -11,6 +11,7 @@ from tests.helpers import ROOT, real_dump
 pytestmark = [pytest.mark.full, pytest.mark.no_database]
 
 QUERY = "tag:plutus (status:noreplies OR likes:>=5) -keywords:playground order:likes"
+WEEK = "after:2021-11-08 before:2021-11-15"
 PAGE_AND_BUNDLE = """
 from django.test import Client
 client = Client(SERVER_NAME="localhost")
@@ -49,5 +50,6 @@ def test_the_main_job(tmp_path, package):
     run("venv/bin/pip", "install", f"django-postsfilter[automation] @ {source}")
     run("venv/bin/postsfilter", "import_workflow", "weekly_digest", "--publish")
     assert '"status": "success"' in run("venv/bin/postsfilter", "run_workflow", "Weekly digest", "--json")
+    assert "88 posts would" in run("venv/bin/postsfilter", "research", WEEK, "--goals", "Why", "--dry-run")
     assert "20 of 124 posts" in run("venv/bin/postsfilter", "posts", QUERY)
     assert run("venv/bin/postsfilter", "posts", "solved:yes post_type:first", "--count") == "459\n"

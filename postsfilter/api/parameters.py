@@ -7,13 +7,13 @@ from typing import Any
 from rest_framework import serializers
 
 from postsfilter import inputs
+from postsfilter.bulk_tagging import MAX_TOPICS_AT_ONCE
 from postsfilter.language import InvalidFilter, Problem, limits
 from postsfilter.language.names import nearest
 from postsfilter.language.problems import quote
 from postsfilter.sources.records import parse_time
 
 DEFAULT_LIMIT, MAX_LIMIT = 50, 1_000
-MAX_TOPICS_AT_ONCE = 1_000
 
 
 def refuse_unknown(kind: str, given: Iterable[str], known: Collection[str]) -> None:

@@ -1,7 +1,5 @@
 """Starting topics, replying, and tagging."""
 
-from typing import Any
-
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -10,7 +8,7 @@ from postsfilter.api import shapes
 from postsfilter.api.base import View, path_id
 from postsfilter.api.openapi import operation
 from postsfilter.api.parameters import BulkTagChange, NewReply, NewTopic, TagChange
-from postsfilter.errors import PostsFilterError
+from postsfilter.bulk_tagging import tag_result, tag_topics
 from postsfilter.models import Post
 from postsfilter.serializer import serialize_posts
 
@@ -20,10 +18,6 @@ _CREATED = {201: shapes.POST}
 
 def _created(view: View, post: Post) -> Response:
     return Response(serialize_posts([post], view.guardian.current())[0], 201)
-
-
-def _tagged(topic_id: int, tags: list[str] | None, error: str | None = None) -> dict[str, Any]:
-    return {"topic_id": topic_id, "ok": error is None, "tags": tags, "error": error}
 
 
 class TopicList(View):
@@ -43,7 +37,7 @@ class TopicTags(View):
     @operation("tag_topic", "Tag a topic", _TAGS, request=TagChange, responses={200: shapes.TAG_RESULT})
     def post(self, request: Request, id: str) -> Response:
         """Where `replace` is given, `add` and `remove` are not applied."""
-        return Response(_tagged(path_id(id), posting.tag_topic(self.guardian, path_id(id), **self.body(TagChange))))
+        return Response(tag_result(path_id(id), posting.tag_topic(self.guardian, path_id(id), **self.body(TagChange))))
 
 
 class BulkTopicTags(View):
@@ -56,10 +50,4 @@ class BulkTopicTags(View):
     )
     def post(self, request: Request) -> Response:
         """Each topic succeeds or fails on its own."""
-        change, results = self.body(BulkTagChange), []
-        for topic_id in dict.fromkeys(change.pop("topic_ids")):
-            try:
-                results.append(_tagged(topic_id, posting.tag_topic(self.guardian, topic_id, **change)))
-            except PostsFilterError as error:
-                results.append(_tagged(topic_id, None, str(error)))
-        return Response({"results": results})
+        return Response({"results": tag_topics(self.guardian, **self.body(BulkTagChange))})

@@ -5,6 +5,7 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from django.apps import apps
 from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "postsfilter.site.settings")
@@ -21,6 +22,11 @@ async def application(
     scope: Message, receive: Callable[[], Awaitable[Message]], send: Callable[[Any], Awaitable[None]]
 ) -> None:
     """Django stores a whole body before any view may refuse it, so its size is limited here."""
+    if scope.get("path") in ("/mcp", "/mcp/") and apps.is_installed("postsfilter_reports"):
+        from postsfilter_reports.mcp.http import application as mcp_application
+
+        await mcp_application(scope, receive, send)
+        return
     size = 0
 
     async def receive_within_limit() -> Message:

@@ -15,7 +15,7 @@ from django.db.migrations.executor import MigrationExecutor
 from postsfilter.site import environment
 
 _MAIN_COMMANDS = ("import_forum", "posts", "serve", "token", "create_admin", "export_forum", "demo", "reindex")
-_AUTOMATION_COMMANDS = ("run_workflow", "import_workflow", "export_workflow", "worker")
+_AUTOMATION_COMMANDS = ("run_workflow", "import_workflow", "export_workflow", "worker", "research", "mcp")
 _NEED_NO_TABLES = {
     "check",
     "dbshell",
@@ -63,7 +63,7 @@ def _run(arguments: list[str]) -> None:
         return
     name = arguments[0]
     if name in _AUTOMATION_COMMANDS and name not in get_commands():
-        sys.exit("Workflows need the extra `automation`: pip install 'django-postsfilter[automation]'")
+        sys.exit("This needs the extra `automation`: pip install 'django-postsfilter[automation]'")
     if name in get_commands() and name not in _NEED_NO_TABLES and not {"-h", "--help"} & set(arguments):
         _bring_up_database()
     execute_from_command_line(["postsfilter", *arguments])

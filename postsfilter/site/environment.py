@@ -77,7 +77,7 @@ def base_url() -> SplitResult | None:
 
 
 def has_automation() -> bool:
-    return all(map(find_spec, ("dbos", "cronsim", "pydantic_monty")))
+    return all(map(find_spec, ("dbos", "cronsim", "pydantic_monty", "pydantic_ai", "mcp")))
 
 
 def email_settings() -> dict[str, Any]:

@@ -29,7 +29,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "postsfilter",
     "postsfilter.site",
-    *(["postsfilter_workflows"] if environment.has_automation() else []),
+    *(["postsfilter_workflows", "postsfilter_reports"] if environment.has_automation() else []),
     *plugin_apps(),
 ]
 

@@ -18,7 +18,11 @@ urlpatterns = [
     # The admin's own login has no rate limit.
     path("admin/login/", views.Login.as_view()),
     path("admin/", admin.site.urls),
-    *([path("", include("postsfilter_workflows.urls"))] if apps.is_installed("postsfilter_workflows") else []),
+    *(
+        path("", include(f"{app}.urls"))
+        for app in ("postsfilter_reports", "postsfilter_workflows")
+        if apps.is_installed(app)
+    ),
     path("", include("postsfilter.urls")),
 ]
 

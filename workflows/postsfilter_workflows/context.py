@@ -72,6 +72,14 @@ class Context:
     def items_of(self, name: str) -> Iterator[Item]:
         return read_items(self.earlier_nodes()[name])
 
+    def all_earlier_items(self) -> Iterator[Item]:
+        """Whatever `include_outputs_from` says."""
+        return (item for row in self._ancestors.values() for item in read_items(row))
+
+    def show_progress(self) -> None:
+        """Let those who watch the run see `summary` before the node ends."""
+        NodeRun.objects.filter(run=self.run, name=self.node.name, finished_at=None).update(summary=self.summary)
+
     def available_bytes(self) -> int:
         chunks = ItemChunk.objects.filter(node_run__in=self._ancestors.values())
         return chunks.aggregate(size=Sum(Length("data")))["size"] or 0

@@ -28,6 +28,8 @@ def fill(value: Any, evaluate: Evaluate, widget: str = "") -> Any:
     if widget == "query":
         return _fill_query(value, evaluate)
     pieces = split(value)
+    if widget == "prompt":
+        return "".join(piece if isinstance(piece, str) else as_data(as_text(evaluate(piece))) for piece in pieces)
     if len(whole := split(value.strip())) == 1 and isinstance(whole[0], Expression):
         return evaluate(whole[0])
     texts = [piece if isinstance(piece, str) else as_text(evaluate(piece)) for piece in pieces]
@@ -37,6 +39,11 @@ def fill(value: Any, evaluate: Evaluate, widget: str = "") -> Any:
             text if isinstance(piece, str) else quote(text, safe="") for piece, text in zip(pieces, texts, strict=True)
         ][1:]
     return "".join(texts)
+
+
+def as_data(text: str) -> str:
+    """Marks a text as data in a prompt. The text cannot close the mark."""
+    return f"<forum_data>\n{re.sub(r'(?i)<(?=[/ ]*forum_data)', '‹', text)}\n</forum_data>"
 
 
 def parse_with_slots(text: str) -> tuple[Query, list[Expression]]:

@@ -21,6 +21,8 @@ interface Props {
   catalogue: Catalogue;
 }
 
+const WRITE_TEXT = ["action:template", "action:ai_agent", "action:research", "action:report"];
+
 function useUndoKeys(undo: () => void, redo: () => void) {
   useEffect(() => {
     function onKeyDown(event: KeyboardEvent) {
@@ -71,7 +73,7 @@ export function Editor({ opened, unsaved, catalogue }: Props) {
   function add(type: NodeType, operation: Operation) {
     const after = graph.isTrigger(type.type) ? undefined : (node ?? definition.nodes.at(-1));
     const name = graph.freeName(definition, operation.name === "list" ? `${type.label}s` : type.label);
-    const parameters = firstParameters(type, operation, after?.type === "action:template");
+    const parameters = firstParameters(type, operation, WRITE_TEXT.includes(after?.type ?? ""));
     edit((old) => graph.addNode(old, { name, type: type.type, parameters }, after));
     select(name);
   }

@@ -21,7 +21,7 @@ TABLE_LIMIT = 20
 _WRITERS = {"json": formats.as_json, "jsonl": formats.as_jsonl, "csv": formats.as_csv}
 
 
-class _Parser(CommandParser):
+class QueryParser(CommandParser):
     def _parse_optional(self, argument: str) -> Any:
         """A query may begin with a minus. The only short options are Django's -h and -v."""
         return None if re.match(r"-(?!-|h$|v[0-3]?$)", argument) else super()._parse_optional(argument)
@@ -33,7 +33,7 @@ class Command(base.Command):
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **kwargs)
         # Django offers no way to choose the parser's class.
-        parser.__class__ = _Parser
+        parser.__class__ = QueryParser
         return parser
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from postsfilter import conf
-from postsfilter.models import Forum
 from postsfilter_workflows.definition import Definition, read_definition
+from postsfilter_workflows.nodes.reading import widest_actor
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,13 @@ class Template:
     listing: dict[str, Any]
 
     def build(self, category: str = "") -> Definition:
-        # The widest audience that the forum has, so that the report can be posted anywhere.
-        actor = "logged_in" if Forum.load().login_required else "anonymous"
         text = "".join(files(__name__).joinpath(f"{name}.md").read_text("utf-8") for name in (self.key, "caveats"))
-        listing = {"operation": "list", "actor_username": actor, "created_before": "@now", "include_raw": False}
+        listing = {
+            "operation": "list",
+            "actor_username": widest_actor(),
+            "created_before": "@now",
+            "include_raw": False,
+        }
         topic = {"operation": "create", "title": self.title, "raw": "{{ json.text }}", "category": category}
         nodes: list[dict[str, Any]] = [
             {"name": "Every Monday", "type": "trigger:schedule", "parameters": {"cron": "0 9 * * mon"}},
@@ -39,7 +42,7 @@ class Template:
 
 
 # Else each report would list the one before.
-_NOT_OUR_REPORTS = '-(post_type:first keywords:"made by a PostsFilter workflow")'
+NOT_OUR_REPORTS = '-(post_type:first keywords:"made by a PostsFilter workflow")'
 
 TEMPLATES = {
     template.key: template
@@ -49,7 +52,7 @@ TEMPLATES = {
             "Weekly digest",
             "Every Monday, posts the week's most liked posts and its new topics.",
             "Weekly digest, {{ run.date }}",
-            {"created_after": "7 days ago", "order": "likes", "query": _NOT_OUR_REPORTS},
+            {"created_after": "7 days ago", "order": "likes", "query": NOT_OUR_REPORTS},
         ),
         Template(
             "unanswered_questions",
@@ -61,7 +64,7 @@ TEMPLATES = {
                 "post_type": "first",
                 "status": ["noreplies"],
                 "order": "oldest",
-                "query": f"status:open {_NOT_OUR_REPORTS}",
+                "query": f"status:open {NOT_OUR_REPORTS}",
             },
         ),
     )

@@ -12,6 +12,7 @@ from postsfilter.errors import PostsFilterError
 from postsfilter.language import InvalidFilter
 from postsfilter.language.limits import MAX_INTEGER, MAX_VALUES
 from postsfilter.language.names import nearest
+from postsfilter_workflows.audience import Source
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.definition import Node, explain
 from postsfilter_workflows.errors import Flaw, InvalidWorkflow
@@ -19,7 +20,7 @@ from postsfilter_workflows.errors import Flaw, InvalidWorkflow
 Json = dict[str, Any]
 
 # Parameters with these widgets are programs themselves, and take no expressions.
-VERBATIM_WIDGETS = ("code", "template", "fixed")
+VERBATIM_WIDGETS = ("code", "template", "instructions", "fixed")
 
 
 def _as_list(value: Any) -> Any:
@@ -87,6 +88,9 @@ class Operation(BaseModel):
     def run(self, context: Context) -> Iterable[Json | tuple[str, Json]]:
         """Give each item's json or, where the node has several outputs, (output, json)."""
         raise NotImplementedError
+
+    def foresee_audience(self, sources: set[Source]) -> None:
+        """Fail now where the audience check is sure to fail later. Parameters are as in `review`."""
 
     def review(self, review: Review) -> None:
         """A parameter that holds an expression is None here."""

@@ -40,10 +40,13 @@ class SendEmail(Operation):
             except ValidationError:
                 raise NodeError(f"{quote(address)} is not an e-mail address.") from None
 
+    def foresee_audience(self, sources: set[audience.Source]) -> None:
+        if not self.allow_wider_audience:
+            audience.check_sending(sources)
+
     def run(self, context: Context) -> Iterator[Json]:
         self._check_addresses()
-        if not self.allow_wider_audience:
-            audience.check_sending(context.sources)
+        self.foresee_audience(context.sources)
         body = with_absolute_links(self.body)
         message = {"email": {"to": self.to, "subject": self.subject, "body": body}, "dry_run": context.dry_run}
 

@@ -80,9 +80,12 @@ class HttpRequest(Operation):
                 with review.of(field):
                     _secret(name)
 
-    def run(self, context: Context) -> Iterator[Json]:
+    def foresee_audience(self, sources: set[audience.Source]) -> None:
         if not self.allow_wider_audience:
-            audience.check_sending(context.sources)
+            audience.check_sending(sources)
+
+    def run(self, context: Context) -> Iterator[Json]:
+        self.foresee_audience(context.sources)
         secrets, body = _Secrets(context), with_absolute_links(self.body)
         if context.dry_run:
             request = {"method": self.method, "url": self.url, "headers": self.headers, "body": body}

@@ -32,6 +32,10 @@ class CreatePost(Publishing):
             with review.of("topic_id"):
                 self.author().get_topic(self.topic_id)
 
+    def foresee_audience(self, sources: set[audience.Source]) -> None:
+        if None not in (self.topic_id, self.author_username) and not self.allow_wider_audience:
+            audience.check_publishing(sources, audience.sources_of_topic(self.author().get_topic(self.topic_id)))
+
     def run(self, context: Context) -> Iterator[Json]:
         fields = {"topic_id": self.topic_id, "raw": self.raw, "reply_to_post_number": self.reply_to_post_number}
         if context.dry_run and self.topic_id == UNMADE_ID:

@@ -13,7 +13,7 @@ from postsfilter.guardian import Guardian
 from postsfilter.language import Query, term
 from postsfilter.language.problems import quote
 from postsfilter.language.tree import EVERYTHING, Node, Not, Term
-from postsfilter.models import Post
+from postsfilter.models import Forum, Post
 from postsfilter.query import PostsFilter
 from postsfilter.resolver import UnknownName
 from postsfilter.serializer import serialize_posts
@@ -27,6 +27,11 @@ from postsfilter_workflows.nodes.base import Json, Operation, Review, parameter
 LOCKED_OUT = "The forum requires a login, so anonymous sees nothing. Set actor_username to logged_in."
 
 
+def widest_actor() -> str:
+    """The actor whose reading may be published anywhere on the forum."""
+    return "logged_in" if Forum.load().login_required else "anonymous"
+
+
 class Reading(Operation):
     reviews_surroundings = True
 
@@ -34,8 +39,11 @@ class Reading(Operation):
         "system", "Whose permissions apply: a member, system, logged_in or anonymous.", widget="actor", group="Actor"
     )
 
+    def actor_name(self) -> str:
+        return self.actor_username
+
     def guardian(self, context: Context) -> Guardian:
-        guardian = Guardian.for_username(self.actor_username).snapshot()
+        guardian = Guardian.for_username(self.actor_name()).snapshot()
         if guardian.access.is_locked_out:
             context.warn(LOCKED_OUT)
         return guardian
@@ -57,9 +65,7 @@ class Reading(Operation):
     def review(self, review: Review) -> None:
         try:
             # An actor that an expression gives is checked when it is known.
-            guardian = Guardian.for_username(
-                "system" if self.actor_username is None else self.actor_username
-            ).snapshot()
+            guardian = Guardian.for_username("system" if self.actor_username is None else self.actor_name()).snapshot()
         except UnknownActor as error:
             review.error("actor_username", str(error))
             return

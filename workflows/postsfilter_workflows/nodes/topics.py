@@ -85,6 +85,11 @@ class CreateTopic(Publishing):
             with review.of("category"):
                 posting.find_category(self.author(), self.category or None)
 
+    def foresee_audience(self, sources: set[audience.Source]) -> None:
+        if None not in (self.category, self.author_username) and not self.allow_wider_audience:
+            category_id = posting.find_category(self.author(), self.category or None)
+            audience.check_publishing(sources, audience.sources_of_category(category_id))
+
     def run(self, context: Context) -> Iterator[Json]:
         author = self.author()
         is_given = self.category or "category" in self._computed

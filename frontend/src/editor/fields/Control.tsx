@@ -8,7 +8,7 @@ import { QueryField } from "./QueryField";
 import { Checkboxes, DateField, LooseInput, readable, Select } from "./simple";
 
 const SEARCHABLE = ["category", "tag", "member", "actor", "group", "topic"];
-const LONG_TEXTS = ["markdown", "template", "json"];
+const LONG_TEXTS = ["markdown", "template", "json", "prompt", "instructions"];
 
 const HINTS: Record<string, string> = {
   code: 'return {"count": len(items)}',

@@ -43,14 +43,14 @@ class Command(base.Command):
             moment = parse_time(now, ZoneInfo(definition.timezone)) if now else None
         except ValueError as error:
             raise CommandError(f"--now: {error}.", returncode=2) from None
-        run = self._run(definition, moment, {**ties, "dry_run": dry_run})
+        run = self.run_here(definition, moment, {**ties, "dry_run": dry_run})
         if options["json"]:
             self._write_json(run)
         if run.status != Status.SUCCESS:
             raise CommandError(printable(f"Run {run.pk} ended as {run.status}. {run.error}"))
         self._progress(f"Run {run.pk} succeeded.")
 
-    def _run(self, definition: Definition, now: datetime | None, fields: dict[str, Any]) -> Run:
+    def run_here(self, definition: Definition, now: datetime | None, fields: dict[str, Any]) -> Run:
         from postsfilter_workflows.engine import foreground, worker
 
         with worker.engine():

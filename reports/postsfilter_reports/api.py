@@ -1,0 +1,83 @@
+"""The REST API of research and reports, for admins only."""
+
+from typing import Any
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from postsfilter.api.openapi import operation
+from postsfilter_reports import bodies, questions, research, stored
+from postsfilter_reports.models import Report
+from postsfilter_workflows import library, runs
+from postsfilter_workflows.api.base import AdminView
+from postsfilter_workflows.api.shapes import OBJECT, RUN, listed
+
+_TAGS = ["Reports"]
+_HISTORY = 50
+
+
+def _as_json(report: Report) -> dict[str, Any]:
+    return {"id": report.pk, "workflow_id": report.workflow_id, **report.settings}
+
+
+def start_report(report: Report, preview: bool) -> Any:
+    definition, ties = runs.runnable(report.workflow)
+    return runs.start(definition, dry_run=preview, **ties)
+
+
+class ResearchList(AdminView):
+    @operation("start_research", "Start research", _TAGS, request=bodies.ResearchBody, responses={202: OBJECT})
+    def post(self, request: Request) -> Response:
+        return Response(research.describe(research.start(**self.body(bodies.ResearchBody))), 202)
+
+
+class ResearchDetail(AdminView):
+    @operation("get_research", "Get its progress or result", _TAGS, responses={200: OBJECT})
+    def get(self, request: Request, id: str) -> Response:
+        return Response(research.describe(self.row(research.all_runs(), id)))
+
+
+class Question(AdminView):
+    @operation(
+        "suggest_query", "Turn a question into a query", _TAGS, request=bodies.QuestionBody, responses={200: OBJECT}
+    )
+    def post(self, request: Request) -> Response:
+        return Response(questions.suggest_query(**self.body(bodies.QuestionBody)))
+
+
+class ReportList(AdminView):
+    @operation("list_reports", "List reports", _TAGS, responses={200: listed(OBJECT)})
+    def get(self, request: Request) -> Response:
+        return Response({"results": list(map(_as_json, Report.objects.order_by("id")))})
+
+    @operation(
+        "create_report", "Store and schedule a report", _TAGS, request=bodies.ReportBody, responses={201: OBJECT}
+    )
+    def post(self, request: Request) -> Response:
+        return Response(_as_json(stored.save(self.body(bodies.ReportBody), owner=self.login)), 201)
+
+
+class ReportDetail(AdminView):
+    @operation("get_report", "Get one, with its history", _TAGS, responses={200: OBJECT})
+    def get(self, request: Request, id: str) -> Response:
+        report = self.row(Report.objects.all(), id)
+        return Response(
+            _as_json(report) | {"runs": list(map(runs.describe, report.workflow.runs.order_by("-id")[:_HISTORY]))}
+        )
+
+    @operation("save_report", "Change it", _TAGS, request=bodies.ReportBody, responses={200: OBJECT})
+    def put(self, request: Request, id: str) -> Response:
+        return Response(_as_json(stored.save(self.body(bodies.ReportBody), self.row(Report.objects.all(), id))))
+
+    @operation("delete_report", "Delete it", _TAGS, responses={204: None})
+    def delete(self, request: Request, id: str) -> Response:
+        library.delete(self.row(Report.objects.all(), id).workflow_id)
+        return Response(status=204)
+
+
+class ReportRuns(AdminView):
+    @operation("run_report", "Run or preview it now", _TAGS, request=bodies.ReportRunBody, responses={202: RUN})
+    def post(self, request: Request, id: str) -> Response:
+        return Response(
+            runs.describe(start_report(self.row(Report.objects.all(), id), **self.body(bodies.ReportRunBody))), 202
+        )

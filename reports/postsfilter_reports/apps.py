@@ -1,0 +1,17 @@
+from django.apps import AppConfig
+
+
+class ReportsConfig(AppConfig):
+    name = "postsfilter_reports"
+    verbose_name = "PostsFilter: reports"
+    default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from postsfilter.registry import registry
+        from postsfilter_reports.nodes import agent, report, research
+        from postsfilter_reports.weekly import WEEKLY
+        from postsfilter_workflows.gallery import TEMPLATES
+
+        for module in (agent, research, report):
+            registry.add_node_type(module.NODE_TYPE)
+        TEMPLATES[WEEKLY.key] = WEEKLY

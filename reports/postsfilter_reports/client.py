@@ -1,0 +1,162 @@
+"""One call to a model, through pydantic-ai. The providers' SDKs retry, and honour Retry-After."""
+
+import asyncio
+import json
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from postsfilter import conf
+from postsfilter.language.names import UNSTORABLE
+from postsfilter.language.problems import quote
+from postsfilter_reports import tokens
+from postsfilter_workflows.errors import NodeError, TemporaryError
+
+_RETRIES = 3
+_SMALLEST_CONTEXT = 1_000
+_FLAWS = {"length": "was cut off at its length limit", "content_filter": "was refused"}
+
+
+@dataclass(frozen=True)
+class Model:
+    model: str
+    base_url: str = ""
+    api_key: str = field(default="", repr=False)
+    context_tokens: int = 32_000
+
+    @property
+    def answer_tokens(self) -> int:
+        # Small enough that several answers fit in one prompt, so that combining them comes to an end.
+        return min(self.context_tokens // 6, 8_000)
+
+    def room_beside(self, instructions: str) -> int:
+        """The tokens that a prompt may have."""
+        room = self.context_tokens - self.answer_tokens - tokens.estimate(instructions) - 60
+        if room < 2 * self.answer_tokens + 20:
+            raise NodeError(f"The instructions leave too little of the model's {self.context_tokens:,} tokens.")
+        return room
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    flaw: str
+    input_tokens: int
+    output_tokens: int
+
+
+def find_model(name: str = "") -> Model:
+    try:
+        if name:
+            named = conf.setting("POSTSFILTER_LLM_MODELS") or {}
+            model = Model(**(json.loads(named) if isinstance(named, str) else named)[name])
+        else:
+            texts = (
+                conf.setting(each)
+                for each in ("POSTSFILTER_LLM_MODEL", "POSTSFILTER_LLM_BASE_URL", "POSTSFILTER_LLM_API_KEY")
+            )
+            model = Model(*texts, context_tokens=int(conf.number("POSTSFILTER_LLM_CONTEXT_TOKENS")))  # type: ignore[misc]
+    except (KeyError, TypeError, ValueError):
+        raise NodeError(f"POSTSFILTER_LLM_MODELS has no well-formed entry {quote(name)}.") from None
+    if not model.model.startswith(("openai:", "anthropic:")):
+        raise NodeError(
+            "No model is set. Set POSTSFILTER_LLM_MODEL to openai:NAME or anthropic:NAME, with"
+            " POSTSFILTER_LLM_API_KEY or, for a local server, POSTSFILTER_LLM_BASE_URL."
+        )
+    if not (model.api_key or model.base_url):
+        raise NodeError("The model needs POSTSFILTER_LLM_API_KEY or, for a local server, POSTSFILTER_LLM_BASE_URL.")
+    if model.context_tokens < _SMALLEST_CONTEXT:
+        raise NodeError(f"A model's context must be at least {_SMALLEST_CONTEXT:,} tokens.")
+    return model
+
+
+@cache
+def _slots(count: int) -> threading.Semaphore:
+    return threading.Semaphore(count)
+
+
+def concurrency() -> int:
+    return max(int(conf.number("POSTSFILTER_LLM_CONCURRENCY")), 1)
+
+
+def ask(model: Model, instructions: str, prompt: str, check: Callable[[], None] = lambda: None) -> Answer:
+    """`check` is called all the while, and stops the call by raising."""
+
+    async def supervised() -> Any:
+        call = asyncio.ensure_future(_request(model, instructions, prompt))
+        while not (await asyncio.wait([call], timeout=0.1))[0]:
+            check()
+        return call.result()
+
+    with _slots(concurrency()):
+        check()
+        try:
+            response = asyncio.run(supervised())
+        except NodeError:
+            raise
+        except Exception as error:
+            raise _explained(error, model) from None
+    text = UNSTORABLE.sub("", response.text or "").strip()
+    is_refusal = bool((response.provider_details or {}).get("refusal"))
+    flaw = _FLAWS.get("content_filter" if is_refusal else response.finish_reason, "" if text else "was empty")
+    used = response.usage
+    return Answer(
+        text,
+        flaw,
+        used.input_tokens or tokens.estimate(instructions + prompt),
+        used.output_tokens or tokens.estimate(text),
+    )
+
+
+async def _request(model: Model, instructions: str, prompt: str) -> Any:
+    # These take seconds to import.
+    from pydantic_ai.direct import model_request
+    from pydantic_ai.messages import ModelRequest
+
+    provider, _, name = model.model.partition(":")
+    options: dict[str, Any] = {
+        "api_key": model.api_key or "none",
+        "base_url": model.base_url or None,
+        "max_retries": _RETRIES,
+        "timeout": conf.number("POSTSFILTER_LLM_TIMEOUT_SECONDS"),
+    }
+    sdk, chat = (_openai if provider == "openai" else _anthropic)(name, options)
+    async with sdk:
+        request = ModelRequest.user_text_prompt(prompt, instructions=instructions)
+        return await model_request(chat, [request], model_settings={"max_tokens": model.answer_tokens})
+
+
+def _openai(name: str, options: dict[str, Any]) -> tuple[Any, Any]:
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    sdk = AsyncOpenAI(**options)
+    # Local servers know only the older name of the length limit.
+    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False) if options["base_url"] else None
+    return sdk, OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
+
+
+def _anthropic(name: str, options: dict[str, Any]) -> tuple[Any, Any]:
+    from anthropic import AsyncAnthropic
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    sdk = AsyncAnthropic(**options)
+    return sdk, AnthropicModel(name, provider=AnthropicProvider(anthropic_client=sdk))
+
+
+def _explained(error: Exception, model: Model) -> NodeError:
+    status = getattr(error, "status_code", None)
+    detail = (str(error).replace(model.api_key, "[key]") if model.api_key else str(error))[:400]
+    if status:
+        kind = TemporaryError if status in (408, 429) or status >= 500 else NodeError
+        return kind(f"The model's server answered {status}. {detail}")
+    if "timed out" in detail.lower():
+        return TemporaryError(
+            f"The model did not answer in time, in {_RETRIES + 1} tries. See POSTSFILTER_LLM_TIMEOUT_SECONDS."
+        )
+    return TemporaryError(f"The model gave no usable answer: {detail}")

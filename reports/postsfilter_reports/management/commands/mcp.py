@@ -1,0 +1,31 @@
+from contextlib import suppress
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from postsfilter import conf
+from postsfilter.guardian import Guardian
+from postsfilter.management import base
+from postsfilter_workflows.nodes.reading import widest_actor
+
+
+class Command(base.Command):
+    help = "Serve the forum to an assistant over MCP, on standard input and output."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--as", dest="actor", metavar="NAME", help="Default: what everyone may see.")
+        parser.add_argument("--allow-writes", action="store_true", help="Offer the tools that post and tag.")
+
+    def handle(self, *, actor: str | None, allow_writes: bool, **_: Any) -> None:
+        from postsfilter_reports.mcp.server import build_server
+        from postsfilter_workflows.engine import foreground, worker
+
+        actor = actor or widest_actor()
+        server = build_server(
+            Guardian.for_username(actor),
+            allow_writes or conf.flag("POSTSFILTER_MCP_WRITES"),
+            research_as=actor,
+            start_run=lambda definition, dry_run: foreground.start(definition, None, {"dry_run": dry_run}),
+        )
+        with suppress(KeyboardInterrupt), worker.engine():
+            server.run("stdio")

@@ -1,0 +1,1 @@
+"""The MCP server. Each tool thinly wraps the function that the REST API uses."""

@@ -1,0 +1,165 @@
+"""The tools, for one actor."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from postsfilter import bulk_tagging, posting
+from postsfilter.errors import InvalidInput
+from postsfilter.guardian import Guardian
+from postsfilter.language import Query, term
+from postsfilter.options import option_info
+from postsfilter.query import PostsFilter
+from postsfilter.serializer import serialize_posts
+from postsfilter.stats import stats
+from postsfilter.time_limit import time_limit
+from postsfilter_reports import formatter, research, tokens
+from postsfilter_workflows import runs
+from postsfilter_workflows.definition import Definition
+from postsfilter_workflows.errors import NodeError
+from postsfilter_workflows.filling import as_data
+from postsfilter_workflows.models import UNFINISHED, Run, Status
+
+QueryText = Annotated[
+    str, Field(description="Such as `tag:bug after:7 days ago`. Empty matches all. See describe_filters.")
+]
+Limit = Annotated[int, Field(ge=1, le=50, description="Posts on this page.")]
+Cursor = Annotated[str | None, Field(description="The next_cursor of the page before, with the same query.")]
+Tags = Annotated[list[str] | None, Field(description="Names of tags.")]
+StartRun = Callable[[Definition, bool], Run]
+
+_LISTED_POST_TOKENS, _WHOLE_POST_TOKENS = 200, 10_000
+_RESEARCH_SECONDS = 900
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+
+
+def _with_warnings(found: PostsFilter, text: str) -> str:
+    return "\n".join([*(f"Warning: {warning}" for warning in found.warnings), text])
+
+
+class Reading:
+    def __init__(self, guardian: Guardian) -> None:
+        self.guardian = guardian.current()
+
+    def describe_filters(self) -> str:
+        """List the filters of the query language. Terms are ANDed; OR, parentheses and a leading - work too."""
+        return "\n".join(
+            f"{each['key']}: {each['description']} {'|'.join(each['choices'])} e.g. {' '.join(each['examples'])}"
+            for each in option_info(self.guardian)
+        )
+
+    def list_posts(self, query: QueryText = "", limit: Limit = 20, cursor: Cursor = None) -> str:
+        """List matching posts by topic. Long posts lose their middle: get_post gives more."""
+        return self._page(query, limit, cursor)
+
+    def count_posts(self, query: QueryText = "") -> str:
+        """Count matching posts."""
+        found = PostsFilter(query, self.guardian)
+        with time_limit():
+            return _with_warnings(found, _json({"count": found.count()}))
+
+    def get_post(self, post_id: Annotated[int, Field(description="The post's id.")]) -> str:
+        """Get one post with its Markdown."""
+        (post,) = serialize_posts([self.guardian.get_post(post_id)], self.guardian, include_cooked=False)
+        return as_data(_json(post | {"raw": tokens.without_middle(post["raw"], _WHOLE_POST_TOKENS)}))
+
+    def post_statistics(self, query: QueryText = "") -> str:
+        """Count matching posts over time, and by their top categories, tags and authors."""
+        found = PostsFilter(query, self.guardian)
+        with time_limit():
+            summed = asdict(stats(found))
+        for name in ("over_time", "categories", "tags", "authors"):
+            summed[name] = {str(each.get("name") or each.get("start")): each["count"] for each in summed[name]}
+        return _with_warnings(found, _json(summed))
+
+    def list_saved_filters(
+        self, offset: Annotated[int, Field(ge=0, le=10**9, description="How many to skip.")] = 0
+    ) -> str:
+        """List saved filters, 50 at a time."""
+        usable = self.guardian.saved_filters().order_by("key", "id")
+        return _json(
+            {
+                "total": usable.count(),
+                "filters": [[each.name, each.query[:500]] for each in usable[offset : offset + 50]],
+            }
+        )
+
+    def run_saved_filter(
+        self, name: Annotated[str, Field(description="Its name.")], limit: Limit = 20, cursor: Cursor = None
+    ) -> str:
+        """List the posts that a saved filter matches, newest first."""
+        return self._page(term("saved", name), limit, cursor)
+
+    def _page(self, query: str | Query, limit: int, cursor: str | None) -> str:
+        found = PostsFilter(query, self.guardian)
+        with time_limit():
+            page = found.page(limit, cursor)
+            threads = formatter.threads(page.posts, found.guardian, _LISTED_POST_TOKENS)
+        listed = as_data("\n\n".join(map(str, threads))) if threads else "No post matches."
+        return _with_warnings(found, listed + f"\nnext_cursor: {page.next_cursor}" * bool(page.next_cursor))
+
+
+class Researching:
+    def __init__(self, actor: str, start_run: StartRun) -> None:
+        self.actor, self.start_run = actor, start_run
+
+    def research(
+        self,
+        query: QueryText,
+        goals: Annotated[str, Field(description="What to find out.")],
+        dry_run: Annotated[bool, Field(description="Only count the posts and tokens.")] = False,
+    ) -> str:
+        """Have the forum's own language model read up to 1,000 matching posts and answer. It can take minutes."""
+        run = self.start_run(research.plan(query, goals, self.actor, dry_run), dry_run)
+        deadline = time.monotonic() + _RESEARCH_SECONDS
+        while run.status in UNFINISHED:
+            if time.monotonic() > deadline:
+                runs.finish(run.pk, run.attempt, Status.CANCELLED, "It took too long. Narrow the query.")
+            time.sleep(0.2)
+            run.refresh_from_db()
+        found = research.describe(run)
+        if run.status != Status.SUCCESS:
+            raise NodeError(run.error or "The research was cancelled.")
+        return "\n".join([*(f"Warning: {warning}" for warning in found["warnings"]), found["result"]["text"]])
+
+
+class Writing:
+    def __init__(self, guardian: Guardian) -> None:
+        self.guardian = guardian.current()
+
+    def create_post(
+        self,
+        raw: Annotated[str, Field(description="The text, as Markdown.")],
+        topic_id: Annotated[int | None, Field(description="The topic to reply in.")] = None,
+        title: Annotated[str | None, Field(description="Instead of topic_id: the title of a new topic.")] = None,
+        category: Annotated[str | None, Field(description="The new topic's category.")] = None,
+    ) -> str:
+        """Reply in a topic, or start one."""
+        if topic_id is None and title is not None:
+            post = posting.create_topic(self.guardian, title, raw, category=category)
+        elif topic_id is not None and title is None and category is None:
+            post = posting.reply(self.guardian, topic_id, raw)
+        else:
+            raise InvalidInput("Give either topic_id, or title and category.")
+        return _json({"id": post.pk, "topic_id": post.topic_id, "post_url": post.url})
+
+    def change_tags(
+        self,
+        topic_ids: Annotated[list[int], Field(min_length=1, max_length=100, description="The topics.")],
+        add: Tags = None,
+        remove: Tags = None,
+        replace: Tags = None,
+    ) -> str:
+        """Add and remove tags or, with replace, set them. Each topic has its own result."""
+        if not (add or remove) and replace is None:
+            raise InvalidInput("Give add, remove or replace.")
+        return _json(
+            bulk_tagging.tag_topics(self.guardian, topic_ids, add=add or (), remove=remove or (), replace=replace)
+        )

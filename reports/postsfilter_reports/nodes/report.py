@@ -1,0 +1,144 @@
+"""The Report node: a period's figures from the database, and a model's account of its topics."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from django.db.models import Sum
+
+from postsfilter.language import Query, all_of, parse, term
+from postsfilter.language.dates import parse_date
+from postsfilter.models import Post
+from postsfilter.query import PostsFilter
+from postsfilter.registry import registry
+from postsfilter.stats import stats
+from postsfilter.time_limit import time_limit
+from postsfilter_reports import formatter
+from postsfilter_reports.asking import Asker, foresee_audience
+from postsfilter_reports.nodes import ReadingForModel, trusted
+from postsfilter_workflows import audience
+from postsfilter_workflows.gallery import NOT_OUR_REPORTS
+from postsfilter_workflows.nodes import Context, NodeError, NodeType, parameter
+from postsfilter_workflows.nodes.base import Json, Names
+from postsfilter_workflows.nodes.reading import remember_posts, remember_searched_text
+from postsfilter_workflows.templating import escape_markdown
+
+DEFAULT_INSTRUCTIONS = "Summarise the period for the forum's community manager: the main themes, problems and praise."
+SIGNATURE = "Made by a PostsFilter workflow."
+
+_TOP_AUTHORS = 5
+_LISTS = ("categories", "exclude_categories", "tags", "exclude_tags")
+
+
+class Report(ReadingForModel):
+    """One item, `{"text": …}`, or none for an empty period."""
+
+    runs_for_each: ClassVar[str] = "input"
+
+    period: str = parameter(
+        "7 days", "How far back it looks.", widget="fixed", pattern=r"^[1-9][0-9]{0,2} (hour|day|week|month|year)s?$"
+    )
+    categories: Names = parameter([], "In any of these.", widget="category")
+    exclude_categories: Names = parameter([], "In none of these.", widget="category")
+    tags: Names = parameter([], "With any of these.", widget="tag")
+    exclude_tags: Names = parameter([], "With none of these.", widget="tag")
+    query: str = parameter("", "ANDed with the rest.", widget="query")
+    priority_groups: Names = parameter([], "Their members' posts are sampled first.", widget="group")
+    sample_size: int = parameter(200, "Posts that the model reads, besides each topic's latest.", ge=1, le=2_000)
+    tokens_per_post: int = parameter(100, "A longer post loses its middle.", ge=20, le=formatter.POST_TOKENS)
+    instructions: str = parameter(
+        DEFAULT_INSTRUCTIONS, "What to write.", widget="instructions", min_length=1, max_length=20_000
+    )
+    include_empty: bool = parameter(False, "Report on a period with no posts too.")
+
+    def queries(self) -> dict[str, Query]:
+        named = {name: term(name, *values) for name in _LISTS if (values := getattr(self, name))}
+        priority = {"priority_groups": term("group", *self.priority_groups)} if self.priority_groups else {}
+        return named | priority | {"query": parse(self.query or "")}
+
+    def run(self, context: Context) -> Iterator[Json]:
+        if empty := [name for name in self._computed.intersection(_LISTS) if not getattr(self, name)]:
+            raise NodeError(f"{empty[0]}: its expression gave nothing, so the report would be wider than meant.")
+        queries = self.queries()
+        priority = queries.pop("priority_groups", None)
+        scope = all_of([*queries.values(), parse(NOT_OUR_REPORTS), term("post_type", "regular")])
+        start = parse_date(f"{self.period} ago", context.now, context.timezone)
+        earlier = parse_date(f"{self.period} ago", start, context.timezone)
+        with time_limit(context.seconds_left):
+            now, before = (
+                self.search(context, scope & term("after", since) & term("before", until))
+                for since, until in ((start, context.now), (earlier, start))
+            )
+            if not now.count() and not self.include_empty:
+                context.log("The period has no posts, so there is no report.")
+                return
+            figures = self._figures(context, now, before)
+            rows, marks = self._sample(context, now, priority)
+            threads = formatter.threads(rows, now.guardian, self.tokens_per_post, marks)
+        foresee_audience(context)
+        account = "(Dry run: no model was called.)" if rows else "Nothing was posted in this period."
+        post_urls = [row.url for row in rows]
+        if rows and not context.dry_run:
+            asker, instructions = (
+                Asker(context, self.model),
+                f"{self.instructions}\nAnswer in Markdown. Do not repeat the figures: they are published too.",
+            )
+            batches = formatter.batches([formatter.Thread("## Figures", [figures]), *threads], asker.room(instructions))
+            account = trusted(context, asker.in_rounds(instructions, batches), post_urls)
+            asker.log_usage()
+        footer = f"From {len(rows):,} of {now.count():,} posts. {SIGNATURE}"
+        preview = {"context": "\n\n".join([figures, *map(str, threads)])} if context.dry_run else {}
+        yield {"text": f"{figures}\n\n{account}\n\n---\n\n{footer}", **preview, "post_urls": post_urls}
+
+    def _figures(self, context: Context, now: PostsFilter, before: PostsFilter) -> str:
+        def narrowed(found: PostsFilter, narrowing: Query) -> int:
+            return self.search(context, found.query & narrowing).count()
+
+        for found in (now, before):
+            context.remember(audience.sources_of_posts(found.search()))
+            remember_searched_text(context, found, set(found.search().values_list("topic_id", flat=True)))
+        first = term("post_type", "first")
+        rows = [
+            ("New posts", now.count(), before.count()),
+            ("New topics", narrowed(now, first), narrowed(before, first)),
+        ]
+        for author in stats(now).authors[:_TOP_AUTHORS]:
+            name = escape_markdown(author.name).replace("@", "@\u200b")
+            rows.append(
+                (
+                    f"Posts by {name}",
+                    author.count,
+                    narrowed(before, term("username", "@" * author.name.startswith("@") + author.name)),
+                )
+            )
+        lines = (f"| {name} | {count:,} | {earlier:,} |" for name, count, earlier in rows)
+        return "\n".join([f"| | Last {self.period} | The period before |", "|---|---:|---:|", *lines])
+
+    def _sample(self, context: Context, now: PostsFilter, priority: Query | None) -> tuple[list[Post], dict[int, str]]:
+        """Topics by their likes in the period, and for each whether it is solved."""
+        by_likes = now.query & term("order", "likes")
+        sample: dict[int, Post] = {}
+        for query in (by_likes & priority, by_likes) if priority else (by_likes,):
+            for row in self.search(context, query).page(self.sample_size).posts:
+                if len(sample) < self.sample_size:
+                    sample[row.pk] = row
+        in_topics = now.search().filter(topic_id__in={row.topic_id for row in sample.values()})
+        likes = dict(in_topics.order_by().values_list("topic_id").annotate(likes=Sum("like_count")))
+        latest_ids = dict(in_topics.order_by("created_at", "id").values_list("topic_id", "id"))
+        sample |= {row.pk: row for row in in_topics.filter(pk__in=latest_ids.values()).select_related("topic")}
+        rows = sorted(sample.values(), key=lambda row: (-likes[row.topic_id], row.topic_id))
+        remember_posts(context, rows, now.guardian)
+        marks = {
+            topic_id: f" | {count} likes | latest post: {latest_ids[topic_id]}" for topic_id, count in likes.items()
+        }
+        if registry.find_filter("solved", now.guardian):
+            solved = set(
+                self.search(context, now.query & term("solved", "yes")).search().values_list("topic_id", flat=True)
+            )
+            marks = {
+                topic_id: f"{mark} | solved: {'yes' if topic_id in solved else 'no'}"
+                for topic_id, mark in marks.items()
+            }
+        return rows, marks
+
+
+NODE_TYPE = NodeType("action:report", "AI report", "Has a language model sum up a period, beside its figures.", Report)

@@ -1,0 +1,67 @@
+"""The Research node."""
+
+from collections.abc import Iterator
+from typing import ClassVar, Self
+
+from postsfilter.language import Query, parse
+from postsfilter.time_limit import time_limit
+from postsfilter_reports import formatter, tokens
+from postsfilter_reports.asking import Asker, foresee_audience
+from postsfilter_reports.nodes import ReadingForModel, trusted
+from postsfilter_workflows import audience
+from postsfilter_workflows.nodes import Context, NodeType, parameter
+from postsfilter_workflows.nodes.base import Json
+from postsfilter_workflows.nodes.reading import remember_posts, remember_searched_text
+
+DEFAULT_POSTS, MAX_POSTS = 1_000, 10_000
+
+
+class Research(ReadingForModel):
+    """One item: `text`, the answer; `posts_read` and `posts_matched`; `estimated_tokens`; and `post_urls`."""
+
+    runs_for_each: ClassVar[str] = "distinct"
+
+    query: str = parameter("", "The posts to read.", widget="query")
+    goals: str = parameter(..., "What to find out.", widget="instructions", pattern=r"\S", max_length=20_000)
+    max_posts: int = parameter(DEFAULT_POSTS, "At most this many are read.", ge=1, le=MAX_POSTS)
+
+    def queries(self) -> dict[str, Query]:
+        return {"query": parse(self.query or "")}
+
+    @classmethod
+    def run_together(cls, operations: list[Self], context: Context) -> Iterator[Json]:
+        return (operation._research(context) for operation in operations)
+
+    def _research(self, context: Context) -> Json:
+        with time_limit(context.seconds_left):
+            found = self.search(context, parse(self.query))
+            rows, matched = found.page(self.max_posts).posts, found.count()
+            # The total is told, so the posts that were only counted are sources too.
+            context.remember(audience.sources_of_posts(found.search()))
+            remember_posts(context, rows, found.guardian)
+            remember_searched_text(context, found, {row.topic_id for row in rows})
+            threads = formatter.threads(rows, found.guardian)
+        estimate = sum(tokens.estimate(str(thread)) for thread in threads)
+        post_urls, omission = [row.url for row in rows], ""
+        if matched > len(rows):
+            omission = f"Only the first {len(rows):,} of {matched:,} matching posts were read."
+            context.warn(omission)
+        foresee_audience(context)
+        if context.dry_run or not rows:
+            text = (
+                f"{len(rows):,} posts would be read: about {estimate:,} tokens."
+                if rows
+                else "No post matches the query."
+            )
+        else:
+            asker = Asker(context, self.model)
+            instructions = f"Answer in Markdown from the posts, or say that they do not tell. The goals:\n{self.goals}"
+            text = trusted(
+                context, asker.in_rounds(instructions, formatter.batches(threads, asker.room(instructions))), post_urls
+            )
+            asker.log_usage()
+        counts = {"posts_read": len(rows), "posts_matched": matched, "estimated_tokens": estimate}
+        return {"text": f"{text}\n\n{omission}".strip(), **counts, "post_urls": post_urls}
+
+
+NODE_TYPE = NodeType("action:research", "Research", "Has a language model read posts and answer a question.", Research)

@@ -1,0 +1,47 @@
+"""A question in plain words as a query, which is validated and shown, never run."""
+
+import json
+
+from django.utils import timezone
+
+from postsfilter.description import describe
+from postsfilter.guardian import Guardian
+from postsfilter.inputs import clean_text
+from postsfilter.options import option_info
+from postsfilter.query import PostsFilter
+from postsfilter_reports import client, tokens
+from postsfilter_workflows.errors import NodeError
+from postsfilter_workflows.filling import as_data
+from postsfilter_workflows.nodes.reading import widest_actor
+
+_INSTRUCTIONS = (
+    "Turn the question into a query for forum posts. Answer with the query alone, on one line. Terms are key:value,"
+    " separated by spaces. OR, parentheses and a leading - for NOT are allowed. Quote a value that has spaces."
+)
+
+
+def suggest_query(question: str) -> dict[str, object]:
+    """The model is told only the names that everyone may see."""
+    model, guardian = client.find_model(), Guardian.for_username(widest_actor()).snapshot()
+    filters = "\n".join(
+        f"{each['description']} {' '.join(each['examples'])} {' '.join(each['choices'])}"
+        for each in option_info(guardian)
+    )
+    tree = guardian.categories()
+    names = {
+        "categories": [tree.path(row) for row in tree],
+        "tags": list(guardian.tags().values_list("name", flat=True)[:300]),
+    }
+    instructions = f"{_INSTRUCTIONS} Today is {timezone.now():%Y-%m-%d}. The filters:\n{filters}"
+    known = tokens.start_of(json.dumps(names, ensure_ascii=False), model.room_beside(instructions) // 3)
+    prompt = f"{as_data(known)}\n\nThe question: {clean_text('A question', question, 2_000)}"
+    for _ in range(2):
+        answer = client.ask(model, instructions, prompt)
+        if answer.flaw:
+            raise NodeError(f"The model's answer {answer.flaw}.")
+        query = answer.text.strip("` \n")
+        found = PostsFilter(query, guardian)
+        if not found.errors:
+            return {"query": query, "description": describe(found), "warnings": list(map(str, found.warnings))}
+        prompt += f"\n\nYou answered {query[:300]}, which is wrong: {found.errors[0]} Try again."
+    raise NodeError(f"The model did not give a valid query. Its last try was: {query[:300]}")
