@@ -70,7 +70,7 @@ def test_findings_are_combined_in_rounds_and_a_cut_is_told(model):
     server = model(lambda request: completion("finding " * 70), context_tokens=1_200)
     text = succeeding(research(max_posts=80))[0]["text"]
     assert sum("Combine them" in request.instructions for request in server.requests) > 1
-    assert text.endswith(f"Only the first 80 of {len(ids(''))} matching posts were read.")
+    assert text.endswith(f"Only the first 80 of {len(ids(''))} matching posts are read.")
 
 
 def test_no_call_for_a_dry_run_a_wide_audience_or_past_the_budget(model, settings):

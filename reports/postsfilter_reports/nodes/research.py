@@ -44,7 +44,7 @@ class Research(ReadingForModel):
         estimate = sum(tokens.estimate(str(thread)) for thread in threads)
         post_urls, omission = [row.url for row in rows], ""
         if matched > len(rows):
-            omission = f"Only the first {len(rows):,} of {matched:,} matching posts were read."
+            omission = f"Only the first {len(rows):,} of {matched:,} matching posts are read."
             context.warn(omission)
         foresee_audience(context)
         if context.dry_run or not rows:

@@ -6,7 +6,7 @@ import type { Definition, Flaw, NodeType, Run } from "../types";
 import { type CardNode, NodeCard } from "./NodeCard";
 
 const CARDS = { card: NodeCard };
-const FIT = { maxZoom: 1.1, padding: 0.15 };
+const FIT = { maxZoom: 1.1, padding: "28px" } as const;
 
 interface Props {
   definition: Definition;
