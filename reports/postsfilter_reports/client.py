@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+import msgspec
+
 from postsfilter import conf
 from postsfilter.language.names import UNSTORABLE
 from postsfilter.language.problems import quote
@@ -51,14 +53,14 @@ def find_model(name: str = "") -> Model:
     try:
         if name:
             named = conf.setting("POSTSFILTER_LLM_MODELS") or {}
-            model = Model(**(json.loads(named) if isinstance(named, str) else named)[name])
+            model = msgspec.convert((json.loads(named) if isinstance(named, str) else named)[name], Model, strict=False)
         else:
             texts = (
                 conf.setting(each)
                 for each in ("POSTSFILTER_LLM_MODEL", "POSTSFILTER_LLM_BASE_URL", "POSTSFILTER_LLM_API_KEY")
             )
             model = Model(*texts, context_tokens=int(conf.number("POSTSFILTER_LLM_CONTEXT_TOKENS")))  # type: ignore[misc]
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, msgspec.ValidationError):
         raise NodeError(f"POSTSFILTER_LLM_MODELS has no well-formed entry {quote(name)}.") from None
     if not model.model.startswith(("openai:", "anthropic:")):
         raise NodeError(

@@ -7,14 +7,15 @@ from collections import Counter
 from contextlib import ExitStack
 
 import pytest
+from django.utils import timezone
 
-from postsfilter import markup
+from postsfilter import markup, posting
 from postsfilter.sources.importing import import_forum
 from postsfilter.testing import make_post, make_topic
 from postsfilter_reports import tokens, trust, urls
 from postsfilter_workflows import runs
 from postsfilter_workflows.models import Run
-from tests.helpers import CONFORMANCE, NOW, ROOT, api_client, browser_client, ids
+from tests.helpers import CONFORMANCE, NOW, ROOT, actor, api_client, browser_client, ids
 from tests.reports.mock_model import citing, completion, mock_model
 from tests.workflows.helpers import drive, giving, listing, new_topic, node, run_chain, succeeding
 
@@ -78,10 +79,19 @@ def test_no_call_for_a_dry_run_a_wide_audience_or_past_the_budget(model, setting
     server = model()
     assert succeeding(research(), dry_run=True)[0]["posts_read"] == len(ids(""))
     assert "No model was called" in run_chain(research(actor_username="system"), new_topic()).error
-    assert "No model was called" in run_chain(listing(), agent(), new_topic()).error
+    assert "No model was called" in run_chain(listing(actor_username="system"), agent(), new_topic()).error
+    assert "names no actor" in run_chain(listing(), agent()).error
+    assert "not in it" in run_chain(agent(output_schema={"$ref": "#/$defs/missing"})).error
     settings.POSTSFILTER_LLM_RUN_TOKENS = 500
     assert "budget of 500 tokens" in run_chain(research()).error
     assert server.requests == []
+
+
+def test_a_long_prompt_is_read_in_parts_that_all_hold_the_question(model):
+    server = model(context_tokens=1_500)
+    succeeding(listing(actor_username="system", max_results=10), agent(prompt="Which are bugs? {{ items }}"))
+    assert len(server.requests) > 2
+    assert all("Which are bugs?" in request.instructions for request in server.requests)
 
 
 def test_faults_are_survived_or_reported(model, settings):
@@ -176,6 +186,8 @@ def test_a_stored_report(model):
         False,
     )
     assert 3 <= len(sent_ids(server)) <= 6
+    posting.reply(actor("system"), post["topic_id"], post["raw"])
+    assert succeeding(node("Report", "report", period="1 hour", actor_username="mod"), now=timezone.now()) == []
     assert len(client.get(f"/api/reports/{report['id']}/").json()["runs"]) == 3
 
 
@@ -206,6 +218,13 @@ def test_the_pages(model):
     [
         ("[a](/t/real/4/2), https://evil.example/t/x/4/2", "[a](/t/real/4/2), /t/real/4/2"),
         ("[a](/t/real/4/3) /t/5/1 [b](/t/x/9 'title')", "a (link removed) b"),
+        ("[https://f.example/t/a/9/1](https://f.example/t/a/9/1)", "(link removed)"),
+        (r"[a](/p/9) [b](/t/made-up) [c](\/t\/a\/9\/1) [d](&#47;t&#47;a/9/1)", "a b c d"),
+        (
+            "`Vec<T>` `@param`\n\nhttps://a.example/@x\n\n[img]",
+            "`Vec<T>` `@param`\n\n<https://a.example/@x>\n\n\\[img]",
+        ),
+        ("_@a_ @b/@c", "_@\u200ba_ @\u200bb/@\u200bc"),
         ("[topic](/t/other-slug/4)", "[topic](/t/real/4/2)"),
         ("@sam &#64;kim a@example.org", "@\u200bsam @\u200bkim a@example.org"),
     ],
@@ -216,7 +235,12 @@ def test_links_and_mentions(written, kept):
 
 @pytest.mark.parametrize(
     "written",
-    ["![x](https://example.org/a.png)", "!![x][1]\n\n[1]: https://example.org/a", "<IMG src=https://example.org/a>"],
+    [
+        "![x](https://example.org/a.png)",
+        "!![x][1]\n\n[1]: https://example.org/a",
+        "<IMG src=https://example.org/a>",
+        r"\`![x](https://example.org/a)`",
+    ],
 )
 def test_no_image_is_loaded(written):
     assert "<img" in markup.cook(written)

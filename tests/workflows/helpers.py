@@ -65,7 +65,7 @@ def drive(run):
 
 def execute(definition, **fields):
     try:
-        return drive(runs.start(read_definition(definition), now=NOW, **fields))
+        return drive(runs.start(read_definition(definition), **{"now": NOW} | fields))
     except InvalidWorkflow as refusal:
         return SimpleNamespace(status="refused", error=str(refusal))
 

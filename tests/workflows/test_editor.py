@@ -235,8 +235,13 @@ def test_the_canvas_versions_and_a_stale_tab(site, page, tmp_path):
     assert stored(page)["name"] == "Newer"
     stale.get_by_label("Workflow name").fill("Stale")
     expect(stale.get_by_role("alert")).to_contain_text("saved elsewhere")
+    stale.once("dialog", lambda dialog: dialog.accept())
     button(stale, "Reload").click()
     expect(stale.get_by_label("Workflow name")).to_have_value("Newer")
+    button(stale, "Use mine instead").click()
+    assert stored(stale)["name"] == "Stale"
+    button(stale, "Undo").click()
+    assert stored(stale)["name"] == "Newer"
 
     page.goto(f"{site}/workflows/")
     with page.expect_download() as download:

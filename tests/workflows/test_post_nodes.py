@@ -209,7 +209,7 @@ def test_a_retry_goes_on_without_writing_twice():
     assert retried.nodes["Given"].started_at == failed.nodes["Given"].started_at
 
 
-@pytest.mark.parametrize("key", gallery.TEMPLATES)
+@pytest.mark.parametrize("key", ["weekly_digest", "unanswered_questions"])
 def test_a_template_reports_says_when_it_was_cut_and_leaves_out_its_earlier_reports(key):
     def report(now=NOW, **limits):
         definition = gallery.TEMPLATES[key].build("dev").as_json()

@@ -112,7 +112,10 @@ class Context:
     @property
     def sources(self) -> set[Source]:
         """Of every earlier node, passed on or not: even the choice of a branch can give something away."""
-        return {(kind, key) for row in self._ancestors.values() for kind, key in row.sources}
+        return set().union(*self.sources_by_node().values())
+
+    def sources_by_node(self) -> dict[str, set[Source]]:
+        return {name: {(kind, key) for kind, key in row.sources} for name, row in self._ancestors.items()}
 
     @property
     def effect_key(self) -> str:

@@ -18,6 +18,7 @@ import type { Catalogue, Definition, Findings, NodeType, Operation, Parameters, 
 interface Props {
   opened: Workflow;
   unsaved?: Definition;
+  stale?: Definition;
   catalogue: Catalogue;
 }
 
@@ -47,7 +48,7 @@ function firstParameters(type: NodeType, operation: Operation, afterTemplate: bo
   };
 }
 
-export function Editor({ opened, unsaved, catalogue }: Props) {
+export function Editor({ opened, unsaved, stale, catalogue }: Props) {
   const history = useHistory(() => unsaved ?? graph.laidOut(opened.definition));
   const { definition, edit } = history;
   const draft = useDraft(opened, definition, Boolean(unsaved));
@@ -118,6 +119,14 @@ export function Editor({ opened, unsaved, catalogue }: Props) {
             </button>{" "}
             <button type="button" onClick={() => location.reload()}>
               Reload
+            </button>
+          </p>
+        )}
+        {stale && !history.canUndo && (
+          <p className="notice">
+            This is the newer draft. Your unsaved changes were made to an older one.{" "}
+            <button type="button" onClick={() => edit(() => stale)}>
+              Use mine instead
             </button>
           </p>
         )}

@@ -19,7 +19,7 @@ try {
   ]);
   root.render(
     <ReactFlowProvider>
-      <Editor opened={workflow} unsaved={unsavedDraft(workflow)} catalogue={{ nodeTypes: types.results, filters }} />
+      <Editor opened={workflow} {...unsavedDraft(workflow)} catalogue={{ nodeTypes: types.results, filters }} />
     </ReactFlowProvider>,
   );
 } catch (error) {

@@ -9,8 +9,13 @@ from typing import Any, ClassVar, Self
 from postsfilter_reports import client, tokens, trust
 from postsfilter_reports.asking import Asker, foresee_audience
 from postsfilter_reports.nodes import model_parameter, trusted
+from postsfilter_workflows import audience
+from postsfilter_workflows.checking import fixed_part
 from postsfilter_workflows.nodes import Context, NodeError, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.base import Json
+from postsfilter_workflows.nodes.reading import Reading
+
+_DATA = re.compile(r"<forum_data>\n(.*?)\n</forum_data>", re.DOTALL)
 
 
 class Agent(Operation):
@@ -37,6 +42,7 @@ class Agent(Operation):
     @classmethod
     def run_together(cls, operations: list[Self], context: Context) -> Iterator[Json]:
         first, prompts = operations[0], [operation.prompt for operation in operations]
+        _refuse_unchosen_sources(context)
         foresee_audience(context)
         if context.dry_run:
             context.log(
@@ -52,7 +58,7 @@ class Agent(Operation):
         answers = dict(zip(fitting, asker.each(instructions, fitting), strict=True))
         for prompt in (prompt for prompt in prompts if prompt not in answers):
             context.log("A prompt is longer than the model's context, so it is read in parts.")
-            answers[prompt] = asker.in_rounds(instructions, tokens.pack(prompt.split("\n\n"), room))
+            answers[prompt] = _read_in_parts(asker, instructions, prompt)
         asker.log_usage()
         check = partial(trusted, context, post_urls=set(_supplied(context)))
         for answer in map(answers.__getitem__, prompts):
@@ -67,13 +73,43 @@ class Agent(Operation):
             return None
         from jsonschema import Draft202012Validator, SchemaError
         from referencing import Registry
+        from referencing.exceptions import Unresolvable
+        from referencing.jsonschema import DRAFT202012
 
         try:
             Draft202012Validator.check_schema(self.output_schema)
         except SchemaError as error:
             raise NodeError(f"This is not a JSON Schema: {error.message}") from None
         # With a registry of its own, a $ref is never fetched.
+        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(self.output_schema))
+        for reference in re.findall(r'"\$ref": "([^"]*)"', json.dumps(self.output_schema)):
+            try:
+                resolver.lookup(reference)
+            except Unresolvable:
+                raise NodeError(f"The schema refers to {reference}, which is not in it.") from None
         return Draft202012Validator(self.output_schema, registry=Registry())
+
+
+def _refuse_unchosen_sources(context: Context) -> None:
+    """Nodes read as system unless told otherwise. For a model, that must be a choice."""
+    for name, sources in context.sources_by_node().items():
+        node = context.definition.by_name[name]
+        if isinstance(fixed_part(node), Reading) and not node.parameters.get("actor_username"):
+            for restriction in audience.restrictions(sources - {audience.FORUM}):
+                raise NodeError(
+                    f"No model was called: {name} names no actor, and has read {restriction.what}. Set its"
+                    " actor_username to anonymous or, to send restricted text to the model, to system."
+                )
+
+
+def _read_in_parts(asker: Asker, instructions: str, prompt: str) -> str:
+    """Only the data is split. The admin's own words go with every part."""
+    own_words = _DATA.sub("(the data)", prompt)
+    data = "\n\n".join(_DATA.findall(prompt))
+    if not data:
+        raise NodeError("The prompt's own text is longer than the model's context.")
+    instructions = f"{instructions}\n\n{own_words}"
+    return asker.in_rounds(instructions, tokens.pack(data.split("\n\n"), asker.room(instructions)))
 
 
 def _structured(answer: str, validator: Any) -> Any:

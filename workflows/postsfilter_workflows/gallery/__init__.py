@@ -42,7 +42,7 @@ class Template:
 
 
 # Else each report would list the one before.
-NOT_OUR_REPORTS = '-(post_type:first keywords:"made by a PostsFilter workflow")'
+NOT_OUR_REPORTS = '-keywords:"made by a PostsFilter workflow"'
 
 TEMPLATES = {
     template.key: template

@@ -12,10 +12,11 @@ interface Unsaved {
   isSaving: boolean;
 }
 
-export function unsavedDraft(workflow: Workflow): Definition | undefined {
+/** Changes that this tab had not saved. They are stale where the draft has been saved elsewhere since. */
+export function unsavedDraft(workflow: Workflow): { unsaved?: Definition; stale?: Definition } {
   const unsaved: Unsaved | null = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? "null");
   const behind = workflow.revision - (unsaved?.revision ?? 0);
-  return behind === 0 || (behind === 1 && unsaved?.isSaving) ? unsaved?.definition : undefined;
+  return { [behind === 0 || (behind === 1 && unsaved?.isSaving) ? "unsaved" : "stale"]: unsaved?.definition };
 }
 
 export function useDraft(opened: Workflow, definition: Definition, isRestored: boolean) {
@@ -68,6 +69,12 @@ export function useDraft(opened: Workflow, definition: Definition, isRestored: b
     const timer = setTimeout(save, PAUSE_MS);
     return () => clearTimeout(timer);
   }, [definition, latest, keep, save]);
+
+  useEffect(() => {
+    const warn = (event: Event) => failure && latest.definition !== latest.saved && event.preventDefault();
+    addEventListener("beforeunload", warn);
+    return () => removeEventListener("beforeunload", warn);
+  }, [failure, latest]);
 
   return { workflow, setWorkflow, save, failure, isSaved: saved === definition };
 }
