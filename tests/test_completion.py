@@ -66,6 +66,16 @@ def test_description(query, sentence):
     assert describe(run(query)) == sentence
 
 
+def test_a_parenthesis_that_closes_nothing_is_still_a_token():
+    assert [token.kind for token in tokenize(") a:b))")] == [
+        "parenthesis",
+        "key",
+        "value",
+        "parenthesis",
+        "parenthesis",
+    ]
+
+
 def test_every_valid_case_has_a_sentence():
     assert all(describe(run(case["query"], "ada")).endswith(".") for case in CASES if "ada" in case.get("ids", ()))
 

@@ -38,7 +38,7 @@ def test_the_main_job(tmp_path, package):
 
     run(sys.executable, "-m", "venv", "venv")
     source = package(tmp_path)
-    run("venv/bin/pip", "install", f"django-postsfilter @ {source}")
+    run("venv/bin/pip", "install", source)
     assert "2,538 posts in 1,042 topics" in run("venv/bin/postsfilter", "import_forum", dump)
     assert run("venv/bin/postsfilter", "shell", "-v0", "-c", PAGE_AND_BUNDLE) == "200 200\n"
     assert (
@@ -47,7 +47,7 @@ def test_the_main_job(tmp_path, package):
             ["venv/bin/postsfilter", "worker"], cwd=tmp_path, env=env, capture_output=True, text=True
         ).stderr
     )
-    run("venv/bin/pip", "install", f"django-postsfilter[automation] @ {source}")
+    run("venv/bin/pip", "install", "django-postsfilter[automation]")
     run("venv/bin/postsfilter", "import_workflow", "weekly_digest", "--publish")
     assert '"status": "success"' in run("venv/bin/postsfilter", "run_workflow", "Weekly digest", "--json")
     assert "88 posts would" in run("venv/bin/postsfilter", "research", WEEK, "--goals", "Why", "--dry-run")

@@ -1,8 +1,8 @@
 """A query's tokens, as the grammar sees them, for highlighting and completion. Any text has some."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
+from lark import Token as LarkToken
 from lark import UnexpectedToken
 
 from postsfilter.language.limits import MAX_CHARACTERS
@@ -24,13 +24,23 @@ def tokenize(text: str) -> list[Token]:
     tokens: list[Token] = []
     offset = 0
     while text[offset:MAX_CHARACTERS].strip():
-        # After a token that does not fit, the grammar starts afresh.
-        with suppress(UnexpectedToken):
-            for token in grammar().parse_interactive(text[offset:MAX_CHARACTERS]).iter_parse():
-                start, end = span(token)
-                tokens.append(Token(_kind(token.type, token), offset + start, offset + end))
+        for token in _until_misfit(text[offset:MAX_CHARACTERS]):
+            start, end = span(token)
+            tokens.append(Token(_kind(token.type, token), offset + start, offset + end))
         offset = max(tokens[-1].end if tokens else 0, offset + 1)
     return tokens
+
+
+def _until_misfit(text: str) -> list[LarkToken]:
+    """Up to and with the first token that does not fit. After that, the grammar starts afresh."""
+    found: list[LarkToken] = []
+    try:
+        for token in grammar().parse_interactive(text).iter_parse():
+            found.append(token)
+    except UnexpectedToken as error:
+        if not found or found[-1] is not error.token:
+            found.append(error.token)
+    return found
 
 
 def _kind(token_type: str, text: str) -> str:

@@ -78,7 +78,7 @@ def disjoin(nodes: Iterable[Node]) -> Node:
     children = [child for node in nodes for child in (node.children if isinstance(node, Or) else [node])]
     if not children:
         return NOTHING
-    if EVERYTHING in children:
+    if len(children) > 1 and EVERYTHING in children:
         # The other branches stay, so that a mistake in one is still reported.
         children = [NOTHING.child if child == EVERYTHING else child for child in children]
     return children[0] if len(children) == 1 else Or(tuple(children))

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.no_database
     ("typed", "canonical"),
     [
         ("", ""),
+        ("order:likes", "order:likes"),
         ("TAG:Bug and\n\tstatus:open", "tag:Bug status:open"),
         ("a:1 b:2 or c:3", "a:1 b:2 OR c:3"),
         ("a:1 (b:2 OR c:3)", "a:1 (b:2 OR c:3)"),
