@@ -66,11 +66,15 @@ def negated(node: Resolved) -> Resolved:
     return Junction(not node.is_and, tuple(map(negated, node.parts)))
 
 
+def literals(node: Resolved) -> list[Literal]:
+    return [node] if isinstance(node, Literal) else [each for part in node.parts for each in literals(part)]
+
+
 def _decision_list(node: Resolved) -> Q:
     """A tall tree as one flat CASE: at each level, the smaller parts decide or the largest is followed."""
     decisions = []
     while isinstance(node, Junction) and node.parts:
-        *smaller, largest = sorted(node.parts, key=_size)
+        *smaller, largest = sorted(node.parts, key=lambda part: len(literals(part)))
         for part in smaller:
             deciding = negated(part) if node.is_and else part
             decisions.append(When(_compile(deciding), then=Value(not node.is_and)))
@@ -81,7 +85,3 @@ def _decision_list(node: Resolved) -> Q:
 
 def _height(node: Resolved) -> int:
     return 0 if isinstance(node, Literal) else 1 + max(map(_height, node.parts), default=0)
-
-
-def _size(node: Resolved) -> int:
-    return 1 if isinstance(node, Literal) else sum(map(_size, node.parts))

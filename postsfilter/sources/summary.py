@@ -9,7 +9,6 @@ _MAX_KINDS_OF_NOTE = 100
 @dataclass
 class Summary:
     source: str = ""
-    forum: str = ""
     posts: int = 0
     topics: int = 0
     replaced: str | None = None

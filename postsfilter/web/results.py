@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from postsfilter import markup
-from postsfilter.compiler import Junction, Resolved
+from postsfilter.compiler import Resolved, literals
 from postsfilter.conditions import HasText, TopicHasText
 from postsfilter.models import Post
 from postsfilter.query import PostsFilter
@@ -45,11 +45,9 @@ def highlighted(posts: list[dict[str, Any]], found: PostsFilter) -> list[dict[st
 
 
 def _sought(node: Resolved) -> Iterator[Phrase]:
-    if isinstance(node, Junction):
-        for part in node.parts:
-            yield from _sought(part)
-    elif isinstance(node.condition, HasText | TopicHasText) and not node.negated:
-        yield from node.condition.phrases
+    for literal in literals(node):
+        if isinstance(literal.condition, HasText | TopicHasText) and not literal.negated:
+            yield from literal.condition.phrases
 
 
 def shown_stats(visit: Visit, stats: Stats) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from postsfilter.database import forum_connection, writing
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.items import encode
-from postsfilter_workflows.models import Effect, Run, Status
+from postsfilter_workflows.models import Effect
 
 Result = dict[str, Any]
 
@@ -59,6 +59,6 @@ def recorded(context: Context) -> Result | None:
 
 
 def check_still_wanted(context: Context) -> None:
-    if not Run.objects.filter(pk=context.run.pk, attempt=context.run.attempt, status=Status.RUNNING).exists():
+    if not context.run.is_wanted():
         context.abandon()
     context.check_time()

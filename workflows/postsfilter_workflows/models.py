@@ -119,6 +119,10 @@ class Run(models.Model):
     def engine_id(self) -> str:
         return f"{self.uid}/{self.attempt}"
 
+    def is_wanted(self) -> bool:
+        """Asked afresh: this attempt may have been cancelled, or followed by a retry."""
+        return Run.objects.filter(pk=self.pk, attempt=self.attempt, status=Status.RUNNING).exists()
+
 
 class NodeRun(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="nodes", db_index=False)

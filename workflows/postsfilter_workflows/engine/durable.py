@@ -64,7 +64,7 @@ async def _wait(run: Run, work: asyncio.Future[Any], seconds: float) -> bool:
     deadline = time.monotonic() + seconds
     while (left := deadline - time.monotonic()) > 0:
         await asyncio.wait([work], timeout=min(left, _CANCEL_POLL_SECONDS))
-        if work.done() or not await in_thread(execution.is_wanted, run):
+        if work.done() or not await in_thread(run.is_wanted):
             break
     return work.done()
 

@@ -44,10 +44,6 @@ class Outcome:
         return self
 
 
-def is_wanted(run: Run) -> bool:
-    return Run.objects.filter(pk=run.pk, attempt=run.attempt, status=Status.RUNNING).exists()
-
-
 def begin_run(run_id: int, run_attempt: int) -> list[Any]:
     """Each node's name with its parents' names, parents first."""
     this_run = Run.objects.filter(pk=run_id, attempt=run_attempt)
@@ -139,7 +135,7 @@ def store(context: Context, outcome: Outcome, earlier_log: list[dict[str, str]])
         emitted.by_output.setdefault(node_type.outputs[0], [])
     with transaction.atomic():
         row = NodeRun.objects.select_for_update().filter(run=context.run, name=node.name, status=Status.RUNNING).first()
-        if row and is_wanted(context.run):
+        if row and context.run.is_wanted():
             emitted.store(row)
             row.status, row.error, row.finished_at = Status.ERROR if error else Status.SUCCESS, error, timezone.now()
             row.outputs = {output: len(items) for output, items in emitted.by_output.items()}

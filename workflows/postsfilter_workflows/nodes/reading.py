@@ -6,7 +6,7 @@ from dataclasses import replace
 from django.db.models import Q
 
 from postsfilter.categories import CategoryTree
-from postsfilter.compiler import Junction, Literal, Resolved
+from postsfilter.compiler import literals
 from postsfilter.conditions import TopicHasText
 from postsfilter.errors import UnknownActor
 from postsfilter.guardian import Guardian
@@ -146,7 +146,7 @@ def remember_posts(context: Context, posts: list[Post], guardian: Guardian) -> N
 
 def remember_searched_text(context: Context, found: PostsFilter, topic_ids: set[int]) -> None:
     """topic_keywords can pick an open post for the words of a whisper beside it."""
-    for literal in _literals(found.resolution.tree):
+    for literal in literals(found.resolution.tree):
         if isinstance(literal.condition, TopicHasText):
             private = found.guardian.posts().filter(
                 Q(whisper=True) | Q(hidden=True), TextMatches(literal.condition.phrases)
@@ -154,11 +154,3 @@ def remember_searched_text(context: Context, found: PostsFilter, topic_ids: set[
             for topic_id, whisper, hidden in private.values_list("topic_id", "whisper", "hidden"):
                 if literal.negated or topic_id in topic_ids:
                     context.remember([audience.WHISPER] * whisper + [audience.HIDDEN] * hidden)
-
-
-def _literals(node: Resolved) -> Iterator[Literal]:
-    if isinstance(node, Junction):
-        for part in node.parts:
-            yield from _literals(part)
-    else:
-        yield node
