@@ -2,7 +2,7 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_migrate
 
 
 class PostsFilterConfig(AppConfig):
@@ -16,16 +16,27 @@ class PostsFilterConfig(AppConfig):
 
         registry.load()
         connection_created.connect(database.turn_off_jit)
+        pre_migrate.connect(_make_way_for_migrations, sender=self)
         post_migrate.connect(_prepare_database, sender=self)
+
+
+def _make_way_for_migrations(using: str, plan: list[tuple[Any, bool]], **_: Any) -> None:
+    from django.db import connections
+
+    from postsfilter import triggers
+
+    if any(migration.app_label == "postsfilter" for migration, _backwards in plan):
+        triggers.drop(connections[using])
 
 
 def _prepare_database(using: str, **_: Any) -> None:
     """Not a migration, because flushing a database undoes it."""
     from django.db import connections
 
-    from postsfilter import database
+    from postsfilter import database, triggers
     from postsfilter.models import Forum
 
     if Forum._meta.db_table in connections[using].introspection.table_names():
         Forum.objects.using(using).get_or_create(pk=Forum.ID)
         database.reserve_local_ids(connections[using])
+        triggers.create(connections[using])

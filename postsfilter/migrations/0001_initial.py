@@ -17,10 +17,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Forum",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.TextField(blank=True)),
                 ("url", models.TextField(blank=True)),
                 ("login_required", models.BooleanField(default=False)),
@@ -34,10 +31,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Group",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("imported", models.BooleanField(default=False, editable=False)),
                 ("deleted", models.BooleanField(default=False)),
                 ("key", models.TextField(db_index=True, editable=False)),
@@ -64,10 +58,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Tag",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("imported", models.BooleanField(default=False, editable=False)),
                 ("deleted", models.BooleanField(default=False)),
                 ("key", models.TextField(db_index=True, editable=False)),
@@ -81,10 +72,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Category",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("imported", models.BooleanField(default=False, editable=False)),
                 ("deleted", models.BooleanField(default=False)),
                 ("name", models.TextField()),
@@ -109,10 +97,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Member",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("imported", models.BooleanField(default=False, editable=False)),
                 ("deleted", models.BooleanField(default=False)),
                 ("key", models.TextField(db_index=True, editable=False)),
@@ -134,22 +119,48 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ApiToken",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("label", models.TextField(blank=True)),
+                ("digest", models.CharField(editable=False, max_length=64, unique=True)),
+                ("key_start", models.TextField(editable=False)),
+                ("built_in", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="postsfilter_tokens",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "member",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tokens",
+                        to="postsfilter.member",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "API token",
+            },
+        ),
+        migrations.CreateModel(
             name="Membership",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
                     "group",
                     models.ForeignKey(
                         db_index=False, on_delete=django.db.models.deletion.CASCADE, to="postsfilter.group"
                     ),
                 ),
-                (
-                    "member",
-                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="postsfilter.member"),
-                ),
+                ("member", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="postsfilter.member")),
             ],
         ),
         migrations.AddField(
@@ -162,10 +173,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="SavedFilter",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.TextField(db_index=True, editable=False)),
                 ("name", models.TextField()),
                 ("query", models.TextField(blank=True)),
@@ -185,18 +193,13 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="TagSynonym",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.TextField(db_index=True, editable=False)),
                 ("name", models.TextField()),
                 (
                     "tag",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="synonyms",
-                        to="postsfilter.tag",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="synonyms", to="postsfilter.tag"
                     ),
                 ),
             ],
@@ -207,10 +210,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Topic",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("imported", models.BooleanField(default=False, editable=False)),
                 ("deleted", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -220,8 +220,7 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.TextField(
-                        choices=[("regular", "Regular"), ("draft", "Draft"), ("message", "Message")],
-                        default="regular",
+                        choices=[("regular", "Regular"), ("draft", "Draft"), ("message", "Message")], default="regular"
                     ),
                 ),
                 ("closed", models.BooleanField(default=False)),
@@ -241,7 +240,11 @@ class Migration(migrations.Migration):
                 ("listed", models.BooleanField(default=True)),
                 ("reply_count", models.IntegerField(default=0, editable=False)),
                 ("participant_count", models.IntegerField(default=0, editable=False)),
+                ("open_post_count", models.IntegerField(editable=False, null=True)),
+                ("first_activity_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("last_activity_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("last_edit_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("most_likes", models.BigIntegerField(default=0, editable=False)),
                 (
                     "author",
                     models.ForeignKey(
@@ -266,10 +269,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="TagChange",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("added", models.BooleanField()),
                 ("tag", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="postsfilter.tag")),
                 (
@@ -283,10 +283,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Post",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("imported", models.BooleanField(default=False, editable=False)),
                 ("deleted", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -324,10 +321,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="TopicTag",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
                     "tag",
                     models.ForeignKey(
@@ -384,17 +378,13 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="post",
             index=models.Index(
-                condition=models.Q(("deleted", False)),
-                fields=["like_count", "created_at", "id"],
-                name="pf_post_likes",
+                condition=models.Q(("deleted", False)), fields=["like_count", "created_at", "id"], name="pf_post_likes"
             ),
         ),
         migrations.AddIndex(
             model_name="post",
             index=models.Index(
-                condition=models.Q(("deleted", False)),
-                fields=["topic", "created_at", "id"],
-                name="pf_post_topic",
+                condition=models.Q(("deleted", False)), fields=["topic", "created_at", "id"], name="pf_post_topic"
             ),
         ),
         migrations.AddIndex(
@@ -404,9 +394,15 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="post",
             index=models.Index(
-                condition=models.Q(("reply_to__isnull", False)),
-                fields=["topic", "reply_to"],
-                name="pf_post_replies",
+                condition=models.Q(("deleted", False), models.Q(("whisper", True), ("hidden", True), _connector="OR")),
+                fields=["whisper", "hidden", "author", "topic"],
+                name="pf_post_withheld",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="post",
+            index=models.Index(
+                condition=models.Q(("reply_to__isnull", False)), fields=["topic", "reply_to"], name="pf_post_replies"
             ),
         ),
         migrations.AddConstraint(
@@ -424,10 +420,6 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="topic",
             index=models.Index(fields=["category", "last_activity_at"], name="pf_topic_category"),
-        ),
-        migrations.AddIndex(
-            model_name="topic",
-            index=models.Index(fields=["last_activity_at"], name="pf_topic_activity"),
         ),
         migrations.AddIndex(
             model_name="topic",

@@ -1,3 +1,4 @@
+from typing import Any
 from urllib.parse import quote
 
 from django.db import models
@@ -8,6 +9,7 @@ from postsfilter.models.people import Member
 from postsfilter.models.taxonomy import Category, Tag
 
 _LIVE = models.Q(deleted=False)
+WITHHELD = models.Q(whisper=True) | models.Q(hidden=True)
 
 
 class Content(Mirrored):
@@ -31,6 +33,16 @@ class Topic(Content):
         DUPLICATE = "duplicate"
         REOPENED = "reopened"
 
+    COUNTERS = (
+        "reply_count",
+        "participant_count",
+        "open_post_count",
+        "first_activity_at",
+        "last_activity_at",
+        "last_edit_at",
+        "most_likes",
+    )
+
     title = models.TextField()
     slug = models.TextField()
     category = models.ForeignKey(Category, models.PROTECT, null=True, related_name="topics", db_index=False)
@@ -46,18 +58,29 @@ class Topic(Content):
     # Kept true by counters.py.
     reply_count = models.IntegerField(default=0, editable=False)
     participant_count = models.IntegerField(default=0, editable=False)
-    # For query plans. It counts whispers too, so it is never shown.
+    # The rest are for the planner, and triggers.py guards them. This one is None where it is not known.
+    open_post_count = models.IntegerField(null=True, editable=False)
+    # No post of the topic lies beyond these. They count whispers too, so they are never shown.
+    first_activity_at = models.DateTimeField(default=timezone.now, editable=False)
     last_activity_at = models.DateTimeField(default=timezone.now, editable=False)
+    last_edit_at = models.DateTimeField(default=timezone.now, editable=False)
+    most_likes = models.BigIntegerField(default=0, editable=False)
 
     class Meta:
         indexes = [
             models.Index(fields=["category", "last_activity_at"], name="pf_topic_category"),
-            models.Index(fields=["last_activity_at"], name="pf_topic_activity"),
             models.Index(fields=["created_at", "id"], name="pf_topic_created"),
         ]
 
     def __str__(self) -> str:
         return self.title
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """An instance that was read before a reply must not put the old counters back."""
+        if not self._state.adding and not kwargs.get("force_insert") and kwargs.get("update_fields") is None:
+            names = (field.name for field in self._meta.concrete_fields if not field.primary_key)
+            kwargs["update_fields"] = [name for name in names if name not in self.COUNTERS]
+        super().save(*args, **kwargs)
 
 
 class TopicTag(models.Model):
@@ -108,6 +131,9 @@ class Post(Content):
             models.Index(fields=["like_count", "created_at", "id"], condition=_LIVE, name="pf_post_likes"),
             models.Index(fields=["topic", "created_at", "id"], condition=_LIVE, name="pf_post_topic"),
             models.Index(fields=["author", "created_at", "id"], name="pf_post_author"),
+            models.Index(
+                fields=["whisper", "hidden", "author", "topic"], condition=_LIVE & WITHHELD, name="pf_post_withheld"
+            ),
             models.Index(
                 fields=["topic", "reply_to"],
                 condition=models.Q(reply_to__isnull=False),

@@ -14,13 +14,17 @@ ID_COLUMN = "post_id"
 # therefore becomes several rows, which overlap by the longest phrase.
 _MAX_REPEATS = 255
 _MAX_TOKENS = 1_000
+# Marks such rows: two words of their post may stand in different ones. No query holds an underscore.
+PART = "_part"
 
 
 def insert(cursor: CursorWrapper, documents: Sequence[tuple[int, list[str], list[str]]]) -> None:
     with cursor.copy(f"COPY {TABLE} (post_id, stems, words) FROM STDIN") as copy:
         for post_id, stems, words in documents:
-            for start, end in _segments(stems):
-                copy.write_row((post_id, _vector(stems[start:end]), _vector(words[start:end])))
+            segments = list(_segments(stems))
+            mark = f" {PART}" * (len(segments) > 1)
+            for start, end in segments:
+                copy.write_row((post_id, _vector(stems[start:end]) + mark, _vector(words[start:end]) + mark))
 
 
 def match(post_id_sql: str, phrases: Sequence[Phrase]) -> tuple[str, list[str]]:

@@ -20,7 +20,7 @@ def load_topics(staging: Staging, member_ids: set[int], tag_ids: dict[int, int])
     for batch in batched(staging.records(TopicRecord)):
         difference = compare(Topic, [_row(topic, member_ids, summary) for topic in batch], ["created_at"])
         for row in difference.added:
-            row["last_activity_at"] = row["created_at"]
+            row |= dict.fromkeys(("first_activity_at", "last_activity_at", "last_edit_at"), row["created_at"])
         difference.write(summary)
         retitled |= {row["id"] for row in difference.changed if row["title"] != difference.stored[row["id"]]["title"]}
         _load_tags([topic for topic in batch if topic.id not in difference.local_ids], tag_ids, summary)
