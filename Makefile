@@ -1,11 +1,13 @@
 PYTHON ?= python3
 PORT ?= 8000
+POSTS ?= 1000000
+SEED ?= 1
 BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
-.PHONY: demo test test-full check format bundle check-bundle bench-workflows docs
+.PHONY: demo test test-full check format bundle check-bundle bench bench-workflows docs
 
 demo: export POSTSFILTER_HOME := .postsfilter/demo
 demo: export DATABASE_URL :=
@@ -33,6 +35,9 @@ check: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/postsfilter makemigrations --check --dry-run
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.speed --posts $(POSTS) --seed $(SEED)
 
 bench-workflows: $(READY)
 	$(BIN)/python benchmarks/workflows.py

@@ -33,7 +33,7 @@ Resolved = Literal | Junction
 
 
 def compile_tree(node: Resolved) -> Q:
-    parts = _conjuncts(node)
+    parts = conjuncts(node)
     plain = [part for part in parts if isinstance(part, Literal) and isinstance(part.condition, OnPost)]
     others = [part for part in parts if not any(part is each for each in plain)]
     if len(others) <= _MOST_JOINED:
@@ -42,9 +42,9 @@ def compile_tree(node: Resolved) -> Q:
     return _compile(Junction(True, (*plain, *joined))) & _decision_list(Junction(True, tuple(rest)))
 
 
-def _conjuncts(node: Resolved) -> list[Resolved]:
+def conjuncts(node: Resolved) -> list[Resolved]:
     if isinstance(node, Junction) and (node.is_and or len(node.parts) == 1):
-        return [conjunct for part in node.parts for conjunct in _conjuncts(part)]
+        return [conjunct for part in node.parts for conjunct in conjuncts(part)]
     return [node]
 
 
@@ -52,7 +52,7 @@ def _compile(node: Resolved) -> Q:
     if isinstance(node, Literal):
         test = node.condition.as_q()
         return ~test if node.negated else test
-    if _height(node) > _TALLEST_NESTED:
+    if height(node) > _TALLEST_NESTED:
         return _decision_list(node)
     parts = [_compile(part) for part in node.parts]
     if node.is_and:
@@ -83,5 +83,5 @@ def _decision_list(node: Resolved) -> Q:
     return Q(Case(*decisions, default=Value(False), output_field=BooleanField()))
 
 
-def _height(node: Resolved) -> int:
-    return 0 if isinstance(node, Literal) else 1 + max(map(_height, node.parts), default=0)
+def height(node: Resolved) -> int:
+    return 0 if isinstance(node, Literal) else 1 + max(map(height, node.parts), default=0)

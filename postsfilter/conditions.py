@@ -5,15 +5,16 @@ lets the compiler combine them freely.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from postsfilter.database import forum_connection
 from postsfilter.models import Membership, Post, Topic, TopicTag
 from postsfilter.sql import among, either
 from postsfilter.text.analyser import Phrase
-from postsfilter.text.index import TextMatches
+from postsfilter.text.search import TextMatches
 
 
 class Condition(ABC):
@@ -32,6 +33,15 @@ class OnPost(Condition):
 
 
 @dataclass(frozen=True)
+class OnColumn(OnPost):
+    """A test of one column, which an index begins with."""
+
+    column: str
+    # What the topic of every such post passes.
+    topic_hint: Q = field(default_factory=Q)
+
+
+@dataclass(frozen=True)
 class OnTopic(Condition):
     """A test of the post's topic."""
 
@@ -39,6 +49,11 @@ class OnTopic(Condition):
 
     def as_q(self) -> Q:
         return Q(Exists(Topic.objects.filter(self.test, pk=OuterRef("topic_id"))))
+
+
+@dataclass(frozen=True)
+class OnTopicColumns(OnTopic):
+    """A test of the topic's own columns against constants, which therefore needs no subquery of its own."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +70,9 @@ class Isolated(Condition):
 class ByGroups(Condition):
     group_ids: frozenset[int]
 
-    def as_q(self) -> Q:
+    def as_q(self, exists: type[Exists] = Exists) -> Q:
         memberships = Membership.objects.filter(among("group_id", self.group_ids))
-        return Q(Exists(memberships.filter(member_id=OuterRef("author_id"))))
+        return Q(exists(memberships.filter(member_id=OuterRef("author_id"))))
 
 
 @dataclass(frozen=True)
@@ -67,11 +82,21 @@ class Tagged(Condition):
     any_of: Q
     all_of: tuple[frozenset[int], ...] = ()
 
-    def as_q(self) -> Q:
-        links = TopicTag.objects.filter(topic_id=OuterRef("topic_id"))
-        counted = links.values("topic_id").annotate(found=Count("*"))
-        complete = [Exists(counted.filter(among("tag_id", ids), found=len(ids))) for ids in self.all_of]
-        return either([Q(Exists(links.filter(self.any_of))), *map(Q, complete)])
+    def as_q(self, exists: type[Exists] = Exists) -> Q:
+        return either([Q(exists(links.filter(topic_id=OuterRef("topic_id")))) for links in self._links()])
+
+    def of_topics(self, is_negated: bool) -> Q:
+        if is_negated and forum_connection().vendor == "postgresql":
+            return either([Q(Exists(links.filter(topic_id=OuterRef("pk")))) for links in self._links()])
+        return either([Q(pk__in=links.values("topic_id")) for links in self._links()])
+
+    def _links(self) -> list[QuerySet[Any, Any]]:
+        links = TopicTag.objects
+        complete = [
+            links.filter(among("tag_id", ids)).values("topic_id").annotate(found=Count("*")).filter(found=len(ids))
+            for ids in self.all_of
+        ]
+        return [links.filter(self.any_of), *complete]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Q
 
 from postsfilter.models import Post
+from postsfilter.sql import RowComparison
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,13 @@ class Order:
     label: str
     keys: tuple[str, ...]
     descending: bool
+    # The topic's columns that the first key of none of its posts comes before, and after.
+    topic_start: str
+    topic_end: str | None = None
+
+    @property
+    def is_by_topic(self) -> bool:
+        return self.keys == _BY_TOPIC
 
     @property
     def order_by(self) -> list[str]:
@@ -26,25 +34,31 @@ class Order:
 
     def after(self, position: Sequence[Any]) -> Q:
         """The posts that follow that position."""
-        beyond = "lt" if self.descending else "gt"
-        *leading, (last_key, last_value) = zip(self.keys, position, strict=True)
-        test = Q(**{f"{last_key}__{beyond}": last_value})
-        for key, value in reversed(leading):
-            # The first half is what lets the database seek in an index.
-            test = Q(**{f"{key}__{beyond}e": value}) & (Q(**{f"{key}__{beyond}": value}) | test)
+        return self._beyond(position, "<" if self.descending else ">")
+
+    def up_to(self, position: Sequence[Any]) -> Q:
+        """The posts at that position or before it. It may leave out the last keys."""
+        return self._beyond(position, ">=" if self.descending else "<=")
+
+    def _beyond(self, position: Sequence[Any], operator: str) -> Q:
+        test = Q(RowComparison(self.keys[: len(position)], operator, position))
+        if self.is_by_topic:
+            # These keys are of two tables, so no index holds them all.
+            test &= Q((f"{self.keys[0]}__{'lte' if '<' in operator else 'gte'}", position[0]))
         return test
 
 
+_BY_TIME = ("created_at", "id")
 _BY_TOPIC = ("topic__created_at", "topic_id", "number")
 
 ORDERS = {
     order.name: order
     for order in (
-        Order("latest", "newest first", ("created_at", "id"), descending=True),
-        Order("oldest", "oldest first", ("created_at", "id"), descending=False),
-        Order("latest_topic", "newest topic first", _BY_TOPIC, descending=True),
-        Order("oldest_topic", "oldest topic first", _BY_TOPIC, descending=False),
-        Order("likes", "most liked first", ("like_count", "created_at", "id"), descending=True),
-        Order("updated", "last edited first", ("updated_at", "id"), descending=True),
+        Order("latest", "newest first", _BY_TIME, True, "last_activity_at", "first_activity_at"),
+        Order("oldest", "oldest first", _BY_TIME, False, "first_activity_at", "last_activity_at"),
+        Order("latest_topic", "newest topic first", _BY_TOPIC, True, "created_at", "created_at"),
+        Order("oldest_topic", "oldest topic first", _BY_TOPIC, False, "created_at", "created_at"),
+        Order("likes", "most liked first", ("like_count", *_BY_TIME), True, "most_likes"),
+        Order("updated", "last edited first", ("updated_at", "id"), True, "last_edit_at"),
     )
 }

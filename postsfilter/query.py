@@ -1,7 +1,7 @@
 """`PostsFilter`: a query, an actor and a time, and the posts that follow from them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from functools import cached_property
 from typing import Any
@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo
 from django.db.models import QuerySet
 from django.utils.timezone import now as current_time
 
-from postsfilter import conf
+from postsfilter import conf, planner
 from postsfilter.batches import BATCH_SIZE
-from postsfilter.compiler import compile_tree
+from postsfilter.compiler import compile_tree, conjuncts
 from postsfilter.cursors import Cursor
 from postsfilter.guardian import Guardian
 from postsfilter.language import InvalidFilter, Problem, Query, parse
@@ -65,6 +65,8 @@ class PostsFilter:
         self._given_now = now
         now = now or current_time()
         self.now = now if now.tzinfo else now.replace(tzinfo=self.timezone)
+        # The steps that the planner took for the latest page or count.
+        self.plan: list[planner.Step] = []
 
     @cached_property
     def resolution(self) -> Resolution:
@@ -99,7 +101,9 @@ class PostsFilter:
 
     def search(self) -> QuerySet[Post]:
         """Lazy and ordered. It is never sliced, so it can be filtered further."""
-        matches = self._matches(self.resolution)
+        self._refuse_errors(self.resolution)
+        visible = self.guardian.posts(self.scope)
+        matches = visible.filter(compile_tree(self.resolution.tree)).order_by(*self.resolution.order.order_by)
         if self.limit is None and not self.offset:
             return matches
         end = None if self.limit is None else min(self.offset + self.limit, MAX_INTEGER)
@@ -107,12 +111,11 @@ class PostsFilter:
         return self.guardian.posts(self.scope).filter(pk__in=chosen).order_by(*self.resolution.order.order_by)
 
     def count(self) -> int:
-        matches = self._matches(self.resolution).order_by()
-        if self.limit is not None:
-            matches = matches[: min(self.offset + self.limit, MAX_INTEGER)]
-        return max(matches.count() - self.offset, 0)
+        self._refuse_errors(self.resolution)
+        most = None if self.limit is None else min(self.offset + self.limit, MAX_INTEGER)
+        return max(planner.count(self._planned(self.resolution), most) - self.offset, 0)
 
-    def page(self, size: int = 50, cursor: str | None = None) -> Page:
+    def page(self, size: int = 50, cursor: str | None = None, *, with_bodies: bool = True) -> Page:
         """A page of `search()`. A post written between two pages causes no repeat and no gap."""
         self._refuse_errors(self.resolution)
         if not isinstance(size, int) or not 1 <= size <= MAX_PAGE_SIZE:
@@ -122,30 +125,28 @@ class PostsFilter:
         if previous and previous.now != now:
             now = previous.now
             resolution = resolve(self.query, self.guardian, now, self.timezone, self._typed_characters)
-        matches = self._matches(resolution).select_related("topic")
-        if previous:
-            matches = matches.filter(resolution.order.after(previous.position))
+        self._refuse_errors(resolution)
         start, given = (0, previous.posts_given) if previous else (self.offset, 0)
         # One post more than the page shows whether another page follows.
         wanted = size + 1 if self.limit is None else min(size + 1, max(self.limit - given, 0))
-        posts = list(matches[start : start + wanted])
+        posts = planner.page(replace(self._planned(resolution, previous), with_bodies=with_bodies), start, wanted)
         if len(posts) <= size:
             return Page(posts, None)
         following = Cursor(resolution.order.position(posts[size - 1]), given + size, now)
         return Page(posts[:size], following.sign(str(self.query)))
 
-    def pages(self, size: int = BATCH_SIZE) -> Iterator[list[Post]]:
+    def pages(self, size: int = BATCH_SIZE, *, with_bodies: bool = True) -> Iterator[list[Post]]:
         """Every match, a page at a time, in flat memory."""
-        page = self.page(size)
+        page = self.page(size, with_bodies=with_bodies)
         yield page.posts
         while page.next_cursor:
-            page = self.page(size, page.next_cursor)
+            page = self.page(size, page.next_cursor, with_bodies=with_bodies)
             yield page.posts
 
-    def _matches(self, resolution: Resolution) -> QuerySet[Post]:
-        self._refuse_errors(resolution)
-        visible = self.guardian.posts(self.scope)
-        return visible.filter(compile_tree(resolution.tree)).order_by(*resolution.order.order_by)
+    def _planned(self, resolution: Resolution, previous: Cursor | None = None) -> planner.Search:
+        self.plan = []
+        parts, after = tuple(conjuncts(resolution.tree)), previous.position if previous else None
+        return planner.Search(self.guardian, parts, resolution.order, self.scope, after, steps=self.plan)
 
     def _refuse_errors(self, resolution: Resolution) -> None:
         if errors := self._argument_errors + resolution.errors:

@@ -1,9 +1,12 @@
-"""Ways to write conditions that stay inside SQLite's limits, however large the query."""
+"""Ways to write conditions that the ORM lacks, or that stay inside SQLite's limits however large the query."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from django.db.models import BooleanField, ExpressionWrapper, Q
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.models import BooleanField, ExpressionWrapper, F, Func, Q
 from django.db.models.expressions import RawSQL
+from django.db.models.sql.compiler import SQLCompiler
 
 _WIDEST_OR = 50
 
@@ -24,3 +27,46 @@ def either(conditions: Sequence[Q]) -> Q:
         return Q(*conditions, _connector=Q.OR) if conditions else never()
     runs = (conditions[start : start + _WIDEST_OR] for start in range(0, len(conditions), _WIDEST_OR))
     return either([Q(ExpressionWrapper(either(run), BooleanField())) for run in runs])
+
+
+def through(relation: str, test: Q) -> Q:
+    """A test of a model's own columns, as a test of the model that points at it."""
+    children: list[Any] = []
+    for child in test.children:
+        if isinstance(child, tuple):
+            children.append((f"{relation}__{child[0]}", child[1]))
+        elif isinstance(child, ExpressionWrapper):
+            children.append(ExpressionWrapper(through(relation, child.expression), BooleanField()))
+        else:
+            children.append(through(relation, child))
+    return Q(*children, _connector=test.connector, _negated=test.negated)
+
+
+class RowByRow(Func):
+    """A test that the database makes on each row that it reaches, left to right. It never chooses an index for it."""
+
+    template = "CASE WHEN %(expressions)s THEN TRUE ELSE FALSE END"
+    output_field = BooleanField()
+
+
+def row_by_row(*tests: Q) -> Q:
+    return Q(RowByRow(Q(*tests))) if any(tests) else Q()
+
+
+class RowComparison(Func):
+    """`(a, b) < (1, 2)`, for which both databases seek on every column of an index."""
+
+    output_field = BooleanField()
+
+    def __init__(self, keys: Sequence[str], operator: str, values: Sequence[Any]) -> None:
+        super().__init__(*map(F, keys))
+        self.operator, self.values = operator, tuple(values)
+
+    def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, *_: Any, **__: Any) -> Any:
+        columns: list[Any] = self.get_source_expressions()
+        names = ", ".join(compiler.compile(column)[0] for column in columns)
+        values = [
+            column.output_field.get_db_prep_value(value, connection)
+            for column, value in zip(columns, self.values, strict=True)
+        ]
+        return f"({names}) {self.operator} ({', '.join(['%s'] * len(values))})", values

@@ -22,7 +22,7 @@ def find_binaries():
 
 
 @contextmanager
-def cluster(binaries):
+def cluster(binaries, settings="-c fsync=off"):
     with tempfile.TemporaryDirectory(prefix="postsfilter-pg-") as folder:
         as_user = {}
         if os.geteuid() == 0:
@@ -36,7 +36,7 @@ def cluster(binaries):
             subprocess.run(command, check=True, cwd=folder, stdout=subprocess.DEVNULL, **as_user)
 
         run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        options = f"-k {folder} -c listen_addresses= -c fsync=off"
+        options = f"-k {folder} -c listen_addresses= {settings}"
         run("pg_ctl", "-l", f"{folder}/log", "-o", options, "-w", "start")
         try:
             yield f"postgresql://postgres@{quote(folder, safe='')}/postgres"

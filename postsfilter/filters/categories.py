@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from postsfilter.conditions import OnTopic
+from postsfilter.conditions import OnTopicColumns
 from postsfilter.filters.base import MAX_SUGGESTIONS, Context, one_of
 from postsfilter.guardian import Guardian
 from postsfilter.language.names import fold
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from postsfilter.registry import Registry
 
 
-def category(names: list[str], context: Context) -> OnTopic:
+def category(names: list[str], context: Context) -> OnTopicColumns:
     tree = context.guardian.categories()
 
     def known_names() -> list[str]:
@@ -24,7 +24,7 @@ def category(names: list[str], context: Context) -> OnTopic:
         category_ids |= found if value.exact else tree.with_descendants(found)
         if not found:
             context.warn_unknown("category", name, known_names)
-    return OnTopic(among("category_id", category_ids))
+    return OnTopicColumns(among("category_id", category_ids))
 
 
 def describe_categories(names: list[str], context: Context) -> str:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from django.db.models import Q
 
-from postsfilter.conditions import OnPost, OnTopic
+from postsfilter.conditions import OnColumn, OnTopicColumns
 from postsfilter.filters.base import Context, Describe, one_of
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.numbers import parse_integer, parse_range
@@ -21,6 +21,11 @@ def _within(field: str, texts: list[str]) -> Q:
     return either(
         [Q(**{f"{field}__gte": low}, **({f"{field}__lte": high} if high < MAX_INTEGER else {})) for low, high in ranges]
     )
+
+
+def _likes(values: list[str], _: Context) -> OnColumn:
+    fewest = min(parse_range(text)[0] for text in values)
+    return OnColumn(_within("like_count", values), "like_count", Q(most_likes__gte=min(fewest, MAX_INTEGER)))
 
 
 def _describing(template: str, one: str, many: str) -> Describe:
@@ -41,7 +46,7 @@ def _describing(template: str, one: str, many: str) -> Describe:
 def register(registry: "Registry") -> None:
     registry.add_filter(
         "topic",
-        lambda values, _: OnPost(among("topic_id", map(parse_integer, values))),
+        lambda values, _: OnColumn(among("topic_id", map(parse_integer, values)), "topic_id"),
         aliases=["topics"],
         value_type="topic",
         description="Posts in the topics with these ids.",
@@ -50,7 +55,7 @@ def register(registry: "Registry") -> None:
     )
     registry.add_filter(
         "post",
-        lambda values, _: OnPost(among("id", map(parse_integer, values))),
+        lambda values, _: OnColumn(among("id", map(parse_integer, values)), "id"),
         aliases=["posts"],
         value_type="integer",
         description="The posts with these ids.",
@@ -59,7 +64,7 @@ def register(registry: "Registry") -> None:
     )
     registry.add_filter(
         "likes",
-        lambda values, _: OnPost(_within("like_count", values)),
+        _likes,
         value_type="range",
         description="Posts with this many likes.",
         describe=_describing("with {}", "like", "likes"),
@@ -67,7 +72,7 @@ def register(registry: "Registry") -> None:
     )
     registry.add_filter(
         "topic_replies",
-        lambda values, _: OnTopic(_within("reply_count", values)),
+        lambda values, _: OnTopicColumns(_within("reply_count", values)),
         value_type="range",
         description="Posts in topics with this many replies.",
         describe=_describing("in a topic with {}", "reply", "replies"),

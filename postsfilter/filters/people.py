@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from postsfilter.conditions import ByGroups, OnPost
+from postsfilter.conditions import ByGroups, OnColumn
 from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting, one_of
 from postsfilter.language.names import fold
 from postsfilter.sql import among
@@ -22,14 +22,14 @@ def find_members(names: list[str], context: Context) -> dict[str, set[int] | Non
     }
 
 
-def username(names: list[str], context: Context) -> OnPost:
+def username(names: list[str], context: Context) -> OnColumn:
     member_ids: set[int] = set()
     for name, ids in find_members(names, context).items():
         member_ids |= ids or set()
         if ids is None:
             bare = name.removeprefix("@")
             context.warn_unknown("member", bare, partial(names_near, context.guardian.members(), bare))
-    return OnPost(among("author_id", member_ids))
+    return OnColumn(among("author_id", member_ids), "author_id")
 
 
 def group(names: list[str], context: Context) -> ByGroups:

@@ -1,10 +1,11 @@
 """Filters with a fixed set of values: what kind a post or topic is, and what state it is in."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from django.db.models import Q
 
-from postsfilter.conditions import OnPost, OnTopic
+from postsfilter.conditions import Condition, OnColumn, OnPost, OnTopicColumns
 from postsfilter.filters.base import one_of
 from postsfilter.models import Topic
 from postsfilter.sql import either, never
@@ -43,8 +44,12 @@ CLOSE_REASONS: Choices = {
 }
 
 
+def _of_type(test: Q) -> OnPost:
+    return OnColumn(test, "whisper") if test == either([POST_TYPES["whisper"][0]]) else OnPost(test)
+
+
 def register(registry: "Registry") -> None:
-    def add(name: str, on: type[OnPost | OnTopic], choices: Choices, example: str, description: str) -> None:
+    def add(name: str, on: Callable[[Q], Condition], choices: Choices, example: str, description: str) -> None:
         registry.add_filter(
             name,
             lambda values, _: on(either([choices[value][0] for value in dict.fromkeys(values)])),
@@ -54,7 +59,7 @@ def register(registry: "Registry") -> None:
             examples=[f"{name}:{example}"],
         )
 
-    add("post_type", OnPost, POST_TYPES, "first", "First posts, replies, whispers, or all but whispers.")
-    add("topic_type", OnTopic, TOPIC_TYPES, "draft", "Posts in regular topics, or in drafts.")
-    add("status", OnTopic, STATUSES, "noreplies", "Posts in topics in this state.")
-    add("close_reason", OnTopic, CLOSE_REASONS, "completed", "Why the topic was closed, or that it was reopened.")
+    add("post_type", _of_type, POST_TYPES, "first", "First posts, replies, whispers, or all but whispers.")
+    add("topic_type", OnTopicColumns, TOPIC_TYPES, "draft", "Posts in regular topics, or in drafts.")
+    add("status", OnTopicColumns, STATUSES, "noreplies", "Posts in topics in this state.")
+    add("close_reason", OnTopicColumns, CLOSE_REASONS, "completed", "Why the topic was closed, or that it was reopened.")

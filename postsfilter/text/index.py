@@ -1,18 +1,13 @@
-"""Keeping the text index true, and searching it."""
+"""Keeping the text index true."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
-
-from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import BooleanField, F, Func
-from django.db.models.sql.compiler import SQLCompiler
+from typing import NamedTuple
 
 from postsfilter import conf
 from postsfilter.batches import batched, rows_by_id
 from postsfilter.database import forum_connection, writing
 from postsfilter.models import Forum, Post
 from postsfilter.text import analyser, postgresql, sqlite
-from postsfilter.text.analyser import Phrase
 
 BACKENDS = {"sqlite": sqlite, "postgresql": postgresql}
 
@@ -24,20 +19,6 @@ class Document(NamedTuple):
     post_id: int
     title: str
     raw: str
-
-
-class TextMatches(Func):
-    """Whether the post holds any of the phrases."""
-
-    output_field = BooleanField()
-
-    def __init__(self, phrases: Sequence[Phrase]) -> None:
-        super().__init__(F("pk"))
-        self.phrases = phrases
-
-    def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, *_: Any, **__: Any) -> Any:
-        post_id_sql = compiler.compile(self.get_source_expressions()[0])[0]
-        return BACKENDS[connection.vendor].match(post_id_sql, self.phrases)
 
 
 def write(documents: Sequence[Document], language: str) -> None:

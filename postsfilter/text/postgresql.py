@@ -28,13 +28,36 @@ def insert(cursor: CursorWrapper, documents: Sequence[tuple[int, list[str], list
 
 
 def match(post_id_sql: str, phrases: Sequence[Phrase]) -> tuple[str, list[str]]:
+    test, parameters = _test(phrases)
+    return f"EXISTS (SELECT 1 FROM {TABLE} WHERE {TABLE}.post_id = {post_id_sql} AND {test})", parameters
+
+
+def probe(post_id_sql: str, phrases: Sequence[Phrase]) -> tuple[str, list[str]]:
+    """IS TRUE keeps GIN out of it, and OFFSET keeps PostgreSQL from listing every match beforehand."""
+    test, parameters = _test(phrases)
+    sql = f"EXISTS (SELECT 1 FROM {TABLE} WHERE {TABLE}.post_id = {post_id_sql} AND {test} IS TRUE OFFSET 0)"
+    return sql, parameters
+
+
+def candidates(terms: Sequence[Sequence[Phrase]]) -> tuple[str, list[str]]:
+    tests = [_test(phrases, or_part=number > 0) for number, phrases in enumerate(terms)]
+    sql = f"SELECT post_id FROM {TABLE} WHERE {' AND '.join(test for test, _ in tests)}"
+    return sql, [search for _, searches in tests for search in searches]
+
+
+def estimate(cursor: CursorWrapper, sql: str, parameters: list[str], most: int) -> int:
+    """From the statistics: GIN lists every match before it gives the first, so counting some is no quicker."""
+    cursor.execute(f"EXPLAIN (FORMAT JSON) SELECT FROM ({sql} OFFSET 0) AS matches", parameters)
+    return min(int(cursor.fetchone()[0][0]["Plan"]["Plan Rows"]), most)
+
+
+def _test(phrases: Sequence[Phrase], or_part: bool = False) -> tuple[str, list[str]]:
     searches = {
-        column: " | ".join(_search(phrase) for phrase in phrases if phrase.is_prefix == (column == "words"))
+        column: " | ".join([*map(_search, chosen), *[PART] * or_part])
         for column in ("stems", "words")
+        if (chosen := [phrase for phrase in phrases if phrase.is_prefix == (column == "words")])
     }
-    test = " OR ".join(f"{column} @@ %s::tsquery" for column, search in searches.items() if search)
-    sql = f"EXISTS (SELECT 1 FROM {TABLE} WHERE {TABLE}.post_id = {post_id_sql} AND ({test}))"
-    return sql, list(filter(None, searches.values()))
+    return f"({' OR '.join(f'{column} @@ %s::tsquery' for column in searches)})", list(searches.values())
 
 
 def _segments(stems: list[str]) -> Iterator[tuple[int, int]]:

@@ -18,9 +18,27 @@ def insert(cursor: CursorWrapper, documents: Sequence[tuple[int, list[str], list
 
 
 def match(post_id_sql: str, phrases: Sequence[Phrase]) -> tuple[str, list[str]]:
+    sql, parameters = candidates([phrases])
+    return f"{post_id_sql} IN ({sql})", parameters
+
+
+def probe(post_id_sql: str, phrases: Sequence[Phrase]) -> tuple[str, list[str]]:
+    """Reads the post's stored tokens. MATCH would open the index anew for each post."""
+    tests = (f"instr(' ' || {'words' if phrase.is_prefix else 'stems'} || ' ', %s)" for phrase in phrases)
+    sql = f"EXISTS (SELECT 1 FROM {TABLE} WHERE {TABLE}.rowid = {post_id_sql} AND ({' OR '.join(tests)}))"
+    return sql, [f" {' '.join(phrase.tokens)}{' ' * (not phrase.is_prefix)}" for phrase in phrases]
+
+
+def candidates(terms: Sequence[Sequence[Phrase]]) -> tuple[str, list[str]]:
+    search = " AND ".join(f"({' OR '.join(map(_search, phrases))})" for phrases in terms)
+    return f"SELECT rowid FROM {TABLE} WHERE {TABLE} MATCH %s", [search]
+
+
+def estimate(cursor: CursorWrapper, sql: str, parameters: list[str], most: int) -> int:
+    cursor.execute(f"SELECT COUNT(*) FROM ({sql} LIMIT {most})", parameters)
+    return int(cursor.fetchone()[0])
+
+
+def _search(phrase: Phrase) -> str:
     # No token holds a double quote, so inside one nothing is syntax.
-    search = " OR ".join(
-        f'words:"{" ".join(phrase.tokens)}"*' if phrase.is_prefix else f'stems:"{" ".join(phrase.tokens)}"'
-        for phrase in phrases
-    )
-    return f"{post_id_sql} IN (SELECT rowid FROM {TABLE} WHERE {TABLE} MATCH %s)", [search]
+    return f'words:"{" ".join(phrase.tokens)}"*' if phrase.is_prefix else f'stems:"{" ".join(phrase.tokens)}"'

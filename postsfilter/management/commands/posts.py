@@ -11,12 +11,14 @@ from postsfilter.guardian import Guardian
 from postsfilter.language import BadValue
 from postsfilter.language.numbers import parse_integer
 from postsfilter.management import base, terminal
+from postsfilter.management.explanation import explain
 from postsfilter.models import Forum
 from postsfilter.query import PostsFilter
 from postsfilter.serializer import serialize_posts
 from postsfilter.sources.records import parse_time
 
 TABLE_LIMIT = 20
+_IDS_AT_ONCE = 5_000
 
 _WRITERS = {"json": formats.as_json, "jsonl": formats.as_jsonl, "csv": formats.as_csv}
 
@@ -43,6 +45,9 @@ class Command(base.Command):
             "--limit", type=_limit, metavar="N", help=f"Default: {TABLE_LIMIT} for the table, else all."
         )
         parser.add_argument("--count", action="store_true", help="Print only how many posts match.")
+        parser.add_argument(
+            "--explain", action="store_true", help="Show how the first page, or the count, is found, and how fast."
+        )
         parser.add_argument("--now", metavar="ISO", help="The time that relative dates count from.")
         parser.add_argument("--format", choices=["table", "ids", *_WRITERS], default="table")
 
@@ -53,13 +58,15 @@ class Command(base.Command):
             raise CommandError(described, returncode=2)
         for warning in found.warnings:
             self.stderr.write(f"Warning: {terminal.describe(warning, query)}", self.style.WARNING)
-        if options["count"]:
+        if options["explain"]:
+            self.stdout.write(explain(found, is_count=options["count"]))
+        elif options["count"]:
             self.stdout.write(str(found.count()))
         elif options["format"] == "table":
             self._write_table(found)
         elif options["format"] == "ids":
-            for post_id in found.search().values_list("id", flat=True).iterator():
-                self.stdout.write(str(post_id))
+            for posts in found.pages(_IDS_AT_ONCE, with_bodies=False):
+                self.stdout.write("".join(f"{post.pk}\n" for post in posts), ending="")
         else:
             for piece in _WRITERS[options["format"]](_serialized(found)):
                 self.stdout.write(piece, ending="")

@@ -17,7 +17,7 @@ from postsfilter.models import Forum, Post
 from postsfilter.query import PostsFilter
 from postsfilter.resolver import UnknownName
 from postsfilter.serializer import serialize_posts
-from postsfilter.text.index import TextMatches
+from postsfilter.text.search import TextMatches
 from postsfilter_workflows import audience
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.errors import NodeError

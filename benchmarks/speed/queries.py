@@ -1,0 +1,85 @@
+"""What is timed: 25 named queries, and seeded random combinations."""
+
+import random
+from dataclasses import dataclass
+
+from benchmarks.speed import forum
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    query: str
+    # The share of the forum's posts that come before the page.
+    depth: float = 0
+    is_count: bool = False
+    # Its matches are common among the newest posts, so plain SQL has nothing to lose.
+    is_easy: bool = False
+
+
+NAMED = [
+    Case("latest", "", is_easy=True),
+    Case("last 7 days", "after:7 days ago", is_easy=True),
+    Case("big category", "category:big", is_easy=True),
+    Case("rare category", "category:rare"),
+    Case("dormant category", "category:dormant"),
+    Case("common tag", "tag:common", is_easy=True),
+    Case("rare tag", "tag:rare"),
+    Case("dormant tag", "tag:dormant"),
+    Case("common keyword", "keywords:common", is_easy=True),
+    Case("middling keyword", "keywords:middling"),
+    Case("rare keyword", "keywords:rare"),
+    Case("dormant keyword", "keywords:dormant"),
+    Case("category OR tag", "category:big OR tag:common"),
+    Case("common topic_keywords OR tag", "topic_keywords:common OR tag:common"),
+    Case("middling topic_keywords OR tag", "topic_keywords:middling OR tag:common"),
+    Case("rare keyword OR rare tag", "keywords:rare OR tag:rare"),
+    Case("rare category OR rare tag", "category:rare OR tag:rare"),
+    Case("common keyword in a dormant category", "keywords:common category:dormant"),
+    Case("group with replies in 30 days", "group:staff post_type:reply after:30 days ago"),
+    Case("order:latest_topic", "order:latest_topic"),
+    Case("likes in a category", "category:big order:likes"),
+    Case("likes in a rare category", "category:rare order:likes"),
+    Case("-tag -category", "-tag:common -category:big"),
+    Case("deep page", "", depth=0.1),
+    Case("count of category OR tag", "category:big OR tag:common", is_count=True),
+]
+
+
+def depth_cases() -> list[Case]:
+    """The first page and a deep one, in every order and under a filter."""
+    queries = [f"order:{name}" for name in ("latest", "oldest", "latest_topic", "oldest_topic", "likes", "updated")]
+    return [Case(query, query, depth) for query in [*queries, "category:big", "keywords:common"] for depth in (0, 0.1)]
+
+
+def random_cases(count: int, seed: int, posts: int) -> list[Case]:
+    """Two to four terms of any kind, some negated or joined by OR, in any order."""
+    dice = random.Random(seed)
+
+    def skewed(names: list[str]) -> str:
+        return names[int(len(names) ** dice.random()) - 1]
+
+    planted = ["common", "dormant", "recent", "rare"]
+    words, categories, tags = forum.vocabulary(), forum.category_names(), forum.tag_names()
+    members = [f"member{number}" for number in range(1, min(forum.member_count(posts), 3_000))]
+    kinds = [
+        *[lambda: f"category:{skewed(categories)}"] * 3,
+        *[lambda: f"tag:{skewed(tags)}"] * 3,
+        *[lambda: f"keywords:{dice.choice([*planted, 'middling', *(skewed(words) for _ in range(5))])}"] * 3,
+        lambda: f"topic_keywords:{dice.choice([*planted, 'middling', *(skewed(words) for _ in range(5))])}",
+        lambda: f"username:{skewed(members)}",
+        lambda: f"group:{dice.choice(['staff', 'regulars', 'newcomers'])}",
+        lambda: f"likes:>{dice.choice([0, 2, 5, 20, 100])}",
+        lambda: f"after:{dice.choice(['7 days ago', '90 days ago', '2024', '2020'])}",
+        lambda: f"before:{dice.choice(['1 year ago', '2023', '2020'])}",
+        lambda: f"status:{dice.choice(['open', 'closed', 'noreplies'])}",
+        lambda: f"post_type:{dice.choice(['first', 'reply'])}",
+    ]
+
+    def term() -> str:
+        return "-" * (dice.random() < 0.15) + dice.choice(kinds)()
+
+    shapes = ["{} {}", "{} {}", "{} {} {}", "{} OR {}", "{} ({} OR {})", "({} {}) OR ({} {})", "{} OR {} OR {}"]
+    orders = [""] * 6 + [f" order:{name}" for name in ("oldest", "likes", "latest_topic", "updated")]
+    queries = [dice.choice(shapes).format(*(term() for _ in range(4))) + dice.choice(orders) for _ in range(count)]
+    return [Case(query, query) for query in queries]

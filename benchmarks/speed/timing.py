@@ -1,0 +1,85 @@
+"""Times every side on every query, interleaved, and checks that they agree. Django must be set up."""
+
+import time
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from django.db.models import QuerySet
+
+from benchmarks.speed.baseline import baseline
+from benchmarks.speed.forum import NOW, READER
+from benchmarks.speed.peer import Inexpressible, Translation
+from benchmarks.speed.queries import Case
+from postsfilter import Guardian, PostsFilter
+from postsfilter.models import Member, Post
+from postsfilter.time_limit import QueryTimeout, time_limit
+
+PAGE_SIZE = 50
+ROUNDS = 9
+# A side is not run again on a query once it has had two runs and this much time.
+ENOUGH_SECONDS = 1
+LIMIT_SECONDS = 10
+
+Answer = list[int] | int
+
+
+@dataclass
+class Side:
+    run: Callable[[], Answer]
+    seconds: list[float] = field(default_factory=list)
+    # None until it has answered within the limit.
+    answer: Answer | None = None
+
+    def time_once(self) -> None:
+        if sum(self.seconds) > (ENOUGH_SECONDS if len(self.seconds) > 1 else LIMIT_SECONDS / 2):
+            return
+        started = time.perf_counter()
+        # Only the first run is limited, as a limit has a cost of its own.
+        with suppress(QueryTimeout), nullcontext() if self.seconds else time_limit(LIMIT_SECONDS):
+            self.answer = self.run()
+        self.seconds.append(time.perf_counter() - started)
+
+
+def _sides(case: Case, posts: int, with_peers: bool) -> dict[str, Side]:
+    reader, skipped = Member.objects.get(username=READER), int(posts * case.depth)
+
+    def found(**options: Any) -> PostsFilter:
+        return PostsFilter(case.query, Guardian(reader), now=NOW, **options)
+
+    cursor = found(offset=skipped - 1).page(1).next_cursor if skipped else None
+
+    def ours() -> Answer:
+        return found().count() if case.is_count else [post.pk for post in found().page(PAGE_SIZE, cursor).posts]
+
+    def read(matches: QuerySet[Post]) -> Answer:
+        if case.is_count:
+            return matches.count()
+        return [post.pk for post in matches.select_related("topic")[skipped : skipped + PAGE_SIZE]]
+
+    sides = {"ours": Side(ours)}
+    if with_peers:
+        sides["baseline"] = Side(lambda: read(baseline(found())))
+        with suppress(Inexpressible):
+            translation = Translation(case.query, Guardian(reader))
+            sides["djangoql"] = Side(lambda: read(translation.search(Guardian(reader))))
+    return sides
+
+
+def time_cases(cases: list[Case], posts: int, with_peers: bool) -> list[dict[str, Any]]:
+    """Each case, with every side's best time in ms and the sides that were stopped at the limit."""
+    contests = [_sides(case, posts, with_peers) for case in cases]
+    for number in range(ROUNDS):
+        for sides in contests:
+            # Each side in turn goes first, and so finds the caches cold.
+            for side in list(sides.values())[:: -1 if number % 2 else 1]:
+                side.time_once()
+    results = []
+    for case, sides in zip(cases, contests, strict=True):
+        answers = {name: side.answer for name, side in sides.items() if side.answer is not None}
+        if any(answer != answers.get("ours") for answer in answers.values()):
+            raise SystemExit(f"The sides disagree on {case.name}: {answers}")
+        times = {name: 1000 * min(side.seconds) for name, side in sides.items()}
+        results.append(asdict(case) | {"ms": times, "stopped": sorted(sides.keys() - answers.keys())})
+    return results

@@ -1,0 +1,95 @@
+"""A resolved tree in the two forms that the planner needs: as a test of one post, and as a set of topics."""
+
+from collections.abc import Callable
+
+from django.db.models import Exists, OuterRef, Q
+
+from postsfilter.compiler import Literal, Resolved, literals
+from postsfilter.conditions import (
+    ByGroups,
+    Condition,
+    HasText,
+    OnPost,
+    OnTopic,
+    OnTopicColumns,
+    Tagged,
+    TopicHasText,
+)
+from postsfilter.models import Membership, Post, Topic, TopicTag
+from postsfilter.sql import among, either, never, row_by_row, through
+from postsfilter.text.search import TextMatches
+
+_CHEAPEST_FIRST = (OnPost, OnTopicColumns, ByGroups, Tagged, OnTopic, HasText, Condition)
+
+
+class Probe(Exists):
+    """With an OFFSET, PostgreSQL runs the subquery for the row at hand, and never for all rows beforehand."""
+
+    template = "EXISTS(%(subquery)s OFFSET 0)"
+
+
+def is_about(node: Resolved, *kinds: type[Condition]) -> bool:
+    return all(isinstance(literal.condition, kinds) for literal in literals(node))
+
+
+def is_about_topics(node: Resolved) -> bool:
+    return is_about(node, OnTopic, Tagged)
+
+
+def cost(node: Resolved) -> int:
+    ranks = (
+        next(rank for rank, kind in enumerate(_CHEAPEST_FIRST) if isinstance(literal.condition, kind))
+        for literal in literals(node)
+    )
+    return max(ranks, default=0)
+
+
+def as_probe(node: Resolved, within: Q) -> Q:
+    """A test of a post that passes `within`. Its cost does not grow with the forum."""
+    return _combined(node, lambda literal: _probe(literal.condition, within))
+
+
+def as_topics(node: Resolved) -> Q:
+    """A test of topics, which the database may find through an index. The node must be about topics."""
+    return _combined(node, _topics)
+
+
+def by_groups(condition: ByGroups) -> Q:
+    return Q(author_id__in=Membership.objects.filter(among("group_id", condition.group_ids)).values("member_id"))
+
+
+def _combined(node: Resolved, form: Callable[[Literal], Q]) -> Q:
+    if isinstance(node, Literal):
+        return ~form(node) if node.negated else form(node)
+    parts = [_combined(part, form) for part in sorted(node.parts, key=cost)]
+    return (Q(*parts) if parts else ~never()) if node.is_and else either(parts)
+
+
+def _probe(condition: Condition, within: Q) -> Q:
+    match condition:
+        case OnTopicColumns(test):
+            return through("topic", test)
+        case OnTopic(test):
+            return Q(Probe(Topic.objects.filter(test, pk=OuterRef("topic_id"))))
+        case ByGroups() | Tagged():
+            return condition.as_q(Probe)
+        case HasText(phrases):
+            return Q(TextMatches(phrases, is_probe=True))
+        case TopicHasText(phrases, post_rule):
+            # Once for each topic, and not for each of its posts.
+            holds = row_by_row(post_rule, Q(TextMatches(phrases, is_probe=True)))
+            mention = Probe(Post.objects.filter(holds, deleted=False, topic_id=OuterRef("pk")))
+            reached = Topic.objects.filter(pk__in=Post.objects.filter(within, deleted=False).values("topic_id"))
+            return Q(topic_id__in=reached.filter(row_by_row(Q(mention))).values("pk"))
+    return condition.as_q()
+
+
+def _topics(literal: Literal) -> Q:
+    match literal.condition:
+        case OnTopicColumns(test):
+            return test
+        case OnTopic(test):
+            return Q(Exists(Topic.objects.filter(test, pk=OuterRef("pk"))))
+        case Tagged() as tagged:
+            return tagged.of_topics(is_negated=literal.negated)
+    raise TypeError(f"{literal.condition} is not about topics.")

@@ -1,0 +1,34 @@
+"""The rule `topics`: read the matching topics that could come first, and widen until no other could."""
+
+from django.db.models import F, Q
+from django.db.models.functions import Greatest
+
+from postsfilter.models import Post
+from postsfilter.planner.search import Search
+from postsfilter.sql import among
+
+_WIDENING = 8
+
+
+def by_topics(search: Search) -> list[Post]:
+    order, found = search.order, list[Post]()
+    ahead, behind = ("gt", "lte") if order.descending else ("lt", "gte")
+    # By topic, the first key has an index, which the database would walk.
+    start = Greatest(order.topic_start, order.topic_start) if order.is_by_topic else F(order.topic_start)
+    topics = search.topics().alias(start=start).order_by("-" * order.descending + "start")
+    # Where only topics are tested, nearly each gives a match.
+    size = (search.wanted + search.wanted // 4 + 1) * (1 if len(search.topic_parts) == len(search.parts) else _WIDENING)
+    unread = Q()
+    while True:
+        rows = list(topics.values_list("id", order.topic_start)[: size + 1])
+        candidates = among("topic_id", (topic_id for topic_id, _ in rows[:size])) & unread
+        if len(rows) > size:
+            # No post of a topic that was left out comes before this.
+            edge = rows[size][1]
+            candidates &= Q((f"{order.keys[0]}__{ahead}", edge))
+            unread = Q((f"{order.keys[0]}__{behind}", edge))
+        found += search.first_of(candidates, search.wanted - len(found))
+        search.note("topics", f"found {len(found):,} in the first {size:,} topics by {order.topic_start}")
+        if len(found) == search.wanted or len(rows) <= size:
+            return found
+        size *= _WIDENING
