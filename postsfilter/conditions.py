@@ -5,7 +5,7 @@ lets the compiler combine them freely.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
@@ -37,8 +37,14 @@ class OnColumn(OnPost):
     """A test of one column, which an index begins with."""
 
     column: str
-    # What the topic of every such post passes.
-    topic_hint: Q = field(default_factory=Q)
+
+
+@dataclass(frozen=True)
+class InRange(OnColumn):
+    """The test passes the values between these and no others, though it may leave out an end. None is no end."""
+
+    low: Any
+    high: Any
 
 
 @dataclass(frozen=True)

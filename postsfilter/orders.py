@@ -37,11 +37,11 @@ class Order:
         return self._beyond(position, "<" if self.descending else ">")
 
     def up_to(self, position: Sequence[Any]) -> Q:
-        """The posts at that position or before it. It may leave out the last keys."""
+        """The posts at that position or before it."""
         return self._beyond(position, ">=" if self.descending else "<=")
 
     def _beyond(self, position: Sequence[Any], operator: str) -> Q:
-        test = Q(RowComparison(self.keys[: len(position)], operator, position))
+        test = Q(RowComparison(self.keys, operator, position))
         if self.is_by_topic:
             # These keys are of two tables, so no index holds them all.
             test &= Q((f"{self.keys[0]}__{'lte' if '<' in operator else 'gte'}", position[0]))

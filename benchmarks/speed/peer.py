@@ -17,7 +17,10 @@ from postsfilter.orders import ORDERS
 _FIXED = {
     "post_type:first": ("number = 1", "number != 1"),
     "post_type:reply": ("number > 1", "number <= 1"),
-    "status:open": ("(topic.closed = False and topic.archived = False)", "(topic.closed = True or topic.archived = True)"),
+    "status:open": (
+        "(topic.closed = False and topic.archived = False)",
+        "(topic.closed = True or topic.archived = True)",
+    ),
     "status:closed": ("topic.closed = True", "topic.closed = False"),
     "status:noreplies": ("topic.reply_count = 0", "topic.reply_count != 0"),
 }

@@ -7,24 +7,25 @@ from typing import TYPE_CHECKING
 
 from django.db.models import Q
 
-from postsfilter.conditions import Condition, OnColumn, OnTopicColumns
+from postsfilter.conditions import Condition, InRange, OnTopicColumns
 from postsfilter.filters.base import Context
 from postsfilter.guardian import Guardian
 from postsfilter.language.dates import MONTHS, parse_date
+from postsfilter.models import Post, Topic
 
 if TYPE_CHECKING:
     from postsfilter.registry import Registry
 
 _COMMON_DATES = ("today", "yesterday", "7 days ago", "30 days ago", "1 year ago", "@today-7d", "monday")
 
-# The key and its aliases, the label, what is compared, and for a post's column, the topic's bound on it.
-_FILTERS: list[tuple[list[str], str, str, str | None]] = [
-    (["after", "created_after"], "Posted on or after", "created_at__gte", "last_activity_at"),
-    (["before", "created_before"], "Posted before", "created_at__lt", "first_activity_at"),
-    (["topic_after", "topic_created_after"], "Topic started on or after", "created_at__gte", None),
-    (["topic_before", "topic_created_before"], "Topic started before", "created_at__lt", None),
-    (["updated_after", "updated_since"], "Last edited on or after", "updated_at__gte", "last_edit_at"),
-    (["updated_before"], "Last edited before", "updated_at__lt", ""),
+# The key and its aliases, the label, and what is compared.
+_FILTERS: list[tuple[list[str], str, type[Post | Topic], str]] = [
+    (["after", "created_after"], "Posted on or after", Post, "created_at__gte"),
+    (["before", "created_before"], "Posted before", Post, "created_at__lt"),
+    (["topic_after", "topic_created_after"], "Topic started on or after", Topic, "created_at__gte"),
+    (["topic_before", "topic_created_before"], "Topic started before", Topic, "created_at__lt"),
+    (["updated_after", "updated_since"], "Last edited on or after", Post, "updated_at__gte"),
+    (["updated_before"], "Last edited before", Post, "updated_at__lt"),
 ]
 
 
@@ -33,12 +34,12 @@ def _widest(lookup: str, values: list[str], context: Context) -> datetime:
     return min(moments) if lookup.endswith("gte") else max(moments)
 
 
-def _compare(lookup: str, topic_bound: str | None, values: list[str], context: Context) -> Condition:
+def _compare(on: type[Post | Topic], lookup: str, values: list[str], context: Context) -> Condition:
     moment = _widest(lookup, values, context)
-    if topic_bound is None:
-        return OnTopicColumns(Q((lookup, moment)))
-    column, comparison = lookup.split("__")
-    return OnColumn(Q((lookup, moment)), column, Q((f"{topic_bound}__{comparison}", moment)) if topic_bound else Q())
+    test, (column, comparison) = Q((lookup, moment)), lookup.split("__")
+    if on is Topic:
+        return OnTopicColumns(test)
+    return InRange(test, column, moment, None) if comparison == "gte" else InRange(test, column, None, moment)
 
 
 def _describe(label: str, lookup: str, values: list[str], context: Context) -> str:
@@ -55,10 +56,10 @@ def _suggest_dates(prefix: str, _: Guardian) -> list[str]:
 
 
 def register(registry: "Registry") -> None:
-    for (name, *aliases), label, lookup, topic_bound in _FILTERS:
+    for (name, *aliases), label, on, lookup in _FILTERS:
         registry.add_filter(
             name,
-            partial(_compare, lookup, topic_bound),
+            partial(_compare, on, lookup),
             aliases=aliases,
             label=label,
             value_type="date",

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from django.db.models import Q
 
-from postsfilter.conditions import OnColumn, OnTopicColumns
+from postsfilter.conditions import InRange, OnColumn, OnTopicColumns
 from postsfilter.filters.base import Context, Describe, one_of
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.numbers import parse_integer, parse_range
@@ -24,8 +24,10 @@ def _within(field: str, texts: list[str]) -> Q:
 
 
 def _likes(values: list[str], _: Context) -> OnColumn:
-    fewest = min(parse_range(text)[0] for text in values)
-    return OnColumn(_within("like_count", values), "like_count", Q(most_likes__gte=min(fewest, MAX_INTEGER)))
+    test, (low, high) = _within("like_count", values), parse_range(values[0])
+    if len(values) > 1 or low > high:
+        return OnColumn(test, "like_count")
+    return InRange(test, "like_count", low, high if high < MAX_INTEGER else None)
 
 
 def _describing(template: str, one: str, many: str) -> Describe:

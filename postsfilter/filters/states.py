@@ -62,4 +62,6 @@ def register(registry: "Registry") -> None:
     add("post_type", _of_type, POST_TYPES, "first", "First posts, replies, whispers, or all but whispers.")
     add("topic_type", OnTopicColumns, TOPIC_TYPES, "draft", "Posts in regular topics, or in drafts.")
     add("status", OnTopicColumns, STATUSES, "noreplies", "Posts in topics in this state.")
-    add("close_reason", OnTopicColumns, CLOSE_REASONS, "completed", "Why the topic was closed, or that it was reopened.")
+    add(
+        "close_reason", OnTopicColumns, CLOSE_REASONS, "completed", "Why the topic was closed, or that it was reopened."
+    )

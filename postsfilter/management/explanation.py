@@ -25,7 +25,9 @@ def explain(found: PostsFilter, is_count: bool) -> str:
         started = time.perf_counter()
         result = execute(sql, parameters, many, context)
         elapsed = _since(started)
-        statements.append(f"{elapsed}  {_shortened(connection.ops.last_executed_query(context['cursor'], sql, parameters))}")
+        statements.append(
+            f"{elapsed}  {_shortened(connection.ops.last_executed_query(context['cursor'], sql, parameters))}"
+        )
         return result
 
     started = time.perf_counter()

@@ -384,12 +384,38 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="post",
             index=models.Index(
-                condition=models.Q(("deleted", False)), fields=["topic", "created_at", "id"], name="pf_post_topic"
+                condition=models.Q(("deleted", False)),
+                fields=[
+                    "topic",
+                    "created_at",
+                    "id",
+                    "author",
+                    "number",
+                    "like_count",
+                    "updated_at",
+                    "whisper",
+                    "hidden",
+                ],
+                name="pf_post_topic",
             ),
         ),
         migrations.AddIndex(
             model_name="post",
-            index=models.Index(fields=["author", "created_at", "id"], name="pf_post_author"),
+            index=models.Index(
+                fields=[
+                    "author",
+                    "created_at",
+                    "id",
+                    "topic",
+                    "number",
+                    "like_count",
+                    "updated_at",
+                    "whisper",
+                    "hidden",
+                    "deleted",
+                ],
+                name="pf_post_author",
+            ),
         ),
         migrations.AddIndex(
             model_name="post",

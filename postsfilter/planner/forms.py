@@ -13,11 +13,10 @@ from postsfilter.conditions import (
     OnTopic,
     OnTopicColumns,
     Tagged,
-    TopicHasText,
 )
-from postsfilter.models import Membership, Post, Topic, TopicTag
-from postsfilter.sql import among, either, never, row_by_row, through
-from postsfilter.text.search import TextMatches
+from postsfilter.models import Membership, Topic
+from postsfilter.sql import among, either, never, through
+from postsfilter.text import search as text
 
 _CHEAPEST_FIRST = (OnPost, OnTopicColumns, ByGroups, Tagged, OnTopic, HasText, Condition)
 
@@ -44,9 +43,9 @@ def cost(node: Resolved) -> int:
     return max(ranks, default=0)
 
 
-def as_probe(node: Resolved, within: Q) -> Q:
-    """A test of a post that passes `within`. Its cost does not grow with the forum."""
-    return _combined(node, lambda literal: _probe(literal.condition, within))
+def as_probe(node: Resolved) -> Q:
+    """A test of one post. Its cost does not grow with the forum."""
+    return _combined(node, lambda literal: _probe(literal.condition))
 
 
 def as_topics(node: Resolved) -> Q:
@@ -65,7 +64,7 @@ def _combined(node: Resolved, form: Callable[[Literal], Q]) -> Q:
     return (Q(*parts) if parts else ~never()) if node.is_and else either(parts)
 
 
-def _probe(condition: Condition, within: Q) -> Q:
+def _probe(condition: Condition) -> Q:
     match condition:
         case OnTopicColumns(test):
             return through("topic", test)
@@ -74,13 +73,7 @@ def _probe(condition: Condition, within: Q) -> Q:
         case ByGroups() | Tagged():
             return condition.as_q(Probe)
         case HasText(phrases):
-            return Q(TextMatches(phrases, is_probe=True))
-        case TopicHasText(phrases, post_rule):
-            # Once for each topic, and not for each of its posts.
-            holds = row_by_row(post_rule, Q(TextMatches(phrases, is_probe=True)))
-            mention = Probe(Post.objects.filter(holds, deleted=False, topic_id=OuterRef("pk")))
-            reached = Topic.objects.filter(pk__in=Post.objects.filter(within, deleted=False).values("topic_id"))
-            return Q(topic_id__in=reached.filter(row_by_row(Q(mention))).values("pk"))
+            return text.probe(phrases)
     return condition.as_q()
 
 

@@ -8,6 +8,8 @@ MANY = 150_000
 
 # A match in the text index costs this many posts, since all are read before the first is known.
 TEXT_WEIGHT = 3
+# A topic costs fewer than it has, since topics are read only until the page is full.
+TOPIC_WEIGHT = 4
 POSTS_PER_TOPIC = 8
 
 MOST_BRANCHES = 8

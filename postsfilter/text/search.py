@@ -32,6 +32,10 @@ class TextMatches(Func):
         return (backend.probe if self.is_probe else backend.match)(post_id_sql, self.phrases)
 
 
+def probe(phrases: Sequence[Phrase]) -> Q:
+    return Q(TextMatches(phrases, is_probe=True))
+
+
 def candidates(terms: Terms) -> Q:
     """The posts that hold every term. With several terms, also some long posts that hold only the first."""
     return Q(pk__in=RawSQL(*BACKENDS[forum_connection().vendor].candidates(terms)))
