@@ -1,20 +1,54 @@
 """Working through many rows in flat memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Any, TypeVar
 
 from django.db.models import QuerySet
 
 BATCH_SIZE = 500
+_BATCH_CHARACTERS = 4_000_000
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def batched(items: Iterable[Item], size: int = BATCH_SIZE) -> Iterator[list[Item]]:
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch
+
+
+def batched_by_length(
+    items: Iterable[Item], length: Callable[[Item], int], size: int = BATCH_SIZE
+) -> Iterator[list[Item]]:
+    """Bounded in characters too, so that long posts take no more memory than short ones."""
+    batch: list[Item] = []
+    characters = 0
+    for item in items:
+        batch.append(item)
+        characters += length(item)
+        if len(batch) == size or characters > _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`, one item ahead in a thread, which works while the caller waits for the database.
+
+    `function` must not use the database. `items` is read in the caller's thread, so it may.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        pending: list[Future[Result]] = []
+        for item in items:
+            pending.append(thread.submit(function, item))
+            if len(pending) > 1:
+                yield pending.pop(0).result()
+        if pending:
+            yield pending.pop().result()
 
 
 def rows_by_id(queryset: QuerySet[Any], *fields: str, size: int = BATCH_SIZE) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,9 @@
 """Writing many rows at once. The ORM's bulk methods spend most of their time on model instances."""
 
+import sqlite3
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from django.db import models
@@ -8,6 +11,9 @@ from django.db import models
 from postsfilter.database import forum_connection
 
 Row = Mapping[str, Any]
+
+# Where a table has a trigger, SQLite journals each page that a statement touches, so rows share a statement.
+_ROWS_PER_INSERT = 200
 
 
 def insert_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
@@ -20,7 +26,7 @@ def insert_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
         if field.attname not in rows[0] and not field.primary_key
     }
     names = [*rows[0], *defaults]
-    values = _prepared(model, names, [{**row, **defaults} for row in rows])
+    values = _prepared(model, names, [{**row, **defaults} for row in rows] if defaults else rows)
     connection = forum_connection()
     target = f"{model._meta.db_table} ({', '.join(map(connection.ops.quote_name, names))})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
@@ -29,7 +35,18 @@ def insert_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
                 for row in values:
                     copy.write_row(row)
         else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(names))})", values)
+            _insert_into_sqlite(connection.connection, target, values)
+
+
+def _insert_into_sqlite(database: sqlite3.Connection, target: str, values: list[list[Any]]) -> None:
+    """With only two statements, as each one that is cached keeps its last values in memory."""
+    width = len(values[0])
+    step = min(_ROWS_PER_INSERT, database.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // width)
+    marks, rest = f"({', '.join('?' * width)})", len(values) - len(values) % step
+    runs = (list(chain.from_iterable(values[start : start + step])) for start in range(0, rest, step))
+    if rest:
+        database.executemany(f"INSERT INTO {target} VALUES {', '.join([marks] * step)}", runs)
+    database.executemany(f"INSERT INTO {target} VALUES {marks}", values[rest:])
 
 
 def update_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
@@ -46,14 +63,15 @@ def update_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
 
 def _prepared(model: type[models.Model], names: list[str], rows: Sequence[Row]) -> list[list[Any]]:
     connection = forum_connection()
-    converters: list[tuple[int, Callable[..., Any]]] = [
-        (position, field.get_db_prep_save)
-        for position, field in enumerate(map(model._meta.get_field, names))
-        if isinstance(field, models.DateTimeField | models.JSONField)
-    ]
+    converters: dict[int, Callable[[Any], Any]] = {}
+    for position, field in enumerate(map(model._meta.get_field, names)):
+        if isinstance(field, models.DateTimeField):
+            converters[position] = connection.ops.adapt_datetimefield_value
+        elif isinstance(field, models.JSONField):
+            converters[position] = partial(field.get_db_prep_save, connection=connection)
     prepared = [[row[name] for name in names] for row in rows]
     for values in prepared:
-        for position, convert in converters:
+        for position, convert in converters.items():
             if values[position] is not None:
-                values[position] = convert(values[position], connection)
+                values[position] = convert(values[position])
     return prepared

@@ -7,6 +7,8 @@ from typing import Any
 
 import nh3
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import escapeHtml
+from markdown_it.token import Token
 
 from postsfilter import html_cost
 
@@ -16,6 +18,9 @@ _CODE_LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]{1,40})")
 _TAGS = nh3.ALLOWED_TAGS | {"tfoot"}
 _TAG_START = re.compile(r"</?([A-Za-z][^\s/<>]*)")
 _BLOCK_EDGE = re.compile(r"<(?=/?(?:p|div|br|hr|li|h[1-6]|pre|blockquote|t[dh]|d[dt]|aside|summary)\b)")
+# Lines that start with a letter and end in no space can only make paragraphs.
+_PROSE = re.compile(r"(?:[^\W\d_][^\n\r\0]*+(?<!\s)\n*+)++")
+_INLINE_SYNTAX = re.compile(r"[\\`*_~\[<&]")
 
 
 def _keep_attribute(element: str, attribute: str, value: str) -> str | None:
@@ -49,7 +54,7 @@ def sanitise(untrusted_html: str) -> str:
 
 def cook(raw: str) -> str:
     html_cost.check_tables(raw)
-    blocks = _markdown().parse(raw)
+    blocks = _parse(raw)
     # A link that is defined once can be used thousands of times.
     attributes = (value for block in blocks for token in block.children or () for value in token.attrs.values())
     if sum(len(str(value)) for value in attributes) > html_cost.MAX_LINK_CHARACTERS:
@@ -58,6 +63,23 @@ def cook(raw: str) -> str:
         if token.type in ("html_block", "html_inline"):
             token.content = _TAG_START.sub(_escape_unless_allowed, token.content)
     return sanitise(_markdown().renderer.render(blocks, _markdown().options, {}))
+
+
+def _parse(raw: str) -> list[Token]:
+    """Most posts are prose, which needs little or none of the slow parser."""
+    if not _PROSE.fullmatch(raw):
+        return _markdown().parse(raw)
+    blocks = []
+    for paragraph in filter(None, (part.strip("\n") for part in raw.split("\n\n"))):
+        if _INLINE_SYNTAX.search(paragraph):
+            blocks += [_verbatim("<p>"), *_markdown().parseInline(paragraph), _verbatim("</p>\n")]
+        else:
+            blocks.append(_verbatim(f"<p>{escapeHtml(paragraph)}</p>\n"))
+    return blocks
+
+
+def _verbatim(content: str) -> Token:
+    return Token("html_block", "", 0, content=content)
 
 
 def _escape_unless_allowed(tag: re.Match[str]) -> str:

@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,12 +15,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from postsfilter import models
-from postsfilter.batches import BATCH_SIZE, batched, rows_by_id
+from postsfilter.batches import batched, batched_by_length, rows_by_id
 from postsfilter.database import consistent_reads
 from postsfilter.registry import registry
 from postsfilter.sources import records
-
-_POSTS_AT_ONCE = 25
+from postsfilter.sources.lengths import stored_length
 
 
 def export_forum(path: Path) -> Counter[str]:
@@ -78,18 +78,26 @@ def _all_records() -> Iterator[Any]:
         added_tags=(changes.filter(added=True), "tag_id"),
         removed_tags=(changes.filter(added=False), "tag_id"),
     )
-    yield from _records(models.Post, records.PostRecord)
+    yield from _posts()
     for record_type in registry.record_types.values():
         yield from record_type.dump()
     yield records.EndRecord()
+
+
+def _posts() -> Iterator[records.PostRecord]:
+    posts = models.Post.objects.order_by("id")
+    lengths = rows_by_id(posts.annotate(length=stored_length()), "length")
+    for batch in batched_by_length(lengths, itemgetter("length")):
+        rows = posts.filter(id__range=(batch[0]["id"], batch[-1]["id"]))
+        for *values, local_fields in rows.values_list(*records.PostRecord.__struct_fields__):
+            yield records.PostRecord(*values, local_fields or [])
 
 
 def _records(model: Any, shape: Any, **lists: tuple[QuerySet[Any], str]) -> Iterator[Any]:
     """A record's fields have the names of the model's. Each of `lists` is a column of rows that link to it."""
     link = f"{model._meta.model_name}_id"
     columns = [name for name in shape.__struct_fields__ if name not in lists]
-    size = _POSTS_AT_ONCE if model is models.Post else BATCH_SIZE
-    for batch in batched(rows_by_id(model.objects.all(), *columns, size=size), size):
+    for batch in batched(rows_by_id(model.objects.all(), *columns)):
         for name, (rows, column) in lists.items():
             found = defaultdict(list)
             linked = rows.filter(**{f"{link}__in": [row["id"] for row in batch]})

@@ -26,6 +26,9 @@ _WORD = r"""
     )?
 """
 _ASCII_TOKEN = re.compile(_WORD.format(letter="[a-z0-9]"), re.VERBOSE)
+# Where nothing can extend a word, splitting finds the same tokens several times faster.
+_DECIMAL = re.compile(r"\.[0-9]")
+_SPACED = bytes(ord(character.lower() if character.isalnum() else " ") for character in map(chr, range(128))) * 2
 _TOKEN = regex.compile(
     rf"[{UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}{{0,8}} | (?!\p{{M}})"
     + _WORD.format(letter=rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"),
@@ -41,6 +44,7 @@ _PLAIN_LETTERS = str.maketrans(
 # Without its semicolon, `&copy=1` is part of a URL.
 _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 
+_MAX_REMEMBERED_STEMS = 100_000
 _local = threading.local()
 
 
@@ -61,7 +65,7 @@ def words(text: str) -> list[str]:
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     if text.isascii():
-        found = _ASCII_TOKEN.findall(text.lower())
+        found = _ascii_words(text)
     else:
         # As a letter, ™ would decompose into the word before it.
         text = text.replace("™", " ").replace("\u200b", " ")
@@ -74,14 +78,31 @@ def words(text: str) -> list[str]:
     return found
 
 
+def _ascii_words(text: str) -> list[str]:
+    if "'" in text or "++" in text or "#" in text or _DECIMAL.search(text):
+        return _ASCII_TOKEN.findall(text.lower())
+    return text.encode().translate(_SPACED).decode().split()
+
+
+class _Stems(dict[str, str]):
+    """Each word's stem, worked out when first asked for. The stemmer's own cache is much slower."""
+
+    def __init__(self, language: str) -> None:
+        self._stemmer = Stemmer.Stemmer(language, 0)
+
+    def __missing__(self, word: str) -> str:
+        if len(self) >= _MAX_REMEMBERED_STEMS:
+            self.clear()
+        return self.setdefault(word, self._stemmer.stemWord(word) or word)
+
+
 def stems(unstemmed: list[str], language: str) -> list[str]:
     if language == NO_STEMMING:
         return unstemmed
     # A stemmer keeps state, so each thread has its own.
     if language not in _local.__dict__:
-        _local.__dict__[language] = Stemmer.Stemmer(language, 100_000)
-    stemmed: list[str] = _local.__dict__[language].stemWords(unstemmed)
-    return stemmed if all(stemmed) else [stem or word for stem, word in zip(stemmed, unstemmed, strict=True)]
+        _local.__dict__[language] = _Stems(language)
+    return list(map(_local.__dict__[language].__getitem__, unstemmed))
 
 
 def read_phrase(text: str, language: str) -> Phrase:

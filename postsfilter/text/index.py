@@ -42,13 +42,24 @@ class TextMatches(Func):
 
 def write(documents: Sequence[Document], language: str) -> None:
     remove([document.post_id for document in documents])
-    analysed = []
+    insert(analyse(documents, language, forum_connection().vendor))
+
+
+def analyse(documents: Iterable[Document], language: str, vendor: str) -> list[tuple[int, str, str]]:
+    """The rows to `insert`. This uses no connection, so any thread may run it."""
+    rows: list[tuple[int, str, str]] = []
     for post_id, title, raw in documents:
         words = [*analyser.words(title), _GAP, *analyser.words(raw)] if title else analyser.words(raw)
-        analysed.append((post_id, analyser.stems(words, language), words))
-    connection = forum_connection()
-    with connection.cursor() as cursor, connection.wrap_database_errors:
-        BACKENDS[connection.vendor].insert(cursor, analysed)
+        rows += BACKENDS[vendor].rows_for(post_id, analyser.stems(words, language), words)
+    return rows
+
+
+def insert(rows: Sequence[tuple[int, str, str]]) -> None:
+    """Their posts must not be in the index."""
+    if rows:
+        connection = forum_connection()
+        with connection.cursor() as cursor, connection.wrap_database_errors:
+            BACKENDS[connection.vendor].insert(cursor, rows)
 
 
 def refresh(post_ids: Iterable[int]) -> None:

@@ -16,15 +16,19 @@ _MAX_REPEATS = 255
 _MAX_TOKENS = 1_000
 # Marks such rows: two words of their post may stand in different ones. No query holds an underscore.
 PART = "_part"
+_POSITIONS = [f":{position} " for position in range(1, _MAX_TOKENS + 1)]
 
 
-def insert(cursor: CursorWrapper, documents: Sequence[tuple[int, list[str], list[str]]]) -> None:
+def rows_for(post_id: int, stems: list[str], words: list[str]) -> list[tuple[int, str, str]]:
+    segments = list(_segments(stems))
+    mark = PART * (len(segments) > 1)
+    return [(post_id, _vector(stems[start:end]) + mark, _vector(words[start:end]) + mark) for start, end in segments]
+
+
+def insert(cursor: CursorWrapper, rows: Sequence[tuple[int, str, str]]) -> None:
     with cursor.copy(f"COPY {TABLE} (post_id, stems, words) FROM STDIN") as copy:
-        for post_id, stems, words in documents:
-            segments = list(_segments(stems))
-            mark = f" {PART}" * (len(segments) > 1)
-            for start, end in segments:
-                copy.write_row((post_id, _vector(stems[start:end]) + mark, _vector(words[start:end]) + mark))
+        for row in rows:
+            copy.write_row(row)
 
 
 def match(post_id_sql: str, phrases: Sequence[Phrase]) -> tuple[str, list[str]]:
@@ -51,7 +55,9 @@ def _segments(stems: list[str]) -> Iterator[tuple[int, int]]:
 
 def _vector(tokens: list[str]) -> str:
     # No token starts with a quote or holds a space, colon or backslash, so none needs quoting.
-    return " ".join([f"{token}:{position}" for position, token in enumerate(tokens, start=1)])
+    parts = tokens * 2
+    parts[::2], parts[1::2] = tokens, _POSITIONS[: len(tokens)]
+    return "".join(parts)
 
 
 def _search(phrase: Phrase) -> str:

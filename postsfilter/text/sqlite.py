@@ -10,11 +10,12 @@ TABLE = "postsfilter_posttext"
 ID_COLUMN = "rowid"
 
 
-def insert(cursor: CursorWrapper, documents: Sequence[tuple[int, list[str], list[str]]]) -> None:
-    cursor.executemany(
-        f"INSERT INTO {TABLE} (rowid, stems, words) VALUES (%s, %s, %s)",
-        [(post_id, " ".join(stems), " ".join(words)) for post_id, stems, words in documents],
-    )
+def rows_for(post_id: int, stems: list[str], words: list[str]) -> list[tuple[int, str, str]]:
+    return [(post_id, " ".join(stems), " ".join(words))]
+
+
+def insert(cursor: CursorWrapper, rows: Sequence[tuple[int, str, str]]) -> None:
+    cursor.executemany(f"INSERT INTO {TABLE} (rowid, stems, words) VALUES (%s, %s, %s)", rows)
 
 
 def match(post_id_sql: str, phrases: Sequence[Phrase]) -> tuple[str, list[str]]:

@@ -11,6 +11,7 @@ from postsfilter.sources.loader.people import load_groups, load_members
 from postsfilter.sources.loader.posts import load_posts
 from postsfilter.sources.loader.taxonomy import load_categories, load_tags
 from postsfilter.sources.loader.topics import load_topics
+from postsfilter.sources.loader.upkeep import bulk_settings, refresh_statistics, vacuum
 from postsfilter.sources.staging import Staging
 
 __all__ = ["Permits", "load"]
@@ -19,7 +20,7 @@ __all__ = ["Permits", "load"]
 def load(staging: Staging, permits: Permits) -> None:
     summary = staging.summary
     staging.finish()
-    with writing(exclusive=True):
+    with writing(exclusive=True), bulk_settings():
         forum = admit(staging, permits)
         member_ids = load_members(staging)
         load_groups(staging, member_ids)
@@ -35,7 +36,9 @@ def load(staging: Staging, permits: Permits) -> None:
         summary.topics = topics.count()
         summary.posts = Post.objects.filter(imported=True, deleted=False, topic__deleted=False).count()
         if summary.changes:
-            _refresh_statistics()
+            refresh_statistics()
+    if summary.changes:
+        vacuum()
 
 
 def _update_forum(forum: Forum, staging: Staging) -> None:
@@ -52,13 +55,3 @@ def _update_forum(forum: Forum, staging: Staging) -> None:
     )
     times = {"as_of": staging.as_of, "exported_at": source.exported_at, "imported_at": timezone.now()}
     Forum.objects.update_or_create(pk=Forum.ID, defaults={**settings, **times, "is_demo": source.demo})
-
-
-def _refresh_statistics() -> None:
-    """Until it has analysed the new rows, PostgreSQL plans as if the tables were empty."""
-    connection = forum_connection()
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            for table in connection.introspection.table_names(cursor):
-                if table.startswith("postsfilter_"):
-                    cursor.execute(f"ANALYZE {connection.ops.quote_name(table)}")

@@ -3,55 +3,60 @@
 from collections.abc import Iterator
 
 from postsfilter import markup
-from postsfilter.batches import BATCH_SIZE, batched
+from postsfilter.batches import batched, batched_by_length, map_ahead
+from postsfilter.database import forum_connection
 from postsfilter.html_cost import TooComplex
-from postsfilter.models import FIRST_LOCAL_ID, Post
+from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, Topic
 from postsfilter.signals import posts_imported
-from postsfilter.sources.loader.mirror import Row, compare, sweep
+from postsfilter.sources.lengths import stored_length
+from postsfilter.sources.loader.mirror import Difference, Row, compare, sweep
 from postsfilter.sources.loader.numbering import Numbering
 from postsfilter.sources.progress import progress_bar
 from postsfilter.sources.records import PostRecord
 from postsfilter.sources.staging import Staging
 from postsfilter.sources.summary import Summary
+from postsfilter.sql import among
 from postsfilter.text import index
 
 _LOCAL_FIELDS = {"raw", "cooked", "updated_at", "deleted"}
 _INDEXED_FIELDS = ("raw", "topic_id", "number")
-_BATCH_CHARACTERS = 4_000_000
+_POSTS_AT_ONCE = 2_000
 
 
 def load_posts(staging: Staging, member_ids: set[int], retitled: set[int], is_first: bool) -> set[int]:
     """Returns the ids of the topics whose posts changed."""
     summary, numbering = staging.summary, Numbering()
+    language, vendor = Forum.load().index_language, forum_connection().vendor
     touched: set[int] = set()
-    with progress_bar("Storing", staging.count(PostRecord), " posts") as bar:
-        for batch in _batches(staging):
-            difference = compare(Post, _rows(batch, member_ids, summary), ["topic_id", "created_at"])
-            written = difference.added + difference.changed
-            numbering.make_room(written)
-            difference.write(summary)
-            stored = difference.stored
-            for post in batch:
-                kept = stored.get(post.id, {})
-                if (
-                    "raw" in (kept.get("local_fields") or ())
-                    and post.updated_at
-                    and post.updated_at > kept["updated_at"]
-                ):
-                    summary.note(f"later edits of post {post.id} at the source, held back by an edit made here")
-            reworded = [
-                row
-                for row in difference.changed
-                if any(row[name] != stored[row["id"]][name] for name in _INDEXED_FIELDS)
-            ]
-            index.refresh(row["id"] for row in difference.added + reworded)
-            touched |= {row["topic_id"] for row in written} | {stored[row["id"]]["topic_id"] for row in reworded}
-            if not is_first:
-                posts_imported.send(
-                    Post, post_ids=[row["id"] for row in difference.added if row["id"] < FIRST_LOCAL_ID]
-                )
-            bar.update(len(batch))
-    for ids in batched(sweep(Post, PostRecord, staging)):
+    was_empty = not Post.objects.exists()
+    if was_empty:
+        # A post that was deleted around `posting` has left its text.
+        index.remove(None)
+
+    def store(batch: list[PostRecord], htmls: list[str | None]) -> tuple[list[int], list[index.Document]]:
+        """Returns the ids of the source's new posts, and the text that is still to be indexed."""
+        rows = _rows(batch, htmls, member_ids, summary)
+        difference = Difference(Post, {}, rows) if was_empty else compare(Post, rows, ["topic_id", "created_at"])
+        added, changed, stored = difference.added, difference.changed, difference.stored
+        reworded = [row for row in changed if any(row[name] != stored[row["id"]][name] for name in _INDEXED_FIELDS)]
+        if not was_empty:
+            for some in batched(added + changed):
+                numbering.make_room(some)
+            index.remove([row["id"] for row in added + reworded])
+            _note_held_edits(batch, stored, summary)
+        difference.write(summary)
+        touched.update(row["topic_id"] for row in added + changed)
+        touched.update(stored[row["id"]]["topic_id"] for row in reworded)
+        return [row["id"] for row in added if row["id"] < FIRST_LOCAL_ID], _documents(added + reworded)
+
+    # Rendering and analysing go on while the database writes.
+    rendered = map_ahead(lambda batch: (batch, [_cooked(post) for post in batch]), _batches(staging, was_empty))
+    written = (store(batch, htmls) for batch, htmls in rendered)
+    for new_ids, text in map_ahead(lambda done: (done[0], index.analyse(done[1], language, vendor)), written):
+        index.insert(text)
+        for ids in () if is_first else batched(new_ids):
+            posts_imported.send(Post, post_ids=ids)
+    for ids in () if was_empty else batched(sweep(Post, PostRecord, staging)):
         touched.update(Post.objects.filter(pk__in=ids).values_list("topic_id", flat=True))
     touched |= numbering.place_displaced(summary)
     for ids in batched(retitled):
@@ -59,33 +64,49 @@ def load_posts(staging: Staging, member_ids: set[int], retitled: set[int], is_fi
     return touched
 
 
-def _batches(staging: Staging) -> Iterator[list[PostRecord]]:
-    """Bounded by size too, so that long posts take no more memory than short ones."""
-    batch: list[PostRecord] = []
-    size = 0
-    for post in staging.records(PostRecord):
-        batch.append(post)
-        size += len(post.raw) + len(post.cooked or "")
-        if len(batch) == BATCH_SIZE or size > _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _batches(staging: Staging, was_empty: bool) -> Iterator[list[PostRecord]]:
+    posts = staging.records(PostRecord)
+    with progress_bar("Storing", staging.count(PostRecord), " posts") as bar:
+        for batch in batched_by_length(posts, lambda post: len(post.raw) + len(post.cooked or ""), _POSTS_AT_ONCE):
+            yield from [batch] if was_empty else _split_by_stored_length(batch)
+            bar.update(len(batch))
 
 
-def _cooked(post: PostRecord, summary: Summary) -> str:
+def _split_by_stored_length(batch: list[PostRecord]) -> Iterator[list[PostRecord]]:
+    """Short posts may be replacing long ones, which are read to be compared."""
+    stored = Post.objects.filter(among("id", (post.id for post in batch)))
+    lengths = dict(stored.values_list("id", stored_length()))
+    return batched_by_length(batch, lambda post: lengths.get(post.id, 0), _POSTS_AT_ONCE)
+
+
+def _note_held_edits(batch: list[PostRecord], stored: dict[int, Row], summary: Summary) -> None:
+    for post in batch:
+        kept = stored.get(post.id, {})
+        if "raw" in (kept.get("local_fields") or ()) and post.updated_at and post.updated_at > kept["updated_at"]:
+            summary.note(f"later edits of post {post.id} at the source, held back by an edit made here")
+
+
+def _documents(rows: list[Row]) -> list[index.Document]:
+    started = Topic.objects.filter(among("id", (row["topic_id"] for row in rows if row["number"] == 1)))
+    titles = dict(started.values_list("id", "title"))
+    return [
+        index.Document(row["id"], titles[row["topic_id"]] if row["number"] == 1 else "", row["raw"]) for row in rows
+    ]
+
+
+def _cooked(post: PostRecord) -> str | None:
     try:
         return markup.cook(post.raw) if post.cooked is None else markup.sanitise(post.cooked)
     except TooComplex:
-        summary.note("posts too complex to render, shown as plain text")
-        return markup.as_preformatted(post.raw)
+        return None
 
 
-def _rows(posts: list[PostRecord], member_ids: set[int], summary: Summary) -> list[Row]:
+def _rows(posts: list[PostRecord], htmls: list[str | None], member_ids: set[int], summary: Summary) -> list[Row]:
     summary.note(
         "posts whose author is absent",
         sum(post.author is not None and post.author not in member_ids for post in posts),
     )
+    summary.note("posts too complex to render, shown as plain text", htmls.count(None))
     return [
         {
             "id": post.id,
@@ -95,7 +116,7 @@ def _rows(posts: list[PostRecord], member_ids: set[int], summary: Summary) -> li
             "created_at": post.created_at,
             "updated_at": post.updated_at or post.created_at,
             "raw": post.raw,
-            "cooked": _cooked(post, summary),
+            "cooked": markup.as_preformatted(post.raw) if html is None else html,
             "whisper": post.whisper,
             "hidden": post.hidden,
             "deleted": post.deleted,
@@ -104,5 +125,5 @@ def _rows(posts: list[PostRecord], member_ids: set[int], summary: Summary) -> li
             "reply_to": post.reply_to,
             "local_fields": sorted(_LOCAL_FIELDS.intersection(post.local_fields)) or None,
         }
-        for post in posts
+        for post, html in zip(posts, htmls, strict=True)
     ]
