@@ -7,6 +7,8 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
+import msgspec
+
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.names import UNSTORABLE
 from postsfilter.language.problems import quote
@@ -46,7 +48,7 @@ def read(stream: io.BufferedReader, name: str, staging: Staging) -> None:
 def _parse_line(line: str, name: str, number: int, summary: Summary) -> dict[str, Any]:
     try:
         # Files that were joined together have a BOM in the middle.
-        fields = json.loads(line.removeprefix("\ufeff"))
+        fields = _loads(line.removeprefix("\ufeff"))
     except json.JSONDecodeError as error:
         raise SourceError.at(name, number, f"this is not JSON ({error.msg}: column {error.colno}).") from None
     except (ValueError, RecursionError):
@@ -56,6 +58,14 @@ def _parse_line(line: str, name: str, number: int, summary: Summary) -> dict[str
     if "\\u" in line:
         fields = {_storable(key, summary): _storable(value, summary) for key, value in fields.items()}
     return fields
+
+
+def _loads(line: str) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except (ValueError, msgspec.DecodeError):
+        # Slower, but it accepts more, such as half a surrogate pair, and says where a fault is.
+        return json.loads(line)
 
 
 def _storable(value: Any, summary: Summary) -> Any:

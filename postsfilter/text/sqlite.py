@@ -4,10 +4,14 @@ from collections.abc import Sequence
 
 from django.db.backends.utils import CursorWrapper
 
+from postsfilter.bulk import insert_into_sqlite
 from postsfilter.text.analyser import Phrase
 
 TABLE = "postsfilter_posttext"
 ID_COLUMN = "rowid"
+
+# FTS5 writes a segment for each statement of several rows.
+_ROWS_PER_INSERT = 1_000
 
 
 def rows_for(post_id: int, stems: list[str], words: list[str]) -> list[tuple[int, str, str]]:
@@ -15,7 +19,7 @@ def rows_for(post_id: int, stems: list[str], words: list[str]) -> list[tuple[int
 
 
 def insert(cursor: CursorWrapper, rows: Sequence[tuple[int, str, str]]) -> None:
-    cursor.executemany(f"INSERT INTO {TABLE} (rowid, stems, words) VALUES (%s, %s, %s)", rows)
+    insert_into_sqlite(cursor.db.connection, f"{TABLE} (rowid, stems, words)", rows, _ROWS_PER_INSERT)
 
 
 def match(post_id_sql: str, phrases: Sequence[Phrase]) -> tuple[str, list[str]]:

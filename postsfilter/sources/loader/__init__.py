@@ -1,5 +1,7 @@
 """Staged records into the database, in one transaction."""
 
+from contextlib import nullcontext
+
 from django.utils import timezone
 
 from postsfilter import counters
@@ -11,7 +13,13 @@ from postsfilter.sources.loader.people import load_groups, load_members
 from postsfilter.sources.loader.posts import load_posts
 from postsfilter.sources.loader.taxonomy import load_categories, load_tags
 from postsfilter.sources.loader.topics import load_topics
-from postsfilter.sources.loader.upkeep import bulk_settings, refresh_statistics, vacuum
+from postsfilter.sources.loader.upkeep import (
+    building_text_index,
+    bulk_settings,
+    merging_alongside,
+    refresh_statistics,
+    vacuum,
+)
 from postsfilter.sources.staging import Staging
 
 __all__ = ["Permits", "load"]
@@ -20,14 +28,17 @@ __all__ = ["Permits", "load"]
 def load(staging: Staging, permits: Permits) -> None:
     summary = staging.summary
     staging.finish()
-    with writing(exclusive=True), bulk_settings():
+    with merging_alongside(), writing(exclusive=True), bulk_settings():
         forum = admit(staging, permits)
         member_ids = load_members(staging)
         load_groups(staging, member_ids)
         load_categories(staging)
         tag_ids = load_tags(staging)
         retitled = load_topics(staging, member_ids, tag_ids)
-        counters.refresh(sorted(load_posts(staging, member_ids, retitled, is_first=forum.imported_at is None)))
+        is_first = forum.imported_at is None
+        with building_text_index() if is_first else nullcontext():
+            touched = load_posts(staging, member_ids, retitled, is_first)
+        counters.refresh(sorted(touched))
         for record_type in registry.record_types.values():
             record_type.load(staging.records(record_type.shape), summary)
         _update_forum(forum, staging)

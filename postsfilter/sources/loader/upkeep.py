@@ -1,16 +1,19 @@
 """Setting the database up for an import, and leaving it fit for queries."""
 
 import logging
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from django.db import Error
 
 from postsfilter.database import forum_connection
+from postsfilter.text import sqlite
 
 logger = logging.getLogger(__name__)
 
 _SQLITE_CACHE_KIB = 100_000
+_SECONDS_BETWEEN_MERGES = 2
 _POSTGRESQL_SETTINGS = {
     # GIN merges its pending entries far faster in large runs. Searches read them all, so not larger.
     "gin_pending_list_limit": "32MB",
@@ -44,6 +47,51 @@ def bulk_settings() -> Iterator[None]:
             finally:
                 # Django's cursor would refuse in a transaction that has failed.
                 connection.connection.execute(f"PRAGMA cache_size = {cache_size}")
+
+
+@contextmanager
+def merging_alongside() -> Iterator[None]:
+    """Let a second connection, and so a second core, merge GIN's pending entries. It changes no row."""
+    connection = forum_connection()
+    # An outer transaction may hold locks that the second connection would wait for.
+    if connection.vendor != "postgresql" or not connection.get_autocommit():
+        yield
+        return
+    done = threading.Event()
+    thread = threading.Thread(target=_merge_until, args=[done])
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def _merge_until(done: threading.Event) -> None:
+    with closing(forum_connection()) as connection:
+        try:
+            while not done.wait(_SECONDS_BETWEEN_MERGES):
+                with connection.cursor() as cursor:
+                    cursor.execute(
+                        "SELECT gin_clean_pending_list('pf_text_stems'), gin_clean_pending_list('pf_text_words')"
+                    )
+        except Error as error:
+            logger.info("The import merges its text index by itself: %s", error)
+
+
+@contextmanager
+def building_text_index() -> Iterator[None]:
+    """For a first import, inside its transaction: FTS5 merges once at the end, which also speeds searches."""
+    connection = forum_connection()
+    if connection.vendor != "sqlite":
+        yield
+        return
+    command = f"INSERT INTO {sqlite.TABLE} ({sqlite.TABLE}, rank) VALUES (%s, %s)"
+    with connection.cursor() as cursor:
+        cursor.executemany(command, [("automerge", 0), ("crisismerge", 64)])
+        yield
+        # These are FTS5's defaults.
+        cursor.executemany(command, [("automerge", 4), ("crisismerge", 16), ("optimize", None)])
 
 
 def refresh_statistics() -> None:
