@@ -4,17 +4,22 @@ from collections.abc import Sequence
 
 from django.db.backends.utils import CursorWrapper
 
+from postsfilter.bulk import insert_into_sqlite
 from postsfilter.text.analyser import Phrase
 
 TABLE = "postsfilter_posttext"
 ID_COLUMN = "rowid"
 
+# FTS5 writes a segment for each statement of several rows.
+_ROWS_PER_INSERT = 1_000
 
-def insert(cursor: CursorWrapper, documents: Sequence[tuple[int, list[str], list[str]]]) -> None:
-    cursor.executemany(
-        f"INSERT INTO {TABLE} (rowid, stems, words) VALUES (%s, %s, %s)",
-        [(post_id, " ".join(stems), " ".join(words)) for post_id, stems, words in documents],
-    )
+
+def rows_for(post_id: int, stems: list[str], words: list[str]) -> list[tuple[int, str, str]]:
+    return [(post_id, " ".join(stems), " ".join(words))]
+
+
+def insert(cursor: CursorWrapper, rows: Sequence[tuple[int, str, str]]) -> None:
+    insert_into_sqlite(cursor.db.connection, f"{TABLE} (rowid, stems, words)", rows, _ROWS_PER_INSERT)
 
 
 def match(post_id_sql: str, phrases: Sequence[Phrase]) -> tuple[str, list[str]]:

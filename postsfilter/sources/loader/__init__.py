@@ -1,5 +1,7 @@
 """Staged records into the database, in one transaction."""
 
+from contextlib import nullcontext
+
 from django.utils import timezone
 
 from postsfilter import counters
@@ -11,6 +13,13 @@ from postsfilter.sources.loader.people import load_groups, load_members
 from postsfilter.sources.loader.posts import load_posts
 from postsfilter.sources.loader.taxonomy import load_categories, load_tags
 from postsfilter.sources.loader.topics import load_topics
+from postsfilter.sources.loader.upkeep import (
+    building_text_index,
+    bulk_settings,
+    merging_alongside,
+    refresh_statistics,
+    vacuum,
+)
 from postsfilter.sources.staging import Staging
 
 __all__ = ["Permits", "load"]
@@ -19,14 +28,17 @@ __all__ = ["Permits", "load"]
 def load(staging: Staging, permits: Permits) -> None:
     summary = staging.summary
     staging.finish()
-    with writing(exclusive=True):
+    with merging_alongside(), writing(exclusive=True), bulk_settings():
         forum = admit(staging, permits)
         member_ids = load_members(staging)
         load_groups(staging, member_ids)
         load_categories(staging)
         tag_ids = load_tags(staging)
         retitled = load_topics(staging, member_ids, tag_ids)
-        counters.refresh(sorted(load_posts(staging, member_ids, retitled, is_first=forum.imported_at is None)))
+        is_first = forum.imported_at is None
+        with building_text_index() if is_first else nullcontext():
+            touched = load_posts(staging, member_ids, retitled, is_first)
+        counters.refresh(sorted(touched))
         for record_type in registry.record_types.values():
             record_type.load(staging.records(record_type.shape), summary)
         _update_forum(forum, staging)
@@ -35,7 +47,9 @@ def load(staging: Staging, permits: Permits) -> None:
         summary.topics = topics.count()
         summary.posts = Post.objects.filter(imported=True, deleted=False, topic__deleted=False).count()
         if summary.changes:
-            _refresh_statistics()
+            refresh_statistics()
+    if summary.changes:
+        vacuum()
 
 
 def _update_forum(forum: Forum, staging: Staging) -> None:
@@ -52,13 +66,3 @@ def _update_forum(forum: Forum, staging: Staging) -> None:
     )
     times = {"as_of": staging.as_of, "exported_at": source.exported_at, "imported_at": timezone.now()}
     Forum.objects.update_or_create(pk=Forum.ID, defaults={**settings, **times, "is_demo": source.demo})
-
-
-def _refresh_statistics() -> None:
-    """Until it has analysed the new rows, PostgreSQL plans as if the tables were empty."""
-    connection = forum_connection()
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            for table in connection.introspection.table_names(cursor):
-                if table.startswith("postsfilter_"):
-                    cursor.execute(f"ANALYZE {connection.ops.quote_name(table)}")
