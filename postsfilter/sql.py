@@ -32,6 +32,7 @@ def either(conditions: Sequence[Q]) -> Q:
 def through(relation: str, test: Q) -> Q:
     """A test of a model's own columns, as a test of the model that points at it."""
     children: list[Any] = []
+    child: Any
     for child in test.children:
         if isinstance(child, tuple):
             children.append((f"{relation}__{child[0]}", child[1]))

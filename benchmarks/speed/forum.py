@@ -180,4 +180,4 @@ def write_forum(path: Path, posts: int, seed: int = 1, with_html: bool = True) -
 
 
 if __name__ == "__main__":
-    write_forum(Path(sys.argv[1]), int(sys.argv[2]), with_html="--no-html" not in sys.argv)
+    write_forum(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), with_html="--no-html" not in sys.argv)

@@ -52,7 +52,7 @@ def depth_cases() -> list[Case]:
     return [Case(query, query, depth) for query in [*queries, "category:big", "keywords:common"] for depth in (0, 0.1)]
 
 
-def random_cases(count: int, seed: int, posts: int) -> list[Case]:
+def random_cases(count: int, seed: int) -> list[Case]:
     """Two to four terms of any kind, some negated or joined by OR, in any order."""
     dice = random.Random(seed)
 
@@ -61,7 +61,7 @@ def random_cases(count: int, seed: int, posts: int) -> list[Case]:
 
     planted = ["common", "dormant", "recent", "rare"]
     words, categories, tags = forum.vocabulary(), forum.category_names(), forum.tag_names()
-    members = [f"member{number}" for number in range(1, min(forum.member_count(posts), 3_000))]
+    members = [f"member{number}" for number in range(1, 1_000)]
     kinds = [
         *[lambda: f"category:{skewed(categories)}"] * 3,
         *[lambda: f"tag:{skewed(tags)}"] * 3,

@@ -43,6 +43,7 @@ class TextLead:
 @dataclass(frozen=True)
 class MentionsLead:
     mentions: Mentions
+    name = "mentions"
 
     def size(self, most: int) -> int:
         return self.mentions.cost
@@ -51,6 +52,7 @@ class MentionsLead:
 @dataclass(frozen=True)
 class TopicsLead:
     search: Search
+    name = "topics"
 
     def size(self, most: int) -> int:
         return _bounded_count(self.search.topics(), most // thresholds.TOPIC_WEIGHT + 1) * thresholds.TOPIC_WEIGHT

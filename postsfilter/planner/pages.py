@@ -6,7 +6,7 @@ from postsfilter.compiler import Junction, conjuncts
 from postsfilter.conditions import TopicHasText
 from postsfilter.models import Post
 from postsfilter.planner import thresholds
-from postsfilter.planner.leads import ORDER, IndexLead, Lead, MentionsLead, TextLead, TopicsLead, leads, narrowest
+from postsfilter.planner.leads import ORDER, Lead, MentionsLead, TopicsLead, leads, narrowest
 from postsfilter.planner.search import Search
 from postsfilter.planner.topics import by_topics
 from postsfilter.planner.window import in_window
@@ -27,9 +27,8 @@ def page(search: Search, skipped: int, wanted: int) -> list[Post]:
 
 def _first(search: Search) -> list[Post]:
     search = search.within_range().with_listed_mentions()
-    # These are sized for less than a window costs.
-    at_hand = [lead for lead in leads(search) if isinstance(lead, TextLead) or getattr(lead, "name", "").endswith("id")]
-    if lead := narrowest([lead for lead in at_hand if lead.name != "author_id"], thresholds.FIRST_WINDOW):
+    # Words and lists of ids are sized for less than a window costs.
+    if lead := narrowest([each for each in leads(search) if each.name in ("text", "id", "topic_id")], thresholds.FEW):
         return _follow(search, lead)
     size = search.wanted * thresholds.WINDOW_PER_POST
     # For topic_keywords, each post of a window brings its whole topic.
@@ -73,7 +72,7 @@ def _follow(search: Search, lead: Lead) -> list[Post]:
     if isinstance(lead, TopicsLead | MentionsLead):
         return by_topics(search.with_listed_mentions())
     search.note("lead", f"took the candidates from the index on {lead.name}")
-    if isinstance(lead, IndexLead) and lead.name == ORDER:
+    if lead.name == ORDER:
         return search.check(lead.candidates, search.wanted, is_walk=True)
     return search.first_of(lead.candidates, search.wanted)
 

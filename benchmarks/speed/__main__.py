@@ -1,0 +1,96 @@
+"""`make bench`: builds the forum at a tenth of its size and in full, and measures each on each database."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from benchmarks.speed import forum, queries, report
+from benchmarks.speed.load import measure_load
+from tests.postgres_cluster import cluster, find_binaries
+
+DATABASES = ("PostgreSQL", "SQLite")
+
+
+def run(environment: dict[str, str], *arguments: object) -> dict[str, float]:
+    """Runs a Python module, and gives its time and peak memory."""
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], env=environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"This failed: {' '.join(map(str, arguments))}")
+    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
+    return {"seconds": time.perf_counter() - started, "megabytes": kilobytes / 1024}
+
+
+@contextmanager
+def empty_database(name: str, folder: Path) -> Iterator[dict[str, str]]:
+    with tempfile.TemporaryDirectory(dir=folder) as home:
+        environment = os.environ | {"POSTSFILTER_HOME": home, "DATABASE_URL": ""}
+        environment["DJANGO_SETTINGS_MODULE"] = "postsfilter.site.settings"
+        if name == "SQLite":
+            yield environment
+            return
+        with cluster(find_binaries(), settings="") as url:
+            yield environment | {"DATABASE_URL": url}
+
+
+def measure(database: str, archive: Path, posts: int, stages: str, options: argparse.Namespace) -> dict[str, Any]:
+    print(f"{time.strftime('%H:%M:%S')} {database}, {posts:,} posts: {stages}", flush=True)
+    with empty_database(database, archive.parent) as environment:
+        run(environment, "postsfilter.site", "migrate")
+        results: dict[str, Any] = {
+            "posts": posts,
+            "import": run(environment, "postsfilter.site", "import_forum", archive),
+        }
+        if "pages" in stages:
+            results["export"] = run(environment, "postsfilter.site", "export_forum", os.devnull)
+            answer = archive.with_name(f"{uuid.uuid4().hex}.json")
+            run(environment, "benchmarks.speed.inside", answer, posts, options.seed, "peers" in stages)
+            results |= json.loads(answer.read_text())
+        if "load" in stages:
+            asked = [case.query for case in queries.NAMED if not case.is_count]
+            results["load"] = measure_load(environment, asked, forum.READER, options.seconds)
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("--posts", type=int, default=1_000_000)
+    parser.add_argument("--seed", type=int, default=1, help="Of the forum and of the random queries.")
+    parser.add_argument("--seconds", type=float, default=60, help="How long the API is under load.")
+    parser.add_argument("--database", choices=DATABASES, action="append", help="Default: both.")
+    parser.add_argument("--out", type=Path, default=Path("benchmarks/results"))
+    options = parser.parse_args()
+    databases = options.database or DATABASES
+    if options.posts < 1_000:
+        parser.error("The forum needs at least 1,000 posts.")
+    if "PostgreSQL" in databases and find_binaries() is None:
+        parser.error("PostgreSQL's server is not installed. Install it, or add --database SQLite.")
+
+    results: dict[str, dict[str, Any]] = {database: {} for database in databases}
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder, "forum.jsonl")
+        for name, posts, stages in (
+            ("markdown", options.posts // 10, "import without HTML"),
+            ("small", options.posts // 10, "import, export, pages"),
+            ("full", options.posts, "import, export, pages beside the peers, load"),
+        ):
+            # In a process of its own: a child's peak memory starts at its parent's.
+            without_html = ["--no-html"] * (name == "markdown")
+            run(dict(os.environ), "benchmarks.speed.forum", archive, posts, options.seed, *without_html)
+            for database in databases:
+                results[database][name] = measure(database, archive, posts, stages, options)
+    print(report.write(results, options.out))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""The results as a table, a chart and JSON, with each target met or missed."""
+
+import json
+import os
+import platform
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+from benchmarks.speed.chart import draw
+from benchmarks.speed.queries import NAMED
+
+Results = dict[str, Any]
+# What was measured, as text, and whether that meets the target. None where there is no target.
+Finding = tuple[str, bool | None]
+
+
+def write(results: dict[str, Results], folder: Path) -> str:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "results.json").write_text(json.dumps(results, indent=1))
+    draw({database: each["full"]["cases"][: len(NAMED)] for database, each in results.items()}, folder / "speed.png")
+    posts = next(iter(results.values()))["full"]["posts"]
+    versions = ", ".join(f"{database} {each['full']['version']}" for database, each in results.items())
+    heading = f"{posts:,} posts. {os.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()}, {versions}."
+    text = "\n\n".join([heading, _targets(results), _times(results)]) + "\n"
+    (folder / "speed.md").write_text(text)
+    return f"{text}\nThis table, its chart and the raw figures are in {folder}."
+
+
+def _table(rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]])
+
+
+def _times(results: dict[str, Results]) -> str:
+    sides = {"ours": "ours", "baseline": "baseline", "djangoql": "DjangoQL"}
+    rows = [["Query, in ms", *(f"{database}: {label}" for database in results for label in sides.values())]]
+    for same in zip(*(each["full"]["cases"] for each in results.values()), strict=True):
+        name = f"`{same[0]['name']}`" if same[0]["name"] == same[0]["query"] else same[0]["name"]
+        rows.append([name, *(_cell(case, side) for case in same for side in sides)])
+    return _table(rows)
+
+
+def _cell(case: Results, side: str) -> str:
+    if side not in case["ms"]:
+        return ""
+    milliseconds = case["ms"][side]
+    return ">" * (side in case["stopped"]) + (f"{milliseconds:.1f}" if milliseconds < 100 else f"{milliseconds:,.0f}")
+
+
+def _targets(results: dict[str, Results]) -> str:
+    rows = [["Measure", "Target", *results]]
+    found = {database: list(_findings(each, database == "PostgreSQL")) for database, each in results.items()}
+    for same in zip(*found.values(), strict=True):
+        cells = [text + " **missed**" * (is_met is False) for _, _, (text, is_met) in same]
+        rows.append([*same[0][:2], *cells])
+    return _table(rows)
+
+
+def _speed_up(cases: list[Results], side: str) -> float:
+    return geometric_mean(case["ms"][side] / case["ms"]["ours"] for case in cases if side in case["ms"])
+
+
+def _mean(cases: list[Results]) -> float:
+    return geometric_mean(case["ms"]["ours"] for case in cases if not case["is_count"])
+
+
+def _findings(results: Results, has_baseline_targets: bool) -> Iterator[tuple[str, str, Finding]]:
+    full, small = results["full"], results["small"]
+    cases = full["cases"]
+    named = {case["name"]: case for case in cases[: len(NAMED)]}
+
+    def times_faster(chosen: list[Results], least: float) -> Finding:
+        ratio = _speed_up(chosen, "baseline")
+        return f"{ratio:,.1f}×", ratio >= least if has_baseline_targets else None
+
+    def at_most(value: float, most: float, text: Callable[[float], str]) -> Finding:
+        return text(value), value <= most
+
+    yield f"Against the baseline, all {len(cases)}", "5× on PostgreSQL", times_faster(cases, 5)
+    yield f"… the {len(named)} named", "5× on PostgreSQL", times_faster(list(named.values()), 5)
+    for name in ("dormant category", "category OR tag"):
+        yield f"… {name}", "50× on PostgreSQL", times_faster([named[name]], 50)
+    lag = max(case["ms"]["ours"] - case["ms"]["baseline"] for case in cases if case["is_easy"])
+    yield (
+        "… the easy queries, at worst",
+        "+2 ms on PostgreSQL",
+        (f"{lag:+.1f} ms", lag <= 2 if has_baseline_targets else None),
+    )
+    expressible = sum("djangoql" in case["ms"] for case in cases)
+    yield f"Against DjangoQL, on its {expressible}", "", (f"{_speed_up(cases, 'djangoql'):.1f}×", None)
+
+    latest, slowest = named["latest"]["ms"]["ours"], max(case["ms"]["ours"] for case in cases if not case["is_count"])
+    yield "Slowest page, to the latest 50", "50×", at_most(slowest / latest, 50, f"{{:.0f}}× ({slowest:.0f} ms)".format)
+    depths = [case["ms"]["ours"] for case in full["depths"]]
+    deeper = max(deep / first for first, deep in zip(depths[::2], depths[1::2], strict=True))
+    yield f"Page at depth {full['posts'] // 10:,}, to the first, at worst", "2×", at_most(deeper, 2, "{:.1f}×".format)
+    growth = _mean(cases) / _mean(small["cases"])
+    yield f"Mean page, to that at {small['posts']:,} posts", "2×", at_most(growth, 2, "{:.1f}×".format)
+
+    for name, most in (("completion", 100), ("preview", 100), ("explorer", None)):
+        median, worst = (full["interactive"][f"{name}_{kind}_ms"] for kind in ("median", "worst"))
+        finding = f"{median:.0f}, {worst:.0f} ms", most and worst <= most
+        yield f"{name.capitalize()}: median, worst", f"{most} ms" if most else "", finding
+
+    for label, run in (("Import", full), (f"… of {small['posts']:,} posts without HTML", results["markdown"])):
+        rate = run["posts"] / run["import"]["seconds"]
+        yield label, "5,000 posts/s", (f"{rate:,.0f} posts/s", rate >= 5_000)
+    yield "Import's peak memory", "500 MB", at_most(full["import"]["megabytes"], 500, "{:.0f} MB".format)
+    before, after = small["export"]["megabytes"], full["export"]["megabytes"]
+    yield (
+        "Export's peak memory, at a tenth and in full",
+        "flat",
+        (f"{before:.0f}, {after:.0f} MB", after <= before * 1.25),
+    )
+
+    load = full["load"]
+    yield "Under load: errors", "0", at_most(load["errors"], 0, "{:.0f}".format)
+    yield (
+        "… requests a second; 99th percentile",
+        "",
+        (f"{load['requests_per_second']:.0f}; {load['p99_ms']:.0f} ms", None),
+    )
+    yield "… posts written; workflow runs", "", (f"{load['posts_written']:.0f}; {load['workflow_runs']:.0f}", None)
