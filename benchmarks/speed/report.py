@@ -22,7 +22,8 @@ def write(results: dict[str, Results], folder: Path) -> str:
     draw({database: each["full"]["cases"][: len(NAMED)] for database, each in results.items()}, folder / "speed.png")
     posts = next(iter(results.values()))["full"]["posts"]
     versions = ", ".join(f"{database} {each['full']['version']}" for database, each in results.items())
-    heading = f"{posts:,} posts. {os.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()}, {versions}."
+    machine = f"{os.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()}"
+    heading = f"{posts:,} posts. {machine}, {versions}."
     text = "\n\n".join([heading, _targets(results), _times(results)]) + "\n"
     (folder / "speed.md").write_text(text)
     return f"{text}\nThis table, its chart and the raw figures are in {folder}."

@@ -8,6 +8,7 @@ from typing import Any
 from postsfilter.database import forum_connection
 from postsfilter.language.printer import print_node
 from postsfilter.language.tree import And, Node, Not, Term
+from postsfilter.management.terminal import printable
 from postsfilter.query import PostsFilter
 
 PAGE_SIZE = 50
@@ -44,7 +45,7 @@ def explain(found: PostsFilter, is_count: bool) -> str:
 
 def _tree(node: Node) -> Iterator[str]:
     if isinstance(node, Term):
-        yield print_node(node)
+        yield printable(print_node(node))
         return
     children = [node.child] if isinstance(node, Not) else node.children
     if isinstance(node, Not):
@@ -57,7 +58,7 @@ def _tree(node: Node) -> Iterator[str]:
 
 
 def _shortened(sql: str) -> str:
-    return _MANY_COLUMNS.sub("SELECT …", _LONG_LIST.sub(r"(\1…)", sql)).replace('"', "")
+    return printable(_MANY_COLUMNS.sub("SELECT …", _LONG_LIST.sub(r"(\1…)", sql)))
 
 
 def _since(started: float) -> str:

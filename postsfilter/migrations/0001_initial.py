@@ -384,7 +384,6 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="post",
             index=models.Index(
-                condition=models.Q(("deleted", False)),
                 fields=[
                     "topic",
                     "created_at",
@@ -395,6 +394,7 @@ class Migration(migrations.Migration):
                     "updated_at",
                     "whisper",
                     "hidden",
+                    "deleted",
                 ],
                 name="pf_post_topic",
             ),

@@ -10,7 +10,7 @@ from postsfilter.models.taxonomy import Category, Tag
 
 _LIVE = models.Q(deleted=False)
 # In an index, these let the planner test and sort posts without reading their long rows.
-_TESTED = ("number", "like_count", "updated_at", "whisper", "hidden")
+_TESTED = ("number", "like_count", "updated_at", "whisper", "hidden", "deleted")
 WITHHELD = models.Q(whisper=True) | models.Q(hidden=True)
 
 
@@ -131,10 +131,8 @@ class Post(Content):
             models.Index(fields=["created_at", "id"], condition=_LIVE, name="pf_post_created"),
             models.Index(fields=["updated_at", "id"], condition=_LIVE, name="pf_post_updated"),
             models.Index(fields=["like_count", "created_at", "id"], condition=_LIVE, name="pf_post_likes"),
-            models.Index(
-                fields=["topic", "created_at", "id", "author", *_TESTED], condition=_LIVE, name="pf_post_topic"
-            ),
-            models.Index(fields=["author", "created_at", "id", "topic", *_TESTED, "deleted"], name="pf_post_author"),
+            models.Index(fields=["topic", "created_at", "id", "author", *_TESTED], name="pf_post_topic"),
+            models.Index(fields=["author", "created_at", "id", "topic", *_TESTED], name="pf_post_author"),
             models.Index(
                 fields=["whisper", "hidden", "author", "topic"], condition=_LIVE & WITHHELD, name="pf_post_withheld"
             ),

@@ -13,7 +13,7 @@ from postsfilter.planner.search import Search
 
 def count(search: Search, most: int | None) -> int:
     search = search.with_listed_mentions() if search.is_plannable else search
-    if search.is_plannable and len(search.topic_parts) == len(search.parts):
+    if search.is_plannable and search.is_about_topics:
         total = _summed(search)
         return total if most is None else min(total, most)
     matches = _led(search) if search.is_plannable else None

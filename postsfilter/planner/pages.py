@@ -50,9 +50,8 @@ def _sparse(search: Search, walk: int | None) -> list[Post]:
     """Of the ways that look at few posts, or else at many, take the one that looks at the fewest."""
     search = search.with_listed_mentions()
     choices, choice = list(leads(search)), _choice_to_split(search)
-    is_about_topics = len(search.topic_parts) == len(search.parts)
     if walk is None or walk > thresholds.FEW:
-        if is_about_topics and not choice:
+        if not choice and (search.is_about_topics or (walk is None and [lead.name for lead in choices] == ["topics"])):
             return by_topics(search)
         if lead := narrowest(choices, thresholds.FEW):
             return _follow(search, lead)

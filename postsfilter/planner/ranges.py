@@ -1,4 +1,4 @@
-"""Terms on dates and likes, as one range for each column. Given two bounds on one side, a database may seek to either."""
+"""Terms on dates and likes, as one range a column: given two bounds on a side, a database may seek to the wider."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime

@@ -1,7 +1,8 @@
 """What is being looked for, and the one way that a planned post is read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -68,6 +69,10 @@ class Search:
         return list(filter(forms.is_about_topics, self.parts))
 
     @property
+    def is_about_topics(self) -> bool:
+        return all(map(forms.is_about_topics, self.parts))
+
+    @property
     def topic_hints(self) -> Q:
         return ranges.topic_hints(ranges.ranges(self.parts))
 
@@ -118,12 +123,12 @@ class Search:
         """Sort the candidates' ids, which is cheap, and check only as many as it takes."""
         own_columns = [forms.as_probe(part) for part in self.parts if forms.is_about(part, OnPost)]
         posts = Post.objects.filter(candidates, row_by_row(self.stretch, *own_columns), deleted=False)
-        ids = list(posts.order_by(*self._sorted()).values_list("id", flat=True))
+        ids = _mostly_the_first(posts.order_by(*self._sorted()).values_list("id", flat=True))
         found: list[Post] = []
-        start, size = 0, wanted + wanted // 4 + 1
-        while start < len(ids) and len(found) < wanted:
-            found += self.check(among("id", ids[start : start + size]), wanted - len(found))
-            start, size = start + size, min(size * 4, thresholds.LARGEST_BATCH)
+        size = with_spares(wanted)
+        while len(found) < wanted and (batch := list(islice(ids, size))):
+            found += self.check(among("id", batch), wanted - len(found))
+            size = min(size * 4, thresholds.LARGEST_BATCH)
         return found
 
     def topics(self) -> QuerySet[Topic]:
@@ -150,3 +155,17 @@ class Search:
         """The order, written so that no index can give it: a walk back to dormant posts passes most of the table."""
         first = Greatest(self.order.keys[0], self.order.keys[0])
         return [first.desc() if self.order.descending else first.asc(), *self.order.order_by[1:]]
+
+
+def with_spares(wanted: int) -> int:
+    """A few candidates turn out hidden or deleted."""
+    return wanted + wanted // 4 + 1
+
+
+def _mostly_the_first(ids: QuerySet[Post, int]) -> Iterator[int]:
+    """All the ids, for a reader who seldom needs many: sorting out the first is cheaper."""
+    first = list(ids[: thresholds.LARGEST_BATCH])
+    yield from first
+    if len(first) == thresholds.LARGEST_BATCH:
+        given = set(first)
+        yield from (post_id for post_id in ids if post_id not in given)

@@ -4,7 +4,7 @@ from django.db.models import F, Q
 from django.db.models.functions import Greatest
 
 from postsfilter.models import Post
-from postsfilter.planner.search import Search
+from postsfilter.planner.search import Search, with_spares
 from postsfilter.sql import among
 
 _WIDENING = 8
@@ -17,7 +17,7 @@ def by_topics(search: Search) -> list[Post]:
     start = Greatest(order.topic_start, order.topic_start) if order.is_by_topic else F(order.topic_start)
     topics = search.topics().alias(start=start).order_by("-" * order.descending + "start")
     # Where only topics are tested, nearly each gives a match.
-    size = (search.wanted + search.wanted // 4 + 1) * (1 if len(search.topic_parts) == len(search.parts) else _WIDENING)
+    size = with_spares(search.wanted) * (1 if search.is_about_topics else _WIDENING)
     unread = Q()
     while True:
         rows = list(topics.values_list("id", order.topic_start)[: size + 1])

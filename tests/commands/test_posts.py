@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -51,3 +52,25 @@ def test_an_error_has_a_caret_under_its_fragment():
 def test_a_title_cannot_steer_the_terminal():
     post = make_post(topic=make_topic("a\x1b[2J\nb"))
     assert posts(f"post:{post.pk}").splitlines()[1].endswith("a [2J b")
+
+
+@pytest.mark.parametrize(
+    ("flags", "rule", "outcome"),
+    [([], "window", "a page of {}"), (["--count"], "sums", "a count of {}")],
+)
+def test_explain_shows_the_tree_the_plan_the_sql_and_the_time(flags, rule, outcome):
+    query = "category:support (tag:bug OR -status:open)"
+    tree, plan, sql, time = posts(query, "--explain", *flags).split("\n\n")
+    assert tree.splitlines() == [
+        "Tree",
+        "  AND",
+        "    category:support",
+        "    OR",
+        "      tag:bug",
+        "      NOT",
+        "        status:open",
+        "  order:latest",
+    ]
+    assert plan.startswith(f"Plan\n  {rule}: ")
+    assert re.search(r"^  [0-9.]+ ms  SELECT .*postsfilter_topictag", sql, re.MULTILINE)
+    assert re.match(rf"Time\n  [0-9.]+ ms for {outcome.format(len(ids(query)))}, on ", time)
