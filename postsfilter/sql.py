@@ -50,8 +50,14 @@ class RowByRow(Func):
     output_field = BooleanField()
 
 
-def row_by_row(*tests: Q) -> Q:
-    return Q(RowByRow(Q(*tests))) if any(tests) else Q()
+class SeldomTrue(RowByRow):
+    """PostgreSQL expects few rows to pass an equality, so it joins them by index and does not hash a whole table."""
+
+    template = "CASE WHEN %(expressions)s THEN 1 ELSE 0 END = 1"
+
+
+def row_by_row(*tests: Q, form: type[RowByRow] = RowByRow) -> Q:
+    return Q(form(Q(*tests))) if any(tests) else Q()
 
 
 class RowComparison(Func):

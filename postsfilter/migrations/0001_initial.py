@@ -421,7 +421,7 @@ class Migration(migrations.Migration):
             model_name="post",
             index=models.Index(
                 condition=models.Q(("deleted", False), models.Q(("whisper", True), ("hidden", True), _connector="OR")),
-                fields=["whisper", "hidden", "author", "topic"],
+                fields=["whisper", "hidden", "author", "topic", "deleted"],
                 name="pf_post_withheld",
             ),
         ),

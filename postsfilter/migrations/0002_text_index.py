@@ -13,6 +13,9 @@ _STATEMENTS = {
     "postgresql": [
         "CREATE TABLE postsfilter_posttext (post_id bigint NOT NULL, stems tsvector NOT NULL, words tsvector NOT NULL)",
         "CREATE INDEX pf_text_post ON postsfilter_posttext (post_id)",
+        # Lets many matches be sorted without reading their long rows. SQLite would never choose it.
+        """CREATE INDEX pf_text_facts ON postsfilter_post (id)
+           INCLUDE (topic_id, author_id, created_at, updated_at, like_count, number, whisper, hidden, deleted)""",
         "CREATE INDEX pf_text_stems ON postsfilter_posttext USING gin (stems)",
         "CREATE INDEX pf_text_words ON postsfilter_posttext USING gin (words)",
     ],
@@ -25,6 +28,7 @@ def create(_: Any, schema_editor: Any) -> None:
 
 
 def drop(_: Any, schema_editor: Any) -> None:
+    schema_editor.execute("DROP INDEX IF EXISTS pf_text_facts")
     schema_editor.execute("DROP TABLE postsfilter_posttext")
 
 

@@ -134,7 +134,9 @@ class Post(Content):
             models.Index(fields=["topic", "created_at", "id", "author", *_TESTED], name="pf_post_topic"),
             models.Index(fields=["author", "created_at", "id", "topic", *_TESTED], name="pf_post_author"),
             models.Index(
-                fields=["whisper", "hidden", "author", "topic"], condition=_LIVE & WITHHELD, name="pf_post_withheld"
+                fields=["whisper", "hidden", "author", "topic", "deleted"],
+                condition=_LIVE & WITHHELD,
+                name="pf_post_withheld",
             ),
             models.Index(
                 fields=["topic", "reply_to"],

@@ -53,6 +53,9 @@ def _sparse(search: Search, walk: int | None) -> list[Post]:
     if walk is None or walk > thresholds.FEW:
         if not choice and (search.is_about_topics or (walk is None and [lead.name for lead in choices] == ["topics"])):
             return by_topics(search)
+        # With an OR among them, sizing the topics would read them all.
+        if choice and choice in search.topic_parts and len(search.topic_parts) == 1:
+            choices = [lead for lead in choices if lead.name != "topics"]
         if lead := narrowest(choices, thresholds.FEW):
             return _follow(search, lead)
         if choice:

@@ -15,7 +15,7 @@ from postsfilter.models import Post, Topic
 from postsfilter.orders import Order
 from postsfilter.planner import forms, ranges, thresholds
 from postsfilter.planner.mentions import Mentions
-from postsfilter.sql import among, row_by_row
+from postsfilter.sql import RowByRow, SeldomTrue, among, row_by_row
 from postsfilter.text.analyser import Phrase
 
 
@@ -102,7 +102,7 @@ class Search:
         posts = posts.select_related("topic")
         return posts if self.with_bodies else posts.defer("raw", "cooked")
 
-    def matching(self, candidates: Q) -> QuerySet[Post]:
+    def matching(self, candidates: Q, is_walk: bool = False) -> QuerySet[Post]:
         def look(mentions: Mentions) -> bool:
             if not mentions.is_listed:
                 posts = Post.objects.filter(candidates, deleted=False)
@@ -112,20 +112,23 @@ class Search:
 
         parts = sorted((self._with_ids(part, look) for part in self.parts), key=forms.cost)
         probes, cheap = list(map(forms.as_probe, parts)), sum(forms.is_about(part, OnPost) for part in parts)
-        return self.guardian.posts_among(candidates, Q(*probes[:cheap]), Q(*probes[cheap:]))
+        return self.guardian.posts_among(
+            candidates, Q(*probes[:cheap]), Q(*probes[cheap:]), RowByRow if is_walk else SeldomTrue
+        )
 
     def check(self, candidates: Q, wanted: int, is_walk: bool = False) -> list[Post]:
         """The first matches among the candidates. A walk follows the order's index, and stops when it has enough."""
         order_by = self.order.order_by if is_walk else self._sorted()
-        return list(self.loaded(self.matching(candidates)).order_by(*order_by)[:wanted])
+        return list(self.loaded(self.matching(candidates, is_walk)).order_by(*order_by)[:wanted])
 
-    def first_of(self, candidates: Q, wanted: int) -> list[Post]:
+    def first_of(self, candidates: Q, wanted: int, are_in_topics: bool = False) -> list[Post]:
         """Sort the candidates' ids, which is cheap, and check only as many as it takes."""
         own_columns = [forms.as_probe(part) for part in self.parts if forms.is_about(part, OnPost)]
         posts = Post.objects.filter(candidates, row_by_row(self.stretch, *own_columns), deleted=False)
-        ids = _mostly_the_first(posts.order_by(*self._sorted()).values_list("id", flat=True))
-        found: list[Post] = []
-        size = with_spares(wanted)
+        size, found = with_spares(wanted), list[Post]()
+        is_sifted = len(own_columns) + len(self.topic_parts) == len(self.parts) and are_in_topics
+        likely = size * 2 if is_sifted else thresholds.LARGEST_BATCH
+        ids = _mostly_the_first(posts.order_by(*self._sorted()).values_list("id", flat=True), likely)
         while len(found) < wanted and (batch := list(islice(ids, size))):
             found += self.check(among("id", batch), wanted - len(found))
             size = min(size * 4, thresholds.LARGEST_BATCH)
@@ -162,10 +165,10 @@ def with_spares(wanted: int) -> int:
     return wanted + wanted // 4 + 1
 
 
-def _mostly_the_first(ids: QuerySet[Post, int]) -> Iterator[int]:
+def _mostly_the_first(ids: QuerySet[Post, int], likely: int) -> Iterator[int]:
     """All the ids, for a reader who seldom needs many: sorting out the first is cheaper."""
-    first = list(ids[: thresholds.LARGEST_BATCH])
+    first = list(ids[:likely])
     yield from first
-    if len(first) == thresholds.LARGEST_BATCH:
+    if len(first) == likely:
         given = set(first)
         yield from (post_id for post_id in ids if post_id not in given)

@@ -27,7 +27,7 @@ def by_topics(search: Search) -> list[Post]:
             edge = rows[size][1]
             candidates &= Q((f"{order.keys[0]}__{ahead}", edge))
             unread = Q((f"{order.keys[0]}__{behind}", edge))
-        found += search.first_of(candidates, search.wanted - len(found))
+        found += search.first_of(candidates, search.wanted - len(found), are_in_topics=True)
         search.note("topics", f"found {len(found):,} in the first {size:,} topics by {order.topic_start}")
         if len(found) == search.wanted or len(rows) <= size:
             return found

@@ -9,6 +9,8 @@ from postsfilter.text.analyser import MAX_PHRASE_WORDS, Phrase
 
 TABLE = "postsfilter_posttext"
 ID_COLUMN = "post_id"
+# For IN, PostgreSQL may scan every post. An array it always looks up by key.
+AMONG = {"template": "%(expressions)s)", "arg_joiner": " = ANY(ARRAY"}
 
 # A tsvector silently forgets a word's positions past the 255th, and may not pass 1 MB. A long post
 # therefore becomes several rows, which overlap by the longest phrase.
@@ -17,6 +19,8 @@ _MAX_TOKENS = 1_000
 # Marks such rows: two words of their post may stand in different ones. No query holds an underscore.
 PART = "_part"
 _POSITIONS = [f":{position} " for position in range(1, _MAX_TOKENS + 1)]
+# The statistics know only the commonest words, and give all others one figure.
+_GUESSED_BELOW = 6_000
 
 
 def rows_for(post_id: int, stems: list[str], words: list[str]) -> list[tuple[int, str, str]]:
@@ -52,7 +56,11 @@ def candidates(terms: Sequence[Sequence[Phrase]]) -> tuple[str, list[str]]:
 def estimate(cursor: CursorWrapper, sql: str, parameters: list[str], most: int) -> int:
     """From the statistics: GIN lists every match before it gives the first, so counting some is no quicker."""
     cursor.execute(f"EXPLAIN (FORMAT JSON) SELECT FROM ({sql} OFFSET 0) AS matches", parameters)
-    return min(int(cursor.fetchone()[0][0]["Plan"]["Plan Rows"]), most)
+    rows = int(cursor.fetchone()[0][0]["Plan"]["Plan Rows"])
+    if rows < _GUESSED_BELOW:
+        count = f"WITH matches AS MATERIALIZED ({sql}) SELECT COUNT(*) FROM (SELECT FROM matches LIMIT %s) AS some_of"
+        (rows,) = cursor.execute(count, [*parameters, most]).fetchone()
+    return min(rows, most)
 
 
 def _test(phrases: Sequence[Phrase], or_part: bool = False) -> tuple[str, list[str]]:

@@ -38,7 +38,9 @@ def probe(phrases: Sequence[Phrase]) -> Q:
 
 def candidates(terms: Terms) -> Q:
     """The posts that hold every term. With several terms, also some long posts that hold only the first."""
-    return Q(pk__in=RawSQL(*BACKENDS[forum_connection().vendor].candidates(terms)))
+    backend = BACKENDS[forum_connection().vendor]
+    sql, parameters = backend.candidates(terms)
+    return Q(Func(F("pk"), RawSQL(sql, parameters), output_field=BooleanField(), **backend.AMONG))
 
 
 def estimate(terms: Terms, most: int) -> int:
