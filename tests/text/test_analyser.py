@@ -1,0 +1,16 @@
+import random
+
+from postsfilter.text import analyser
+
+
+def test_splitting_finds_the_words_that_the_pattern_finds():
+    dice = random.Random(0)
+    pieces = [*map(chr, range(128)), *"aCts01.+#' " * 10]
+    for _ in range(20_000):
+        text = "".join(dice.choices(pieces, k=dice.randrange(10)))
+        assert analyser._ascii_words(text) == analyser._ASCII_TOKEN.findall(text.lower())
+
+
+def test_stems_stay_right_when_their_memory_is_full(monkeypatch):
+    monkeypatch.setattr(analyser, "_MAX_REMEMBERED_STEMS", 2)
+    assert analyser.stems(["cats", "running", "ponies", "cats"], "english") == ["cat", "run", "poni", "cat"]
