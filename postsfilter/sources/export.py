@@ -90,7 +90,8 @@ def _posts() -> Iterator[records.PostRecord]:
     for batch in batched_by_length(lengths, itemgetter("length")):
         rows = posts.filter(id__range=(batch[0]["id"], batch[-1]["id"]))
         for *values, local_fields in rows.values_list(*records.PostRecord.__struct_fields__):
-            yield records.PostRecord(*values, local_fields or [])
+            values.append(local_fields or [])
+            yield records.PostRecord(*values)
 
 
 def _records(model: Any, shape: Any, **lists: tuple[QuerySet[Any], str]) -> Iterator[Any]:

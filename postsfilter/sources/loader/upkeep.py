@@ -12,7 +12,7 @@ from postsfilter.text import sqlite
 
 logger = logging.getLogger(__name__)
 
-_SQLITE_CACHE_KIB = 100_000
+_SQLITE_CACHE_KIB = 64_000
 _SECONDS_BETWEEN_MERGES = 2
 _POSTGRESQL_SETTINGS = {
     # GIN merges its pending entries far faster in large runs. Searches read them all, so not larger.
