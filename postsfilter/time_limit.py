@@ -1,8 +1,10 @@
 """Stopping a query that runs too long, inside the database."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import OperationalError, transaction
@@ -18,40 +20,69 @@ class QueryTimeout(PostsFilterError):
     pass
 
 
+@dataclass(frozen=True)
+class _Limit:
+    deadline: float
+    seconds: float
+
+    def has_passed(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+    def timeout(self) -> QueryTimeout:
+        return QueryTimeout(
+            f"The query was stopped at the time limit of {self.seconds:g} seconds. Narrow it, for example with after:."
+        )
+
+
+# A connection belongs to one thread, and so does the limit in force on it.
+class _InForce(threading.local):
+    limit: _Limit | None = None
+
+
+_in_force = _InForce()
+
+
 @contextmanager
 def time_limit(seconds: float | None = None) -> Iterator[None]:
-    """All the reads inside share the time. The default is POSTSFILTER_QUERY_SECONDS."""
+    """All the reads inside share the time. The default is POSTSFILTER_QUERY_SECONDS.
+
+    Inside another limit, the earlier end holds, and the outer block may go on after the inner has timed out.
+    """
     seconds = seconds or conf.query_seconds()
-    deadline = time.monotonic() + seconds
-    timeout = QueryTimeout(
-        f"The query was stopped at the time limit of {seconds:g} seconds. Narrow it, for example with after:."
-    )
+    limit, outer = _Limit(time.monotonic() + seconds, seconds), _in_force.limit
+    if outer and outer.deadline < limit.deadline:
+        limit = replace(outer)
     connection = forum_connection()
     connection.ensure_connection()
     is_postgresql = connection.vendor == "postgresql"
 
     def before_each(execute: Callable[..., Any], *arguments: Any) -> Any:
-        left = deadline - time.monotonic()
-        if left <= 0:
-            raise timeout
-        if is_postgresql:
-            connection.connection.execute(f"SET LOCAL statement_timeout = {int(left * 1000) + 1}")
+        # An outer limit stands back, or it would get in the way of the inner one's rollback.
+        if _in_force.limit is limit:
+            left = limit.deadline - time.monotonic()
+            if left <= 0:
+                raise limit.timeout()
+            if is_postgresql:
+                connection.connection.execute(f"SET LOCAL statement_timeout = {int(left * 1000) + 1}")
         return execute(*arguments)
 
+    _in_force.limit = limit
     try:
         with (
-            (_undone_settings if is_postgresql else _interrupted_at)(deadline),
+            _undone_settings() if is_postgresql else _interrupted(limit, outer),
             connection.execute_wrapper(before_each),
         ):
             yield
     except OperationalError:
-        if time.monotonic() < deadline:
+        if not limit.has_passed():
             raise
-        raise timeout from None
+        raise limit.timeout() from None
+    finally:
+        _in_force.limit = outer
 
 
 @contextmanager
-def _undone_settings(_: float) -> Iterator[None]:
+def _undone_settings() -> Iterator[None]:
     """SET LOCAL needs a transaction. Rolling it back keeps the limit out of a transaction around it."""
     alias = forum_connection().alias
     with transaction.atomic(alias):
@@ -60,10 +91,10 @@ def _undone_settings(_: float) -> Iterator[None]:
 
 
 @contextmanager
-def _interrupted_at(deadline: float) -> Iterator[None]:
+def _interrupted(limit: _Limit, outer: _Limit | None) -> Iterator[None]:
     sqlite = forum_connection().connection
-    sqlite.set_progress_handler(lambda: time.monotonic() > deadline, _SQLITE_STEPS_BETWEEN_LOOKS)
+    sqlite.set_progress_handler(limit.has_passed, _SQLITE_STEPS_BETWEEN_LOOKS)
     try:
         yield
     finally:
-        sqlite.set_progress_handler(None, 0)
+        sqlite.set_progress_handler(outer and outer.has_passed, _SQLITE_STEPS_BETWEEN_LOOKS)
