@@ -1,18 +1,21 @@
 """What a query's posts add up to: when they were written, where, and by whom."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import pairwise
 from typing import Any
 
 from dateutil.relativedelta import relativedelta
-from django.db.models import Case, Count, Max, Min, QuerySet, Value, When
+from django.db.models import Case, Max, Min, QuerySet, Value, When
 
 from postsfilter.language import Query, term
 from postsfilter.language.dates import parse_date
 from postsfilter.language.tree import NOTHING, Node, Term, conjoin, conjuncts
-from postsfilter.models import Post
+from postsfilter.orders import ORDERS
 from postsfilter.query import PostsFilter
+from postsfilter.sql import among
+from postsfilter.tallies import tally
 
 TOP = 10
 _MOST_PERIODS = 62
@@ -54,33 +57,55 @@ class Stats:
 
 
 def stats(found: PostsFilter) -> Stats:
-    posts = found.search().order_by()
-    interval, periods = _over_time(found, posts)
+    span = _span(found)
+    if span is None:
+        return Stats(0, "day", [], [], [], [])
+    interval, days = _edges(*(end.astimezone(found.timezone).date() for end in span))
+    period = _period_number([_first_instant(day, found.timezone) for day in days], 0, len(days) - 1)
+    tallies = tally(found.search(), period, TOP)
     return Stats(
-        count=sum(period.count for period in periods),
+        count=sum(tallies.periods.values()),
         interval=interval,
-        over_time=periods,
-        categories=_categories(found, posts),
+        over_time=_periods(found, days, tallies.periods),
+        categories=_categories(found, tallies.categories),
         tags=[
             Facet(tag_id, name, count, _narrowed(found, term("tag", name), count))
-            for tag_id, name, count in _top(
-                posts.filter(topic__tags__in=found.guardian.tags()), "topic__tags", "topic__tags__name"
-            )
+            for tag_id, name, count in _top_named(tallies.tags, found.guardian.tags())
         ],
         authors=[
             Facet(member_id, name, count, _narrowed(found, term("username", "@" * name.startswith("@") + name), count))
-            for member_id, name, count in _top(posts.filter(author__deleted=False), "author", "author__username")
+            for member_id, name, count in _top_named(tallies.authors, found.guardian.members())
         ],
     )
 
 
-def _top(posts: QuerySet[Post], *columns: str) -> list[Any]:
-    return list(posts.values_list(*columns).annotate(posts=Count("*")).order_by("-posts", columns[0])[:TOP])
+def _span(found: PostsFilter) -> tuple[datetime, datetime] | None:
+    """When the first and the last were written. Two pages of one post are far cheaper than a pass over all."""
+    if found.errors or found.limit is not None or found.offset:
+        ends = found.search().aggregate(first=Min("created_at"), last=Max("created_at"))
+        return ends["first"] and (ends["first"], ends["last"])
+    times = []
+    for order in ("oldest", "latest"):
+        ordered = PostsFilter(found.query, found.guardian, scope=found.scope, now=found.now, timezone=found.timezone)
+        ordered.resolution = replace(found.resolution, order=ORDERS[order])
+        if not (posts := ordered.page(1).posts):
+            return None
+        times.append(posts[0].created_at)
+    return min(times), max(times)
 
 
-def _categories(found: PostsFilter, posts: QuerySet[Post]) -> list[Facet]:
+def _top(counts: dict[int, int], allowed: Iterable[int]) -> list[tuple[int, int]]:
+    return sorted(((key, counts[key]) for key in allowed if key in counts), key=lambda row: (-row[1], row[0]))[:TOP]
+
+
+def _top_named(counts: dict[int, int], visible: QuerySet[Any]) -> list[tuple[int, str, int]]:
+    names = dict(visible.filter(among("id", counts)).values_list("id", visible.model.NAME_FIELD))
+    return [(key, names[key], count) for key, count in _top(counts, names)]
+
+
+def _categories(found: PostsFilter, counts: dict[int, int]) -> list[Facet]:
     tree, facets = found.guardian.categories(), []
-    for category_id, count in _top(posts.filter(topic__category__deleted=False), "topic__category"):
+    for category_id, count in _top(counts, (row.id for row in tree.by_id.values() if not row.deleted)):
         row = tree.by_id[category_id]
         has_children = len(tree.with_descendants([category_id])) > 1
         narrowing = term("category", tree.reference(row), exact=has_children)
@@ -108,14 +133,8 @@ def _is_implied(part: Node, new: tuple[Node, ...], found: PostsFilter) -> bool:
     return any(old <= other if part.key == "after" else old >= other for other in others)
 
 
-def _over_time(found: PostsFilter, posts: QuerySet[Post]) -> tuple[str, list[Period]]:
-    span = posts.aggregate(first=Min("created_at"), last=Max("created_at"))
-    if span["first"] is None:
-        return "day", []
-    interval, days = _edges(*(span[end].astimezone(found.timezone).date() for end in ("first", "last")))
-    period = _period_number([_first_instant(day, found.timezone) for day in days], 0, len(days) - 1)
-    counts = dict(posts.annotate(period=period).values_list("period").annotate(posts=Count("*")))
-    return interval, [
+def _periods(found: PostsFilter, days: list[date], counts: dict[int, int]) -> list[Period]:
+    return [
         Period(
             start,
             counts.get(number, 0),
