@@ -8,6 +8,8 @@ app_name = "postsfilter"
 
 urlpatterns = [
     path("", explorer.explore, name="explorer"),
+    path("totals/count/", explorer.count_fragment, name="explorer-count"),
+    path("totals/stats/", explorer.stats_fragment, name="explorer-stats"),
     re_path(r"^t/(?P<topic_id>[0-9]{1,30})(?:/(?P<number>[0-9]{1,18}))?/?$", topics.topic, {"slug": ""}),
     re_path(r"^t/(?P<slug>.+?)/(?P<topic_id>[0-9]{1,30})(?:/(?P<number>[0-9]{1,18}))?/?$", topics.topic, name="topic"),
     path("saved/", saved.saved_filters, name="saved"),

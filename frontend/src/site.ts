@@ -5,6 +5,7 @@ import "./styles/explorer.css";
 import "./styles/posts.css";
 import "./styles/workflows.css";
 import { enhanceQueryField } from "./query-field";
+import { fillTotals } from "./totals";
 import { askFirst, closeWhenLeft, offerSuggestions, useArrowKeys } from "./widgets";
 
 const all = <Found extends Element>(selector: string) => document.querySelectorAll<Found>(selector);
@@ -12,6 +13,7 @@ const all = <Found extends Element>(selector: string) => document.querySelectorA
 all<HTMLTextAreaElement>("[data-query-box]").forEach(enhanceQueryField);
 all<HTMLInputElement>("[data-suggest]").forEach(offerSuggestions);
 all<SVGElement>("[data-arrow-keys]").forEach(useArrowKeys);
+all<HTMLElement>("[data-stats-from]").forEach(fillTotals);
 all<HTMLDetailsElement>("details.menu").forEach(closeWhenLeft);
 all<HTMLButtonElement>("[data-confirm]").forEach(askFirst);
 for (const panel of all<HTMLDetailsElement>("[data-closed-when-narrow]")) {

@@ -7,9 +7,10 @@ from django.shortcuts import redirect
 
 from postsfilter.api.parameters import refuse_unknown
 from postsfilter.description import describe
-from postsfilter.query import PostsFilter
+from postsfilter.query import Page, PostsFilter
 from postsfilter.stats import stats
 from postsfilter.time_limit import QueryTimeout, time_limit
+from postsfilter.totals import MANY, Haste, Total
 from postsfilter.web import results
 from postsfilter.web.controls import apply_controls, changed_controls, controls
 from postsfilter.web.pages import Visit, page
@@ -20,11 +21,9 @@ PAGE_SIZE = 25
 @page("GET")
 def explore(visit: Visit) -> HttpResponseBase:
     form = visit.request.GET
-    # A browser sends a text area's line breaks as CRLF, and counts positions in LF.
-    text = form.get("q", "").replace("\r\n", "\n")
-    refuse_unknown(
-        "parameter", (name for name in form if not name.startswith(("set_", "was_", "utm_"))), ["q", "as", "cursor"]
-    )
+    text = _text(visit)
+    names = (name for name in form if not name.startswith(("set_", "was_", "utm_")))
+    refuse_unknown("parameter", names, ["q", "as", "cursor", "totals"])
     found, changes = PostsFilter(text, visit.guardian), changed_controls(form)
     # A query that cannot be read has no tree to change, so the controls wait until it is mended.
     if "was_order" in form and not found.query.problems:
@@ -47,18 +46,61 @@ def explore(visit: Visit) -> HttpResponseBase:
     context["sentence"] = describe(found)
     try:
         with time_limit():
-            context |= _posts(visit, found, text)
-            count = found.count()
-            context["count"] = f"{count:,} post{'s' * (count != 1)}"
-            context["stats"] = results.shown_stats(visit, stats(found)) if count else None
+            shown = found.page(PAGE_SIZE, form.get("cursor"))
+            context |= _posts(visit, found, shown)
+            haste = Haste(wanted="totals" not in form)
+            total = haste.total(found, Total.shown_by(shown, is_first=not form.get("cursor")))
+            context["total"] = total
+            context |= _stats_or_links(visit, found, total, haste)
     except QueryTimeout as timeout:
         context["timeout"] = timeout
     return visit.render("explorer/page", context, status=200 if "posts" in context else 422)
 
 
-def _posts(visit: Visit, found: PostsFilter, text: str) -> dict[str, Any]:
-    cursor = visit.request.GET.get("cursor")
-    shown = found.page(PAGE_SIZE, cursor)
+@page("GET")
+def count_fragment(visit: Visit) -> HttpResponseBase:
+    with time_limit():
+        total = Total(_asked(visit).count())
+    return visit.render("explorer/count", {"total": total})
+
+
+@page("GET")
+def stats_fragment(visit: Visit) -> HttpResponseBase:
+    with time_limit():
+        summed = stats(_asked(visit))
+    context = {"total": Total(summed.count), "stats": results.shown_stats(visit, summed) if summed.count else None}
+    return visit.render("explorer/totals", context)
+
+
+def _text(visit: Visit) -> str:
+    # A browser sends a text area's line breaks as CRLF, and counts positions in LF.
+    return visit.request.GET.get("q", "").replace("\r\n", "\n")
+
+
+def _asked(visit: Visit) -> PostsFilter:
+    refuse_unknown("parameter", visit.request.GET, ["q", "as"])
+    return PostsFilter(_text(visit), visit.guardian)
+
+
+def _stats_or_links(visit: Visit, found: PostsFilter, total: Total, haste: Haste) -> dict[str, Any]:
+    """The chart and facets if they come in time, else where the browser gets what is missing."""
+    if total == Total(0):
+        return {}
+    is_worth_trying = total.is_exact and (total.count <= MANY or not haste.is_pressing)
+    if is_worth_trying and (summed := haste.attempt(lambda: stats(found))):
+        return {"stats": results.shown_stats(visit, summed)}
+    text = _text(visit)
+    return {
+        "pending": {
+            "count": None if total.is_exact else visit.url("explorer-count", q=text),
+            "stats": visit.url("explorer-stats", q=text),
+            "page": visit.url("explorer", q=text, cursor=visit.request.GET.get("cursor"), totals="wait"),
+        }
+    }
+
+
+def _posts(visit: Visit, found: PostsFilter, shown: Page) -> dict[str, Any]:
+    text, cursor = _text(visit), visit.request.GET.get("cursor")
     return {
         "posts": results.highlighted(results.shown_posts(visit, shown.posts), found),
         "next_link": shown.next_cursor and visit.url("explorer", q=text, cursor=shown.next_cursor),

@@ -9,8 +9,10 @@ from django.utils import timezone
 from postsfilter.description import describe
 from postsfilter.guardian import Guardian
 from postsfilter.language import all_of
-from postsfilter.query import PostsFilter
+from postsfilter.query import Page, PostsFilter
 from postsfilter.serializer import format_time, serialize_posts
+from postsfilter.sql import among
+from postsfilter.totals import Haste, Total
 from postsfilter_workflows import audience
 from postsfilter_workflows.checking import expressions_of, fixed_part
 from postsfilter_workflows.definition import Node
@@ -19,9 +21,11 @@ from postsfilter_workflows.nodes.post_list import Selecting
 from postsfilter_workflows.nodes.triggers import Schedule
 
 _SAMPLE_POSTS, _SHOWN_POSTS, _SHOWN_RUNS = 20, 3, 5
+_MOST_LISTED = 500
 
 
-def preview(node: Node, zone: ZoneInfo) -> dict[str, Any]:
+def preview(node: Node, zone: ZoneInfo, quick: bool = False) -> dict[str, Any]:
+    """A quick one may give lower bounds for its counts, and None for `restricted`."""
     operation = fixed_part(node)
     if isinstance(operation, Schedule) and bool(operation.cron) != bool(operation.interval):
         return {"next_runs": list(map(format_time, islice(operation.times_after(timezone.now(), zone), _SHOWN_RUNS)))}
@@ -32,30 +36,41 @@ def preview(node: Node, zone: ZoneInfo) -> dict[str, Any]:
     fixed = node.model_copy(
         update={"parameters": {name: value for name, value in node.parameters.items() if name not in dynamic}}
     )
-    return {"list": _of_list(cast(Selecting, fixed_part(fixed)), zone) | {"left_out": dynamic}}
+    return {"list": _of_list(cast(Selecting, fixed_part(fixed)), zone, Haste(quick)) | {"left_out": dynamic}}
 
 
-def _of_list(operation: Selecting, zone: ZoneInfo) -> dict[str, Any]:
+def _of_list(operation: Selecting, zone: ZoneInfo, haste: Haste) -> dict[str, Any]:
     guardian, query = Guardian.for_username(operation.actor_username).snapshot(), all_of(operation.queries().values())
-    every = PostsFilter(query, guardian, timezone=zone)
-    matches = every.count()
     given = PostsFilter(query, guardian, timezone=zone, limit=operation.max_results, offset=operation.offset)
-    count, rows, shape = given.count(), given.page(_SAMPLE_POSTS).posts, operation.shape()
-    by_id, posts = {row.pk: row for row in rows}, serialize_posts(rows, guardian, **shape.options)
+    every = PostsFilter(query, guardian, timezone=zone, now=given.now)
+    every.resolution = given.resolution
+    sample, shape = given.page(_SAMPLE_POSTS), operation.shape()
+    by_id, posts = {row.pk: row for row in sample.posts}, serialize_posts(sample.posts, guardian, **shape.options)
     sizes = [size_of(shape.make(post, by_id[post["id"]])) for post in posts]
-    tags = guardian.tags().filter(readers__isnull=False, topictag__topic_id__in=given.search().values("topic_id"))
-    sources = (
-        audience.sources_of_posts(given.search()) | given.resolution.used | {("tag", tag.pk) for tag in tags.distinct()}
-    )
+    count = haste.total(given, Total.shown_by(sample))
+    is_uncut = not given.offset and count.count != given.limit
+    matches = haste.total(every, Total(count.count, count.is_exact and is_uncut))
     return {
         "query": str(query),
         "description": describe(every),
-        "matches": matches,
-        "count": count,
+        "matches": matches.count,
+        "matches_exact": matches.is_exact,
+        "count": count.count,
+        "count_exact": count.is_exact,
         "posts": [
             {name: post[name] for name in ("id", "topic_title", "username", "excerpt")} for post in posts[:_SHOWN_POSTS]
         ],
-        "estimated_bytes": count * sum(sizes) // max(len(sizes), 1),
+        "estimated_bytes": count.count * sum(sizes) // max(len(sizes), 1),
         "cap_bytes": operation.cap_bytes,
-        "restricted": [restriction.what for restriction in audience.restrictions(sources - {audience.FORUM})],
+        "restricted": haste.attempt(lambda: _restricted(given, sample, count)),
     }
+
+
+def _restricted(given: PostsFilter, sample: Page, count: Total) -> list[str]:
+    # A short list is found once, as a page, which is faster than searching twice.
+    page = given.page(_MOST_LISTED) if sample.next_cursor and count.count <= _MOST_LISTED else sample
+    listed = among("id", (post.pk for post in page.posts))
+    posts = given.search() if page.next_cursor else given.guardian.posts().filter(listed)
+    tags = given.guardian.tags().filter(readers__isnull=False, topictag__topic_id__in=posts.values("topic_id"))
+    sources = audience.sources_of_posts(posts) | given.resolution.used | {("tag", tag.pk) for tag in tags.distinct()}
+    return [restriction.what for restriction in audience.restrictions(sources - {audience.FORUM})]

@@ -32,7 +32,7 @@ class Preview(AdminView):
         )
         try:
             with time_limit():
-                return Response(preview(definition.nodes[0], zone_of(definition)))
+                return Response(preview(definition.nodes[0], zone_of(definition), body["quick"]))
         except (PostsFilterError, InvalidFilter) as error:
             return Response({"error": str(error)})
 

@@ -70,6 +70,7 @@ class NewDraft(WithDefinition):
 class OneNode(Body):
     node = serializers.DictField()
     timezone = serializers.CharField(default="UTC", max_length=100)
+    quick = serializers.BooleanField(default=False, help_text="Answer at once, without the totals that take long.")
 
 
 class ChoiceParameters(Parameters):

@@ -1,0 +1,160 @@
+"""Answers that do not wait for their totals. Thresholds are lowered, so that nothing depends on speed."""
+
+import pytest
+from bs4 import BeautifulSoup
+from django.db.models import BooleanField, Q
+from django.db.models.expressions import RawSQL
+
+from postsfilter import PostsFilter, totals
+from postsfilter.testing import make_post, make_topic, temporary_registration
+from postsfilter.time_limit import QueryTimeout, time_limit
+from postsfilter.totals import Haste, Total
+from tests.api.test_access import ENDLESS
+from tests.helpers import api_client, browser_client, ids, run
+
+pytestmark = pytest.mark.usefixtures("forum")
+
+FRAGMENTS = ["/totals/count/", "/totals/stats/"]
+
+
+@pytest.fixture
+def large(monkeypatch):
+    monkeypatch.setattr(totals, "SMALL_FORUM", 0)
+    monkeypatch.setattr(totals, "SHORT_SECONDS", 60)
+
+
+@pytest.fixture
+def no_time(large, monkeypatch):
+    monkeypatch.setattr(totals, "SHORT_SECONDS", 0)
+
+
+@pytest.fixture
+def endless():
+    with temporary_registration() as registry:
+        registry.add_filter("endless", lambda values, context: Q(RawSQL(ENDLESS, [], BooleanField())))
+        yield "endless:yes"
+
+
+def soup(response, status=200):
+    assert response.status_code == status
+    return BeautifulSoup(response.content, "html.parser")
+
+
+def test_a_count_is_exact_if_it_comes_in_time_and_else_a_true_bound(large, monkeypatch):
+    known, exact, count = Total(2, is_exact=False), len(ids("")), PostsFilter.count
+    monkeypatch.setattr(totals, "MANY", 30)
+    assert Haste().total(run(""), known) == Total(exact)
+
+    def only_bounded(found):
+        if found.limit != totals.MANY + 1:
+            raise QueryTimeout
+        return count(found)
+
+    monkeypatch.setattr(PostsFilter, "count", only_bounded)
+    assert str(Haste().total(run(""), known)) == "30+"
+    assert Haste().total(run("", offset=exact - 30), known) == Total(30)
+    assert Haste().total(run("max_results:5"), known) == known
+
+
+def test_a_slow_count_is_given_up_and_the_outer_limit_still_holds(large, endless, monkeypatch):
+    monkeypatch.setattr(totals, "SHORT_SECONDS", 0.05)
+    with time_limit(60):
+        assert str(Haste().total(run(endless), Total(25, is_exact=False))) == "25+"
+        assert ids("")
+
+    def after_an_inner_limit():
+        with time_limit(60):
+            ids("")
+        run(endless).count()
+
+    for read in (after_an_inner_limit, time_limit(60)(run(endless).count)):
+        with pytest.raises(QueryTimeout, match=r"0\.1 seconds"), time_limit(0.1):
+            read()
+
+
+def test_the_fragments_hold_what_the_whole_page_would(no_time):
+    client, asked = browser_client("ada"), {"q": "likes:>=0", "as": "sam"}
+    first = soup(client.get("/", asked))
+    chart = first.find(id="chart")
+    assert (first.find(id="count").text, len(first.select(".posts > li")), chart["aria-busy"]) == (
+        "25+ posts",
+        25,
+        "true",
+    )
+    whole = soup(client.get(chart.noscript.a["href"]))
+    assert whole.find(id="count").text == f"{len(ids('likes:>=0', 'sam'))} posts"
+    assert soup(client.get(chart["data-count-from"])).span == whole.find(id="total")
+    parts = soup(client.get(chart["data-stats-from"])).find_all(recursive=False)
+    assert parts == [whole.find(id=name) for name in ("total", "chart", "facets")]
+
+
+def test_only_a_first_page_that_is_the_last_gives_the_count(no_time):
+    client = browser_client("sam")
+    few = soup(client.get("/", {"q": "max_results:3"}))
+    assert (few.find(id="count").text, few.find(id="chart")["data-count-from"]) == ("3 posts", "")
+    following = soup(client.get("/", {"q": "max_results:26"})).find(rel="next")["href"]
+    assert soup(client.get(following)).find(id="count").text == "1+ posts"
+    assert soup(client.get("/", {"q": "keywords:numbat"})).find(id="chart") is None
+
+
+def test_few_matches_in_a_large_forum_come_whole(large):
+    assert soup(browser_client("sam").get("/")).select("#chart a rect")
+
+
+@pytest.mark.parametrize("route", FRAGMENTS)
+def test_a_fragment_tells_nothing_of_what_is_hidden(route):
+    sam, ada = browser_client("sam"), browser_client("ada")
+    open_post = make_post()
+    before, admins_before = sam.get(route).content, ada.get(route).content
+    make_post(topic=make_topic(category_id=7))
+    make_post(topic=open_post.topic, whisper=True)
+    assert sam.get(route).content == before
+    assert ada.get(route).content != admins_before
+    assert soup(ada.get(route, {"as": "sam"})).span == soup(sam.get(route)).span
+    assert sam.get(route, {"as": "ada"}).status_code == 403
+    assert browser_client("anonymous").get(route).status_code == 302
+
+
+def test_a_hidden_tag_on_an_open_topic_is_no_facet():
+    make_post("numbat", make_topic(tags=["legal-hold"]))
+    for name, is_shown in (("sam", False), ("ada", True)):
+        assert ("legal-hold" in soup(browser_client(name).get(FRAGMENTS[1], {"q": "keywords:numbat"})).text) == is_shown
+
+
+@pytest.mark.parametrize("route", FRAGMENTS)
+def test_a_fragment_is_refused_as_a_page_is(route, endless, settings):
+    client = browser_client("sam")
+    assert "categroy" in soup(client.get(route, {"q": "categroy:x"}), 400).select_one("[data-reason]").text
+    assert client.get(route, {"tag": "bug"}).status_code == 400
+    settings.POSTSFILTER_QUERY_SECONDS = 0.05
+    assert "time limit" in soup(client.get(route, {"q": endless}), 422).select_one("[data-reason]").text
+    settings.POSTSFILTER_REQUESTS_PER_MINUTE = 3
+    assert client.get(route).status_code == 429
+
+
+def preview(quick, **parameters):
+    node = {"name": "Posts", "type": "action:post", "parameters": {"operation": "list", **parameters}}
+    body = {"node": node, "quick": quick}
+    return api_client("ada").post("/api/workflows/preview/", body, content_type="application/json").json()["list"]
+
+
+def test_a_quick_preview_leaves_open_what_it_has_not_checked(no_time):
+    quick, whole = preview(True), preview(False)
+    assert (quick["matches"], quick["matches_exact"], quick["count_exact"]) == (20, False, False)
+    assert (quick["restricted"], quick["posts"]) == (None, whole["posts"])
+    assert (whole["matches"], whole["matches_exact"]) == (len(ids(whole["query"], "system")), True)
+    assert whole["restricted"]
+    assert preview(False, actor_username="anonymous")["restricted"] == []
+
+
+@pytest.mark.parametrize("parameters", [{"max_results": 3}, {"offset": 90}, {"offset": 999}, {"query": "tag:bug"}])
+def test_on_a_small_forum_a_quick_preview_is_whole(parameters):
+    quick = preview(True, **parameters)
+    assert quick == preview(False, **parameters)
+    assert quick["matches"] == len(ids(quick["query"], "system"))
+
+
+def test_a_long_list_has_the_same_restrictions_as_a_short_one(monkeypatch):
+    short = preview(False)["restricted"]
+    monkeypatch.setattr("postsfilter_workflows.previews._MOST_LISTED", 21)
+    assert preview(False)["restricted"] == short
