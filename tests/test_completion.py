@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from postsfilter.completion import complete
 from postsfilter.description import describe
 from postsfilter.language.tokens import tokenize
+from postsfilter.testing import make_member
 from postsfilter.text.analyser import read_phrase
 from postsfilter.text.highlight import snippet
 from tests.helpers import CASES, actor, run
@@ -94,3 +95,10 @@ def test_every_valid_case_has_a_sentence():
 def test_highlighting(keywords, text, marked):
     pieces = snippet(text, [read_phrase(each, "english") for each in keywords], "english", 100)
     assert "".join(f"[{piece.text}]" if piece.is_match else piece.text for piece in pieces) == marked
+
+
+def test_a_near_name_is_found_among_more_than_can_be_compared(monkeypatch):
+    monkeypatch.setattr("postsfilter.filters.base._MAX_NEAR_COMPARED", 2)
+    for name in ("wabcde", "wbcdef", "wcdefg", "wombat"):
+        make_member(name)
+    assert run("username:wombta").warnings[0].suggestion == "username:wombat"

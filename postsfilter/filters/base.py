@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from heapq import nlargest
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from django.db.models import Q, QuerySet
@@ -33,6 +35,7 @@ VALUE_TYPES = (
 )
 MAX_SUGGESTIONS = 20
 _MAX_NEAR_CANDIDATES = 5_000
+_MAX_NEAR_COMPARED = 200
 
 NamedRow = TypeVar("NamedRow", bound=Named)
 
@@ -143,7 +146,12 @@ def names_near(visible: QuerySet[NamedRow], name: str) -> list[str]:
     alike = Q(key__startswith=key[:1]) | Q(key__endswith=key[-2:])
     rows: QuerySet[Any] = visible.alias(size=Length("key"))
     rows = rows.filter(alike, size__range=(len(key) - 3, len(key) + 3)).order_by("key")
-    return list(rows.values_list(visible.model.NAME_FIELD, flat=True)[:_MAX_NEAR_CANDIDATES])
+    names = list(rows.values_list(visible.model.NAME_FIELD, flat=True)[:_MAX_NEAR_CANDIDATES])
+    if len(names) <= _MAX_NEAR_COMPARED:
+        return names
+    # Comparing two names properly is slow, so only those that share most pairs of letters get that far.
+    pairs = set(pairwise(key))
+    return nlargest(_MAX_NEAR_COMPARED, names, key=lambda each: len(pairs.intersection(pairwise(fold(each)))))
 
 
 def names_starting(visible: QuerySet[NamedRow], prefix: str) -> list[str]:
