@@ -14,6 +14,7 @@ _django: Any = get_asgi_application()
 from postsfilter.api.errors import errors_body  # noqa: E402
 from postsfilter.inputs import BODY_TOO_LARGE, MAX_BODY_BYTES  # noqa: E402
 from postsfilter.language import Problem  # noqa: E402
+from postsfilter.site.request_threads import kept_thread  # noqa: E402
 
 Message = dict[str, Any]
 
@@ -39,4 +40,5 @@ async def application(
         await send({"type": "http.response.body", "body": json.dumps(errors_body(Problem(BODY_TOO_LARGE))).encode()})
         return {"type": "http.disconnect"}
 
-    await _django(scope, receive_within_limit, send)
+    async with kept_thread():
+        await _django(scope, receive_within_limit, send)

@@ -14,6 +14,7 @@ from filelock import FileLock
 
 # Writers wait this long for an import to end.
 _SQLITE_WAIT_SECONDS = 3_600
+_CONNECTION_SECONDS = 600
 
 
 def folder() -> Path:
@@ -57,7 +58,8 @@ def database() -> dict[str, Any]:
             "transaction_mode": "IMMEDIATE",
             "timeout": _SQLITE_WAIT_SECONDS,
         }
-    return config
+    # The check replaces a kept connection that a restart of the database has broken.
+    return config | {"CONN_MAX_AGE": _CONNECTION_SECONDS, "CONN_HEALTH_CHECKS": True}
 
 
 def log_level() -> str:
