@@ -11,7 +11,7 @@ from postsfilter.time_limit import QueryTimeout, time_limit
 
 MANY = 10_000
 SMALL_FORUM = 5_000
-SHORT_SECONDS = 0.05
+SHORT_SECONDS = 0.06
 
 Result = TypeVar("Result")
 
@@ -60,8 +60,8 @@ class Haste:
         """The best that can be said in time. `known` is what is certain already."""
         if known.is_exact:
             return known
-        if self.is_pressing and (found.limit is None or found.limit > MANY):
-            bounded = self.attempt(_bounded(found).count, share=2 / 3)
+        if self.is_pressing and found.limit is None and not found.offset:
+            bounded = self.attempt(lambda: _bounded_count(found), share=2 / 3)
             if bounded is not None and bounded <= MANY:
                 return Total(bounded)
             if bounded is not None:
@@ -75,15 +75,6 @@ def _is_small_forum() -> bool:
     return not Post.objects.all()[SMALL_FORUM:].exists()
 
 
-def _bounded(found: PostsFilter) -> PostsFilter:
-    bounded = PostsFilter(
-        found.query,
-        found.guardian,
-        scope=found.scope,
-        limit=MANY + 1,
-        offset=found.offset,
-        now=found.now,
-        timezone=found.timezone,
-    )
-    bounded.resolution = found.resolution
-    return bounded
+def _bounded_count(found: PostsFilter) -> int:
+    """A plain scan stops early where matches are many, which is just where `count()` has most to do."""
+    return found.search().order_by()[: MANY + 1].count()

@@ -6,6 +6,7 @@ from django.db.models import BooleanField, Q
 from django.db.models.expressions import RawSQL
 
 from postsfilter import PostsFilter, totals
+from postsfilter.stats import stats
 from postsfilter.testing import make_post, make_topic, temporary_registration
 from postsfilter.time_limit import QueryTimeout, time_limit
 from postsfilter.totals import Haste, Total
@@ -41,19 +42,18 @@ def soup(response, status=200):
 
 
 def test_a_count_is_exact_if_it_comes_in_time_and_else_a_true_bound(large, monkeypatch):
-    known, exact, count = Total(2, is_exact=False), len(ids("")), PostsFilter.count
+    known, exact = Total(2, is_exact=False), len(ids(""))
     monkeypatch.setattr(totals, "MANY", 30)
     assert Haste().total(run(""), known) == Total(exact)
 
-    def only_bounded(found):
-        if found.limit != totals.MANY + 1:
-            raise QueryTimeout
-        return count(found)
+    def too_slow(found):
+        raise QueryTimeout
 
-    monkeypatch.setattr(PostsFilter, "count", only_bounded)
+    monkeypatch.setattr(PostsFilter, "count", too_slow)
     assert str(Haste().total(run(""), known)) == "30+"
-    assert Haste().total(run("", offset=exact - 30), known) == Total(30)
     assert Haste().total(run("max_results:5"), known) == known
+    monkeypatch.setattr(totals, "MANY", exact)
+    assert Haste().total(run(""), known) == Total(exact)
 
 
 def test_a_slow_count_is_given_up_and_the_outer_limit_still_holds(large, endless, monkeypatch):
@@ -147,14 +147,25 @@ def test_a_quick_preview_leaves_open_what_it_has_not_checked(no_time):
     assert preview(False, actor_username="anonymous")["restricted"] == []
 
 
-@pytest.mark.parametrize("parameters", [{"max_results": 3}, {"offset": 90}, {"offset": 999}, {"query": "tag:bug"}])
-def test_on_a_small_forum_a_quick_preview_is_whole(parameters):
-    quick = preview(True, **parameters)
-    assert quick == preview(False, **parameters)
+@pytest.mark.parametrize("query", ["", "tag:bug", "max_results:5", "max_results:40"])
+@pytest.mark.parametrize(("limit", "offset"), [(200, 0), (3, 0), (30, 10), (200, 10), (200, 130), (200, 999)])
+def test_on_a_small_forum_a_quick_preview_is_whole(query, limit, offset):
+    quick = preview(True, query=query, max_results=limit, offset=offset)
     assert quick["matches"] == len(ids(quick["query"], "system"))
+    assert quick["count"] == len(ids(quick["query"], "system", limit=limit, offset=offset))
+    assert (quick["matches_exact"], quick["count_exact"], quick["restricted"] is None) == (True, True, False)
 
 
 def test_a_long_list_has_the_same_restrictions_as_a_short_one(monkeypatch):
     short = preview(False)["restricted"]
     monkeypatch.setattr("postsfilter_workflows.previews._MOST_LISTED", 21)
     assert preview(False)["restricted"] == short
+
+
+@pytest.mark.parametrize("limit", ["", " max_results:9"])
+def test_statistics_of_the_most_deeply_nested_queries(limit):
+    for depth in (2, 3, 15):
+        query = "topic_keywords:zebra tag:bug+urgent"
+        for _ in range(depth):
+            query = f"-likes:3 (-topic_keywords:small OR {query})"
+        assert stats(run(query + limit, "sam")).count == len(ids(query + limit, "sam"))

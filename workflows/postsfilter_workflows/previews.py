@@ -47,9 +47,7 @@ def _of_list(operation: Selecting, zone: ZoneInfo, haste: Haste) -> dict[str, An
     sample, shape = given.page(_SAMPLE_POSTS), operation.shape()
     by_id, posts = {row.pk: row for row in sample.posts}, serialize_posts(sample.posts, guardian, **shape.options)
     sizes = [size_of(shape.make(post, by_id[post["id"]])) for post in posts]
-    count = haste.total(given, Total.shown_by(sample))
-    is_uncut = not given.offset and count.count != given.limit
-    matches = haste.total(every, Total(count.count, count.is_exact and is_uncut))
+    matches, count = _totals(every, given, Total.shown_by(sample), haste)
     return {
         "query": str(query),
         "description": describe(every),
@@ -64,6 +62,18 @@ def _of_list(operation: Selecting, zone: ZoneInfo, haste: Haste) -> dict[str, An
         "cap_bytes": operation.cap_bytes,
         "restricted": haste.attempt(lambda: _restricted(given, sample, count)),
     }
+
+
+def _totals(every: PostsFilter, given: PostsFilter, sampled: Total, haste: Haste) -> tuple[Total, Total]:
+    """How many match, and how many of those the list gives. One usually follows from the other."""
+    is_uncut = not given.offset and sampled.count != given.limit
+    matches = haste.total(every, Total(sampled.count, sampled.is_exact and is_uncut))
+    count = max(matches.count - given.offset, sampled.count)
+    if given.limit is not None and count >= given.limit:
+        return matches, Total(given.limit)
+    # The query's own max_results applies after the offset, so it may have cut `matches` short of the list's end.
+    is_exact = sampled.is_exact or (matches.is_exact and matches.count != every.limit)
+    return matches, haste.total(given, Total(count, is_exact))
 
 
 def _restricted(given: PostsFilter, sample: Page, count: Total) -> list[str]:
