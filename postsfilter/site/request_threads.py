@@ -23,7 +23,7 @@ async def kept_thread() -> AsyncIterator[None]:
     thread = _idle.pop() if _idle else ThreadPoolExecutor(max_workers=1, thread_name_prefix="request")
     is_free = False
     try:
-        async with ThreadSensitiveContext(executor=thread):  # type: ignore[no-untyped-call]
+        async with ThreadSensitiveContext(executor=thread):
             yield
         # A view goes on after its client has left, and the next request must not wait behind it.
         await asyncio.wrap_future(thread.submit(close_old_connections))

@@ -82,4 +82,7 @@ def alive(executor_id: str) -> Iterator[None]:
     finally:
         stopping.set()
         thread.join()
+        # This thread's connection has been idle since the start, and the database may have restarted.
+        if forum_connection().connection and not forum_connection().is_usable():
+            forum_connection().close()
         Heartbeat.objects.filter(executor_id=executor_id).delete()
