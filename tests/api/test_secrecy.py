@@ -29,6 +29,8 @@ FILTERING = [
     "/api/posts/",
     "/api/posts/count/",
     "/api/posts/stats/",
+    "/totals/count/",
+    "/totals/stats/",
     "/api/posts/export/",
     "/api/filters/validate/",
 ]
