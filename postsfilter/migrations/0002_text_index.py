@@ -11,13 +11,12 @@ _STATEMENTS = {
            USING fts5(stems, words, columnsize = 0, tokenize = "ascii tokenchars '+#._'''")""",
     ],
     "postgresql": [
-        "CREATE TABLE postsfilter_posttext (post_id bigint NOT NULL, stems tsvector NOT NULL, words tsvector NOT NULL)",
+        "CREATE TABLE postsfilter_posttext (post_id bigint NOT NULL, tokens tsvector NOT NULL)",
         "CREATE INDEX pf_text_post ON postsfilter_posttext (post_id)",
         # Lets many matches be sorted without reading their long rows. SQLite would never choose it.
         """CREATE INDEX pf_text_facts ON postsfilter_post (id)
            INCLUDE (topic_id, author_id, created_at, updated_at, like_count, number, whisper, hidden, deleted)""",
-        "CREATE INDEX pf_text_stems ON postsfilter_posttext USING gin (stems)",
-        "CREATE INDEX pf_text_words ON postsfilter_posttext USING gin (words)",
+        "CREATE INDEX pf_text_tokens ON postsfilter_posttext USING gin (tokens)",
     ],
 }
 

@@ -1,7 +1,7 @@
 """Keeping the text index true."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from postsfilter import conf
 from postsfilter.batches import batched, rows_by_id
@@ -13,6 +13,9 @@ BACKENDS = {"sqlite": sqlite, "postgresql": postgresql}
 
 # Stands between title and body. No query holds it, so no phrase spans the two.
 _GAP = "_"
+
+# Its columns are the backend's.
+Row = tuple[Any, ...]
 
 
 class Document(NamedTuple):
@@ -26,16 +29,16 @@ def write(documents: Sequence[Document], language: str) -> None:
     insert(analyse(documents, language, forum_connection().vendor))
 
 
-def analyse(documents: Iterable[Document], language: str, vendor: str) -> list[tuple[int, str, str]]:
+def analyse(documents: Iterable[Document], language: str, vendor: str) -> list[Row]:
     """The rows to `insert`. This uses no connection, so any thread may run it."""
-    rows: list[tuple[int, str, str]] = []
+    rows: list[Row] = []
     for post_id, title, raw in documents:
         words = [*analyser.words(title), _GAP, *analyser.words(raw)] if title else analyser.words(raw)
         rows += BACKENDS[vendor].rows_for(post_id, analyser.stems(words, language), words)
     return rows
 
 
-def insert(rows: Sequence[tuple[int, str, str]]) -> None:
+def insert(rows: Sequence[Row]) -> None:
     """Their posts must not be in the index."""
     if rows:
         connection = forum_connection()

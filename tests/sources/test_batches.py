@@ -92,7 +92,7 @@ def test_settings_are_put_back(load):
 class TestOutsideATransaction:
     def test_no_text_is_left_pending(self, load):
         load()
-        assert one_value("SELECT gin_clean_pending_list('pf_text_stems')") == 0
+        assert one_value("SELECT gin_clean_pending_list('pf_text_tokens')") == 0
 
     def test_a_failed_vacuum_is_only_a_warning(self, load, monkeypatch, caplog):
         def refuse(command):

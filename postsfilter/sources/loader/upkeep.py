@@ -72,9 +72,7 @@ def _merge_until(done: threading.Event) -> None:
         try:
             while not done.wait(_SECONDS_BETWEEN_MERGES):
                 with connection.cursor() as cursor:
-                    cursor.execute(
-                        "SELECT gin_clean_pending_list('pf_text_stems'), gin_clean_pending_list('pf_text_words')"
-                    )
+                    cursor.execute("SELECT gin_clean_pending_list('pf_text_tokens')")
         except Error as error:
             logger.info("The import merges its text index by itself: %s", error)
 
