@@ -10,6 +10,11 @@ from postsfilter.categories import CategoryRow, CategoryTree
 from postsfilter.exclusions import excluded_ids
 from postsfilter.models import Forum, Group, Member, Membership, Tag, Topic
 from postsfilter.sql import among, never
+from postsfilter.statements import Template, columns
+
+_MEMBERS = Template(lambda: Member.objects.filter(deleted=False).order_by("id").values_list(*columns(Member)))
+_GROUPS = Template(lambda: Membership.objects.filter(group__deleted=False).values_list("group_id", "group__whispers"))
+_RESTRICTED_TAGS = Template(lambda: Tag.objects.filter(readers__isnull=False).values_list("id", "readers"))
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,16 @@ class Access:
 
     @cached_property
     def member(self) -> Member | None:
-        members = Member.objects.filter(deleted=False).order_by("id")
         if self.identity.built_in == "system":
-            return members.filter(system=True).first()
-        if self.identity.member_id is not None:
-            return members.filter(pk=self.identity.member_id).first()
-        return members.filter(user=self.identity.user).first() if self._has_login else None
+            test = Q(system=True)
+        elif self.identity.member_id is not None:
+            test = Q(pk=self.identity.member_id)
+        elif self._has_login:
+            test = Q(user=self.identity.user)
+        else:
+            return None
+        rows = _MEMBERS.rows(test, limit=1)
+        return Member.from_db(_MEMBERS.database, columns(Member), rows[0]) if rows else None
 
     @property
     def _has_login(self) -> bool:
@@ -64,8 +73,7 @@ class Access:
     def _whispers_by_group(self) -> dict[int, bool]:
         if self.member is None:
             return {}
-        memberships = Membership.objects.filter(member=self.member, group__deleted=False)
-        return dict(memberships.values_list("group_id", "group__whispers"))
+        return dict(_GROUPS.rows(Q(member_id=self.member.pk)))
 
     @property
     def sees_whispers(self) -> bool:
@@ -91,8 +99,7 @@ class Access:
     def hidden_tag_ids(self) -> set[int]:
         if self.is_admin:
             return set()
-        restricted = Tag.objects.filter(readers__isnull=False).values_list("id", "readers")
-        return {tag_id for tag_id, readers in restricted if not self.is_among(readers)}
+        return {tag_id for tag_id, readers in _RESTRICTED_TAGS.rows() if not self.is_among(readers)}
 
     def topic_rule(self) -> Q:
         if self.is_locked_out:

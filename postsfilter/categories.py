@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from postsfilter.language.names import fold
 from postsfilter.models import Category
+from postsfilter.statements import Template
 
 
 class CategoryRow(NamedTuple):
@@ -19,6 +20,9 @@ class CategoryRow(NamedTuple):
     deleted: bool
 
 
+_ROWS = Template(lambda: Category.objects.order_by("id").values_list(*CategoryRow._fields))
+
+
 class CategoryTree:
     def __init__(self, rows: Iterable[CategoryRow]) -> None:
         self.by_id = {row.id: row for row in rows}
@@ -28,7 +32,7 @@ class CategoryTree:
 
     @classmethod
     def load(cls) -> "CategoryTree":
-        return cls(map(CategoryRow._make, Category.objects.order_by("id").values_list(*CategoryRow._fields)))
+        return cls(map(CategoryRow._make, _ROWS.rows()))
 
     def __iter__(self) -> Iterator[CategoryRow]:
         return iter(self.by_id.values())

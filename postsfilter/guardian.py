@@ -4,7 +4,7 @@ import copy
 import logging
 from typing import Any, TypeVar
 
-from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, QuerySet
 
 from postsfilter.access import Access, Identity
 from postsfilter.categories import CategoryTree
@@ -13,7 +13,6 @@ from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.names import UNSTORABLE, fold
 from postsfilter.language.problems import quote
 from postsfilter.models import Group, Member, Post, SavedFilter, Tag, Topic
-from postsfilter.sql import RowByRow, row_by_row, through
 
 logger = logging.getLogger(__name__)
 
@@ -99,20 +98,8 @@ class Guardian:
         in_visible_topic = Exists(Topic.objects.filter(access.topic_rule(), pk=OuterRef("topic_id")))
         return _one_row_each(scope).filter(access.post_rule(), in_visible_topic)
 
-    def posts_among(self, candidates: Q, first: Q, last: Q, form: type[RowByRow]) -> QuerySet[Post]:
-        """For the planner: `posts()` with three filters, of which only the candidates may choose an index."""
-        access = self.access
-        in_visible_topic = through("topic", access.topic_rule())
-        # A post is joined to its topic only once it has passed the tests of its own columns.
-        tests = row_by_row(access.post_rule(), first, form=form), row_by_row(in_visible_topic, last)
-        return Post.objects.filter(candidates, *tests, deleted=False)
-
     def topics(self) -> QuerySet[Topic]:
         return Topic.objects.filter(self.access.topic_rule())
-
-    def topics_among(self, candidates: Q) -> QuerySet[Topic]:
-        """For the planner: `topics()` with a filter, which alone may choose an index."""
-        return Topic.objects.filter(candidates, row_by_row(self.access.topic_rule()))
 
     def categories(self) -> CategoryTree:
         return self.access.categories

@@ -1,5 +1,6 @@
 """`PostsFilter`: a query, an actor and a time, and the posts that follow from them."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
@@ -20,6 +21,7 @@ from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.problems import quote
 from postsfilter.models import Post
 from postsfilter.options import option_info
+from postsfilter.orders import ORDERS
 from postsfilter.resolver import Resolution, resolve
 
 MAX_PAGE_SIZE = 10_000
@@ -99,6 +101,13 @@ class PostsFilter:
         self.__dict__.pop("resolution", None)
         return self.search()
 
+    def varied(self, *, limit: int | None = None, order: str | None = None) -> "PostsFilter":
+        """The same matches, read as the same moment, under this limit and no offset. Nothing is resolved again."""
+        other = copy.copy(self)
+        other._limit, other.offset = limit, 0
+        other.resolution = replace(self.resolution, order=ORDERS[order]) if order else self.resolution
+        return other
+
     def search(self) -> QuerySet[Post]:
         """Lazy and ordered. It is never sliced, so it can be filtered further."""
         self._refuse_errors(self.resolution)
@@ -146,7 +155,7 @@ class PostsFilter:
     def _planned(self, resolution: Resolution, previous: Cursor | None = None) -> planner.Search:
         self.plan = []
         parts, after = tuple(conjuncts(resolution.tree)), previous.position if previous else None
-        return planner.Search(self.guardian, parts, resolution.order, self.scope, after, steps=self.plan)
+        return planner.Search(self.guardian, parts, resolution.order, planner.Notes(self.plan), self.scope, after)
 
     def _refuse_errors(self, resolution: Resolution) -> None:
         if errors := self._argument_errors + resolution.errors:

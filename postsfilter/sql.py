@@ -10,6 +10,11 @@ from django.db.models.sql.compiler import SQLCompiler
 
 _WIDEST_OR = 50
 
+# A test in this form is made on each row that the database reaches, left to right, and never chooses an index.
+ROW_BY_ROW = "CASE WHEN {} THEN TRUE ELSE FALSE END"
+# PostgreSQL also expects few rows to pass this one, so it joins them by index and does not hash a whole table.
+SELDOM_TRUE = "CASE WHEN {} THEN 1 ELSE 0 END = 1"
+
 
 def never() -> Q:
     return Q(pk__in=[])
@@ -43,21 +48,25 @@ def through(relation: str, test: Q) -> Q:
     return Q(*children, _connector=test.connector, _negated=test.negated)
 
 
-class RowByRow(Func):
-    """A test that the database makes on each row that it reaches, left to right. It never chooses an index for it."""
+def row_by_row(*tests: Q) -> Q:
+    template = ROW_BY_ROW.format("%(expressions)s")
+    return Q(Func(Q(*tests), template=template, output_field=BooleanField())) if any(tests) else Q()
 
-    template = "CASE WHEN %(expressions)s THEN TRUE ELSE FALSE END"
+
+class LookedUp(Func):
+    """Whether the id is in a subquery, as the test that finds the rows. For IN, PostgreSQL may scan the whole table.
+
+    Use it once in a statement, beside no test that has an index: as a mere filter, it is very slow.
+    """
+
+    template, arg_joiner = "%(expressions)s", " IN "
     output_field = BooleanField()
 
+    def __init__(self, ids: Any) -> None:
+        super().__init__(F("pk"), ids)
 
-class SeldomTrue(RowByRow):
-    """PostgreSQL expects few rows to pass an equality, so it joins them by index and does not hash a whole table."""
-
-    template = "CASE WHEN %(expressions)s THEN 1 ELSE 0 END = 1"
-
-
-def row_by_row(*tests: Q, form: type[RowByRow] = RowByRow) -> Q:
-    return Q(form(Q(*tests))) if any(tests) else Q()
+    def as_postgresql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> Any:
+        return self.as_sql(compiler, connection, template="%(expressions)s)", arg_joiner=" = ANY(ARRAY")
 
 
 class RowComparison(Func):

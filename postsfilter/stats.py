@@ -1,7 +1,7 @@
 """What a query's posts add up to: when they were written, where, and by whom."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import pairwise
 from typing import Any
@@ -12,7 +12,6 @@ from django.db.models import Case, Max, Min, QuerySet, Value, When
 from postsfilter.language import Query, term
 from postsfilter.language.dates import parse_date
 from postsfilter.language.tree import NOTHING, Node, Term, conjoin, conjuncts
-from postsfilter.orders import ORDERS
 from postsfilter.query import PostsFilter
 from postsfilter.sql import among
 from postsfilter.tallies import tally
@@ -86,9 +85,7 @@ def _span(found: PostsFilter) -> tuple[datetime, datetime] | None:
         return ends["first"] and (ends["first"], ends["last"])
     times = []
     for order in ("oldest", "latest"):
-        ordered = PostsFilter(found.query, found.guardian, scope=found.scope, now=found.now, timezone=found.timezone)
-        ordered.resolution = replace(found.resolution, order=ORDERS[order])
-        if not (posts := ordered.page(1).posts):
+        if not (posts := found.varied(order=order).page(1, with_bodies=False).posts):
             return None
         times.append(posts[0].created_at)
     return min(times), max(times)

@@ -76,5 +76,4 @@ def _is_small_forum() -> bool:
 
 
 def _bounded_count(found: PostsFilter) -> int:
-    """A plain scan stops early where matches are many, which is just where `count()` has most to do."""
-    return found.search().order_by()[: MANY + 1].count()
+    return found.varied(limit=MANY + 1).count()

@@ -50,6 +50,7 @@ def compare_random_queries(dice, monkeypatch, rounds):
             "WINDOW_PER_POST": (0, 1),
             "FEW": (0, 10, 60, 200),
             "MANY": (0, 60, 1000),
+            "MOST_COUNTED": (0, 60, 1000),
             "POSTS_PER_TOPIC": (1, 8),
             "LARGEST_BATCH": (2, 50),
             "LARGEST_OFFSET": (4, 100),

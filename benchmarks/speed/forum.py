@@ -104,8 +104,8 @@ class _Forum:
         return list(zip(starts, sizes, strict=True))
 
     def _post_times(self, start: float, size: int) -> list[float]:
-        """Most topics last days. Long ones last months, and one in a hundred is revived much later."""
-        life = min(_DAY * size * self.dice.expovariate(2), _SPAN - start)
+        """Most topics last days. Long ones last up to a year, and one in a hundred is revived much later."""
+        life = min(_DAY * size * self.dice.expovariate(2), 365 * _DAY, _SPAN - start)
         times = [start + life * self.dice.random() ** 2 for _ in range(size - 1)]
         if times and self.dice.random() < 0.01:
             times[0] = self.dice.uniform(start, min(start + 365 * _DAY, _SPAN))

@@ -35,15 +35,8 @@ class Topic(Content):
         DUPLICATE = "duplicate"
         REOPENED = "reopened"
 
-    COUNTERS = (
-        "reply_count",
-        "participant_count",
-        "open_post_count",
-        "first_activity_at",
-        "last_activity_at",
-        "last_edit_at",
-        "most_likes",
-    )
+    FOR_PLANS = ("open_post_count", "first_activity_at", "last_activity_at", "last_edit_at", "most_likes")
+    COUNTERS = ("reply_count", "participant_count", *FOR_PLANS)
 
     title = models.TextField()
     slug = models.TextField()
@@ -112,6 +105,8 @@ class TagChange(models.Model):
 
 
 class Post(Content):
+    BODIES = ("raw", "cooked")
+
     topic = models.ForeignKey(Topic, models.CASCADE, related_name="posts", db_index=False)
     number = models.BigIntegerField()
     author = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="posts", db_index=False)

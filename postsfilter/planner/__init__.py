@@ -2,6 +2,6 @@
 
 from postsfilter.planner.counts import count
 from postsfilter.planner.pages import page
-from postsfilter.planner.search import Search, Step
+from postsfilter.planner.search import Notes, Search, Step
 
-__all__ = ["Search", "Step", "count", "page"]
+__all__ = ["Notes", "Search", "Step", "count", "page"]

@@ -1,6 +1,6 @@
 """A resolved tree in the two forms that the planner needs: as a test of one post, and as a set of topics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from django.db.models import Exists, OuterRef, Q
 
@@ -9,13 +9,14 @@ from postsfilter.conditions import (
     ByGroups,
     Condition,
     HasText,
+    Isolated,
     OnPost,
     OnTopic,
     OnTopicColumns,
     Tagged,
 )
-from postsfilter.models import Membership, Topic
-from postsfilter.sql import among, either, never, through
+from postsfilter.models import Membership, Post, Topic, TopicTag
+from postsfilter.sql import LookedUp, among, either, never, row_by_row, through
 from postsfilter.text import search as text
 
 _CHEAPEST_FIRST = (OnPost, OnTopicColumns, ByGroups, Tagged, OnTopic, HasText, Condition)
@@ -48,9 +49,18 @@ def as_probe(node: Resolved) -> Q:
     return _combined(node, lambda literal: _probe(literal.condition))
 
 
-def as_topics(node: Resolved) -> Q:
-    """A test of topics, which the database may find through an index. The node must be about topics."""
-    return _combined(node, _topics)
+def as_topics(parts: list[Resolved]) -> Q:
+    """A test of topics, which the database may find through an index. The parts must be about topics."""
+    required = [part for part in parts if isinstance(part, Literal) and not part.negated]
+    if len(required) == 1 and isinstance(tagged := required[0].condition, Tagged) and not tagged.all_of:
+        others = [_combined(part, _topics) for part in parts if part is not required[0]]
+        return Q(LookedUp(TopicTag.objects.filter(tagged.any_of).values("topic_id")), row_by_row(*others))
+    return Q(*(_combined(part, _topics) for part in parts))
+
+
+def of_own_columns(parts: Iterable[Resolved]) -> Q:
+    """The parts that test a topic's own columns, as a test of topics."""
+    return Q(*(_combined(part, _topics) for part in parts if is_about(part, OnTopicColumns)))
 
 
 def by_groups(condition: ByGroups) -> Q:
@@ -70,6 +80,8 @@ def _probe(condition: Condition) -> Q:
             return through("topic", test)
         case OnTopic(test):
             return Q(Probe(Topic.objects.filter(test, pk=OuterRef("topic_id"))))
+        case Isolated(test):
+            return Q(Probe(Post.objects.filter(test, pk=OuterRef("pk"))))
         case ByGroups() | Tagged():
             return condition.as_q(Probe)
         case HasText(phrases):

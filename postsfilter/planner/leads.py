@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from postsfilter.compiler import Literal
 from postsfilter.conditions import ByGroups, HasText, InRange, OnColumn, TopicHasText
-from postsfilter.models import Post
+from postsfilter.models import Post, Topic
 from postsfilter.planner import forms, thresholds
 from postsfilter.planner.mentions import Mentions
 from postsfilter.planner.ranges import ranges
+from postsfilter.planner.reading import topic_tests
 from postsfilter.planner.search import Search
+from postsfilter.statements import Template
 from postsfilter.text import search as text
 
 ORDER = "the order"
+
+_POSTS = Template(lambda: Post.objects.filter(deleted=False).values_list("id"))
+_TOPICS = Template(lambda: Topic.objects.values_list("id"))
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class IndexLead:
     candidates: Q
 
     def size(self, most: int) -> int:
-        return _bounded_count(Post.objects.filter(self.candidates, deleted=False), most)
+        return _POSTS.count(self.candidates, most=most)
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,9 @@ class TopicsLead:
     name = "topics"
 
     def size(self, most: int) -> int:
-        return _bounded_count(self.search.topics(), most // thresholds.TOPIC_WEIGHT + 1) * thresholds.TOPIC_WEIGHT
+        return (
+            _TOPICS.count(*topic_tests(self.search), most=most // thresholds.TOPIC_WEIGHT + 1) * thresholds.TOPIC_WEIGHT
+        )
 
 
 Lead = IndexLead | TextLead | MentionsLead | TopicsLead
@@ -89,7 +95,3 @@ def narrowest(choices: list[Lead], most: int) -> Lead | None:
         if (size := lead.size(most)) < most:
             best, most = lead, size
     return best
-
-
-def _bounded_count(rows: QuerySet[Any], most: int) -> int:
-    return rows[:most].count()

@@ -7,6 +7,7 @@ from postsfilter.conditions import TopicHasText
 from postsfilter.models import Post
 from postsfilter.planner import thresholds
 from postsfilter.planner.leads import ORDER, Lead, MentionsLead, TopicsLead, leads, narrowest
+from postsfilter.planner.reading import check, first_of
 from postsfilter.planner.search import Search
 from postsfilter.planner.topics import by_topics
 from postsfilter.planner.window import in_window
@@ -26,7 +27,7 @@ def page(search: Search, skipped: int, wanted: int) -> list[Post]:
 
 
 def _first(search: Search) -> list[Post]:
-    search = search.within_range().with_listed_mentions()
+    search = search.within_range().with_mentions()
     # Words and lists of ids are sized for less than a window costs.
     if lead := narrowest([each for each in leads(search) if each.name in ("text", "id", "topic_id")], thresholds.FEW):
         return _follow(search, lead)
@@ -48,7 +49,7 @@ def _walk(search: Search, size: int, may_widen: bool) -> list[Post]:
 
 def _sparse(search: Search, walk: int | None) -> list[Post]:
     """Of the ways that look at few posts, or else at many, take the one that looks at the fewest."""
-    search = search.with_listed_mentions()
+    search = search.with_mentions()
     choices, choice = list(leads(search)), _choice_to_split(search)
     if walk is None or walk > thresholds.FEW:
         if not choice and (search.is_about_topics or (walk is None and [lead.name for lead in choices] == ["topics"])):
@@ -72,11 +73,11 @@ def _follow(search: Search, lead: Lead) -> list[Post]:
     if isinstance(lead, MentionsLead):
         lead.mentions.list_all()
     if isinstance(lead, TopicsLead | MentionsLead):
-        return by_topics(search.with_listed_mentions())
-    search.note("lead", f"took the candidates from the index on {lead.name}")
+        return by_topics(search.with_mentions())
+    search.note("lead", f"took the candidates from {lead.name}")
     if lead.name == ORDER:
-        return search.check(lead.candidates, search.wanted, is_walk=True)
-    return search.first_of(lead.candidates, search.wanted)
+        return check(search, lead.candidates, search.wanted, is_walk=True)
+    return first_of(search, lead.candidates, search.wanted)
 
 
 def _choice_to_split(search: Search) -> Junction | None:
@@ -107,5 +108,5 @@ def _by_branches(search: Search, choice: Junction) -> list[Post]:
 
 
 def _plain(search: Search, skipped: int, wanted: int) -> list[Post]:
-    search.note("plain", "ran the query as search() does")
-    return list(search.loaded(search.plain()).order_by(*search.order.order_by)[skipped : skipped + wanted])
+    posts = search.plain().select_related("topic").order_by(*search.order.order_by)
+    return list((posts if search.with_bodies else posts.defer(*Post.BODIES))[skipped : skipped + wanted])

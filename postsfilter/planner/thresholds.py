@@ -1,10 +1,11 @@
 """When each rule applies. These decide how long an answer takes, never what it is."""
 
 # A size is a number of posts to look at.
-FIRST_WINDOW = 1_000
+FIRST_WINDOW = 600
 WINDOW_PER_POST = 4
 FEW = 6_000
 MANY = 150_000
+MOST_COUNTED = 30_000
 
 # A match in the text index costs this many posts, since all are read before the first is known.
 TEXT_WEIGHT = 3

@@ -1,11 +1,16 @@
 """The rule `topics`: read the matching topics that could come first, and widen until no other could."""
 
+from functools import cache
+
 from django.db.models import F, Q
 from django.db.models.functions import Greatest
 
-from postsfilter.models import Post
-from postsfilter.planner.search import Search, with_spares
+from postsfilter.models import Post, Topic
+from postsfilter.orders import Order
+from postsfilter.planner.reading import first_of, topic_tests, with_spares
+from postsfilter.planner.search import Search
 from postsfilter.sql import among
+from postsfilter.statements import Template
 
 _WIDENING = 8
 
@@ -13,22 +18,28 @@ _WIDENING = 8
 def by_topics(search: Search) -> list[Post]:
     order, found = search.order, list[Post]()
     ahead, behind = ("gt", "lte") if order.descending else ("lt", "gte")
-    # By topic, the first key has an index, which the database would walk.
-    start = Greatest(order.topic_start, order.topic_start) if order.is_by_topic else F(order.topic_start)
-    topics = search.topics().alias(start=start).order_by("-" * order.descending + "start")
+    tests = topic_tests(search)
     # Where only topics are tested, nearly each gives a match.
     size = with_spares(search.wanted) * (1 if search.is_about_topics else _WIDENING)
     unread = Q()
     while True:
-        rows = list(topics.values_list("id", order.topic_start)[: size + 1])
+        rows = _topics(order).rows(*tests, limit=size + 1)
         candidates = among("topic_id", (topic_id for topic_id, _ in rows[:size])) & unread
         if len(rows) > size:
             # No post of a topic that was left out comes before this.
             edge = rows[size][1]
             candidates &= Q((f"{order.keys[0]}__{ahead}", edge))
             unread = Q((f"{order.keys[0]}__{behind}", edge))
-        found += search.first_of(candidates, search.wanted - len(found), are_in_topics=True)
+        found += first_of(search, candidates, search.wanted - len(found), are_in_topics=True)
         search.note("topics", f"found {len(found):,} in the first {size:,} topics by {order.topic_start}")
         if len(found) == search.wanted or len(rows) <= size:
             return found
         size *= _WIDENING
+
+
+@cache
+def _topics(order: Order) -> Template:
+    # By topic, the first key has an index, which the database would walk.
+    start = Greatest(order.topic_start, order.topic_start) if order.is_by_topic else F(order.topic_start)
+    topics = Topic.objects.order_by(start.desc() if order.descending else start.asc())
+    return Template(lambda: topics.values_list("id", order.topic_start))

@@ -13,8 +13,6 @@ from postsfilter.text.analyser import MAX_PHRASE_WORDS, Phrase
 
 TABLE = "postsfilter_posttext"
 ID_COLUMN = "post_id"
-# For IN, PostgreSQL may scan every post. An array it always looks up by key.
-AMONG = {"template": "%(expressions)s)", "arg_joiner": " = ANY(ARRAY"}
 
 # A tsvector silently forgets a word's positions past the 255th, and may not pass 1 MB. A long post
 # therefore becomes several rows, which overlap by the longest phrase.
@@ -35,8 +33,8 @@ def rows_for(post_id: int, stems: list[str], words: list[str]) -> list[tuple[int
 
 def insert(cursor: CursorWrapper, rows: Sequence[tuple[int, str]]) -> None:
     with cursor.copy(f"COPY {TABLE} (post_id, tokens) FROM STDIN") as copy:
-        for row in rows:
-            copy.write_row(row)
+        # In one piece, so that other threads run while PostgreSQL works. No token needs escaping.
+        copy.write("".join([f"{post_id}\t{vector}\n" for post_id, vector in rows]))
 
 
 def match(post_id_sql: str, phrases: Sequence[Phrase]) -> tuple[str, list[str]]:

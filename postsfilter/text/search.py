@@ -11,6 +11,7 @@ from django.db.models.sql.compiler import SQLCompiler
 
 from postsfilter.database import forum_connection
 from postsfilter.models import Post
+from postsfilter.sql import LookedUp
 from postsfilter.text.analyser import Phrase
 from postsfilter.text.index import BACKENDS
 
@@ -38,9 +39,7 @@ def probe(phrases: Sequence[Phrase]) -> Q:
 
 def candidates(terms: Terms) -> Q:
     """The posts that hold every term. With several terms, also some long posts that hold only the first."""
-    backend = BACKENDS[forum_connection().vendor]
-    sql, parameters = backend.candidates(terms)
-    return Q(Func(F("pk"), RawSQL(sql, parameters), output_field=BooleanField(), **backend.AMONG))
+    return Q(LookedUp(RawSQL(*BACKENDS[forum_connection().vendor].candidates(terms))))
 
 
 def estimate(terms: Terms, most: int) -> int:

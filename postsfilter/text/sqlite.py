@@ -9,8 +9,6 @@ from postsfilter.text.analyser import Phrase
 
 TABLE = "postsfilter_posttext"
 ID_COLUMN = "rowid"
-# How an id and a subquery of ids make a test.
-AMONG = {"template": "%(expressions)s", "arg_joiner": " IN "}
 
 # FTS5 writes a segment for each statement of several rows.
 _ROWS_PER_INSERT = 1_000

@@ -42,8 +42,7 @@ def preview(node: Node, zone: ZoneInfo, quick: bool = False) -> dict[str, Any]:
 def _of_list(operation: Selecting, zone: ZoneInfo, haste: Haste) -> dict[str, Any]:
     guardian, query = Guardian.for_username(operation.actor_username).snapshot(), all_of(operation.queries().values())
     given = PostsFilter(query, guardian, timezone=zone, limit=operation.max_results, offset=operation.offset)
-    every = PostsFilter(query, guardian, timezone=zone, now=given.now)
-    every.resolution = given.resolution
+    every = given.varied()
     sample, shape = given.page(_SAMPLE_POSTS), operation.shape()
     by_id, posts = {row.pk: row for row in sample.posts}, serialize_posts(sample.posts, guardian, **shape.options)
     sizes = [size_of(shape.make(post, by_id[post["id"]])) for post in posts]
@@ -78,7 +77,7 @@ def _totals(every: PostsFilter, given: PostsFilter, sampled: Total, haste: Haste
 
 def _restricted(given: PostsFilter, sample: Page, count: Total) -> list[str]:
     # A short list is found once, as a page, which is faster than searching twice.
-    page = given.page(_MOST_LISTED) if sample.next_cursor and count.count <= _MOST_LISTED else sample
+    page = given.page(_MOST_LISTED, with_bodies=False) if sample.next_cursor and count.count <= _MOST_LISTED else sample
     listed = among("id", (post.pk for post in page.posts))
     posts = given.search() if page.next_cursor else given.guardian.posts().filter(listed)
     tags = given.guardian.tags().filter(readers__isnull=False, topictag__topic_id__in=posts.values("topic_id"))

@@ -1,0 +1,121 @@
+"""The one way that a planned post is read or counted.
+
+A rule only proposes candidates. Here each is held to the guardian's rules and to every part, so no rule can widen.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from django.db.models import Q
+from django.db.models.functions import Greatest
+
+from postsfilter.compiler import Resolved
+from postsfilter.conditions import OnPost
+from postsfilter.models import Post, Topic
+from postsfilter.orders import Order
+from postsfilter.planner import forms, thresholds
+from postsfilter.planner.mentions import Mentions
+from postsfilter.planner.search import Search
+from postsfilter.sql import ROW_BY_ROW, SELDOM_TRUE, among, row_by_row
+from postsfilter.statements import Sql, Template, columns, compiled, conjunction
+
+_TOPIC_COLUMNS = columns(Topic, without=Topic.FOR_PLANS)
+_WITH_TOPICS = Template(lambda: Post.objects.filter(deleted=False).values_list("topic__deleted"))
+
+
+def check(search: Search, candidates: Q, wanted: int, is_walk: bool = False) -> list[Post]:
+    """The first matches among the candidates. A walk follows the order's index, and stops when it has enough."""
+    template, names = _loading(search.order, is_walk, search.with_bodies)
+    database, topics, posts = template.database, dict[int, Topic](), []
+    for row in template.rows(*_tests(search, candidates, is_walk), limit=wanted):
+        post = Post.from_db(database, names, row[: len(names)])
+        if post.topic_id not in topics:
+            topics[post.topic_id] = Topic.from_db(database, _TOPIC_COLUMNS, row[len(names) :])
+        Post.topic.field.set_cached_value(post, topics[post.topic_id])
+        posts.append(post)
+    return posts
+
+
+def count_among(search: Search, candidates: Q, most: int | None = None) -> int:
+    return _WITH_TOPICS.count(*_tests(search, candidates, is_walk=False), most=most)
+
+
+def first_of(search: Search, candidates: Q, wanted: int, are_in_topics: bool = False) -> list[Post]:
+    """Sort the candidates' ids, which is cheap, and check only as many as it takes."""
+    own_columns = [_probe(search, part) for part in search.parts if forms.is_about(part, OnPost)]
+    sifting = conjunction([compiled(Post, search.stretch), *own_columns]).inside(ROW_BY_ROW)
+    size, found = with_spares(wanted), list[Post]()
+    nearly_all_match = are_in_topics and len(own_columns) + len(search.topic_parts) == len(search.parts)
+    ids = _ids(search.order, [candidates, sifting], size * 2 if nearly_all_match else thresholds.LARGEST_BATCH)
+    while len(found) < wanted and (batch := list(islice(ids, size))):
+        found += check(search, among("id", batch), wanted - len(found))
+        size = min(size * 4, thresholds.LARGEST_BATCH)
+    return found
+
+
+def topic_tests(search: Search) -> list[Sql]:
+    """For the visible topics that may hold a match."""
+    return [compiled(Topic, search.topic_test), _rules(search)[1].inside(ROW_BY_ROW)]
+
+
+def with_spares(wanted: int) -> int:
+    """A few candidates turn out hidden or deleted."""
+    return wanted + wanted // 4 + 1
+
+
+def _tests(search: Search, candidates: Q, is_walk: bool) -> list[Q | Sql]:
+    def look(mentions: Mentions) -> bool:
+        if not mentions.is_listed:
+            reached = Post.objects.filter(candidates, deleted=False).values("topic_id")
+            mentions.look_at(Topic.objects.filter(row_by_row(forms.of_own_columns(search.parts)), pk__in=reached))
+        return True
+
+    # A post is joined to its topic only once it has passed the tests of its own columns.
+    own, joined = ([rule] for rule in _rules(search))
+    for part in sorted(search.with_mentions(look).parts, key=forms.cost):
+        (own if forms.is_about(part, OnPost) else joined).append(_probe(search, part))
+    form = ROW_BY_ROW if is_walk else SELDOM_TRUE
+    return [candidates, conjunction(own).inside(form), conjunction(joined).inside(ROW_BY_ROW)]
+
+
+def _rules(search: Search) -> tuple[Sql, Sql]:
+    if search.notes.rules is None:
+        access = search.guardian.access
+        search.notes.rules = compiled(Post, access.post_rule()), compiled(Topic, access.topic_rule())
+    return search.notes.rules
+
+
+def _probe(search: Search, part: Resolved) -> Sql:
+    probes = search.notes.probes
+    if id(part) not in probes:
+        probes[id(part)] = part, compiled(Post, forms.as_probe(part))
+    return probes[id(part)][1]
+
+
+def _ids(order: Order, tests: Sequence[Q | Sql], likely: int) -> Iterator[int]:
+    """All, for a reader who seldom needs more than `likely`: sorting out the first is cheaper."""
+    first = [post_id for (post_id,) in _listing(order).rows(*tests, limit=likely)]
+    yield from first
+    if len(first) == likely:
+        given = set(first)
+        yield from (post_id for (post_id,) in _listing(order).rows(*tests) if post_id not in given)
+
+
+@cache
+def _listing(order: Order) -> Template:
+    return Template(lambda: Post.objects.filter(deleted=False).order_by(*_sorted(order)).values_list("id"))
+
+
+@cache
+def _loading(order: Order, is_walk: bool, with_bodies: bool) -> tuple[Template, list[str]]:
+    names = columns(Post, without=() if with_bodies else Post.BODIES)
+    posts = Post.objects.filter(deleted=False).order_by(*order.order_by if is_walk else _sorted(order))
+    return Template(lambda: posts.values_list(*names, *(f"topic__{name}" for name in _TOPIC_COLUMNS))), names
+
+
+def _sorted(order: Order) -> list[Any]:
+    """The order, written so that no index can give it: a walk back to dormant posts passes most of the table."""
+    first = Greatest(order.keys[0], order.keys[0])
+    return [first.desc() if order.descending else first.asc(), *order.order_by[1:]]
