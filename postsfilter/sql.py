@@ -59,14 +59,14 @@ class LookedUp(Func):
     Use it once in a statement, beside no test that has an index: as a mere filter, it is very slow.
     """
 
-    template, arg_joiner = "%(expressions)s", " IN "
     output_field = BooleanField()
 
     def __init__(self, ids: Any) -> None:
         super().__init__(F("pk"), ids)
 
-    def as_postgresql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> Any:
-        return self.as_sql(compiler, connection, template="%(expressions)s)", arg_joiner=" = ANY(ARRAY")
+    def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, *_: Any, **__: Any) -> Any:
+        (key, _no_parameters), (ids, parameters) = map(compiler.compile, self.get_source_expressions())
+        return f"{key} = ANY(ARRAY{ids})" if connection.vendor == "postgresql" else f"{key} IN {ids}", parameters
 
 
 class RowComparison(Func):
