@@ -63,6 +63,11 @@ class OnTopicColumns(OnTopic):
 
 
 @dataclass(frozen=True)
+class InOneCategory(OnTopicColumns):
+    """An index lists the topics of one category by their last activity."""
+
+
+@dataclass(frozen=True)
 class Isolated(Condition):
     """Any `Q` at all. In a subquery of its own, it cannot repeat rows, be NULL, or vanish when empty."""
 

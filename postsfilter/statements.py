@@ -85,5 +85,15 @@ class Template:
 
 def _run(database: str, statement: Sql) -> list[Any]:
     with connections[database].cursor() as cursor:
+        if connections[database].vendor == "postgresql":
+            _parse_times_natively(cursor)
         cursor.execute(statement.text, list(statement.parameters))
         return list(cursor.fetchall())
+
+
+def _parse_times_natively(cursor: Any) -> None:
+    """Django's own parser is written in Python, and takes a tenth of a page's time."""
+    from psycopg import adapters, pq
+
+    oid = adapters.types["timestamptz"].oid
+    cursor.adapters.register_loader(oid, adapters.get_loader(oid, pq.Format.TEXT))

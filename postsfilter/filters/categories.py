@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from postsfilter.conditions import OnTopicColumns
+from postsfilter.conditions import InOneCategory, OnTopicColumns
 from postsfilter.filters.base import MAX_SUGGESTIONS, Context, one_of
 from postsfilter.guardian import Guardian
 from postsfilter.language.names import fold
@@ -24,7 +24,7 @@ def category(names: list[str], context: Context) -> OnTopicColumns:
         category_ids |= found if value.exact else tree.with_descendants(found)
         if not found:
             context.warn_unknown("category", name, known_names)
-    return OnTopicColumns(among("category_id", category_ids))
+    return (InOneCategory if len(category_ids) == 1 else OnTopicColumns)(among("category_id", category_ids))
 
 
 def describe_categories(names: list[str], context: Context) -> str:

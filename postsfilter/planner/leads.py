@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from postsfilter.compiler import Literal
 from postsfilter.conditions import ByGroups, HasText, InRange, OnColumn, TopicHasText
 from postsfilter.models import Post, Topic
 from postsfilter.planner import forms, thresholds
@@ -68,9 +67,12 @@ Lead = IndexLead | TextLead | MentionsLead | TopicsLead
 
 
 def leads(search: Search) -> Iterator[Lead]:
-    required = [part.condition for part in search.parts if isinstance(part, Literal) and not part.negated]
+    """Those that are cheap to size come first."""
+    required = search.required
     if terms := tuple(condition.phrases for condition in required if isinstance(condition, HasText)):
         yield TextLead(terms)
+    if search.topic_parts:
+        yield TopicsLead(search)
     for condition in required:
         if isinstance(condition, TopicHasText):
             yield MentionsLead(search.mentions_of(condition))
@@ -84,7 +86,7 @@ def leads(search: Search) -> Iterator[Lead]:
             yield IndexLead(column, found.test(column, column))
     if search.up_to and not search.order.is_by_topic:
         yield IndexLead(ORDER, search.stretch)
-    if search.topic_parts or search.topic_hints:
+    if search.topic_hints and not search.topic_parts:
         yield TopicsLead(search)
 
 

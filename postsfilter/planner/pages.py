@@ -9,8 +9,10 @@ from postsfilter.planner import thresholds
 from postsfilter.planner.leads import ORDER, Lead, MentionsLead, TopicsLead, leads, narrowest
 from postsfilter.planner.reading import check, first_of
 from postsfilter.planner.search import Search
-from postsfilter.planner.topics import by_topics
+from postsfilter.planner.topics import are_listed_in_order, by_topics
 from postsfilter.planner.window import in_window
+
+_WIDENING = 10
 
 
 def page(search: Search, skipped: int, wanted: int) -> list[Post]:
@@ -28,6 +30,8 @@ def page(search: Search, skipped: int, wanted: int) -> list[Post]:
 
 def _first(search: Search) -> list[Post]:
     search = search.within_range().with_mentions()
+    if are_listed_in_order(search):
+        return by_topics(search)
     # Words and lists of ids are sized for less than a window costs.
     if lead := narrowest([each for each in leads(search) if each.name in ("text", "id", "topic_id")], thresholds.FEW):
         return _follow(search, lead)
@@ -35,19 +39,18 @@ def _first(search: Search) -> list[Post]:
     # For topic_keywords, each post of a window brings its whole topic.
     if not any(isinstance(condition, TopicHasText) for condition in search.conditions):
         size = max(size, thresholds.FIRST_WINDOW)
-    return _walk(search, size, may_widen=True)
+    return _walk(search, size)
 
 
-def _walk(search: Search, size: int, may_widen: bool) -> list[Post]:
+def _walk(search: Search, size: int) -> list[Post]:
     posts, rest = in_window(search, size)
     if rest is None:
         return posts
-    # At the rate seen so far. Matches come in bursts, so one or two say little.
-    walk = size * rest.wanted // (len(posts) - 2) if may_widen and len(posts) > 2 else None
-    return posts + _sparse(rest, walk)
+    # At the rate seen so far.
+    return posts + _sparse(rest, size * rest.wanted // len(posts) if posts else None, size)
 
 
-def _sparse(search: Search, walk: int | None) -> list[Post]:
+def _sparse(search: Search, walk: int | None = None, walked: int = 0) -> list[Post]:
     """Of the ways that look at few posts, or else at many, take the one that looks at the fewest."""
     search = search.with_mentions()
     choices, choice = list(leads(search)), _choice_to_split(search)
@@ -64,7 +67,8 @@ def _sparse(search: Search, walk: int | None) -> list[Post]:
         if lead := narrowest(choices, min(walk or thresholds.MANY, thresholds.MANY)):
             return _follow(search, lead)
     if walk is not None and walk <= thresholds.MANY:
-        return _walk(search, walk * 2, may_widen=False)
+        # Matches come in bursts, so the rate may mislead either way.
+        return _walk(search, max(walked, min(walk * 2, walked * _WIDENING)))
     return by_topics(search) if search.topic_parts or search.topic_hints else _plain(search, 0, search.wanted)
 
 
@@ -101,7 +105,7 @@ def _by_branches(search: Search, choice: Junction) -> list[Post]:
         )
         # A window has failed already, unless the branch begins elsewhere in the order.
         narrowed = narrowed.within_range()
-        more = _sparse(narrowed, None) if narrowed.after == search.after else _first(narrowed)
+        more = _sparse(narrowed) if narrowed.after == search.after else _first(narrowed)
         merged = {post.pk: post for post in found + more}.values()
         found = sorted(merged, key=order.position, reverse=order.descending)[: search.wanted]
     return found

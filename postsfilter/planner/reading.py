@@ -22,6 +22,7 @@ from postsfilter.sql import ROW_BY_ROW, SELDOM_TRUE, among, row_by_row
 from postsfilter.statements import Sql, Template, columns, compiled, conjunction
 
 _TOPIC_COLUMNS = columns(Topic, without=Topic.FOR_PLANS)
+_LIVE = Sql(f"NOT {Post._meta.db_table}.deleted")
 _WITH_TOPICS = Template(lambda: Post.objects.filter(deleted=False).values_list("topic__deleted"))
 
 
@@ -45,10 +46,13 @@ def count_among(search: Search, candidates: Q, most: int | None = None) -> int:
 def first_of(search: Search, candidates: Q, wanted: int, are_in_topics: bool = False) -> list[Post]:
     """Sort the candidates' ids, which is cheap, and check only as many as it takes."""
     own_columns = [_probe(search, part) for part in search.parts if forms.is_about(part, OnPost)]
-    sifting = conjunction([compiled(Post, search.stretch), *own_columns]).inside(ROW_BY_ROW)
+    sifting = [
+        conjunction([_LIVE, *own_columns]).inside(SELDOM_TRUE),
+        compiled(Post, search.stretch).inside(ROW_BY_ROW),
+    ]
     size, found = with_spares(wanted), list[Post]()
     nearly_all_match = are_in_topics and len(own_columns) + len(search.topic_parts) == len(search.parts)
-    ids = _ids(search.order, [candidates, sifting], size * 2 if nearly_all_match else thresholds.LARGEST_BATCH)
+    ids = _ids(search.order, [candidates, *sifting], size * 2 if nearly_all_match else thresholds.LARGEST_BATCH)
     while len(found) < wanted and (batch := list(islice(ids, size))):
         found += check(search, among("id", batch), wanted - len(found))
         size = min(size * 4, thresholds.LARGEST_BATCH)
@@ -76,6 +80,8 @@ def _tests(search: Search, candidates: Q, is_walk: bool) -> list[Q | Sql]:
     own, joined = ([rule] for rule in _rules(search))
     for part in sorted(search.with_mentions(look).parts, key=forms.cost):
         (own if forms.is_about(part, OnPost) else joined).append(_probe(search, part))
+    if search.order.is_by_topic:
+        joined.append(compiled(Post, search.stretch))
     form = ROW_BY_ROW if is_walk else SELDOM_TRUE
     return [candidates, conjunction(own).inside(form), conjunction(joined).inside(ROW_BY_ROW)]
 

@@ -57,6 +57,11 @@ class Search:
         return [literal.condition for part in self.parts for literal in literals(part)]
 
     @property
+    def required(self) -> list[Condition]:
+        """Those that hold for every match."""
+        return [part.condition for part in self.parts if isinstance(part, Literal) and not part.negated]
+
+    @property
     def is_plannable(self) -> bool:
         """A scope is the caller's own narrowing, and a huge query would pass SQLite's limits in these forms."""
         conditions = self.conditions

@@ -1,7 +1,7 @@
 """When each rule applies. These decide how long an answer takes, never what it is."""
 
 # A size is a number of posts to look at.
-FIRST_WINDOW = 600
+FIRST_WINDOW = 500
 WINDOW_PER_POST = 4
 FEW = 6_000
 MANY = 150_000

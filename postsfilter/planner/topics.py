@@ -5,6 +5,7 @@ from functools import cache
 from django.db.models import F, Q
 from django.db.models.functions import Greatest
 
+from postsfilter.conditions import InOneCategory
 from postsfilter.models import Post, Topic
 from postsfilter.orders import Order
 from postsfilter.planner.reading import first_of, topic_tests, with_spares
@@ -35,6 +36,16 @@ def by_topics(search: Search) -> list[Post]:
         if len(found) == search.wanted or len(rows) <= size:
             return found
         size *= _WIDENING
+
+
+def are_listed_in_order(search: Search) -> bool:
+    """Whether an index gives the very topics that are wanted, so that not even a window is worth trying."""
+    return (
+        search.is_about_topics
+        and search.order.topic_start == "last_activity_at"
+        and search.after is None
+        and any(isinstance(condition, InOneCategory) for condition in search.required)
+    )
 
 
 @cache

@@ -12,7 +12,7 @@ from postsfilter.planner import thresholds
 from postsfilter.planner.ranges import Position
 from postsfilter.planner.reading import check
 from postsfilter.planner.search import Search
-from postsfilter.sql import RowComparison, among, row_by_row
+from postsfilter.sql import RowComparison, among
 from postsfilter.statements import Template
 
 # The posts of a window, and the position at which it ends. The last window has none.
@@ -24,7 +24,7 @@ _TOPIC_KEYS = ("created_at", "id")
 def in_window(search: Search, size: int) -> tuple[list[Post], Search | None]:
     """The matches among the next `size` posts and, unless they are the whole answer, what is left to search."""
     window, edge = (_of_topics if search.order.is_by_topic else _of_posts)(search, size)
-    posts = check(search, window, search.wanted, is_walk=True)
+    posts = check(search, window, search.wanted, is_walk=not search.order.is_by_topic)
     search.note("window", f"found {len(posts):,} in the next {size:,} posts")
     if len(posts) == search.wanted or edge is None:
         return posts, None
@@ -43,7 +43,7 @@ def _of_topics(search: Search, size: int) -> Window:
     descending, size = search.order.descending, size // thresholds.POSTS_PER_TOPIC + 1
     reached = Q(RowComparison(_TOPIC_KEYS, "<=" if descending else ">=", search.after[:2])) if search.after else Q()
     rows = _positions(search.order).rows(reached, limit=size)
-    window = among("topic_id", (topic_id for _, topic_id in rows)) & row_by_row(search.stretch)
+    window = among("topic_id", (topic_id for _, topic_id in rows))
     return window, [*rows[-1], -MAX_INTEGER if descending else MAX_INTEGER] if len(rows) == size else None
 
 
