@@ -61,8 +61,8 @@ class LookedUp(Func):
 
     output_field = BooleanField()
 
-    def __init__(self, ids: Any) -> None:
-        super().__init__(F("pk"), ids)
+    def __init__(self, ids: Any, field: str = "pk") -> None:
+        super().__init__(F(field), ids)
 
     def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, *_: Any, **__: Any) -> Any:
         (key, _no_parameters), (ids, parameters) = map(compiler.compile, self.get_source_expressions())

@@ -48,6 +48,7 @@ def compare_random_queries(dice, monkeypatch, rounds):
         for name, values in {
             "FIRST_WINDOW": (1, 8, 40),
             "WINDOW_PER_POST": (0, 1),
+            "VERY_FEW": (0, 0, 10, 60),
             "FEW": (0, 10, 60, 200),
             "MANY": (0, 60, 1000),
             "MOST_COUNTED": (0, 60, 1000),

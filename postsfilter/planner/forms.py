@@ -64,7 +64,9 @@ def of_own_columns(parts: Iterable[Resolved]) -> Q:
 
 
 def by_groups(condition: ByGroups) -> Q:
-    return Q(author_id__in=Membership.objects.filter(among("group_id", condition.group_ids)).values("member_id"))
+    return Q(
+        LookedUp(Membership.objects.filter(among("group_id", condition.group_ids)).values("member_id"), "author_id")
+    )
 
 
 def _combined(node: Resolved, form: Callable[[Literal], Q]) -> Q:

@@ -25,6 +25,7 @@ _TOPICS = Template(lambda: Topic.objects.values_list("id"))
 class IndexLead:
     name: str
     candidates: Q
+    weight = 1
 
     def size(self, most: int) -> int:
         return _POSTS.count(self.candidates, most=most)
@@ -33,33 +34,34 @@ class IndexLead:
 @dataclass(frozen=True)
 class TextLead:
     terms: text.Terms
-    name = "text"
+    name, weight = "text", thresholds.TEXT_WEIGHT
 
     @property
     def candidates(self) -> Q:
         return text.candidates(self.terms)
 
     def size(self, most: int) -> int:
-        return text.estimate(self.terms, most // thresholds.TEXT_WEIGHT + 1) * thresholds.TEXT_WEIGHT
+        return text.estimate(self.terms, most)
 
 
 @dataclass(frozen=True)
 class MentionsLead:
     mentions: Mentions
-    name = "mentions"
+    name, weight = "mentions", thresholds.TEXT_WEIGHT
 
     def size(self, most: int) -> int:
-        return self.mentions.cost
+        return self.mentions.matches
 
 
 @dataclass(frozen=True)
 class TopicsLead:
     search: Search
-    name = "topics"
+    name, weight = "topics", thresholds.TOPICS_WEIGHT
 
     def size(self, most: int) -> int:
         return (
-            _TOPICS.count(*topic_tests(self.search), most=most // thresholds.TOPIC_WEIGHT + 1) * thresholds.TOPIC_WEIGHT
+            _TOPICS.count(*topic_tests(self.search), most=most // thresholds.POSTS_PER_TOPIC + 1)
+            * thresholds.POSTS_PER_TOPIC
         )
 
 
@@ -90,10 +92,11 @@ def leads(search: Search) -> Iterator[Lead]:
         yield TopicsLead(search)
 
 
-def narrowest(choices: list[Lead], most: int) -> Lead | None:
+def narrowest(choices: list[Lead], most: int, is_weighed: bool = False) -> Lead | None:
     """Each is counted only as far as the best before it."""
     best = None
     for lead in choices:
-        if (size := lead.size(most)) < most:
+        weight = lead.weight if is_weighed else 1
+        if (size := int(weight * lead.size(int(most / weight) + 1))) < most:
             best, most = lead, size
     return best

@@ -24,13 +24,10 @@ class Mentions:
         self.is_listed = False
         self.read: set[int] = set()
         self._posts_read = 0
-        self._matches = text.estimate((condition.phrases,), thresholds.MANY // thresholds.TEXT_WEIGHT)
-        if self.cost < thresholds.FEW:
+        self._most = thresholds.MANY // thresholds.TEXT_WEIGHT + 1
+        self.matches = text.estimate((condition.phrases,), self._most)
+        if self.matches < thresholds.VERY_FEW:
             self.list_all()
-
-    @property
-    def cost(self) -> int:
-        return self._matches * thresholds.TEXT_WEIGHT
 
     def list_all(self) -> None:
         posts = Post.objects.filter(text.candidates((self._condition.phrases,)), row_by_row(self._condition.post_rule))
@@ -47,7 +44,7 @@ class Mentions:
                 topic_id, size = unread.pop()
                 batch[topic_id], posts = size, posts + size
             # A count that reached its bound says only that the list is long.
-            if self.cost < thresholds.MANY - thresholds.TEXT_WEIGHT and self._matches < self._posts_read * 2:
+            if self.matches < min(self._most, self._posts_read * 2):
                 self.list_all()
             else:
                 self._read_topics(batch)

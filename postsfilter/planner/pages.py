@@ -33,7 +33,9 @@ def _first(search: Search) -> list[Post]:
     if are_listed_in_order(search):
         return by_topics(search)
     # Words and lists of ids are sized for less than a window costs.
-    if lead := narrowest([each for each in leads(search) if each.name in ("text", "id", "topic_id")], thresholds.FEW):
+    if lead := narrowest(
+        [each for each in leads(search) if each.name in ("text", "id", "topic_id")], thresholds.VERY_FEW
+    ):
         return _follow(search, lead)
     size = search.wanted * thresholds.WINDOW_PER_POST
     # For topic_keywords, each post of a window brings its whole topic.
@@ -64,7 +66,7 @@ def _sparse(search: Search, walk: int | None = None, walked: int = 0) -> list[Po
             return _follow(search, lead)
         if choice:
             return _by_branches(search, choice)
-        if lead := narrowest(choices, min(walk or thresholds.MANY, thresholds.MANY)):
+        if lead := narrowest(choices, min(walk or thresholds.MANY, thresholds.MANY), is_weighed=True):
             return _follow(search, lead)
     if walk is not None and walk <= thresholds.MANY:
         # Matches come in bursts, so the rate may mislead either way.

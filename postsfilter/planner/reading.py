@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.db.models.functions import Greatest
 
 from postsfilter.compiler import Resolved
-from postsfilter.conditions import OnPost
+from postsfilter.conditions import ByGroups, HasText, OnPost
 from postsfilter.models import Post, Topic
 from postsfilter.orders import Order
 from postsfilter.planner import forms, thresholds
@@ -26,11 +26,11 @@ _LIVE = Sql(f"NOT {Post._meta.db_table}.deleted")
 _WITH_TOPICS = Template(lambda: Post.objects.filter(deleted=False).values_list("topic__deleted"))
 
 
-def check(search: Search, candidates: Q, wanted: int, is_walk: bool = False) -> list[Post]:
+def check(search: Search, candidates: Q, wanted: int, is_walk: bool = False, are_in_topics: bool = False) -> list[Post]:
     """The first matches among the candidates. A walk follows the order's index, and stops when it has enough."""
     template, names = _loading(search.order, is_walk, search.with_bodies)
     database, topics, posts = template.database, dict[int, Topic](), []
-    for row in template.rows(*_tests(search, candidates, is_walk), limit=wanted):
+    for row in template.rows(*_tests(search, candidates, is_walk, are_in_topics), limit=wanted):
         post = Post.from_db(database, names, row[: len(names)])
         if post.topic_id not in topics:
             topics[post.topic_id] = Topic.from_db(database, _TOPIC_COLUMNS, row[len(names) :])
@@ -54,7 +54,7 @@ def first_of(search: Search, candidates: Q, wanted: int, are_in_topics: bool = F
     nearly_all_match = are_in_topics and len(own_columns) + len(search.topic_parts) == len(search.parts)
     ids = _ids(search.order, [candidates, *sifting], size * 2 if nearly_all_match else thresholds.LARGEST_BATCH)
     while len(found) < wanted and (batch := list(islice(ids, size))):
-        found += check(search, among("id", batch), wanted - len(found))
+        found += check(search, among("id", batch), wanted - len(found), are_in_topics=are_in_topics)
         size = min(size * 4, thresholds.LARGEST_BATCH)
     return found
 
@@ -69,17 +69,18 @@ def with_spares(wanted: int) -> int:
     return wanted + wanted // 4 + 1
 
 
-def _tests(search: Search, candidates: Q, is_walk: bool) -> list[Q | Sql]:
+def _tests(search: Search, candidates: Q, is_walk: bool, are_in_topics: bool = False) -> list[Q | Sql]:
     def look(mentions: Mentions) -> bool:
         if not mentions.is_listed:
             reached = Post.objects.filter(candidates, deleted=False).values("topic_id")
             mentions.look_at(Topic.objects.filter(row_by_row(forms.of_own_columns(search.parts)), pk__in=reached))
         return True
 
-    # A post is joined to its topic only once it has passed the tests of its own columns.
+    # A post is joined to its topic only once it has passed the cheap tests, or all its own if the topic will pass.
+    first = (OnPost, ByGroups, HasText) if are_in_topics else (OnPost,)
     own, joined = ([rule] for rule in _rules(search))
     for part in sorted(search.with_mentions(look).parts, key=forms.cost):
-        (own if forms.is_about(part, OnPost) else joined).append(_probe(search, part))
+        (own if forms.is_about(part, *first) else joined).append(_probe(search, part))
     if search.order.is_by_topic:
         joined.append(compiled(Post, search.stretch))
     form = ROW_BY_ROW if is_walk else SELDOM_TRUE

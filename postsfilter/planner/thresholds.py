@@ -1,20 +1,20 @@
 """When each rule applies. These decide how long an answer takes, never what it is."""
 
-# A size is a number of posts to look at.
+# These are numbers of posts.
 FIRST_WINDOW = 500
 WINDOW_PER_POST = 4
-FEW = 6_000
+VERY_FEW = 2_000
+FEW = 10_000
 MANY = 150_000
 MOST_COUNTED = 30_000
-
-# A match in the text index costs this many posts, since all are read before the first is known.
-TEXT_WEIGHT = 3
-# A topic costs fewer than it has, since topics are read only until the page is full.
-TOPIC_WEIGHT = 4
+LARGEST_BATCH = 4_000
 POSTS_PER_TOPIC = 8
 
+# Among many posts, the page is full long before all are checked, so what counts is the cost of listing them.
+TEXT_WEIGHT = 3
+TOPICS_WEIGHT = 0.5
+
 MOST_BRANCHES = 8
-LARGEST_BATCH = 5_000
 
 # Beyond these, the plain query runs.
 MOST_TERMS = 40

@@ -19,12 +19,13 @@ _WIDENING = 8
 def by_topics(search: Search) -> list[Post]:
     order, found = search.order, list[Post]()
     ahead, behind = ("gt", "lte") if order.descending else ("lt", "gte")
-    tests = topic_tests(search)
     # Where only topics are tested, nearly each gives a match.
     size = with_spares(search.wanted) * (1 if search.is_about_topics else _WIDENING)
     unread = Q()
     while True:
-        rows = _topics(order).rows(*tests, limit=size + 1)
+        # The last round may have listed a keyword's topics.
+        search = search.with_mentions()
+        rows = _topics(order).rows(*topic_tests(search), limit=size + 1)
         candidates = among("topic_id", (topic_id for topic_id, _ in rows[:size])) & unread
         if len(rows) > size:
             # No post of a topic that was left out comes before this.
