@@ -7,7 +7,7 @@ READY := .venv/.installed
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
-.PHONY: demo test test-full check format bundle check-bundle bench bench-workflows docs
+.PHONY: demo test test-full check format bundle check-bundle bench bench-workflows docs surface release-files
 
 demo: export POSTSFILTER_HOME := .postsfilter/demo
 demo: export DATABASE_URL :=
@@ -45,6 +45,12 @@ bench-workflows: $(READY)
 docs: export POSTSFILTER_HOME := .postsfilter/check
 docs: $(READY)
 	$(BIN)/postsfilter shell -v0 -c 'from postsfilter_workflows.reference import reference; print(end=reference())' > docs/nodes.md
+
+surface: $(READY)
+	DATABASE_URL= PIN_SURFACE=1 $(BIN)/python -m pytest -q tests/released/test_surface.py
+
+release-files: $(READY)
+	DATABASE_URL= DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python -m tests.released.write
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only --quiet .

@@ -14,7 +14,7 @@ from postsfilter.sql import either, never
 # SQLite's parser overflows at about 30 nested parentheses, subqueries' own included.
 _TALLEST_NESTED = 4
 # PostgreSQL plans each ANDed subquery as a join, in time that explodes with their number. In a CASE it does not.
-_MOST_JOINED = 6
+MOST_JOINED = 6
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ def compile_tree(node: Resolved) -> Q:
     parts = conjuncts(node)
     plain = [part for part in parts if isinstance(part, Literal) and isinstance(part.condition, OnPost)]
     others = [part for part in parts if not any(part is each for each in plain)]
-    if len(others) <= _MOST_JOINED:
+    if len(others) <= MOST_JOINED:
         return _compile(Junction(True, tuple(parts)) if len(parts) != 1 else parts[0])
-    joined, rest = others[: _MOST_JOINED - 1], others[_MOST_JOINED - 1 :]
+    joined, rest = others[: MOST_JOINED - 1], others[MOST_JOINED - 1 :]
     return _compile(Junction(True, (*plain, *joined))) & _decision_list(Junction(True, tuple(rest)))
 
 

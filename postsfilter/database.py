@@ -18,6 +18,13 @@ def forum_connection() -> BaseDatabaseWrapper:
     return connections[router.db_for_write(Forum)]
 
 
+def close_if_broken() -> None:
+    """For a thread that keeps its connection, which a restart of the database may have cut."""
+    connection = forum_connection()
+    if connection.connection is not None and not connection.is_usable():
+        connection.close()
+
+
 def turn_off_jit(connection: BaseDatabaseWrapper, **_: Any) -> None:
     """PostgreSQL's JIT can spend minutes, past any timeout, on a long query that runs in milliseconds."""
     is_ours = connection.alias in (router.db_for_read(Forum), router.db_for_write(Forum))

@@ -141,6 +141,6 @@ def _one_row_each(scope: QuerySet[Post] | None) -> QuerySet[Post]:
         return Post.objects.all()
     scope = scope.all().defer(None) if not scope.all().query.combinator else scope
     query = scope.query
-    if query.is_sliced or query.combinator or len(query.alias_map) > 1:
+    if query.is_sliced or query.combinator or query.distinct or len(query.alias_map) > 1:
         return Post.objects.filter(pk__in=scope.values("pk"))
     return scope if query.standard_ordering else scope.reverse()

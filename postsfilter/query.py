@@ -133,7 +133,8 @@ class PostsFilter:
         now, resolution = self.now, self.resolution
         if previous and previous.now != now:
             now = previous.now
-            resolution = resolve(self.query, self.guardian, now, self.timezone, self._typed_characters)
+            as_then = resolve(self.query, self.guardian, now, self.timezone, self._typed_characters)
+            resolution = replace(as_then, order=resolution.order)
         self._refuse_errors(resolution)
         start, given = (0, previous.posts_given) if previous else (self.offset, 0)
         # One post more than the page shows whether another page follows.

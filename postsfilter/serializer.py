@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from postsfilter import markup
 from postsfilter.counters import COUNTED
@@ -13,7 +13,7 @@ from postsfilter.guardian import Guardian
 from postsfilter.models import Member, Post, Topic, TopicTag
 from postsfilter.post_fields import CORE_FIELDS
 from postsfilter.registry import registry
-from postsfilter.sql import among
+from postsfilter.sql import among, row_by_row
 
 
 def field_names() -> list[str]:
@@ -84,10 +84,11 @@ def _tag_names(topic_ids: Iterable[int], guardian: Guardian) -> dict[int, set[st
 
 def _reply_counts(posts: list[Post]) -> dict[tuple[int, int | None], int]:
     replies = Post.objects.filter(
-        COUNTED,
         among("topic_id", {post.topic_id for post in posts}),
         among("reply_to", {post.number for post in posts}),
-        number__gt=1,
+        # Else SQLite reads each topic whole, and not just the replies.
+        row_by_row(COUNTED, Q(number__gt=1)),
+        reply_to__isnull=False,
     )
     counted = replies.values_list("topic_id", "reply_to").annotate(Count("id"))
     return {(topic_id, number): count for topic_id, number, count in counted}

@@ -21,27 +21,40 @@ def find_binaries():
     return Path(initdb).resolve().parent if initdb else None
 
 
-@contextmanager
-def cluster(binaries, settings="-c fsync=off"):
-    with tempfile.TemporaryDirectory(prefix="postsfilter-pg-") as folder:
-        as_user = {}
+class Cluster:
+    def __init__(self, binaries, folder, settings):
+        self.binaries, self.folder, self.settings = binaries, folder, settings
+        self.url = f"postgresql://postgres@{quote(folder, safe='')}/postgres"
+        self.as_user = {}
         if os.geteuid() == 0:
             # PostgreSQL refuses to run as root.
             nobody = pwd.getpwnam("nobody")
             os.chown(folder, nobody.pw_uid, nobody.pw_gid)
-            as_user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            self.as_user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
-        def run(program, *arguments):
-            command = [binaries / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, check=True, cwd=folder, stdout=subprocess.DEVNULL, **as_user)
+    def run(self, program, *arguments):
+        command = [self.binaries / program, "-D", f"{self.folder}/data", *arguments]
+        subprocess.run(command, check=True, cwd=self.folder, stdout=subprocess.DEVNULL, **self.as_user)
 
-        run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        options = f"-k {folder} -c listen_addresses= {settings}"
-        run("pg_ctl", "-l", f"{folder}/log", "-o", options, "-w", "start")
+    def start(self):
+        options = f"-k {self.folder} -c listen_addresses= {self.settings}"
+        self.run("pg_ctl", "-l", f"{self.folder}/log", "-o", options, "-w", "start")
+
+    def crash(self):
+        if Path(self.folder, "data", "postmaster.pid").exists():
+            self.run("pg_ctl", "-m", "immediate", "-w", "stop")
+
+
+@contextmanager
+def cluster(binaries, settings="-c fsync=off"):
+    with tempfile.TemporaryDirectory(prefix="postsfilter-pg-") as folder:
+        server = Cluster(binaries, folder, settings)
+        server.run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        server.start()
         try:
-            yield f"postgresql://postgres@{quote(folder, safe='')}/postgres"
+            yield server
         finally:
-            run("pg_ctl", "-m", "immediate", "-w", "stop")
+            server.crash()
 
 
 def main():
@@ -50,9 +63,9 @@ def main():
         print("SKIPPED on PostgreSQL: its server is not installed (Debian: apt install postgresql).")
         return 1 if os.environ.get("CI") else 0
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with cluster(binaries) as url:
+    with cluster(binaries) as server:
         print(f"On a throwaway PostgreSQL cluster, from {binaries}", flush=True)
-        return subprocess.run(sys.argv[1:], env={**os.environ, "DATABASE_URL": url}, check=False).returncode
+        return subprocess.run(sys.argv[1:], env={**os.environ, "DATABASE_URL": server.url}, check=False).returncode
 
 
 if __name__ == "__main__":

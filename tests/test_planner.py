@@ -5,14 +5,16 @@ from collections import Counter
 from datetime import datetime, timedelta
 
 import pytest
-from django.db.models import F
+from django.db import connection
+from django.db.models import F, Q
 
 from postsfilter import posting
 from postsfilter.models import Post, Topic
 from postsfilter.orders import ORDERS
 from postsfilter.planner import thresholds
+from postsfilter.saved_filters import create_saved_filter
 from postsfilter.sources.importing import import_forum
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing import make_member, make_post, make_topic, temporary_registration
 from tests.helpers import ACTORS, CONFORMANCE, NOW, actor, ids, read_jsonl, run, write_jsonl
 from tests.test_properties import VALUES
 
@@ -22,8 +24,10 @@ RULES = {"window", "topics", "lead", "branches", "mentions", "sums", "plain"}
 TERMS = {
     **VALUES,
     "tag": [*VALUES["tag"], "bug+urgent"],
+    "numbered": ["1", "2", "3"],
+    "saved": ["either"],
     "post": ["1", "5", "20", "77"],
-    "likes": [">0", ">4", "0", "1..3"],
+    "likes": [">0", ">4", "0", "1..3", "<0"],
     "before": ["2026-05-01", "2026-06-10"],
     "topic_after": ["2026-05-01", "2026-06-10"],
     "updated_after": ["2026-05-01", "2026-06-10"],
@@ -63,7 +67,7 @@ def compare_random_queries(dice, monkeypatch, rounds):
         # A few pages of any size, then the rest in larger ones.
         paged, cursor = [], None
         for size in [*dice.choices((1, 2, 3, 7), k=3), *[dice.choice((25, 60))] * 20]:
-            page = found.page(size, cursor)
+            page = found.page(size, cursor, with_bodies=size % 2 == 0)
             fired.update(step.rule for step in found.plan)
             paged, cursor = paged + [post.pk for post in page.posts], page.next_cursor
             if cursor is None:
@@ -136,7 +140,11 @@ CHANGES = [leave, change_by_import, change_by_posting, change_behind_our_back]
 def test_pages_and_counts_equal_search(change, rounds, monkeypatch, tmp_path):
     dice = random.Random(f"{change.__name__} {rounds}")
     change(dice, tmp_path)
-    assert set(compare_random_queries(dice, monkeypatch, rounds)) == RULES
+    create_saved_filter(actor("ada"), "either", "tag:bug OR -topic_keywords:zebra likes:>0", shared=True)
+    with temporary_registration() as registry:
+        # As a plugin might write it: with a join that repeats rows.
+        registry.add_filter("numbered", lambda values, _: Q(topic__posts__number__in=values, number__gt=1))
+        assert set(compare_random_queries(dice, monkeypatch, rounds)) == RULES
 
 
 @pytest.fixture
@@ -171,3 +179,55 @@ def test_a_scope_or_a_huge_query_runs_plain():
     for found in (run("tag:bug", scope=Post.objects.filter(number=1)), run(huge)):
         assert found.page(100).posts == list(found.search())
         assert [step.rule for step in found.plan] == ["plain"]
+
+
+def tallest():
+    query = "-solved:yes -tag:bug+urgent -topic_keywords:zebra"
+    for level in range(thresholds.MOST_LEVELS - 1):
+        query = f"({query}) -status:archived" if level % 2 else f"({query}) OR tag:urgent"
+    return query
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        tallest(),
+        f"({tallest()}) keywords:the",
+        " ".join(f"-tag:bug+urgent,nosuch{number} -solved:yes,yes" for number in range(thresholds.MOST_TERMS // 2)),
+        "topic_replies:" + ",".join(f"{number}..{number}" for number in range(1, 400, 2)),
+        "likes:" + ",".join(f"{number}..{number}" for number in range(1, 400, 2)),
+        "keywords:" + ",".join(["zebra", *(f"word{number}*" for number in range(thresholds.MOST_PHRASES - 1))]),
+    ],
+    ids=lambda query: query[:20],
+)
+def test_the_largest_queries_that_are_planned(query, no_window):
+    found, expected = run(query, "mod"), ids(query, "mod")
+    assert [post.pk for post in found.page(500).posts] == expected
+    assert found.plan[0].rule != "plain"
+    assert found.count() == len(expected) > 0
+
+
+@pytest.mark.parametrize("order", ["latest", "updated", "likes"])
+@pytest.mark.parametrize("query", ["username:busy keywords:quoll", "tag:busy keywords:quoll", "tag:busy OR likes:>99"])
+def test_writes_between_the_planners_statements_cause_no_repeat_and_no_gap(query, order, no_window, monkeypatch):
+    monkeypatch.setattr(thresholds, "VERY_FEW", 0)
+    monkeypatch.setattr(thresholds, "LARGEST_BATCH", 2)
+    author, old = make_member("busy"), NOW - timedelta(days=500)
+    for number in range(12):
+        make_post("quoll" * (number % 3 == 0), make_topic(tags=["busy"]), author=author, created_at=old)
+        make_post("quoll")
+    topic, query = Topic.objects.filter(tags__name="busy").first(), f"{query} order:{order}"
+    expected, written = ids(query), []
+
+    def write_first(execute, sql, *arguments):
+        if sql.startswith("SELECT") and written[-1:] != [None] and len(written) < 25:
+            written.append(None)
+            written[-1] = make_post("quoll", topic, author=author, like_count=50).pk
+        return execute(sql, *arguments)
+
+    with connection.execute_wrapper(write_first):
+        paged = [post for posts in run(query).pages(3) for post in posts]
+    positions = [ORDERS[order].position(post) for post in paged]
+    assert positions == sorted(positions, reverse=True)
+    assert [post.pk for post in paged if post.pk not in written] == expected
+    assert len({post.pk for post in paged}) == len(paged)

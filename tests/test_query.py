@@ -7,6 +7,7 @@ from django.db.models import Count
 from postsfilter import Guardian, InvalidFilter, PostsFilter, all_of, any_of, parse, posting, term
 from postsfilter.models import Post
 from postsfilter.orders import ORDERS
+from postsfilter.stats import stats
 from postsfilter.testing import make_category, make_post, make_tag, make_topic
 from tests.helpers import NOW, actor, ids, run
 
@@ -27,6 +28,7 @@ def test_both_constructors_agree_and_default_to_anonymous():
     "scope",
     [
         lambda: Post.objects.filter(pk__in=ids("tag:bug,urgent", "ada")).only("id"),
+        lambda: Post.objects.filter(pk__in=ids("tag:bug,urgent", "ada")).distinct(),
         lambda: Post.objects.filter(topic__tags__name__in=["bug", "urgent"]),
         lambda: Post.objects.filter(topic__tags__name="bug").union(Post.objects.filter(topic__tags__name="urgent")),
         lambda: Post.objects.filter(pk__in=ids("tag:bug,urgent", "ada")).order_by("id")[:1000],
@@ -35,6 +37,7 @@ def test_both_constructors_agree_and_default_to_anonymous():
 )
 def test_a_scope_only_narrows(scope):
     assert ids("", scope=scope()) == ids("tag:bug,urgent")
+    assert stats(run("", scope=scope())).count == len(ids("tag:bug,urgent"))
 
 
 @pytest.mark.parametrize("order", ORDERS)

@@ -39,8 +39,8 @@ def empty_database(name: str, folder: Path) -> Iterator[dict[str, str]]:
         if name == "SQLite":
             yield environment
             return
-        with cluster(find_binaries(), settings="") as url:
-            yield environment | {"DATABASE_URL": url}
+        with cluster(find_binaries(), settings="") as server:
+            yield environment | {"DATABASE_URL": server.url}
 
 
 def measure(database: str, archive: Path, posts: int, stages: str, options: argparse.Namespace) -> dict[str, Any]:

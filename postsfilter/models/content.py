@@ -72,7 +72,12 @@ class Topic(Content):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """An instance that was read before a reply must not put the old counters back."""
-        if not self._state.adding and not kwargs.get("force_insert") and kwargs.get("update_fields") is None:
+        if (
+            self.pk is not None
+            and not self._state.adding
+            and not kwargs.get("force_insert")
+            and kwargs.get("update_fields") is None
+        ):
             names = (field.name for field in self._meta.concrete_fields if not field.primary_key)
             kwargs["update_fields"] = [name for name in names if name not in self.COUNTERS]
         super().save(*args, **kwargs)

@@ -13,12 +13,12 @@ from postsfilter.planner.search import Search
 
 
 def count(search: Search, most: int | None) -> int:
-    if not search.is_plannable:
-        return search.plain().order_by()[:most].count()
-    search = search.with_mentions()
-    if search.is_about_topics:
-        return _summed(search, most)
-    lead = narrowest(list(leads(search)), thresholds.MOST_COUNTED)
+    lead = None
+    if search.is_plannable:
+        search = search.with_mentions()
+        if search.is_about_topics:
+            return _summed(search, most)
+        lead = narrowest(leads(search), thresholds.MOST_COUNTED)
     if lead is None:
         return search.plain().order_by()[:most].count()
     if isinstance(lead, MentionsLead):

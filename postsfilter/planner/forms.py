@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from django.db.models import Exists, OuterRef, Q
 
-from postsfilter.compiler import Literal, Resolved, literals
+from postsfilter.compiler import MOST_JOINED, Literal, Resolved, literals
 from postsfilter.conditions import (
     ByGroups,
     Condition,
@@ -55,7 +55,8 @@ def as_topics(parts: list[Resolved]) -> Q:
     if len(required) == 1 and isinstance(tagged := required[0].condition, Tagged) and not tagged.all_of:
         others = [_combined(part, _topics) for part in parts if part is not required[0]]
         return Q(LookedUp(TopicTag.objects.filter(tagged.any_of).values("topic_id")), row_by_row(*others))
-    return Q(*(_combined(part, _topics) for part in parts))
+    tests = [_combined(part, _topics) for part in sorted(parts, key=lambda part: (part not in required, cost(part)))]
+    return Q(*tests[:MOST_JOINED], row_by_row(*tests[MOST_JOINED:]))
 
 
 def of_own_columns(parts: Iterable[Resolved]) -> Q:

@@ -1,6 +1,6 @@
 """The terms whose posts an index can list, and which of them has the fewest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from django.db.models import Q
@@ -15,10 +15,8 @@ from postsfilter.planner.search import Search
 from postsfilter.statements import Template
 from postsfilter.text import search as text
 
-ORDER = "the order"
-
 _POSTS = Template(lambda: Post.objects.filter(deleted=False).values_list("id"))
-_TOPICS = Template(lambda: Topic.objects.values_list("id"))
+_TOPICS = Template(lambda: Topic.objects.values_list("reply_count"))
 
 
 @dataclass(frozen=True)
@@ -32,9 +30,19 @@ class IndexLead:
 
 
 @dataclass(frozen=True)
+class IdsLead(IndexLead):
+    """Posts or topics that the query names."""
+
+
+@dataclass(frozen=True)
+class StretchLead(IndexLead):
+    """All that is left of the order."""
+
+
+@dataclass(frozen=True)
 class TextLead:
     terms: text.Terms
-    name, weight = "text", thresholds.TEXT_WEIGHT
+    name, weight = "the text index", thresholds.TEXT_WEIGHT
 
     @property
     def candidates(self) -> Q:
@@ -47,7 +55,7 @@ class TextLead:
 @dataclass(frozen=True)
 class MentionsLead:
     mentions: Mentions
-    name, weight = "mentions", thresholds.TEXT_WEIGHT
+    weight = thresholds.TEXT_WEIGHT
 
     def size(self, most: int) -> int:
         return self.mentions.matches
@@ -56,13 +64,15 @@ class MentionsLead:
 @dataclass(frozen=True)
 class TopicsLead:
     search: Search
-    name, weight = "topics", thresholds.TOPICS_WEIGHT
+    name, weight = "the matching topics", thresholds.TOPICS_WEIGHT
 
     def size(self, most: int) -> int:
-        return (
-            _TOPICS.count(*topic_tests(self.search), most=most // thresholds.POSTS_PER_TOPIC + 1)
-            * thresholds.POSTS_PER_TOPIC
-        )
+        tests, limit = topic_tests(self.search), most // thresholds.POSTS_PER_TOPIC + 1
+        if self.search.wanted:
+            return _TOPICS.count(*tests, most=limit) * thresholds.POSTS_PER_TOPIC
+        # A count reads long topics to their end.
+        rows = _TOPICS.rows(*tests, limit=limit)
+        return most if len(rows) == limit else sum(replies + 1 for (replies,) in rows)
 
 
 Lead = IndexLead | TextLead | MentionsLead | TopicsLead
@@ -79,20 +89,28 @@ def leads(search: Search) -> Iterator[Lead]:
         if isinstance(condition, TopicHasText):
             yield MentionsLead(search.mentions_of(condition))
         elif isinstance(condition, ByGroups):
-            yield IndexLead("group", forms.by_groups(condition))
+            yield IndexLead("the group's members", forms.by_groups(condition))
         elif isinstance(condition, OnColumn) and not isinstance(condition, InRange):
-            yield IndexLead(condition.column, condition.test)
+            kind = IdsLead if condition.column in ("id", "topic_id") else IndexLead
+            yield kind(f"the index on {condition.column}", condition.test)
     for column, found in ranges(search.parts).items():
         # For a page, the first key's range is part of the stretch.
         if column != search.order.keys[0] or not search.wanted:
-            yield IndexLead(column, found.test(column, column))
+            yield IndexLead(f"the index on {column}", found.test(column, column))
     if search.up_to and not search.order.is_by_topic:
-        yield IndexLead(ORDER, search.stretch)
+        yield StretchLead("the rest of the order", search.stretch)
     if search.topic_hints and not search.topic_parts:
         yield TopicsLead(search)
 
 
-def narrowest(choices: list[Lead], most: int, is_weighed: bool = False) -> Lead | None:
+def is_sized_at_once(lead: Lead) -> bool:
+    """For less than a window costs. A prefix is not: the index merges the posts of all its words."""
+    if isinstance(lead, TextLead):
+        return not any(phrase.is_prefix for phrases in lead.terms for phrase in phrases)
+    return isinstance(lead, IdsLead)
+
+
+def narrowest(choices: Iterable[Lead], most: int, is_weighed: bool = False) -> Lead | None:
     """Each is counted only as far as the best before it."""
     best = None
     for lead in choices:

@@ -38,16 +38,16 @@ class Mentions:
         """Afterwards, `topic_ids` is right about these topics."""
         sizes = [] if self.is_listed else topics.values_list("id", "reply_count")
         unread = [(topic_id, replies + 1) for topic_id, replies in sizes if topic_id not in self.read]
-        while unread and not self.is_listed:
+        while unread:
+            # A count that reached its bound says only that the list is long.
+            if self.matches < min(self._most, self._posts_read * 2):
+                self.list_all()
+                return
             batch, posts = {}, 0
             while unread and posts <= thresholds.LARGEST_BATCH:
                 topic_id, size = unread.pop()
                 batch[topic_id], posts = size, posts + size
-            # A count that reached its bound says only that the list is long.
-            if self.matches < min(self._most, self._posts_read * 2):
-                self.list_all()
-            else:
-                self._read_topics(batch)
+            self._read_topics(batch)
 
     def _read_topics(self, sizes: dict[int, int]) -> None:
         holds = row_by_row(text.probe(self._condition.phrases), self._condition.post_rule)

@@ -6,8 +6,8 @@ from postsfilter.compiler import Junction, conjuncts
 from postsfilter.conditions import TopicHasText
 from postsfilter.models import Post
 from postsfilter.planner import thresholds
-from postsfilter.planner.leads import ORDER, Lead, MentionsLead, TopicsLead, leads, narrowest
-from postsfilter.planner.reading import check, first_of
+from postsfilter.planner.leads import Lead, MentionsLead, StretchLead, TopicsLead, is_sized_at_once, leads, narrowest
+from postsfilter.planner.reading import check, first_of, plain
 from postsfilter.planner.search import Search
 from postsfilter.planner.topics import are_listed_in_order, by_topics
 from postsfilter.planner.window import in_window
@@ -16,26 +16,24 @@ _WIDENING = 10
 
 
 def page(search: Search, skipped: int, wanted: int) -> list[Post]:
+    search = replace(search, wanted=wanted)
     if not wanted:
         return []
     if not search.is_plannable or skipped > thresholds.LARGEST_OFFSET:
-        return _plain(search, skipped, wanted)
+        return plain(search, skipped)
     if skipped:
         passed = _first(replace(search, wanted=skipped, with_bodies=False))
         if len(passed) < skipped:
             return []
         search = replace(search, after=search.order.position(passed[-1]))
-    return _first(replace(search, wanted=wanted))
+    return _first(search)
 
 
 def _first(search: Search) -> list[Post]:
     search = search.within_range().with_mentions()
     if are_listed_in_order(search):
         return by_topics(search)
-    # Words and lists of ids are sized for less than a window costs.
-    if lead := narrowest(
-        [each for each in leads(search) if each.name in ("text", "id", "topic_id")], thresholds.VERY_FEW
-    ):
+    if lead := narrowest(filter(is_sized_at_once, leads(search)), thresholds.VERY_FEW):
         return _follow(search, lead)
     size = search.wanted * thresholds.WINDOW_PER_POST
     # For topic_keywords, each post of a window brings its whole topic.
@@ -48,20 +46,23 @@ def _walk(search: Search, size: int) -> list[Post]:
     posts, rest = in_window(search, size)
     if rest is None:
         return posts
-    # At the rate seen so far.
     return posts + _sparse(rest, size * rest.wanted // len(posts) if posts else None, size)
 
 
 def _sparse(search: Search, walk: int | None = None, walked: int = 0) -> list[Post]:
-    """Of the ways that look at few posts, or else at many, take the one that looks at the fewest."""
+    """Of the ways that look at few posts, or else at many, take the one that looks at the fewest.
+
+    `walk` is how much further a window would have to go at the rate of the last, whose size was `walked`.
+    """
     search = search.with_mentions()
     choices, choice = list(leads(search)), _choice_to_split(search)
     if walk is None or walk > thresholds.FEW:
-        if not choice and (search.is_about_topics or (walk is None and [lead.name for lead in choices] == ["topics"])):
+        has_only_topics = walk is None and [type(lead) for lead in choices] == [TopicsLead]
+        if not choice and (search.is_about_topics or has_only_topics):
             return by_topics(search)
-        # With an OR among them, sizing the topics would read them all.
-        if choice and choice in search.topic_parts and len(search.topic_parts) == 1:
-            choices = [lead for lead in choices if lead.name != "topics"]
+        if search.topic_parts == [choice]:
+            # To size the topics of an OR, the database would read them all.
+            choices = [lead for lead in choices if not isinstance(lead, TopicsLead)]
         if lead := narrowest(choices, thresholds.FEW):
             return _follow(search, lead)
         if choice:
@@ -71,7 +72,7 @@ def _sparse(search: Search, walk: int | None = None, walked: int = 0) -> list[Po
     if walk is not None and walk <= thresholds.MANY:
         # Matches come in bursts, so the rate may mislead either way.
         return _walk(search, max(walked, min(walk * 2, walked * _WIDENING)))
-    return by_topics(search) if search.topic_parts or search.topic_hints else _plain(search, 0, search.wanted)
+    return by_topics(search) if search.topic_parts or search.topic_hints else plain(search)
 
 
 def _follow(search: Search, lead: Lead) -> list[Post]:
@@ -81,9 +82,9 @@ def _follow(search: Search, lead: Lead) -> list[Post]:
     if isinstance(lead, TopicsLead | MentionsLead):
         return by_topics(search.with_mentions())
     search.note("lead", f"took the candidates from {lead.name}")
-    if lead.name == ORDER:
-        return check(search, lead.candidates, search.wanted, is_walk=True)
-    return first_of(search, lead.candidates, search.wanted)
+    if isinstance(lead, StretchLead):
+        return check(search, lead.candidates, is_walk=True)
+    return first_of(search, lead.candidates)
 
 
 def _choice_to_split(search: Search) -> Junction | None:
@@ -104,15 +105,9 @@ def _by_branches(search: Search, choice: Junction) -> list[Post]:
             # Once the page is full, only a post before its last can change it.
             up_to=order.position(found[-1]) if len(found) == search.wanted else search.up_to,
             branches=search.branches * len(choice.parts),
-        )
+        ).within_range()
         # A window has failed already, unless the branch begins elsewhere in the order.
-        narrowed = narrowed.within_range()
         more = _sparse(narrowed) if narrowed.after == search.after else _first(narrowed)
         merged = {post.pk: post for post in found + more}.values()
         found = sorted(merged, key=order.position, reverse=order.descending)[: search.wanted]
     return found
-
-
-def _plain(search: Search, skipped: int, wanted: int) -> list[Post]:
-    posts = search.plain().select_related("topic").order_by(*search.order.order_by)
-    return list((posts if search.with_bodies else posts.defer(*Post.BODIES))[skipped : skipped + wanted])

@@ -26,11 +26,14 @@ _LIVE = Sql(f"NOT {Post._meta.db_table}.deleted")
 _WITH_TOPICS = Template(lambda: Post.objects.filter(deleted=False).values_list("topic__deleted"))
 
 
-def check(search: Search, candidates: Q, wanted: int, is_walk: bool = False, are_in_topics: bool = False) -> list[Post]:
-    """The first matches among the candidates. A walk follows the order's index, and stops when it has enough."""
+def check(search: Search, candidates: Q, is_walk: bool = False, are_in_topics: bool = False) -> list[Post]:
+    """The first matches among the candidates.
+
+    A walk's candidates are a stretch of the order. It follows the order's index, and stops when it has enough.
+    """
     template, names = _loading(search.order, is_walk, search.with_bodies)
     database, topics, posts = template.database, dict[int, Topic](), []
-    for row in template.rows(*_tests(search, candidates, is_walk, are_in_topics), limit=wanted):
+    for row in template.rows(*_tests(search, candidates, is_walk, are_in_topics), limit=search.wanted):
         post = Post.from_db(database, names, row[: len(names)])
         if post.topic_id not in topics:
             topics[post.topic_id] = Topic.from_db(database, _TOPIC_COLUMNS, row[len(names) :])
@@ -43,20 +46,22 @@ def count_among(search: Search, candidates: Q, most: int | None = None) -> int:
     return _WITH_TOPICS.count(*_tests(search, candidates, is_walk=False), most=most)
 
 
-def first_of(search: Search, candidates: Q, wanted: int, are_in_topics: bool = False) -> list[Post]:
+def first_of(search: Search, candidates: Q, are_in_topics: bool = False) -> list[Post]:
     """Sort the candidates' ids, which is cheap, and check only as many as it takes."""
     own_columns = [_probe(search, part) for part in search.parts if forms.is_about(part, OnPost)]
-    sifting = [
-        conjunction([_LIVE, *own_columns]).inside(SELDOM_TRUE),
-        compiled(Post, search.stretch).inside(ROW_BY_ROW),
-    ]
-    size, found = with_spares(wanted), list[Post]()
+    sifting = conjunction([_LIVE, *own_columns]).inside(SELDOM_TRUE), compiled(Post, search.stretch).inside(ROW_BY_ROW)
+    size, found = with_spares(search.wanted), list[Post]()
     nearly_all_match = are_in_topics and len(own_columns) + len(search.topic_parts) == len(search.parts)
     ids = _ids(search.order, [candidates, *sifting], size * 2 if nearly_all_match else thresholds.LARGEST_BATCH)
-    while len(found) < wanted and (batch := list(islice(ids, size))):
-        found += check(search, among("id", batch), wanted - len(found), are_in_topics=are_in_topics)
+    while len(found) < search.wanted and (batch := list(islice(ids, size))):
+        found += check(search.following(found), among("id", batch), are_in_topics=are_in_topics)
         size = min(size * 4, thresholds.LARGEST_BATCH)
     return found
+
+
+def plain(search: Search, skipped: int = 0) -> list[Post]:
+    posts = search.plain().select_related("topic").order_by(*search.order.order_by)
+    return list((posts if search.with_bodies else posts.defer(*Post.BODIES))[skipped : skipped + search.wanted])
 
 
 def topic_tests(search: Search) -> list[Sql]:
@@ -72,8 +77,10 @@ def with_spares(wanted: int) -> int:
 def _tests(search: Search, candidates: Q, is_walk: bool, are_in_topics: bool = False) -> list[Q | Sql]:
     def look(mentions: Mentions) -> bool:
         if not mentions.is_listed:
-            reached = Post.objects.filter(candidates, deleted=False).values("topic_id")
-            mentions.look_at(Topic.objects.filter(row_by_row(forms.of_own_columns(search.parts)), pk__in=reached))
+            own_columns = (forms.as_probe(part) for part in search.parts if forms.is_about(part, OnPost))
+            reached = Post.objects.filter(candidates, row_by_row(*own_columns), deleted=False).values("topic_id")
+            possible = row_by_row(search.guardian.access.topic_rule(), forms.of_own_columns(search.parts))
+            mentions.look_at(Topic.objects.filter(possible, pk__in=reached))
         return True
 
     # A post is joined to its topic only once it has passed the cheap tests, or all its own if the topic will pass.
@@ -81,7 +88,7 @@ def _tests(search: Search, candidates: Q, is_walk: bool, are_in_topics: bool = F
     own, joined = ([rule] for rule in _rules(search))
     for part in sorted(search.with_mentions(look).parts, key=forms.cost):
         (own if forms.is_about(part, *first) else joined).append(_probe(search, part))
-    if search.order.is_by_topic:
+    if not is_walk:
         joined.append(compiled(Post, search.stretch))
     form = ROW_BY_ROW if is_walk else SELDOM_TRUE
     return [candidates, conjunction(own).inside(form), conjunction(joined).inside(ROW_BY_ROW)]

@@ -102,6 +102,10 @@ class Search:
             hints.append(Q((f"{order.topic_start}__{passes}", self.up_to[0])))
         return Q(forms.as_topics(self.topic_parts), *hints)
 
+    def following(self, found: list[Post]) -> "Search":
+        """What is left after these. A post that is written or changed meanwhile cannot then come out of turn."""
+        return replace(self, after=self.order.position(found[-1]), wanted=self.wanted - len(found)) if found else self
+
     def plain(self) -> QuerySet[Post]:
         """The rule `plain`."""
         self.note("plain", "ran the query as search() does")

@@ -8,7 +8,8 @@ from django.db.models.functions import Greatest
 from postsfilter.conditions import InOneCategory
 from postsfilter.models import Post, Topic
 from postsfilter.orders import Order
-from postsfilter.planner.reading import first_of, topic_tests, with_spares
+from postsfilter.planner import thresholds
+from postsfilter.planner.reading import first_of, plain, topic_tests, with_spares
 from postsfilter.planner.search import Search
 from postsfilter.sql import among
 from postsfilter.statements import Template
@@ -24,15 +25,17 @@ def by_topics(search: Search) -> list[Post]:
     unread = Q()
     while True:
         # The last round may have listed a keyword's topics.
-        search = search.with_mentions()
-        rows = _topics(order).rows(*topic_tests(search), limit=size + 1)
+        rest = search.following(found).with_mentions()
+        rows = _topics(order).rows(*topic_tests(rest), limit=size + 1)
+        if unread and len(rows) * thresholds.POSTS_PER_TOPIC > thresholds.MANY and not rest.is_about_topics:
+            return found + plain(rest)
         candidates = among("topic_id", (topic_id for topic_id, _ in rows[:size])) & unread
         if len(rows) > size:
             # No post of a topic that was left out comes before this.
             edge = rows[size][1]
             candidates &= Q((f"{order.keys[0]}__{ahead}", edge))
             unread = Q((f"{order.keys[0]}__{behind}", edge))
-        found += first_of(search, candidates, search.wanted - len(found), are_in_topics=True)
+        found += first_of(rest, candidates, are_in_topics=True)
         search.note("topics", f"found {len(found):,} in the first {size:,} topics by {order.topic_start}")
         if len(found) == search.wanted or len(rows) <= size:
             return found

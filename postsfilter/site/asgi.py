@@ -5,6 +5,7 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from asgiref.sync import sync_to_async
 from django.apps import apps
 from django.core.asgi import get_asgi_application
 
@@ -14,19 +15,24 @@ _django: Any = get_asgi_application()
 from postsfilter.api.errors import errors_body  # noqa: E402
 from postsfilter.inputs import BODY_TOO_LARGE, MAX_BODY_BYTES  # noqa: E402
 from postsfilter.language import Problem  # noqa: E402
+from postsfilter.site import health  # noqa: E402
 from postsfilter.site.request_threads import kept_thread  # noqa: E402
 
 Message = dict[str, Any]
+Send = Callable[[Any], Awaitable[None]]
 
 
-async def application(
-    scope: Message, receive: Callable[[], Awaitable[Message]], send: Callable[[Any], Awaitable[None]]
-) -> None:
+async def application(scope: Message, receive: Callable[[], Awaitable[Message]], send: Send) -> None:
     """Django stores a whole body before any view may refuse it, so its size is limited here."""
     if scope.get("path") in ("/mcp", "/mcp/") and apps.is_installed("postsfilter_reports"):
         from postsfilter_reports.mcp.http import application as mcp_application
 
         await mcp_application(scope, receive, send)
+        return
+    # Before Django, because a monitor asks by address and without TLS.
+    if scope["type"] == "http" and (path := scope["path"].rstrip("/") + "/") in health.PATHS:
+        async with kept_thread():
+            await _answer(send, *await sync_to_async(health.report)(path))
         return
     size = 0
 
@@ -36,9 +42,14 @@ async def application(
         size += len(message.get("body", b""))
         if size <= MAX_BODY_BYTES:
             return message
-        await send({"type": "http.response.start", "status": 413, "headers": [(b"content-type", b"application/json")]})
-        await send({"type": "http.response.body", "body": json.dumps(errors_body(Problem(BODY_TOO_LARGE))).encode()})
+        await _answer(send, 413, errors_body(Problem(BODY_TOO_LARGE)))
         return {"type": "http.disconnect"}
 
     async with kept_thread():
         await _django(scope, receive_within_limit, send)
+
+
+async def _answer(send: Send, status: int, body: Any) -> None:
+    headers = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": json.dumps(body).encode()})

@@ -8,13 +8,15 @@ from importlib.metadata import version
 
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import call_command, execute_from_command_line, get_commands, load_command_class
-from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
+from django.core.management import execute_from_command_line, get_commands, load_command_class
+from django.db import DatabaseError
 
-from postsfilter.site import environment
+from postsfilter.site.upgrading import bring_up_database
 
-_MAIN_COMMANDS = ("import_forum", "posts", "serve", "token", "create_admin", "export_forum", "demo", "reindex")
+_MAIN_COMMANDS = (
+    *("import_forum", "posts", "serve", "token", "create_admin"),
+    *("export_forum", "demo", "reindex", "copy_from_sqlite"),
+)
 _AUTOMATION_COMMANDS = ("run_workflow", "import_workflow", "export_workflow", "worker", "research", "mcp")
 _NEED_NO_TABLES = {
     "check",
@@ -65,7 +67,7 @@ def _run(arguments: list[str]) -> None:
     if name in _AUTOMATION_COMMANDS and name not in get_commands():
         sys.exit("This needs the extra `automation`: pip install 'django-postsfilter[automation]'")
     if name in get_commands() and name not in _NEED_NO_TABLES and not {"-h", "--help"} & set(arguments):
-        _bring_up_database()
+        bring_up_database()
     execute_from_command_line(["postsfilter", *arguments])
 
 
@@ -74,17 +76,6 @@ def _set_up_django() -> None:
         django.setup()
     except (ImportError, SyntaxError) as error:
         raise ImproperlyConfigured(f"An app or plugin cannot be imported: {error}. Mend or uninstall it.") from error
-
-
-def _bring_up_database() -> None:
-    def is_behind() -> bool:
-        executor = MigrationExecutor(connection)
-        return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
-
-    # Even the first look takes the lock: two processes cannot turn on SQLite's write-ahead log at once.
-    with environment.setup_lock():
-        if is_behind():
-            call_command("migrate", interactive=False, verbosity=0)
 
 
 def _usage() -> str:

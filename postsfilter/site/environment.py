@@ -15,6 +15,7 @@ from filelock import FileLock
 # Writers wait this long for an import to end.
 _SQLITE_WAIT_SECONDS = 3_600
 _CONNECTION_SECONDS = 600
+_CONNECT_SECONDS = 10
 
 
 def folder() -> Path:
@@ -24,6 +25,10 @@ def folder() -> Path:
     except OSError as error:
         raise ImproperlyConfigured(f"POSTSFILTER_HOME ({home}) cannot be used: {error.strerror}.") from None
     return home
+
+
+def sqlite_file() -> Path:
+    return folder() / "forum.sqlite3"
 
 
 def setup_lock() -> FileLock:
@@ -50,7 +55,7 @@ def database() -> dict[str, Any]:
     except ValueError:
         message = "DATABASE_URL cannot be read. Write it as postgresql://USER:PASSWORD@HOST/NAME."
         raise ImproperlyConfigured(message) from None
-    config = config or {"ENGINE": "django.db.backends.sqlite3", "NAME": folder() / "forum.sqlite3"}
+    config = config or {"ENGINE": "django.db.backends.sqlite3", "NAME": sqlite_file()}
     if config["ENGINE"].endswith("sqlite3"):
         config["OPTIONS"] = {
             # With a write-ahead log, reads go on during an import.
@@ -58,6 +63,8 @@ def database() -> dict[str, Any]:
             "transaction_mode": "IMMEDIATE",
             "timeout": _SQLITE_WAIT_SECONDS,
         }
+    else:
+        config["OPTIONS"] = {"connect_timeout": _CONNECT_SECONDS, **config.get("OPTIONS", {})}
     # The check replaces a kept connection that a restart of the database has broken.
     return config | {"CONN_MAX_AGE": _CONNECTION_SECONDS, "CONN_HEALTH_CHECKS": True}
 
@@ -67,6 +74,11 @@ def log_level() -> str:
     if level not in ("DEBUG", "INFO", "WARNING"):
         raise ImproperlyConfigured("POSTSFILTER_LOG_LEVEL is one of debug, info and warning.")
     return level
+
+
+def log_format() -> str:
+    """Someone at a terminal knows the time."""
+    return "%(asctime)s " * (not os.isatty(2)) + "%(levelname)s: %(message)s"
 
 
 def base_url() -> SplitResult | None:

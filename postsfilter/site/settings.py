@@ -43,6 +43,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "postsfilter.site.health.DatabaseFailureMiddleware",
 ]
 
 ROOT_URLCONF = "postsfilter.site.urls"
@@ -92,8 +93,11 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(levelname)s: %(message)s"}},
+    "formatters": {"plain": {"format": environment.log_format(), "datefmt": "%Y-%m-%dT%H:%M:%S%z"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"postsfilter": {"level": environment.log_level()}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        **{app: {"level": environment.log_level()} for app in INSTALLED_APPS if app.startswith("postsfilter")},
+        "django.request": {"level": "ERROR"},
+    },
 }

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from postsfilter import conf
-from postsfilter.batches import batched, rows_by_id
-from postsfilter.database import forum_connection, writing
+from postsfilter.batches import batched
+from postsfilter.database import forum_connection
 from postsfilter.models import Forum, Post
 from postsfilter.text import analyser, postgresql, sqlite
 
@@ -64,11 +63,3 @@ def remove(post_ids: Sequence[int] | None) -> None:
         elif post_ids:
             listed = ",".join(str(int(post_id)) for post_id in post_ids)
             cursor.execute(f"DELETE FROM {backend.TABLE} WHERE {backend.ID_COLUMN} IN ({listed})")
-
-
-def rebuild() -> None:
-    """Index every post afresh, in the language of the setting."""
-    with writing(exclusive=True):
-        Forum.objects.update_or_create(pk=Forum.ID, defaults={"index_language": conf.language()})
-        remove(None)
-        refresh(row["id"] for row in rows_by_id(Post.objects.all(), "id"))

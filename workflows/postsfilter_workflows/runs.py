@@ -1,5 +1,6 @@
 """Starting, cancelling, retrying and reporting runs. A worker picks up each that is queued."""
 
+import logging
 import uuid
 from datetime import datetime
 from typing import Any
@@ -13,6 +14,8 @@ from postsfilter.serializer import format_time
 from postsfilter_workflows.checking import check
 from postsfilter_workflows.definition import Definition, read_definition
 from postsfilter_workflows.models import UNFINISHED, NodeRun, Run, Status, Workflow
+
+logger = logging.getLogger(__name__)
 
 
 def start(definition: Definition, cause: str = Run.Cause.MANUAL, now: datetime | None = None, **fields: Any) -> Run:
@@ -47,6 +50,9 @@ def finish(run_id: int, attempt: int, status: str, error: str = "") -> bool:
         run.notice_due = status == Status.ERROR and run.cause in (Run.Cause.SCHEDULE, Run.Cause.POST)
         run.save()
         run.nodes.filter(status=Status.RUNNING).update(status=Status.CANCELLED, finished_at=run.finished_at)
+    # A command says so itself.
+    level = logging.WARNING if status == Status.ERROR and run.cause != Run.Cause.COMMAND else logging.INFO
+    logger.log(level, "Run %d of %r ended as %s.%s", run.pk, run.definition["name"], status, error and f" {error!r}")
     return True
 
 

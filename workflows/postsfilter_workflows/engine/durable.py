@@ -2,15 +2,21 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import Any
 
 from dbos import DBOS
+from dbos import error as dbos_errors
+from django.db import DatabaseError, InterfaceError
+from sqlalchemy.exc import DBAPIError
 
+from postsfilter_workflows import runs
 from postsfilter_workflows.engine import execution
 from postsfilter_workflows.engine.threads import in_thread, on_stop
-from postsfilter_workflows.models import Run
+from postsfilter_workflows.models import Run, Status
 
 _CANCEL_POLL_SECONDS = 0.5
+_SECONDS_BETWEEN_TRIES = 5
 # For a database that is restarting: about ten minutes in all.
 _PATIENT: dict[str, Any] = {"retries_allowed": True, "max_attempts": 15, "interval_seconds": 1, "backoff_rate": 1.5}
 
@@ -19,10 +25,24 @@ _PATIENT: dict[str, Any] = {"retries_allowed": True, "max_attempts": 15, "interv
 async def execute_run(run_id: int, attempt: int) -> None:
     # Every step starts now, in a fixed order as DBOS requires, and waits inside for those that lead to it.
     steps: dict[str, asyncio.Future[None]] = {}
-    for name, parents in await _begin_run(run_id, attempt):
-        steps[name] = asyncio.ensure_future(_node(run_id, attempt, name, [steps[parent] for parent in parents]))
-    await asyncio.gather(*steps.values())
-    await _end_run(run_id, attempt)
+    try:
+        for name, parents in await _begin_run(run_id, attempt):
+            steps[name] = asyncio.ensure_future(_node(run_id, attempt, name, [steps[parent] for parent in parents]))
+        await asyncio.gather(*steps.values())
+        await _end_run(run_id, attempt)
+    except (DBAPIError, dbos_errors.DBOSMaxStepRetriesExceeded) as error:
+        await _fail(run_id, attempt, error.orig if isinstance(error, DBAPIError) else error.errors[-1])
+        raise
+
+
+async def _fail(run_id: int, attempt: int, cause: BaseException | None) -> None:
+    """On a full disk DBOS cannot even note that it failed, and the run would seem to go on for ever."""
+    message = f"The run's progress could not be stored: {' '.join(str(cause).split())}. Retry it to go on from there."
+    while True:
+        with suppress(DatabaseError, InterfaceError):
+            await in_thread(runs.finish, run_id, attempt, Status.ERROR, message)
+            return
+        await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 @DBOS.step(name="begin", **_PATIENT)

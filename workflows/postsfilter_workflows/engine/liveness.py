@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from filelock import FileLock, Timeout
 
 from postsfilter import conf
-from postsfilter.database import forum_connection
+from postsfilter.database import close_if_broken, forum_connection
 from postsfilter_workflows.models import Heartbeat
 
 
@@ -41,6 +41,12 @@ def is_alive(executor_id: str) -> bool:
     except Timeout:
         return True
     return False
+
+
+def is_any_alive() -> bool:
+    if forum_connection().vendor == "sqlite":
+        return any(is_alive(path.stem) for path in engine_folder().glob("*.lock"))
+    return any(map(is_alive, Heartbeat.objects.values_list("executor_id", flat=True)))
 
 
 def turns_out_dead(executor_id: str) -> bool:
@@ -82,7 +88,5 @@ def alive(executor_id: str) -> Iterator[None]:
     finally:
         stopping.set()
         thread.join()
-        # This thread's connection has been idle since the start, and the database may have restarted.
-        if forum_connection().connection and not forum_connection().is_usable():
-            forum_connection().close()
+        close_if_broken()
         Heartbeat.objects.filter(executor_id=executor_id).delete()

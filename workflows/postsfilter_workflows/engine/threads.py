@@ -1,6 +1,7 @@
 """The ORM blocks, so the engine's steps do their work in these threads."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -8,6 +9,10 @@ from threading import Event
 from typing import Any, TypeVar
 
 from django.db import DatabaseError, InterfaceError, connections
+
+from postsfilter.database import close_if_broken
+
+logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
@@ -39,8 +44,10 @@ def stop() -> None:
 async def in_thread(work: Callable[..., Result], *arguments: Any) -> Result:
     def guarded() -> Result:
         try:
+            close_if_broken()
             return work(*arguments)
-        except (DatabaseError, InterfaceError):
+        except (DatabaseError, InterfaceError) as error:
+            logger.error("The database failed during a run, which waits for it: %s", " ".join(str(error).split()))
             connections.close_all()
             raise
 

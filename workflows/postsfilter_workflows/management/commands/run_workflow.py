@@ -7,6 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.core.management.base import CommandError, CommandParser
+from django.db import DatabaseError
 
 from postsfilter.language.problems import quote
 from postsfilter.management import base
@@ -72,6 +73,11 @@ class Command(base.Command):
                 foreground.check_on(run)
                 raise CommandError(
                     f"Run {run.pk} was cancelled. What its nodes had written stays.", returncode=130
+                ) from None
+            except DatabaseError as error:
+                cause = " ".join(str(error).split())
+                raise CommandError(
+                    f"The database failed during run {run.pk}: {cause}. The same command, or a worker, will finish it."
                 ) from None
         return run
 

@@ -1,0 +1,57 @@
+"""What the site says of itself to a monitor, and to a visitor while the database is away."""
+
+import logging
+
+from django.apps import apps
+from django.db import Error, InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
+
+from postsfilter.api.errors import errors_body
+from postsfilter.database import close_if_broken
+from postsfilter.language import Problem
+from postsfilter.models import Forum
+
+logger = logging.getLogger(__name__)
+
+# For each path, the parts that must be well.
+PATHS = {"/health/": ("database",), "/health/workers/": ("database", "workers")}
+
+_UNAVAILABLE = "The database cannot be used just now. Try again shortly; the server's log says why."
+
+
+def report(path: str) -> tuple[int, dict[str, str]]:
+    """A status and a body, which anyone may see."""
+    parts = {"database": "ok"}
+    try:
+        close_if_broken()
+        Forum.objects.exists()
+        if "workers" in PATHS[path]:
+            parts["workers"] = "ok" if _has_worker() else "none"
+    except Error as error:
+        _log(error)
+        parts = {"database": "unavailable"}
+    return 200 if set(parts.values()) == {"ok"} else 503, parts
+
+
+class DatabaseFailureMiddleware(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, OperationalError | InterfaceError):
+            return None
+        _log(error)
+        if request.path.startswith("/api/"):
+            return JsonResponse(errors_body(Problem(_UNAVAILABLE)), status=503)
+        # A page would need the database itself.
+        return HttpResponse(_UNAVAILABLE, content_type="text/plain", status=503)
+
+
+def _has_worker() -> bool:
+    if not apps.is_installed("postsfilter_workflows"):
+        return False
+    from postsfilter_workflows.engine.liveness import is_any_alive
+
+    return is_any_alive()
+
+
+def _log(error: Exception) -> None:
+    logger.error("The database failed: %s", " ".join(str(error).split()))
