@@ -5,7 +5,7 @@ from dataclasses import replace
 from postsfilter.compiler import Junction, conjuncts
 from postsfilter.conditions import TopicHasText
 from postsfilter.models import Post
-from postsfilter.planner import thresholds
+from postsfilter.planner import forms, thresholds
 from postsfilter.planner.leads import Lead, MentionsLead, StretchLead, TopicsLead, is_sized_at_once, leads, narrowest
 from postsfilter.planner.reading import check, first_of, plain
 from postsfilter.planner.search import Search
@@ -98,7 +98,8 @@ def _by_branches(search: Search, choice: Junction) -> list[Post]:
     search.note("branches", f"split an OR into {len(choice.parts)}")
     order, others = search.order, tuple(part for part in search.parts if part is not choice)
     found: list[Post] = []
-    for branch in choice.parts:
+    # The first to fill the page leaves the others little to search, so the cheap ones go first.
+    for branch in sorted(choice.parts, key=forms.cost):
         narrowed = replace(
             search,
             parts=(*others, *conjuncts(branch)),

@@ -53,7 +53,7 @@ def _call(name, function):
 def _python():
     """Of a class, what the docs name."""
     pages = "".join((ROOT / "docs" / page).read_text() for page in ("python.md", "plugins.md"))
-    documented = set(re.findall(r"(?:(?<!`)`|\w\.)(?=([a-z]\w*))", pages))
+    documented = set(re.findall(r"(?:`|[\w)]\.)(?=([a-z]\w*))", pages))
     names = [(module, name) for module in _MODULES for name in import_module(module).__all__]
     for module, name in names + _OTHER_NAMES:
         found, path = getattr(import_module(module), name), f"python {module}.{name}"
@@ -68,7 +68,8 @@ def _python():
                 members |= set(re.findall(r"self\.(\w+)", _source(found.__init__)))
                 if name in ("PostsFilter", "Guardian", "BadValue", "OnTopic", "NodeType"):
                     yield from _call(path, found.__init__)
-            for member in members & documented:
+            is_all_public = name in ("Page", "Problem", "Row")
+            for member in (each for each in members if each in documented or (is_all_public and each[0] != "_")):
                 yield f"{path}.{member}"
                 if inspect.isroutine(method := getattr(found, member, None)):
                     yield from _call(f"{path}.{member}", method)
