@@ -2,23 +2,33 @@
 
 from typing import Any
 
-from django.http import HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from postsfilter.api.parameters import refuse_unknown
+from postsfilter.api.plain_words import with_words_joined
 from postsfilter.description import describe
+from postsfilter.errors import UnknownActor
 from postsfilter.query import Page, PostsFilter
 from postsfilter.stats import stats
 from postsfilter.time_limit import QueryTimeout, time_limit
 from postsfilter.totals import MANY, Haste, Total
 from postsfilter.web import results
 from postsfilter.web.controls import apply_controls, changed_controls, controls
-from postsfilter.web.pages import Visit, page
+from postsfilter.web.pages import Visit, page, refusal_page
 
 PAGE_SIZE = 25
 
 
-@page("GET")
+def _refused(visit: Visit, error: Exception) -> HttpResponse:
+    """A typo in "view as" keeps the form. It shows no posts: they would be the admin's own."""
+    if not isinstance(error, UnknownActor):
+        return refusal_page(visit, error)
+    context = _form(visit, PostsFilter(_text(visit), visit.caller)) | {"view_as_error": error}
+    return visit.render("explorer/page", context, status=400)
+
+
+@page("GET", refused=_refused)
 def explore(visit: Visit) -> HttpResponseBase:
     form = visit.request.GET
     text = _text(visit)
@@ -30,17 +40,7 @@ def explore(visit: Visit) -> HttpResponseBase:
         return redirect(
             visit.url("explorer", q=str(apply_controls(found.query, changes, visit.guardian)) if changes else text)
         )
-    context: dict[str, Any] = {
-        "section": "explorer",
-        "text": text.replace("\0", "\ufffd"),
-        "errors": found.errors,
-        "warnings": found.warnings,
-        "controls": controls(found.query, visit.guardian, changes),
-        "saved_filters": [
-            (saved.name, visit.url("explorer", q=saved.query))
-            for saved in visit.guardian.saved_filters().order_by("-updated_at")[:8]
-        ],
-    }
+    context = _form(visit, found)
     if found.errors:
         return visit.render("explorer/page", context, status=400)
     context["sentence"] = describe(found)
@@ -75,6 +75,20 @@ def stats_fragment(visit: Visit) -> HttpResponseBase:
 def _text(visit: Visit) -> str:
     # A browser sends a text area's line breaks as CRLF, and counts positions in LF.
     return visit.request.GET.get("q", "").replace("\r\n", "\n")
+
+
+def _form(visit: Visit, found: PostsFilter) -> dict[str, Any]:
+    return {
+        "section": "explorer",
+        "text": _text(visit).replace("\0", "\ufffd"),
+        "errors": with_words_joined(found.errors, _text(visit)),
+        "warnings": found.warnings,
+        "controls": controls(found.query, visit.guardian, changed_controls(visit.request.GET)),
+        "saved_filters": [
+            (saved.name, visit.url("explorer", q=saved.query))
+            for saved in visit.guardian.saved_filters().order_by("-updated_at")[:8]
+        ],
+    }
 
 
 def _asked(visit: Visit) -> PostsFilter:

@@ -54,7 +54,17 @@ class Visit:
 View = Callable[..., HttpResponseBase]
 
 
-def page(*methods: str, needs_login: bool = False) -> Callable[[View], View]:
+def refusal_page(visit: Visit, error: Exception) -> HttpResponse:
+    status = STATUSES.get(type(error), 400)
+    response = visit.render("refusal", {"heading": _HEADINGS.get(status, "That did not work"), "reason": error}, status)
+    if isinstance(error, RateLimited):
+        response["Retry-After"] = error.wait_seconds
+    return response
+
+
+def page(
+    *methods: str, needs_login: bool = False, refused: Callable[[Visit, Exception], HttpResponse] = refusal_page
+) -> Callable[[View], View]:
     """Makes a view of a function that takes a `Visit`."""
 
     def decorate(show: View) -> View:
@@ -71,18 +81,10 @@ def page(*methods: str, needs_login: bool = False) -> Callable[[View], View]:
                 visit.guardian, visit.view_as = looking_as(caller, view_as), view_as
                 response = show(visit, **path)
             except (PostsFilterError, InvalidFilter) as error:
-                response = refusal_page(visit, error)
+                response = refused(visit, error)
             return with_policy(request, response)
 
         allowing = require_http_methods([*methods, "HEAD"] if "GET" in methods else methods)
         return transaction.non_atomic_requests(never_cache(allowing(csrf_protect(view))))
 
     return decorate
-
-
-def refusal_page(visit: Visit, error: Exception) -> HttpResponse:
-    status = STATUSES.get(type(error), 400)
-    response = visit.render("refusal", {"heading": _HEADINGS.get(status, "That did not work"), "reason": error}, status)
-    if isinstance(error, RateLimited):
-        response["Retry-After"] = error.wait_seconds
-    return response

@@ -5,6 +5,7 @@ from django.shortcuts import redirect
 
 from postsfilter.errors import InvalidInput
 from postsfilter.language import InvalidFilter, term
+from postsfilter.query import PostsFilter
 from postsfilter.saved_filters import change_saved_filter, create_saved_filter, delete_saved_filter
 from postsfilter.web.pages import Visit, page
 
@@ -47,6 +48,8 @@ def _list(visit: Visit, refused: dict[str, str] | None = None, refused_id: int |
             "saved": saved,
             "link": visit.url("explorer", q=saved.query),
             "term": str(term("saved", saved.name)),
+            # An import may have renamed or hidden something that it names.
+            "found": PostsFilter(saved.query, visit.caller),
             "may_change": visit.caller.is_admin or saved.owner == visit.caller.member,
             "draft": refused if saved.pk == refused_id else saved,
         }

@@ -163,3 +163,19 @@ def test_html_stays_text_on_every_page(root):
         assert "script-src 'self';" in response["Content-Security-Policy"]
         assert "unsafe" not in response["Content-Security-Policy"]
     assert soup(root.get(post.url)).h1.text == evil
+
+
+def test_a_typo_in_view_as_keeps_the_form_and_shows_no_posts():
+    page = soup(browser_client("ada").get("/", {"q": "tag:bug", "as": "kimm"}), 400)
+    assert (page.textarea.text.strip(), page.find(id="view-as")["value"]) == ("tag:bug", "kimm")
+    assert "No member is called “kimm”" in page.find(id="view-as-error").text
+    assert not page.select(".posts, .facets, [name=actor]")
+
+
+def test_plain_words_side_by_side_are_one_mistake():
+    page = soup(browser_client("sam").get("/", {"q": 'dark  -mode "a b" OR crash categroy:x'}), 400)
+    assert [each.text.partition("Did you mean ")[2] for each in page.select("#feedback .error")] == [
+        'keywords:dark -keywords:mode keywords:"a b"?',
+        "keywords:crash?",
+        "category:?",
+    ]
