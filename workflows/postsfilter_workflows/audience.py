@@ -53,6 +53,13 @@ def sources_of_posts(posts: QuerySet[Post]) -> set[Source]:
     return {source for row in rows.distinct() for source in _of_topic(*row[:3]) | _of_flags(*row[3:])}
 
 
+def sources_within_reach(guardian: Guardian) -> set[Source]:
+    """All that `sources_of_posts` could give for this actor's posts. It reads no post."""
+    flags = _of_flags(guardian.access.sees_whispers, hidden=guardian.is_staff or guardian.member is not None)
+    categories: set[Source] = {("category", row.id) for row in guardian.categories()}
+    return {FORUM, *flags, *categories, *((UNLISTED, DRAFT) if guardian.is_staff else ())}
+
+
 def sources_of_tags(guardian: Guardian, topic_ids: Iterable[int]) -> set[Source]:
     tags = guardian.tags().filter(among("topictag__topic_id", topic_ids))
     return {("tag", tag_id) for tag_id in tags.values_list("id", flat=True).distinct()}
@@ -127,19 +134,25 @@ def _of_filter(name: str) -> Restriction | None:
 
 
 def check_publishing(sources: Iterable[Source], destination: Iterable[Source]) -> None:
-    """`destination` is what the new post would be as a source."""
+    if found := too_narrow_for(sources, destination):
+        raise _too_wide(*found)
+
+
+def too_narrow_for(sources: Iterable[Source], destination: Iterable[Source]) -> tuple[str, Restriction] | None:
+    """Who could read a post but not one of its sources, and which. `destination` is the post as a source."""
     limits = restrictions({FORUM, *destination})
     groups = [limit.members for limit in limits if limit.members is not None]
     for needed in restrictions(sources):
         if not limits:
-            raise _too_wide("Anyone could read this", needed)
+            return "Anyone could read this", needed
         if needed.members is None:
             continue
         if not groups:
-            raise _too_wide("Anyone who logs in could read this", needed)
+            return "Anyone who logs in could read this", needed
         readers = Member.objects.filter(*groups, deleted=False, admin=False)
         if outsider := readers.exclude(needed.members).order_by("id").first():
-            raise _too_wide(f"@{outsider} could read this", needed)
+            return f"@{outsider} could read this", needed
+    return None
 
 
 def check_sending(sources: Iterable[Source]) -> None:

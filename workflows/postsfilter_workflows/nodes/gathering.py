@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 
 from postsfilter.models import Post
 from postsfilter.query import PostsFilter
-from postsfilter.serializer import format_time, serialize_posts
+from postsfilter.serializer import serialize_posts
 from postsfilter_workflows import audience
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.items import encode
 from postsfilter_workflows.nodes.base import Json
-from postsfilter_workflows.nodes.reading import remember_posts, remember_searched_text
+from postsfilter_workflows.nodes.reading import data_ends, remember_posts, remember_searched_text
 
 _BATCH_SIZE = 100
 # What an item takes besides its post, with the fields that say it was cut.
@@ -58,13 +57,19 @@ class Gathered:
 
     def summary(self, found: PostsFilter, is_only_list: bool) -> Json:
         matched = None if self.reason else len(self.results)
-        if self.reason and is_only_list:
-            # A total must not count posts for a narrower audience than those that were given.
-            beyond = audience.sources_of_posts(found.search()) - self.context.sources - self.context.own_sources
-            matched = None if audience.restrictions(beyond) else found.count()
-        as_of = found.guardian.access.forum.as_of
-        data_ends = format_time(as_of) if as_of and as_of < self.context.now - timedelta(days=1) else None
-        return {"returned": len(self.results), "bytes": self.size, "matched": matched, "data_ends": data_ends}
+        if self.reason and is_only_list and not self._would_count_more_private(found):
+            matched = found.count()
+        ends = data_ends(self.context, found.guardian)
+        return {"returned": len(self.results), "bytes": self.size, "matched": matched, "data_ends": ends}
+
+    def _would_count_more_private(self, found: PostsFilter) -> bool:
+        """A total must not count posts for a narrower audience than those that were given."""
+        known = self.context.sources | self.context.own_sources
+        # The second test reads every match, which the first spares an actor who sees nothing more private.
+        return bool(
+            audience.restrictions(audience.sources_within_reach(found.guardian) - known)
+            and audience.restrictions(audience.sources_of_posts(found.search()) - known)
+        )
 
     def items(self) -> Iterator[Json]:
         cut: Json = {}

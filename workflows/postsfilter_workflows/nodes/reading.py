@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 
 from django.db.models import Q
 
@@ -16,7 +17,7 @@ from postsfilter.language.tree import EVERYTHING, Node, Not, Term
 from postsfilter.models import Forum, Post
 from postsfilter.query import PostsFilter
 from postsfilter.resolver import UnknownName
-from postsfilter.serializer import serialize_posts
+from postsfilter.serializer import format_time, serialize_posts
 from postsfilter.text.search import TextMatches
 from postsfilter_workflows import audience
 from postsfilter_workflows.context import Context
@@ -132,6 +133,12 @@ def _exists(unknown: UnknownName) -> bool:
     return not PostsFilter(term(unknown.key, unknown.name), Guardian.for_username("system")).warnings
 
 
+def data_ends(context: Context, guardian: Guardian) -> str | None:
+    """Where the last import ends, if that is more than a day before the run."""
+    as_of = guardian.access.forum.as_of
+    return format_time(as_of) if as_of and as_of < context.now - timedelta(days=1) else None
+
+
 def post_as_json(context: Context, post: Post, guardian: Guardian, **options: bool) -> Json:
     remember_posts(context, [post], guardian)
     for serialized in serialize_posts([post], guardian, **options):
@@ -144,10 +151,12 @@ def remember_posts(context: Context, posts: list[Post], guardian: Guardian) -> N
     context.remember(audience.sources_of_tags(guardian, {post.topic_id for post in posts}))
 
 
-def remember_searched_text(context: Context, found: PostsFilter, topic_ids: set[int]) -> None:
-    """topic_keywords can pick an open post for the words of a whisper beside it."""
+def remember_searched_text(context: Context, found: PostsFilter, topic_ids: set[int] | None = None) -> None:
+    """topic_keywords can pick an open post for the words of a whisper beside it. By default, for every match."""
     for literal in literals(found.resolution.tree):
         if isinstance(literal.condition, TopicHasText):
+            if topic_ids is None:
+                topic_ids = set(found.search().order_by().values_list("topic_id", flat=True))
             private = found.guardian.posts().filter(
                 Q(whisper=True) | Q(hidden=True), TextMatches(literal.condition.phrases)
             )
