@@ -72,10 +72,15 @@ def stats(found: PostsFilter) -> Stats:
             for tag_id, name, count in _top_named(tallies.tags, found.guardian.tags())
         ],
         authors=[
-            Facet(member_id, name, count, _narrowed(found, term("username", "@" * name.startswith("@") + name), count))
+            Facet(member_id, name, count, _narrowed(found, by_author(name), count))
             for member_id, name, count in _top_named(tallies.authors, found.guardian.members())
         ],
     )
+
+
+def by_author(username: str) -> Query:
+    """The language takes one leading @ off a name, so a name that begins with one needs a second."""
+    return term("username", "@" * username.startswith("@") + username)
 
 
 def _span(found: PostsFilter) -> tuple[datetime, datetime] | None:

@@ -1,13 +1,11 @@
 """The template "Weekly AI post report"."""
 
-from typing import Any
-
 from postsfilter import conf
-from postsfilter_reports.nodes.report import SIGNATURE
-from postsfilter_workflows.definition import Definition, read_definition
-from postsfilter_workflows.gallery import NOT_OUR_REPORTS, Template
-from postsfilter_workflows.nodes.reading import widest_actor
+from postsfilter_workflows.building import Json, node
+from postsfilter_workflows.definition import Definition
+from postsfilter_workflows.gallery import CLOSING_LINE, NOT_OUR_REPORTS, Template
 
+# The admin's to edit. It runs in the sandbox, which cannot import `formatter`.
 _CORPUS = """\
 # One item for each chunk of about this many characters.
 CHUNK = {chunk}
@@ -41,36 +39,24 @@ _RAW = (
     "{{ json.text }}\n\n---\n\n"
     "From {{ nodes.Posts.summary.returned }} of {{ nodes.Posts.summary.matched or 'more' }} posts. "
     "{{ 'The data ends on ' + nodes.Posts.summary.data_ends[:10] + '. ' if nodes.Posts.summary.data_ends else '' }}"
-) + SIGNATURE
+) + CLOSING_LINE
 
 
-def _agent(name: str, instructions: str, prompt: str) -> dict[str, Any]:
+def _agent(name: str, instructions: str, prompt: str) -> Json:
     parameters = {"instructions": instructions, "prompt": prompt}
-    return {"name": name, "type": "action:ai_agent", "parameters": parameters, "timeout_seconds": 1_800, "retries": 1}
+    return node(name, "action:ai_agent", parameters, timeout_seconds=1_800, retries=1)
 
 
 class _Weekly(Template):
     def build(self, category: str = "") -> Definition:
-        listing = {"operation": "list", "actor_username": widest_actor(), **self.listing}
         code = _CORPUS.format(chunk=int(conf.number("POSTSFILTER_LLM_CONTEXT_TOKENS") * 1.5))
-        topic = {"operation": "create", "title": self.title, "raw": _RAW, "category": category}
-        nodes = [
-            {"name": "Every Monday", "type": "trigger:schedule", "parameters": {"cron": "0 9 * * mon"}},
-            {"name": "Refresh", "type": "action:refresh_forum", "timeout_seconds": 3_600, "retries": 2},
-            {"name": "Posts", "type": "action:post", "parameters": listing},
-            {"name": "Corpus", "type": "action:code", "parameters": {"code": code}},
-            *(_agent(name, instructions, "{{ json.corpus }}") for name, instructions in _ANALYSTS.items()),
-            {"name": "Merge", "type": "action:merge"},
+        stages: list[Json | list[Json]] = [
+            node("Corpus", "action:code", {"code": code}),
+            [_agent(name, instructions, "{{ json.corpus }}") for name, instructions in _ANALYSTS.items()],
+            node("Merge", "action:merge"),
             _agent("Synthesize", _SYNTHESIS, "{{ '\\n\\n'.join([each.json.text for each in items]) }}"),
-            {"name": "Publish", "type": "action:topic", "parameters": topic},
         ]
-        links = [("Every Monday", "Refresh"), ("Refresh", "Posts"), ("Posts", "Corpus")]
-        links += [link for name in _ANALYSTS for link in (("Corpus", name), (name, "Merge"))]
-        links += [("Merge", "Synthesize"), ("Synthesize", "Publish")]
-        about = {"name": self.name, "description": self.description, "timezone": str(conf.time_zone())}
-        return read_definition(
-            {"format": 1, **about, "nodes": nodes, "connections": [{"from": a, "to": b} for a, b in links]}
-        )
+        return self.around(stages, _RAW, category)
 
 
 WEEKLY = _Weekly(
@@ -80,7 +66,6 @@ WEEKLY = _Weekly(
     "Weekly AI post report, {{ run.date }}",
     {
         "created_after": "7 days ago",
-        "created_before": "@now",
         "order": "latest",
         "max_results": 200,
         "memory_cap_mb": 50,

@@ -8,11 +8,15 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from postsfilter.categories import CategoryTree
 from postsfilter.errors import Conflict, NotFound
+from postsfilter.exclusions import excluded_ids
 from postsfilter.serializer import format_time
 from postsfilter_workflows.checking import check
 from postsfilter_workflows.definition import Definition, read_definition
 from postsfilter_workflows.models import UNFINISHED, NodeRun, Run, Status, Workflow
+
+WITHHELD = "This run used a category that has since been excluded, so what it gave is not shown."
 
 
 def start(definition: Definition, cause: str = Run.Cause.MANUAL, now: datetime | None = None, **fields: Any) -> Run:
@@ -67,6 +71,14 @@ def retry(run_id: int) -> Run:
         run.status, run.error, run.finished_at, run.attempt = Status.QUEUED, "", None, run.attempt + 1
         run.save()
     return run
+
+
+def is_withheld(run: Run) -> bool:
+    """POSTSFILTER_EXCLUDED_CATEGORIES holds for admins too, and so for the copies that a run has kept."""
+    tree = CategoryTree.load()
+    excluded = [["category", each] for each in tree.with_descendants(excluded_ids(tree))]
+    used = run.nodes.values_list("sources", flat=True)
+    return bool(excluded) and any(source in excluded for sources in used for source in sources)
 
 
 def describe(run: Run) -> dict[str, Any]:

@@ -7,23 +7,25 @@ from django.db.models import Sum
 
 from postsfilter.language import Query, all_of, parse, term
 from postsfilter.language.dates import parse_date
+from postsfilter.language.problems import quote
 from postsfilter.models import Post
 from postsfilter.query import PostsFilter
 from postsfilter.registry import registry
-from postsfilter.stats import stats
+from postsfilter.resolver import UnknownName
+from postsfilter.sql import among
+from postsfilter.stats import by_author, stats
 from postsfilter.time_limit import time_limit
 from postsfilter_reports import formatter
 from postsfilter_reports.asking import Asker, foresee_audience
 from postsfilter_reports.nodes import ReadingForModel, trusted
 from postsfilter_workflows import audience
-from postsfilter_workflows.gallery import NOT_OUR_REPORTS
+from postsfilter_workflows.gallery import CLOSING_LINE, NOT_OUR_REPORTS
 from postsfilter_workflows.nodes import Context, NodeError, NodeType, parameter
 from postsfilter_workflows.nodes.base import Json, Names
-from postsfilter_workflows.nodes.reading import remember_posts, remember_searched_text
+from postsfilter_workflows.nodes.reading import data_ends, remember_posts, remember_searched_text
 from postsfilter_workflows.templating import escape_markdown
 
 DEFAULT_INSTRUCTIONS = "Summarise the period for the forum's community manager: the main themes, problems and praise."
-SIGNATURE = "Made by a PostsFilter workflow."
 
 _TOP_AUTHORS = 5
 _LISTS = ("categories", "exclude_categories", "tags", "exclude_tags")
@@ -68,49 +70,49 @@ class Report(ReadingForModel):
                 self.search(context, scope & term("after", since) & term("before", until))
                 for since, until in ((start, context.now), (earlier, start))
             )
-            if not now.count() and not self.include_empty:
+            count, caveats = now.count(), _caveats(context, now)
+            if not count and not self.include_empty:
+                for unknown in _sought_in_vain(now):
+                    raise NodeError(
+                        f"No post was found, and the {unknown.kind} {quote(unknown.name)} is gone, renamed or hidden"
+                        f" from {now.guardian}. Change what the report asks for."
+                    )
                 context.log("The period has no posts, so there is no report.")
                 return
-            figures = self._figures(context, now, before)
+            figures = self._figures(context, now, before, count)
             rows, marks = self._sample(context, now, priority)
             threads = formatter.threads(rows, now.guardian, self.tokens_per_post, marks)
         foresee_audience(context)
         account = "(Dry run: no model was called.)" if rows else "Nothing was posted in this period."
         post_urls = [row.url for row in rows]
         if rows and not context.dry_run:
-            asker, instructions = (
-                Asker(context, self.model),
-                f"{self.instructions}\nAnswer in Markdown. Do not repeat the figures: they are published too.",
+            asker = Asker(context, self.model)
+            instructions = (
+                f"{self.instructions}\nAnswer in Markdown. Do not repeat the figures: they are published too."
             )
             batches = formatter.batches([formatter.Thread("## Figures", [figures]), *threads], asker.room(instructions))
             account = trusted(context, asker.in_rounds(instructions, batches), post_urls)
             asker.log_usage()
-        footer = f"From {len(rows):,} of {now.count():,} posts. {SIGNATURE}"
+        footer = " ".join([*caveats, f"From {len(rows):,} of {count:,} posts.", CLOSING_LINE])
         preview = {"context": "\n\n".join([figures, *map(str, threads)])} if context.dry_run else {}
         yield {"text": f"{figures}\n\n{account}\n\n---\n\n{footer}", **preview, "post_urls": post_urls}
 
-    def _figures(self, context: Context, now: PostsFilter, before: PostsFilter) -> str:
+    def _figures(self, context: Context, now: PostsFilter, before: PostsFilter, count: int) -> str:
         def narrowed(found: PostsFilter, narrowing: Query) -> int:
             return self.search(context, found.query & narrowing).count()
 
         for found in (now, before):
             context.remember(audience.sources_of_posts(found.search()))
-            remember_searched_text(context, found, set(found.search().values_list("topic_id", flat=True)))
+            remember_searched_text(context, found)
         first = term("post_type", "first")
         rows = [
-            ("New posts", now.count(), before.count()),
+            ("New posts", count, before.count()),
             ("New topics", narrowed(now, first), narrowed(before, first)),
         ]
         for author in stats(now).authors[:_TOP_AUTHORS]:
             name = escape_markdown(author.name).replace("@", "@\u200b")
-            rows.append(
-                (
-                    f"Posts by {name}",
-                    author.count,
-                    narrowed(before, term("username", "@" * author.name.startswith("@") + author.name)),
-                )
-            )
-        lines = (f"| {name} | {count:,} | {earlier:,} |" for name, count, earlier in rows)
+            rows.append((f"Posts by {name}", author.count, narrowed(before, by_author(author.name))))
+        lines = (f"| {name} | {latest:,} | {earlier:,} |" for name, latest, earlier in rows)
         return "\n".join([f"| | Last {self.period} | The period before |", "|---|---:|---:|", *lines])
 
     def _sample(self, context: Context, now: PostsFilter, priority: Query | None) -> tuple[list[Post], dict[int, str]]:
@@ -131,14 +133,28 @@ class Report(ReadingForModel):
             topic_id: f" | {count} likes | latest post: {latest_ids[topic_id]}" for topic_id, count in likes.items()
         }
         if registry.find_filter("solved", now.guardian):
-            solved = set(
-                self.search(context, now.query & term("solved", "yes")).search().values_list("topic_id", flat=True)
-            )
+            answered = self.search(context, now.query & term("solved", "yes")).search()
+            solved = set(answered.filter(among("topic_id", likes)).order_by().values_list("topic_id", flat=True))
             marks = {
                 topic_id: f"{mark} | solved: {'yes' if topic_id in solved else 'no'}"
                 for topic_id, mark in marks.items()
             }
         return rows, marks
+
+
+def _sought_in_vain(found: PostsFilter) -> list[UnknownName]:
+    return [unknown for unknown in found.resolution.unknown if not unknown.is_excluded]
+
+
+def _caveats(context: Context, found: PostsFilter) -> list[str]:
+    """Why the figures may be too low. They name nothing: the name may be private by now."""
+    caveats = []
+    if ends := data_ends(context, found.guardian):
+        caveats.append(f"The forum's data ends on {ends[:10]}, so later posts are missing here.")
+        context.warn(caveats[-1])
+    if _sought_in_vain(found):
+        caveats.append("Something that this report asks for by name was not found, so posts may be missing here.")
+    return [f"**{caveat}**" for caveat in caveats]
 
 
 NODE_TYPE = NodeType("action:report", "AI report", "Has a language model sum up a period, beside its figures.", Report)

@@ -8,11 +8,11 @@ from postsfilter.api.shapes import INTEGER, TEXT, record
 from postsfilter.errors import PostsFilterError
 from postsfilter.language import InvalidFilter
 from postsfilter.time_limit import time_limit
+from postsfilter_workflows import building, runs
 from postsfilter_workflows.api import shapes
 from postsfilter_workflows.api.base import AdminView
 from postsfilter_workflows.checking import zone_of
 from postsfilter_workflows.choices import choices
-from postsfilter_workflows.definition import read_definition
 from postsfilter_workflows.items import read_items
 from postsfilter_workflows.models import NodeRun, Workflow
 from postsfilter_workflows.previews import preview
@@ -27,9 +27,7 @@ class Preview(AdminView):
     def post(self, request: Request) -> Response:
         """A node that is not yet right is no fault of the request: the answer then has `error`."""
         body = self.body(shapes.OneNode)
-        definition = read_definition(
-            {"format": 1, "name": "Preview", "timezone": body["timezone"], "nodes": [body["node"]]}
-        )
+        definition = building.workflow("Preview", body["node"], timezone=body["timezone"])
         try:
             with time_limit():
                 return Response(preview(definition.nodes[0], zone_of(definition), body["quick"]))
@@ -56,4 +54,6 @@ class Samples(AdminView):
         workflow = self.row(Workflow.objects.all(), id)
         with_items = NodeRun.objects.filter(run__workflow=workflow, chunks__isnull=False).order_by("-id")
         rows = (with_items.filter(name=node["name"]).first() for node in workflow.draft["nodes"])
-        return Response({row.name: next(read_items(row))["json"] for row in rows if row})
+        return Response(
+            {row.name: next(read_items(row))["json"] for row in rows if row and not runs.is_withheld(row.run)}
+        )

@@ -5,6 +5,7 @@ from rest_framework.response import Response
 
 from postsfilter.api.base import path_id
 from postsfilter.api.openapi import operation
+from postsfilter.errors import NotAllowed
 from postsfilter_workflows import runs
 from postsfilter_workflows.api import shapes
 from postsfilter_workflows.api.base import AdminView
@@ -37,7 +38,7 @@ class RunList(AdminView):
 
     @operation("list_runs", "List runs, the latest first", _TAGS, responses={200: shapes.listed(shapes.RUN)})
     def get(self, request: Request) -> Response:
-        lookups = {"workflow": "workflow_id", "status": "status", "before": "id__lt"}
+        lookups = {"workflow_id": "workflow_id", "status": "status", "before_id": "id__lt"}
         found = Run.objects.filter(
             **{lookup: self.given[name] for name, lookup in lookups.items() if name in self.given}
         )
@@ -58,6 +59,8 @@ class Items(AdminView):
         row = self.row(Run.objects.all(), id).nodes.filter(name=self.given["node"]).first()
         if row is None:
             raise self.guardian.not_found("node", self.given["node"])
+        if runs.is_withheld(row.run):
+            raise NotAllowed(runs.WITHHELD)
         return Response({"results": list(islice(read_items(row, offset=self.given["offset"]), self.given["limit"]))})
 
 

@@ -97,9 +97,9 @@ class _Paging(Parameters):
 
 
 class RunParameters(_Paging):
-    workflow = serializers.IntegerField(required=False, min_value=0, max_value=MAX_INTEGER)
+    workflow_id = serializers.IntegerField(required=False, min_value=0, max_value=MAX_INTEGER)
     status = serializers.ChoiceField(Status.values, required=False)
-    before = serializers.IntegerField(required=False, min_value=0, max_value=MAX_INTEGER, help_text="A run's id.")
+    before_id = serializers.IntegerField(required=False, min_value=0, max_value=MAX_INTEGER, help_text="A run's id.")
 
 
 class ItemParameters(_Paging):

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from importlib.resources import files
-from itertools import pairwise
-from typing import Any
 
-from postsfilter import conf
-from postsfilter_workflows.definition import Definition, read_definition
+from postsfilter_workflows.building import Json, node, scheduled_start, workflow
+from postsfilter_workflows.definition import Definition
 from postsfilter_workflows.nodes.reading import widest_actor
+
+CLOSING_LINE = "Made by a PostsFilter workflow."
+# Else each report would list the one before.
+NOT_OUR_REPORTS = f'-keywords:"{CLOSING_LINE.removesuffix(".")}"'
 
 
 @dataclass(frozen=True)
@@ -18,31 +20,26 @@ class Template:
     name: str
     description: str
     title: str
-    listing: dict[str, Any]
+    listing: Json
 
     def build(self, category: str = "") -> Definition:
         text = "".join(files(__name__).joinpath(f"{name}.md").read_text("utf-8") for name in (self.key, "caveats"))
-        listing = {
-            "operation": "list",
-            "actor_username": widest_actor(),
-            "created_before": "@now",
-            "include_raw": False,
-        }
-        topic = {"operation": "create", "title": self.title, "raw": "{{ json.text }}", "category": category}
-        nodes: list[dict[str, Any]] = [
-            {"name": "Every Monday", "type": "trigger:schedule", "parameters": {"cron": "0 9 * * mon"}},
-            {"name": "Refresh", "type": "action:refresh_forum", "timeout_seconds": 3_600, "retries": 2},
-            {"name": "Posts", "type": "action:post", "parameters": listing | self.listing},
-            {"name": "Report", "type": "action:template", "parameters": {"template": text}},
-            {"name": "Publish", "type": "action:topic", "parameters": topic},
-        ]
-        connections = [{"from": first["name"], "to": second["name"]} for first, second in pairwise(nodes)]
-        about = {"name": self.name, "description": self.description, "timezone": str(conf.time_zone())}
-        return read_definition({"format": 1, **about, "nodes": nodes, "connections": connections})
+        report = node("Report", "action:template", {"template": f"{text}{CLOSING_LINE}\n"})
+        return self.around([report], "{{ json.text }}", category)
 
+    def around(self, stages: list[Json | list[Json]], raw: str, category: str) -> Definition:
+        """The workflow, with these stages between its list and its topic."""
+        listing = {"operation": "list", "actor_username": widest_actor(), "created_before": "@now", **self.listing}
+        topic = {"operation": "create", "title": self.title, "raw": raw, "category": category}
+        return workflow(
+            self.name,
+            *scheduled_start("Every Monday", "0 9 * * mon"),
+            node("Posts", "action:post", listing),
+            *stages,
+            node("Publish", "action:topic", topic),
+            description=self.description,
+        )
 
-# Else each report would list the one before.
-NOT_OUR_REPORTS = '-keywords:"made by a PostsFilter workflow"'
 
 TEMPLATES = {
     template.key: template
@@ -52,7 +49,7 @@ TEMPLATES = {
             "Weekly digest",
             "Every Monday, posts the week's most liked posts and its new topics.",
             "Weekly digest, {{ run.date }}",
-            {"created_after": "7 days ago", "order": "likes", "query": NOT_OUR_REPORTS},
+            {"created_after": "7 days ago", "order": "likes", "include_raw": False, "query": NOT_OUR_REPORTS},
         ),
         Template(
             "unanswered_questions",
@@ -64,6 +61,7 @@ TEMPLATES = {
                 "post_type": "first",
                 "status": ["noreplies"],
                 "order": "oldest",
+                "include_raw": False,
                 "query": f"status:open {NOT_OUR_REPORTS}",
             },
         ),

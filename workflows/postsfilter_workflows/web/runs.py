@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 from urllib.parse import urlencode
@@ -10,6 +11,9 @@ from django.http import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from postsfilter import markup, posting
+from postsfilter.api.base import path_id
+from postsfilter.html_cost import TooComplex
 from postsfilter.web.pages import Visit
 from postsfilter_workflows import runs
 from postsfilter_workflows.expressions import as_text
@@ -20,6 +24,7 @@ from postsfilter_workflows.web import admin_page
 _ITEMS_SHOWN = 20
 _MOST_COLUMNS = 30
 _JSON_CHARACTERS = 200_000
+_COOKED_CHARACTERS = 20_000
 
 
 @admin_page("GET", "POST")
@@ -28,19 +33,31 @@ def run_detail(visit: Visit, run_id: int) -> HttpResponseBase:
     if visit.request.method == "POST":
         if "cancel" in visit.request.POST:
             runs.cancel(run)
+        elif "delete_post" in visit.request.POST:
+            posting.delete_post(visit.caller, path_id(visit.request.POST["delete_post"]))
+            return redirect("postsfilter_workflows:list")
         else:
             runs.retry(run.pk)
         return redirect("postsfilter_workflows:run", run.pk)
     chosen, offset = visit.request.GET.get("node"), visit.request.GET.get("offset", "")
     start = int(offset) if offset.isdecimal() and len(offset) < 10 else 0
+    is_withheld = runs.is_withheld(run)
     nodes = [
-        _shown(row, start if row.name == chosen else 0) | {"is_open": row.name == chosen} for row in runs.node_runs(run)
+        {"row": row, "count": sum(row.outputs.values()), "is_open": row.name == chosen}
+        | ({} if is_withheld else _items(row, start if row.name == chosen else 0))
+        for row in runs.node_runs(run)
     ]
-    context = {"section": "workflows", "run": run, "nodes": nodes, "is_unfinished": run.status in UNFINISHED}
+    context = {
+        "section": "workflows",
+        "run": run,
+        "nodes": nodes,
+        "is_unfinished": run.status in UNFINISHED,
+        "withheld": is_withheld and runs.WITHHELD,
+    }
     return visit.render("workflows/run", context)
 
 
-def _shown(row: NodeRun, offset: int) -> dict[str, Any]:
+def _items(row: NodeRun, offset: int) -> dict[str, Any]:
     count = sum(row.outputs.values())
     items = list(islice(read_items(row, offset=offset), _ITEMS_SHOWN)) if count else []
     cells = [dict(_cells(item["json"])) for item in items]
@@ -48,9 +65,8 @@ def _shown(row: NodeRun, offset: int) -> dict[str, Any]:
     made = (item["json"]["post"] for item in items if item["json"].get("delivered_to") and not row.run.dry_run)
     text = json.dumps(items, indent=2, ensure_ascii=False)
     return {
-        "row": row,
-        "count": count,
         "span": f", {offset + 1:,} to {offset + len(items):,}" * (count > len(items)),
+        "cooked": _cooked(items[0]["json"].get("text")) if count == len(items) == 1 else "",
         "columns": columns,
         "table": [[each.get(name, "") for name in columns] for each in cells],
         "json": text[:_JSON_CHARACTERS] + "\n…" * (len(text) > _JSON_CHARACTERS),
@@ -58,6 +74,14 @@ def _shown(row: NodeRun, offset: int) -> dict[str, Any]:
         "earlier": offset and "?" + urlencode({"node": row.name, "offset": max(offset - _ITEMS_SHOWN, 0)}),
         "later": offset + _ITEMS_SHOWN < count and "?" + urlencode({"node": row.name, "offset": offset + _ITEMS_SHOWN}),
     }
+
+
+def _cooked(text: object) -> str:
+    """A report as its readers would see it."""
+    if isinstance(text, str):
+        with suppress(TooComplex):
+            return markup.cook(text[:_COOKED_CHARACTERS] + " …" * (len(text) > _COOKED_CHARACTERS))
+    return ""
 
 
 def _link(post: dict[str, Any]) -> str | None:

@@ -7,14 +7,16 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.text import slugify
 
-from postsfilter import conf
 from postsfilter.errors import InvalidInput
 from postsfilter.inputs import MAX_BODY_BYTES
 from postsfilter.web.pages import Visit
-from postsfilter_workflows import gallery, library
+from postsfilter_workflows import building, gallery, library
 from postsfilter_workflows.definition import Definition, read_content, read_definition
+from postsfilter_workflows.exposure import exposures
 from postsfilter_workflows.models import Run, Status, Workflow
 from postsfilter_workflows.web import admin_page
+
+_UNTITLED = "Untitled workflow"
 
 
 @admin_page("GET", "POST")
@@ -53,6 +55,7 @@ def _list(visit: Visit, error: str = "") -> HttpResponseBase:
         "section": "workflows",
         "error": error,
         "workflows": Workflow.objects.order_by("key"),
+        "exposures": list(exposures(visit.caller)),
         "troubled": unwatched[:10],
         "runs": latest[:10],
         "templates": gallery.TEMPLATES.values(),
@@ -67,17 +70,14 @@ def _asked_for(visit: Visit) -> Definition:
         return read_content(file.read(MAX_BODY_BYTES + 1), str(file.name))
     if form.get("template") in gallery.TEMPLATES:
         return gallery.TEMPLATES[form["template"]].build(form.get("category", ""))
-    blank = {"format": 1, "name": "Untitled workflow", "timezone": str(conf.time_zone()), "nodes": []}
     if "query" not in form:
-        return read_definition(blank)
+        return building.workflow(_UNTITLED)
     # The list gives what the explorer showed: whispers too, and as the same actor.
     listing = {"operation": "list", "query": form["query"].replace("\r\n", "\n"), "post_type": "all"}
     listing |= {"actor_username": form["actor"]} if form.get("actor") else {}
-    nodes = [
-        {"name": "Manual", "type": "trigger:manual"},
-        {"name": "Posts", "type": "action:post", "parameters": listing},
-    ]
-    return read_definition(blank | {"nodes": nodes, "connections": [{"from": "Manual", "to": "Posts"}]})
+    return building.workflow(
+        _UNTITLED, building.node("Manual", "trigger:manual"), building.node("Posts", "action:post", listing)
+    )
 
 
 def _open_new(visit: Visit, definition: Definition) -> HttpResponseBase:
