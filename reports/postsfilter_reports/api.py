@@ -20,11 +20,6 @@ def _as_json(report: Report) -> dict[str, Any]:
     return {"id": report.pk, "workflow_id": report.workflow_id, **report.settings}
 
 
-def start_report(report: Report, preview: bool) -> Any:
-    definition, ties = runs.runnable(report.workflow)
-    return runs.start(definition, dry_run=preview, **ties)
-
-
 class ResearchList(AdminView):
     @operation("start_research", "Start research", _TAGS, request=bodies.ResearchBody, responses={202: OBJECT})
     def post(self, request: Request) -> Response:
@@ -78,6 +73,5 @@ class ReportDetail(AdminView):
 class ReportRuns(AdminView):
     @operation("run_report", "Run or preview it now", _TAGS, request=bodies.ReportRunBody, responses={202: RUN})
     def post(self, request: Request, id: str) -> Response:
-        return Response(
-            runs.describe(start_report(self.row(Report.objects.all(), id), **self.body(bodies.ReportRunBody))), 202
-        )
+        run = stored.start(self.row(Report.objects.all(), id), **self.body(bodies.ReportRunBody))
+        return Response(runs.describe(run), 202)

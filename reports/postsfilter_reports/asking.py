@@ -74,10 +74,10 @@ class Asker:
             return list(pool.map(in_own_thread, prompts))
 
     def log_usage(self) -> None:
+        used = self.context.summary
+        calls = f"{used['calls']:,} call{'s' * (used['calls'] != 1)}"
         self.context.log(
-            "{model}: {calls:,} calls, {input_tokens:,} tokens in and {output_tokens:,} out.".format(
-                **self.context.summary
-            )
+            f"{used['model']}: {calls}, {used['input_tokens']:,} tokens in and {used['output_tokens']:,} out."
         )
 
     def _call(self, instructions: str, prompt: str) -> str:

@@ -15,8 +15,9 @@ def _text(label: str, help_text: str = "") -> fields.CharField:
     return fields.CharField(label=label, help_text=help_text, required=False, max_length=1_000)
 
 
-def _names(label: str) -> fields.ListField:
-    return fields.ListField(label=label, child=fields.CharField(max_length=1_000), required=False, max_length=1_000)
+def _names(label: str, help_text: str = "") -> fields.ListField:
+    name = fields.CharField(max_length=1_000)
+    return fields.ListField(label=label, help_text=help_text, child=name, required=False, max_length=1_000)
 
 
 def _actor() -> fields.CharField:
@@ -26,7 +27,7 @@ def _actor() -> fields.CharField:
 class ResearchBody(Body):
     query = QueryText(default="")
     goals = fields.CharField(max_length=20_000)
-    actor = _actor()
+    actor_username = _actor()
     model = _text("Model")
     max_posts = fields.IntegerField(default=DEFAULT_POSTS, min_value=1, max_value=MAX_POSTS)
     dry_run = fields.BooleanField(default=False)
@@ -37,29 +38,29 @@ class QuestionBody(Body):
 
 
 class ReportRunBody(Body):
-    preview = fields.BooleanField(default=False, help_text="A dry run: it calls no model, and delivers nothing.")
+    dry_run = fields.BooleanField(default=False, help_text="A preview: it calls no model, and delivers nothing.")
 
 
 class ReportBody(Body):
     name = fields.CharField(max_length=100)
     cron = fields.CharField(
-        label="Schedule", default="0 9 * * mon", max_length=200, help_text="As cron: this is Mondays at 9."
+        label="Schedule", default="0 9 * * mon", max_length=200, help_text="As cron: 0 9 * * mon is Mondays at 9."
     )
-    timezone = _text("Time zone")
+    timezone = _text("Time zone", "Such as Europe/Paris. Without one, the site's.")
     period = fields.CharField(default="7 days", max_length=20, help_text="Such as 7 days or 1 month.")
-    categories = _names("Categories")
+    categories = _names("Categories", "By name, slug or id. An id survives a rename.")
     exclude_categories = _names("Exclude categories")
     tags = _names("Tags")
     exclude_tags = _names("Exclude tags")
     query = QueryText(required=False)
     actor_username = _actor()
-    priority_groups = _names("Priority groups")
-    sample_size = fields.IntegerField(default=200)
-    tokens_per_post = fields.IntegerField(default=100)
+    priority_groups = _names("Priority groups", "Their members' posts are read first.")
+    sample_size = fields.IntegerField(default=200, help_text="How many of the most liked posts the model reads.")
+    tokens_per_post = fields.IntegerField(default=100, help_text="A longer post loses its middle.")
     instructions = fields.CharField(default=DEFAULT_INSTRUCTIONS, max_length=20_000)
     model = _text("Model", "Without one, the default.")
-    deliver = fields.ChoiceField(list(DELIVERIES.items()), label="Deliver as", default="topic")
-    category = _text("The new topic's category")
+    deliver_as = fields.ChoiceField(list(DELIVERIES.items()), label="Deliver as", default="topic")
+    category = _text("The new topic's category", "Without one, everyone can read the topic.")
     topic_id = fields.IntegerField(label="The topic to reply in, by id", required=False)
     recipients = _names("E-mail recipients")
     include_empty = fields.BooleanField(label="Report on an empty period too", default=False)

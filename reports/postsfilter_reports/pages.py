@@ -4,20 +4,26 @@ from typing import Any
 
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
-from rest_framework import serializers
 
-from postsfilter import markup
-from postsfilter.errors import PostsFilterError
+from postsfilter import conf, markup
+from postsfilter.errors import InvalidParts, PostsFilterError
 from postsfilter.language import InvalidFilter
 from postsfilter.web.pages import Visit
 from postsfilter_reports import bodies, questions, research, stored
-from postsfilter_reports.api import start_report
+from postsfilter_reports import form as settings_form
 from postsfilter_reports.models import Report
 from postsfilter_workflows import library, runs
+from postsfilter_workflows.exposure import exposures
 from postsfilter_workflows.models import UNFINISHED
 from postsfilter_workflows.web import admin_page
 
-_KINDS = {serializers.BooleanField: "checkbox", serializers.ChoiceField: "select", serializers.ListField: "lines"}
+
+def _lacks_model() -> bool:
+    return not (conf.setting("POSTSFILTER_LLM_MODEL") or conf.setting("POSTSFILTER_LLM_MODELS"))
+
+
+def _flaws(report: Report) -> list[str]:
+    return list(map(settings_form.worded, stored.flaws(report)))
 
 
 @admin_page("GET", "POST")
@@ -26,6 +32,7 @@ def research_form(visit: Visit) -> HttpResponseBase:
     context: dict[str, Any] = {
         "section": "research",
         "form": form.dict(),
+        "lacks_model": _lacks_model(),
         "earlier": research.all_runs().order_by("-id")[:10],
     }
     try:
@@ -33,7 +40,7 @@ def research_form(visit: Visit) -> HttpResponseBase:
             suggested = context["suggested"] = questions.suggest_query(form.get("question", ""))
             context["form"] |= {"query": suggested["query"], "goals": form.get("goals") or form["question"]}
         elif form:
-            given = {name: form[name] for name in ("query", "goals", "actor", "max_posts") if form.get(name)}
+            given = {name: form[name] for name in ("query", "goals", "actor_username", "max_posts") if form.get(name)}
             run = research.start(**bodies.validated(bodies.ResearchBody, given | {"dry_run": "estimate" in form}))
             return redirect("postsfilter_reports:findings", run.pk)
     except (PostsFilterError, InvalidFilter) as error:
@@ -57,43 +64,42 @@ def findings(visit: Visit, run_id: int) -> HttpResponseBase:
 
 @admin_page("GET")
 def report_list(visit: Visit) -> HttpResponseBase:
-    return visit.render(
-        "reports/list",
-        {"section": "reports", "reports": Report.objects.select_related("workflow").order_by("workflow__key")},
-    )
+    reports = Report.objects.select_related("workflow__published").order_by("workflow__key")
+    context = {
+        "section": "reports",
+        "lacks_model": _lacks_model(),
+        "reports": {report: _flaws(report) for report in reports},
+        "exposures": list(exposures(visit.caller)),
+    }
+    return visit.render("reports/list", context)
 
 
 @admin_page("GET", "POST")
 def report_form(visit: Visit, report_id: int | None = None) -> HttpResponseBase:
     report = None if report_id is None else visit.caller.get(Report.objects.all(), report_id)
-    form, fields = visit.request.POST, bodies.ReportBody().fields
-    values, error = report.settings if report else {}, ""
+    form = visit.request.POST
+    values, errors = report.settings if report else {}, []
     if report and "delete" in form:
         library.delete(report.workflow_id)
         return redirect("postsfilter_reports:list")
     if form:
-        values = {name: form[name].strip() for name in map(str, fields) if form.get(name, "").strip()}
-        values |= {
-            name: [*filter(str.strip, text.splitlines())]
-            for name, text in values.items()
-            if _KINDS.get(type(fields[name])) == "lines"
-        }
+        values = settings_form.read(form)
         try:
             report = stored.save(bodies.validated(bodies.ReportBody, values), report, visit.request.user)
             if "preview" in form or "run" in form:
-                return redirect("postsfilter_workflows:run", start_report(report, "preview" in form).pk)
+                return redirect("postsfilter_workflows:run", stored.start(report, dry_run="preview" in form).pk)
             return redirect("postsfilter_reports:report", report.pk)
+        except InvalidParts as refusal:
+            errors = list(map(settings_form.worded, refusal.errors))
         except PostsFilterError as refusal:
-            error = str(refusal)
-    shown = [
-        {
-            "name": name,
-            "field": field,
-            "kind": _KINDS.get(type(field), name),
-            "value": values.get(name, "" if field.default is serializers.empty else field.default),
-        }
-        for name, field in fields.items()
-    ]
-    history = report.workflow.runs.order_by("-id")[:20] if report else ()
-    context = {"section": "reports", "report": report, "fields": shown, "error": error, "history": history}
-    return visit.render("reports/report", context, status=400 if error else 200)
+            errors = [str(refusal)]
+    context = {
+        "section": "reports",
+        "lacks_model": _lacks_model(),
+        "report": report,
+        "sections": settings_form.sections(values),
+        "errors": errors,
+        "flaws": _flaws(report) if report and not errors else (),
+        "history": report.workflow.runs.order_by("-id")[:20] if report else (),
+    }
+    return visit.render("reports/report", context, status=400 if errors else 200)

@@ -1,6 +1,7 @@
 """A question in plain words as a query, which is validated and shown, never run."""
 
 import json
+from dataclasses import asdict
 
 from django.utils import timezone
 
@@ -42,6 +43,6 @@ def suggest_query(question: str) -> dict[str, object]:
         query = answer.text.strip("` \n")
         found = PostsFilter(query, guardian)
         if not found.errors:
-            return {"query": query, "description": describe(found), "warnings": list(map(str, found.warnings))}
+            return {"query": query, "description": describe(found), "warnings": list(map(asdict, found.warnings))}
         prompt += f"\n\nYou answered {query[:300]}, which is wrong: {found.errors[0]} Try again."
     raise NodeError(f"The model did not give a valid query. Its last try was: {query[:300]}")

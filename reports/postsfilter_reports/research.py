@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from postsfilter import conf
+from django.db.models import QuerySet
+
 from postsfilter.errors import InvalidInput
 from postsfilter.guardian import Guardian
 from postsfilter.language import InvalidFilter
 from postsfilter.query import PostsFilter
 from postsfilter_reports import client
 from postsfilter_workflows import runs
-from postsfilter_workflows.definition import Definition, read_definition
+from postsfilter_workflows.building import node, workflow
+from postsfilter_workflows.definition import Definition
 from postsfilter_workflows.items import read_items
 from postsfilter_workflows.models import Run
 from postsfilter_workflows.nodes.reading import widest_actor
@@ -17,9 +19,9 @@ from postsfilter_workflows.nodes.reading import widest_actor
 NODE = "Research"
 
 
-def plan(query: str, goals: str, actor: str = "", dry_run: bool = False, **parameters: Any) -> Definition:
+def plan(query: str, goals: str, actor_username: str = "", dry_run: bool = False, **parameters: Any) -> Definition:
     """Mistakes are refused here, with PostsFilter's own messages, before a run is stored."""
-    if errors := PostsFilter(query, Guardian.for_username(actor or widest_actor())).errors:
+    if errors := PostsFilter(query, Guardian.for_username(actor_username or widest_actor())).errors:
         raise InvalidFilter(errors)
     if not goals.strip():
         raise InvalidInput("Research needs goals: say what to find out.")
@@ -27,27 +29,22 @@ def plan(query: str, goals: str, actor: str = "", dry_run: bool = False, **param
         raise InvalidInput("A query for research cannot hold {{.")
     if not dry_run:
         client.find_model(parameters.get("model") or "")
-    given = {"query": query, "goals": goals, "actor_username": actor, **parameters}
-    nodes = [
-        {"name": "Start", "type": "trigger:manual"},
-        {"name": NODE, "type": "action:research", "parameters": given, "timeout_seconds": 7_200},
-    ]
-    connections = [{"from": "Start", "to": NODE}]
-    return read_definition(
-        {"format": 1, "name": NODE, "timezone": str(conf.time_zone()), "nodes": nodes, "connections": connections}
-    )
+    given = {"query": query, "goals": goals, "actor_username": actor_username, **parameters}
+    return workflow(NODE, node("Start", "trigger:manual"), node(NODE, "action:research", given, timeout_seconds=7_200))
 
 
 def start(dry_run: bool = False, **asked: Any) -> Run:
     return runs.start(plan(dry_run=dry_run, **asked), dry_run=dry_run)
 
 
-def all_runs() -> Any:
+def all_runs() -> QuerySet[Run]:
     return Run.objects.filter(workflow=None, definition__name=NODE, definition__nodes__1__type="action:research")
 
 
 def describe(run: Run) -> dict[str, Any]:
     row = runs.node_runs(run)[1]
-    result = next(read_items(row), {}).get("json") if row.pk else None
+    is_withheld = runs.is_withheld(run)
+    result = next(read_items(row), {}).get("json") if row.pk and not is_withheld else None
+    warnings = row.warnings + [runs.WITHHELD] * is_withheld
     asked = run.definition["nodes"][1]["parameters"]
-    return runs.describe(run) | {"asked": asked, "usage": row.summary, "warnings": row.warnings, "result": result}
+    return runs.describe(run) | {"asked": asked, "usage": row.summary, "warnings": warnings, "result": result}

@@ -172,7 +172,7 @@ def test_a_stored_report(model):
         len(ids(f"{scope} {window}", "mod"))
         for window in ("after:1 month ago before:@now", "after:2 months ago before:1 month ago")
     ]
-    preview = run_now(report, preview=True).jsons["Report"][0]["context"]
+    preview = run_now(report, dry_run=True).jsons["Report"][0]["context"]
     assert (f"| New posts | {counts[0]} | {counts[1]} |" in preview, "solved: " in preview, server.requests) == (
         True,
         True,

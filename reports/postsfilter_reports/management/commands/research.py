@@ -18,7 +18,9 @@ class Command(run_workflow.Command):
         parser.__class__ = QueryParser
         parser.add_argument("query")
         parser.add_argument("--goals", required=True, metavar="TEXT", help="What to find out.")
-        parser.add_argument("--as", dest="actor", default="", metavar="NAME", help="Default: what everyone may see.")
+        parser.add_argument(
+            "--as", dest="actor_username", default="", metavar="NAME", help="Default: what everyone may see."
+        )
         parser.add_argument(
             "--max-posts", type=int, default=DEFAULT_POSTS, metavar="N", help=f"Default: {DEFAULT_POSTS}."
         )
@@ -28,7 +30,10 @@ class Command(run_workflow.Command):
     def handle(self, **options: Any) -> None:
         try:
             definition = research.plan(
-                **{name: options[name] for name in ("query", "goals", "actor", "max_posts", "model", "dry_run")}
+                **{
+                    name: options[name]
+                    for name in ("query", "goals", "actor_username", "max_posts", "model", "dry_run")
+                }
             )
         except InvalidFilter as invalid:
             raise CommandError(
