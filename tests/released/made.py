@@ -48,7 +48,7 @@ def make_one_of_each():
     posting.tag_topic(guardian, imported.topic, add=["made-here"])
     create_saved_filter(guardian, "triage", "tag:bug keywords:wombats", shared=True)
     library.publish(library.create(read_definition(WORKFLOW), login).pk)
-    report = {"name": "Leap day", "cron": "0 9 29 2 *", "deliver": "email", "recipients": ["team@example.org"]}
+    report = {"name": "Leap day", "cron": "0 9 29 2 *", "deliver_as": "email", "recipients": ["team@example.org"]}
     stored.save(report, owner=login)
 
 
