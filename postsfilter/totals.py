@@ -12,6 +12,7 @@ from postsfilter.time_limit import QueryTimeout, time_limit
 MANY = 10_000
 SMALL_FORUM = 5_000
 SHORT_SECONDS = 0.06
+PAGE_SECONDS = 0.06
 
 Result = TypeVar("Result")
 
@@ -45,23 +46,18 @@ class Haste:
 
     def attempt(self, read: Callable[[], Result], share: float = 1) -> Result | None:
         """None if it takes more than that share of the time that is left."""
-        if self._deadline is None:
-            return read()
-        seconds = (self._deadline - time.monotonic()) * share
-        if seconds <= 0:
-            return None
-        try:
-            with time_limit(seconds):
-                return read()
-        except QueryTimeout:
-            return None
+        return read() if self._deadline is None else _within((self._deadline - time.monotonic()) * share, read)
+
+    def page(self, found: PostsFilter, size: int) -> Page | None:
+        """None if even the first posts take long."""
+        return _within(PAGE_SECONDS, lambda: found.page(size)) if self.is_pressing else found.page(size)
 
     def total(self, found: PostsFilter, known: Total) -> Total:
         """The best that can be said in time. `known` is what is certain already."""
         if known.is_exact:
             return known
         if self.is_pressing and found.limit is None and not found.offset:
-            bounded = self.attempt(lambda: _bounded_count(found), share=2 / 3)
+            bounded = self.attempt(found.varied(limit=MANY + 1).count, share=2 / 3)
             if bounded is not None and bounded <= MANY:
                 return Total(bounded)
             if bounded is not None:
@@ -70,10 +66,16 @@ class Haste:
         return known if exact is None else Total(exact)
 
 
+def _within(seconds: float, read: Callable[[], Result]) -> Result | None:
+    if seconds <= 0:
+        return None
+    try:
+        with time_limit(seconds):
+            return read()
+    except QueryTimeout:
+        return None
+
+
 def _is_small_forum() -> bool:
     """Hidden posts take time too, so they count. This decides only how long to wait, never a figure."""
     return not Post.objects.all()[SMALL_FORUM:].exists()
-
-
-def _bounded_count(found: PostsFilter) -> int:
-    return found.varied(limit=MANY + 1).count()

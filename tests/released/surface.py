@@ -143,7 +143,7 @@ def _api():
             route = f"api {method.upper()} {path}"
             yield route
             names = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"]
-            are_filters = [name for name in names if name.removeprefix("exclude_") in filter_keys]
+            are_filters = [name for name in names if name.removeprefix("exclude_") in filter_keys and "q" in names]
             yield from (f"{route} ?{'every filter' if name in are_filters else name}" for name in names)
             yield from (f"{route} takes {name}" for name in bodies(operation.get("requestBody", {})))
             for status, answer in operation["responses"].items():

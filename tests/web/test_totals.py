@@ -22,6 +22,7 @@ FRAGMENTS = ["/totals/count/", "/totals/stats/"]
 def large(monkeypatch):
     monkeypatch.setattr(totals, "SMALL_FORUM", 0)
     monkeypatch.setattr(totals, "SHORT_SECONDS", 60)
+    monkeypatch.setattr(totals, "PAGE_SECONDS", 60)
 
 
 @pytest.fixture
@@ -145,6 +146,13 @@ def test_a_quick_preview_leaves_open_what_it_has_not_checked(no_time):
     assert (whole["matches"], whole["matches_exact"]) == (len(ids(whole["query"], "system")), True)
     assert whole["restricted"]
     assert preview(False, actor_username="anonymous")["restricted"] == []
+
+
+def test_a_quick_preview_does_not_wait_even_for_its_posts(large, endless, monkeypatch):
+    monkeypatch.setattr(totals, "PAGE_SECONDS", 0.05)
+    quick = preview(True, query=endless)
+    assert (quick["matches"], quick["matches_exact"], quick["count_exact"]) == (0, False, False)
+    assert (quick["restricted"], quick["posts"]) == (None, [])
 
 
 @pytest.mark.parametrize("query", ["", "tag:bug", "max_results:5", "max_results:40"])

@@ -14,6 +14,7 @@ expect.set_options(timeout=20_000)
 NO_TIME = """
 from postsfilter import totals
 totals.SMALL_FORUM = totals.SHORT_SECONDS = 0
+totals.PAGE_SECONDS = 60
 from postsfilter.site.urls import *
 """
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from postsfilter.description import describe
 from postsfilter.guardian import Guardian
-from postsfilter.language import all_of
+from postsfilter.language import InvalidFilter, all_of
 from postsfilter.query import Page, PostsFilter
 from postsfilter.serializer import format_time, serialize_posts
 from postsfilter.sql import among
@@ -22,10 +22,11 @@ from postsfilter_workflows.nodes.triggers import Schedule
 
 _SAMPLE_POSTS, _SHOWN_POSTS, _SHOWN_RUNS = 20, 3, 5
 _MOST_LISTED = 500
+_UNKNOWN = Total(0, is_exact=False)
 
 
 def preview(node: Node, zone: ZoneInfo, quick: bool = False) -> dict[str, Any]:
-    """A quick one may give lower bounds for its counts, and None for `restricted`."""
+    """A quick one may give lower bounds for its counts, no posts, and None for `restricted`."""
     operation = fixed_part(node)
     if isinstance(operation, Schedule) and bool(operation.cron) != bool(operation.interval):
         return {"next_runs": list(map(format_time, islice(operation.times_after(timezone.now(), zone), _SHOWN_RUNS)))}
@@ -43,10 +44,13 @@ def _of_list(operation: Selecting, zone: ZoneInfo, haste: Haste) -> dict[str, An
     guardian, query = Guardian.for_username(operation.actor_username).snapshot(), all_of(operation.queries().values())
     given = PostsFilter(query, guardian, timezone=zone, limit=operation.max_results, offset=operation.offset)
     every = given.varied()
-    sample, shape = given.page(_SAMPLE_POSTS), operation.shape()
-    by_id, posts = {row.pk: row for row in sample.posts}, serialize_posts(sample.posts, guardian, **shape.options)
+    if given.errors:
+        raise InvalidFilter(given.errors)
+    sample, shape = haste.page(given, _SAMPLE_POSTS), operation.shape()
+    by_id = {row.pk: row for row in sample.posts} if sample else {}
+    posts = serialize_posts(by_id.values(), guardian, **shape.options)
     sizes = [size_of(shape.make(post, by_id[post["id"]])) for post in posts]
-    matches, count = _totals(every, given, Total.shown_by(sample), haste)
+    matches, count = _totals(every, given, Total.shown_by(sample), haste) if sample else (_UNKNOWN, _UNKNOWN)
     return {
         "query": str(query),
         "description": describe(every),
@@ -59,7 +63,7 @@ def _of_list(operation: Selecting, zone: ZoneInfo, haste: Haste) -> dict[str, An
         ],
         "estimated_bytes": count.count * sum(sizes) // max(len(sizes), 1),
         "cap_bytes": operation.cap_bytes,
-        "restricted": haste.attempt(lambda: _restricted(given, sample, count)),
+        "restricted": sample and haste.attempt(lambda: _restricted(given, sample, count)),
     }
 
 

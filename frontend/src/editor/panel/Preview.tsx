@@ -45,6 +45,16 @@ function Restricted({ names, hasFailed }: { names: string[] | null; hasFailed: b
 
 function List({ list, isCurrent, failure }: { list: ListPreview; isCurrent: boolean; failure?: string }) {
   const isOverCap = list.estimated_bytes > list.cap_bytes;
+  if (list.matches === 0 && !list.matches_exact) {
+    return (
+      <>
+        <h3>{failure ? "No preview" : "Searching…"}</h3>
+        <pre data-query>{list.query || "(every post)"}</pre>
+        <p className="help">{list.description}</p>
+        {failure && <p className="problem warning">{failure}</p>}
+      </>
+    );
+  }
   return (
     <>
       <h3>
