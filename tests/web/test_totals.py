@@ -47,7 +47,9 @@ def test_a_count_is_exact_if_it_comes_in_time_and_else_a_true_bound(large, monke
     monkeypatch.setattr(totals, "MANY", 30)
     assert Haste().total(run(""), known) == Total(exact)
 
-    def too_slow(found):
+    def too_slow(found, count=PostsFilter.count):
+        if found.limit == totals.MANY + 1:
+            return count(found)
         raise QueryTimeout
 
     monkeypatch.setattr(PostsFilter, "count", too_slow)
