@@ -2,7 +2,12 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
-from django.db.models.signals import post_migrate, pre_migrate
+from django.db.models.signals import class_prepared, post_migrate, pre_migrate
+
+from postsfilter.booleans import write_columns_bare
+
+# Before any model is loaded.
+class_prepared.connect(write_columns_bare)
 
 
 class PostsFilterConfig(AppConfig):
@@ -35,8 +40,10 @@ def _prepare_database(using: str, **_: Any) -> None:
 
     from postsfilter import database, triggers
     from postsfilter.models import Forum
+    from postsfilter.text import index
 
     if Forum._meta.db_table in connections[using].introspection.table_names():
         Forum.objects.using(using).get_or_create(pk=Forum.ID)
         database.reserve_local_ids(connections[using])
         triggers.create(connections[using])
+        index.prepare(connections[using])

@@ -6,8 +6,9 @@ with the guardian's rule, so no term can widen what the actor sees.
 
 from dataclasses import dataclass
 
-from django.db.models import BooleanField, Case, Q, Value, When
+from django.db.models import Case, Q, Value, When
 
+from postsfilter.booleans import Truth
 from postsfilter.conditions import Condition, OnPost
 from postsfilter.sql import either, never
 
@@ -80,7 +81,7 @@ def _decision_list(node: Resolved) -> Q:
             decisions.append(When(_compile(deciding), then=Value(not node.is_and)))
         node = largest
     decisions.append(When(_compile(node), then=Value(True)))
-    return Q(Case(*decisions, default=Value(False), output_field=BooleanField()))
+    return Q(Case(*decisions, default=Value(False), output_field=Truth()))
 
 
 def height(node: Resolved) -> int:

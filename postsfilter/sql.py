@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import BooleanField, ExpressionWrapper, F, Func, Q
+from django.db.models import ExpressionWrapper, F, Func, Q
 from django.db.models.expressions import RawSQL
 from django.db.models.sql.compiler import SQLCompiler
+
+from postsfilter.booleans import Truth
 
 _WIDEST_OR = 50
 
@@ -31,7 +33,7 @@ def either(conditions: Sequence[Q]) -> Q:
     if len(conditions) <= _WIDEST_OR:
         return Q(*conditions, _connector=Q.OR) if conditions else never()
     runs = (conditions[start : start + _WIDEST_OR] for start in range(0, len(conditions), _WIDEST_OR))
-    return either([Q(ExpressionWrapper(either(run), BooleanField())) for run in runs])
+    return either([Q(ExpressionWrapper(either(run), Truth())) for run in runs])
 
 
 def through(relation: str, test: Q) -> Q:
@@ -42,7 +44,7 @@ def through(relation: str, test: Q) -> Q:
         if isinstance(child, tuple):
             children.append((f"{relation}__{child[0]}", child[1]))
         elif isinstance(child, ExpressionWrapper):
-            children.append(ExpressionWrapper(through(relation, child.expression), BooleanField()))
+            children.append(ExpressionWrapper(through(relation, child.expression), Truth()))
         else:
             children.append(through(relation, child))
     return Q(*children, _connector=test.connector, _negated=test.negated)
@@ -50,7 +52,7 @@ def through(relation: str, test: Q) -> Q:
 
 def row_by_row(*tests: Q) -> Q:
     template = ROW_BY_ROW.format("%(expressions)s")
-    return Q(Func(Q(*tests), template=template, output_field=BooleanField())) if any(tests) else Q()
+    return Q(Func(Q(*tests), template=template, output_field=Truth())) if any(tests) else Q()
 
 
 class LookedUp(Func):
@@ -59,7 +61,7 @@ class LookedUp(Func):
     Use it once in a statement, beside no test that has an index: as a mere filter, it is very slow.
     """
 
-    output_field = BooleanField()
+    output_field = Truth()
 
     def __init__(self, ids: Any, field: str = "pk") -> None:
         super().__init__(F(field), ids)
@@ -72,7 +74,7 @@ class LookedUp(Func):
 class RowComparison(Func):
     """`(a, b) < (1, 2)`, for which both databases seek on every column of an index."""
 
-    output_field = BooleanField()
+    output_field = Truth()
 
     def __init__(self, keys: Sequence[str], operator: str, values: Sequence[Any]) -> None:
         super().__init__(*map(F, keys))

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 from django.core.exceptions import EmptyResultSet, FullResultSet
 from django.db import connections
-from django.db.models import BooleanField, Model, Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.db.models.expressions import RawSQL
+
+from postsfilter.booleans import Truth
 
 _HOLE = "the tests"
 
@@ -54,7 +56,7 @@ class Template:
 
     @cached_property
     def _queryset(self) -> QuerySet[Any, Any]:
-        return self._make().filter(RawSQL(_HOLE, [], BooleanField()))
+        return self._make().filter(RawSQL(_HOLE, [], Truth()))
 
     @property
     def database(self) -> str:

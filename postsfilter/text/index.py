@@ -1,7 +1,11 @@
 """Keeping the text index true."""
 
 from collections.abc import Iterable, Sequence
+from importlib import import_module
 from typing import Any, NamedTuple
+
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations.loader import MigrationLoader
 
 from postsfilter import conf
 from postsfilter.batches import batched, rows_by_id
@@ -64,6 +68,18 @@ def remove(post_ids: Sequence[int] | None) -> None:
         elif post_ids:
             listed = ",".join(str(int(post_id)) for post_id in post_ids)
             cursor.execute(f"DELETE FROM {backend.TABLE} WHERE {backend.ID_COLUMN} IN ({listed})")
+
+
+def prepare(connection: BaseDatabaseWrapper) -> None:
+    """The index has no model, so Django neither empties it in a flush nor makes it where migrations are off."""
+    table = BACKENDS[connection.vendor].TABLE
+    if table in connection.introspection.table_names():
+        if not Post.objects.using(connection.alias).exists():
+            with connection.cursor() as cursor:
+                cursor.execute(f"DELETE FROM {table}")
+    elif MigrationLoader.migrations_module("postsfilter")[0] is None:
+        with connection.schema_editor() as editor:
+            import_module("postsfilter.migrations.0002_text_index").create(None, editor)
 
 
 def rebuild() -> None:

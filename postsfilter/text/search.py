@@ -5,10 +5,11 @@ from typing import Any
 
 from django.db import connections, router
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import BooleanField, F, Func, Q
+from django.db.models import F, Func, Q
 from django.db.models.expressions import RawSQL
 from django.db.models.sql.compiler import SQLCompiler
 
+from postsfilter.booleans import Truth
 from postsfilter.database import forum_connection
 from postsfilter.models import Post
 from postsfilter.sql import LookedUp
@@ -21,7 +22,7 @@ Terms = tuple[tuple[Phrase, ...], ...]
 class TextMatches(Func):
     """Whether the post holds any of the phrases. A probe looks at that post alone, however many others match."""
 
-    output_field = BooleanField()
+    output_field = Truth()
 
     def __init__(self, phrases: Sequence[Phrase], is_probe: bool = False) -> None:
         super().__init__(F("pk"))
