@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Count
 
 from postsfilter import markup
+from postsfilter.addresses import site_root
 from postsfilter.counters import COUNTED
 from postsfilter.guardian import Guardian
 from postsfilter.models import Member, Post, Topic, TopicTag
@@ -40,7 +41,7 @@ def serialize_posts(
     reply_counts = _reply_counts(shown)
     plugin_fields = {name: values(shown, guardian) for name, values in registry.fields.items()}
 
-    serialized = []
+    root, serialized = site_root(), []
     for post in shown:
         topic = post.topic = topics[post.topic_id]
         fields = {
@@ -49,7 +50,7 @@ def serialize_posts(
             "topic_title": topic.title,
             "topic_slug": topic.slug,
             "post_number": post.number,
-            "post_url": post.url,
+            "post_url": root + post.forum_path,
             "username": usernames.get(post.author_id),
             "user_id": post.author_id,
             "created_at": format_time(post.created_at),

@@ -4,6 +4,7 @@ from urllib.parse import quote
 from django.db import models
 from django.utils import timezone
 
+from postsfilter.addresses import site_root
 from postsfilter.models.base import Mirrored
 from postsfilter.models.people import Member
 from postsfilter.models.taxonomy import Category, Tag
@@ -145,5 +146,9 @@ class Post(Content):
 
     @property
     def url(self) -> str:
+        return site_root() + self.forum_path
+
+    @property
+    def forum_path(self) -> str:
         # Discourse may store a slug percent-encoded already.
         return f"/t/{quote(self.topic.slug, safe='%')}/{self.topic_id}/{self.number}"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from postsfilter import markup
+from postsfilter.addresses import site_root
 
 _LINK = re.compile(r"\[(?P<label>[^\[\]\n]{0,500})\]\(\s*(?P<target>[^\s()]{1,2000})[^)\n]{0,500}\)")
 _BARE_ADDRESS = re.compile(r"(?:https?://[^\s/()<>\[\]]+(?:/[\w-]+)?|(?<![\w/]))/[tp]/[\w%/-]+")
@@ -34,6 +35,7 @@ def checked_json(value: Any, check: Callable[[str], str]) -> Any:
 def _with_supplied_links(text: str, post_urls: Iterable[str], on_invented: Callable[[str], None]) -> str:
     supplied = {(url.split("/")[-2], url.split("/")[-1]): url for url in post_urls}
     of_topic = {topic: url for (topic, _), url in supplied.items()}
+    root = site_root()
 
     def own_address(written: str) -> str | None:
         """Ours for that post, whatever host and slug the model wrote."""
@@ -45,12 +47,13 @@ def _with_supplied_links(text: str, post_urls: Iterable[str], on_invented: Calla
 
     def link(found: re.Match[str]) -> str:
         target = html.unescape(found["target"].replace("\\", "").strip("<>"))
-        if not _TO_A_POST.match(target):
+        if not _TO_A_POST.match(target.replace(f"{root}/", "/", 1)):
             return found[0]
         url = own_address(target)
         return f"[{found['label']}]({url})" if url else found["label"]
 
-    return _BARE_ADDRESS.sub(lambda found: own_address(found[0]) or "(link removed)", _LINK.sub(link, text))
+    unprefixed = _LINK.sub(link, text).replace(f"{root}/t/", "/t/")
+    return _BARE_ADDRESS.sub(lambda found: own_address(found[0]) or "(link removed)", unprefixed)
 
 
 def _inert(text: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, ClassVar, Self
 
+from postsfilter.addresses import site_root
 from postsfilter_reports import client, tokens, trust
 from postsfilter_reports.asking import Asker, foresee_audience
 from postsfilter_reports.nodes import model_parameter, trusted
@@ -131,7 +132,7 @@ def _supplied(context: Context) -> Iterator[str]:
             if isinstance(fields.get(name), dict)
         ]
         urls += fields["post_urls"] if isinstance(fields.get("post_urls"), list) else []
-        yield from (url for url in map(str, urls) if url.startswith("/t/"))
+        yield from (url for url in map(str, urls) if url.startswith(f"{site_root()}/t/"))
 
 
 NODE_TYPE = NodeType("action:ai_agent", "AI Agent", "Asks a language model.", Agent)

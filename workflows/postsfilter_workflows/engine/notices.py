@@ -3,8 +3,9 @@
 import logging
 
 from django.contrib.auth import get_user_model
-from django.urls import NoReverseMatch, reverse
+from django.urls import NoReverseMatch
 
+from postsfilter.addresses import path_to
 from postsfilter_workflows import mailing
 from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.links import site_url
@@ -44,7 +45,7 @@ def _text(run: Run) -> str:
     failed = ", ".join(run.nodes.filter(status=Status.ERROR).values_list("name", flat=True))
     what = run.error if run.status == Status.SKIPPED else f"It failed{f' at: {failed}' if failed else ''}."
     try:
-        link = site_url(reverse("postsfilter_workflows:run", args=[run.pk]))
+        link = site_url(path_to("postsfilter_workflows:run", run.pk))
     except NoReverseMatch:
         link = f"run {run.pk}"
     return f"The run was due at {run.now:%Y-%m-%d %H:%M} UTC. {what}\n\nSee why, and retry it: {link}\n"

@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
-from django.urls import reverse
 
+from postsfilter.addresses import site_root
 from postsfilter.web.pages import Visit
 from postsfilter_workflows import runs
 from postsfilter_workflows.expressions import as_text
@@ -62,9 +62,7 @@ def _shown(row: NodeRun, offset: int) -> dict[str, Any]:
 
 def _link(post: dict[str, Any]) -> str | None:
     url = str(post.get("post_url"))
-    if url.startswith("/t/"):
-        return reverse("postsfilter:explorer") + url[1:]
-    return url if url.startswith(("https://", "http://")) else None
+    return url if url.startswith((f"{site_root()}/t/", "https://", "http://")) else None
 
 
 def _cells(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
