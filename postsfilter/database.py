@@ -1,6 +1,6 @@
 """What differs between SQLite and PostgreSQL in connections, locks and id sequences."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,6 +16,13 @@ _ADVISORY_LOCK = int.from_bytes(b"postsfil")
 
 def forum_connection() -> BaseDatabaseWrapper:
     return connections[router.db_for_write(Forum)]
+
+
+def without_request_transaction(view: Callable[..., Any]) -> Callable[..., Any]:
+    """A host's ATOMIC_REQUESTS would commit a refused write's first half, or hold SQLite's lock for a read."""
+    for alias in connections:
+        view = transaction.non_atomic_requests(alias)(view)
+    return view
 
 
 def turn_off_jit(connection: BaseDatabaseWrapper, **_: Any) -> None:

@@ -56,5 +56,7 @@ LOGINS = RateLimit("attempts to log in", "POSTSFILTER_LOGINS_PER_MINUTE")
 
 def client_of(request: HttpRequest) -> str:
     """The login, else the address. X-Forwarded-For is the server's to trust or not."""
-    user = request.user
-    return f"login {user.pk}" if user.is_authenticated else f"address {request.META.get('REMOTE_ADDR')}"
+    # REST framework's UNAUTHENTICATED_USER may make it None.
+    if getattr(request.user, "is_authenticated", False):
+        return f"login {request.user.pk}"
+    return f"address {request.META.get('REMOTE_ADDR')}"

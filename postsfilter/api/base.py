@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from django.db import transaction
 from django.http import HttpResponseBase
 from django.utils.cache import add_never_cache_headers
 from rest_framework import exceptions, parsers, renderers
@@ -18,6 +17,7 @@ from postsfilter.api.errors import BodyTooLarge, refusal
 from postsfilter.api.filtersets import PostFilterSet, filter_parameters
 from postsfilter.api.openapi import Schema
 from postsfilter.api.parameters import Body, FilterParameters, Parameters, refuse_unknown
+from postsfilter.database import without_request_transaction
 from postsfilter.errors import InvalidInput, NotFound
 from postsfilter.guardian import Guardian
 from postsfilter.inputs import BODY_TOO_LARGE, MAX_BODY_BYTES
@@ -30,6 +30,8 @@ from postsfilter.viewers import is_served, looking_as
 
 
 class _JSONParser(parsers.JSONParser):
+    strict = True
+
     def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
         try:
             return super().parse(stream, media_type, parser_context)
@@ -40,6 +42,7 @@ class _JSONParser(parsers.JSONParser):
 class _JSONRenderer(renderers.JSONRenderer):
     # An error may quote half of a surrogate pair, which UTF-8 cannot hold.
     ensure_ascii = True
+    compact = strict = True
 
 
 class _AlwaysJSON(DefaultContentNegotiation):
@@ -65,8 +68,7 @@ class View(APIView):
 
     @classmethod
     def as_view(cls, **initkwargs: Any) -> Any:
-        # A host's ATOMIC_REQUESTS would commit a refused write's first half, or hold SQLite's lock for a read.
-        return transaction.non_atomic_requests(super().as_view(**initkwargs))
+        return without_request_transaction(super().as_view(**initkwargs))
 
     def get_exception_handler(self) -> Callable[..., Response | None]:
         return refusal

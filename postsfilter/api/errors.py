@@ -7,6 +7,7 @@ from typing import Any
 from django.core.exceptions import SuspiciousOperation
 from rest_framework import exceptions
 from rest_framework.response import Response
+from rest_framework.settings import api_settings
 
 from postsfilter.errors import Conflict, InvalidParts, NotAllowed, NotFound, PostsFilterError
 from postsfilter.language import InvalidFilter, Problem
@@ -48,7 +49,7 @@ def refusal(error: Exception, _: object = None) -> Response | None:
 def _flattened(detail: Any, field: str) -> Iterator[Problem]:
     if isinstance(detail, dict):
         for name, inner in detail.items():
-            yield from _flattened(inner, field or ("" if name == "non_field_errors" else str(name)))
+            yield from _flattened(inner, field or ("" if name == api_settings.NON_FIELD_ERRORS_KEY else str(name)))
     elif isinstance(detail, list):
         for inner in detail:
             yield from _flattened(inner, field)

@@ -30,6 +30,10 @@ _REFUSALS = {
 
 
 class Schema(AutoSchema):
+    def is_excluded(self) -> bool:
+        """From a host's own schema, which lacks our components. Only our schema view sets the guardian."""
+        return not isinstance(getattr(self.view.request, "guardian", None), Guardian)
+
     def get_override_parameters(self) -> list[Any]:
         view: Any = self.view
         if self.method != "GET":
@@ -37,7 +41,7 @@ class Schema(AutoSchema):
         if not issubclass(view.parameters, FilterParameters):
             return [view.parameters]
         # The schema lists the filters of whoever asks for it.
-        options = filter_parameters(getattr(view.request, "guardian", None) or Guardian())
+        options = filter_parameters(view.request.guardian)
         return [view.parameters, *(_parameter(name, option) for name, option in options.items())]
 
     def _get_response_bodies(self, direction: Any = "response") -> Any:

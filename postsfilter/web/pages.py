@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib.auth.views import redirect_to_login
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
@@ -18,6 +17,7 @@ from django.views.decorators.http import require_http_methods
 
 from postsfilter import conf
 from postsfilter.api.errors import STATUSES
+from postsfilter.database import without_request_transaction
 from postsfilter.errors import PostsFilterError
 from postsfilter.guardian import Guardian
 from postsfilter.language import InvalidFilter
@@ -75,7 +75,7 @@ def page(*methods: str, needs_login: bool = False) -> Callable[[View], View]:
             return with_policy(request, response)
 
         allowing = require_http_methods([*methods, "HEAD"] if "GET" in methods else methods)
-        return transaction.non_atomic_requests(never_cache(allowing(csrf_protect(view))))
+        return without_request_transaction(never_cache(allowing(csrf_protect(view))))
 
     return decorate
 

@@ -3,10 +3,11 @@
 import secrets
 from collections.abc import Callable
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 
 _POLICY = (
-    "default-src 'self'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self' data: https:;"
+    "default-src 'self'; script-src {own}; style-src {own} 'nonce-{nonce}'; img-src {own} data: https:;"
     " object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 
@@ -17,7 +18,10 @@ def style_nonce(request: HttpRequest) -> str:
 
 
 def with_policy(request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
-    response.headers.setdefault("Content-Security-Policy", _POLICY.format(nonce=style_nonce(request)))
+    # A host project may keep its static files on another server.
+    static_url = settings.STATIC_URL or ""
+    own = f"'self' {static_url}" if static_url.startswith(("https://", "http://")) else "'self'"
+    response.headers.setdefault("Content-Security-Policy", _POLICY.format(own=own, nonce=style_nonce(request)))
     return response
 
 

@@ -109,3 +109,9 @@ def test_the_docs_list_every_operation():
         set(re.findall(r"`([A-Z]+ \S+/)`", "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))))
         == served
     )
+
+
+@pytest.mark.parametrize(("name", "is_listed"), [("mod", True), ("sam", False)])
+def test_the_schema_lists_the_filters_of_whoever_asks(name, is_listed):
+    parameters = api_client(name).get("/api/schema/").json()["paths"]["/api/posts/"]["get"]["parameters"]
+    assert ("assigned_to" in {parameter["name"] for parameter in parameters}) == is_listed
