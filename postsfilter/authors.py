@@ -1,7 +1,9 @@
 """The member row behind an actor who writes."""
 
 import logging
+import secrets
 from itertools import count
+from typing import Any
 
 from postsfilter.database import forum_connection
 from postsfilter.errors import NotAllowed
@@ -33,9 +35,14 @@ def acting_member(guardian: Guardian) -> Member:
         return Member.objects.create(username=free_username("system"), system=True, admin=True)
     if Member.objects.filter(user=identity.user).exists():
         raise refuse(guardian, "This login's member has left the forum.")
-    # Many projects log in by e-mail address, which must not become a public name.
-    wanted = str(identity.user.get_username()).partition("@")[0]
-    return Member.objects.create(username=free_username("_".join(wanted.split()) or "member"), user=identity.user)
+    return Member.objects.create(username=free_username(_public_name(identity.user)), user=identity.user)
+
+
+def _public_name(login: Any) -> str:
+    """Many projects log in by e-mail address or phone number, of which no part may become public."""
+    name = "_".join(str(login.get_username()).split())
+    is_public = name and login.USERNAME_FIELD == "username" and "@" not in name
+    return name if is_public else f"member-{secrets.token_hex(3)}"
 
 
 def lock_names() -> None:

@@ -25,7 +25,17 @@ from postsfilter.signals import post_created
 from postsfilter.tagging import change_tags
 from postsfilter.text import index
 
-__all__ = ["close_topic", "create_topic", "delete_post", "edit_post", "reopen_topic", "reply", "tag_topic"]
+__all__ = [
+    "close_topic",
+    "create_topic",
+    "delete_post",
+    "edit_post",
+    "reopen_topic",
+    "reply",
+    "set_hidden",
+    "set_likes",
+    "tag_topic",
+]
 
 CLOSE_REASONS = [reason for reason in Topic.CloseReason.values if reason != Topic.CloseReason.REOPENED]
 
@@ -116,6 +126,28 @@ def delete_post(guardian: Guardian, post: Post | int) -> None:
             _change(post.topic, deleted=True)
         _change(post, deleted=True)
         counters.refresh([post.topic_id])
+
+
+def set_hidden(guardian: Guardian, post: Post | int, hidden: bool) -> Post:
+    """Hide a post from all but staff and its author, or show it again."""
+    if not isinstance(hidden, bool):
+        raise InvalidInput("hidden must be True or False.")
+    with _acting(guardian) as (guardian, _):
+        post = _locked_post(guardian, post)
+        if not guardian.is_staff:
+            raise refuse(guardian, "Only staff may hide a post, or show it again.")
+        return _recounted(post, "hidden", hidden)
+
+
+def set_likes(guardian: Guardian, post: Post | int, count: int) -> Post:
+    """Store a post's number of likes. Who gave them is the project's to keep."""
+    if type(count) is not int or not 0 <= count <= MAX_INTEGER:
+        raise InvalidInput(f"Likes are a whole number from 0 to {MAX_INTEGER:,}.")
+    with _acting(guardian) as (guardian, _):
+        post = _locked_post(guardian, post)
+        if not guardian.is_admin:
+            raise refuse(guardian, "Only an admin may set a post's likes.")
+        return _recounted(post, "like_count", count)
 
 
 def tag_topic(
@@ -222,6 +254,14 @@ def _change(row: Post | Topic, **values: Any) -> None:
     for name, value in values.items():
         setattr(row, name, value)
     row.save(update_fields=list(values))
+
+
+def _recounted(post: Post, field: str, value: Any) -> Post:
+    if getattr(post, field) != value:
+        _change(post, **{field: value})
+        counters.refresh([post.topic_id])
+        post.topic.refresh_from_db()
+    return post
 
 
 def _created(post: Post) -> Post:

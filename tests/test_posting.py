@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.contrib.auth.models import User
 
@@ -152,10 +154,42 @@ def test_writers(first):
 
 def test_a_login_gets_a_member_of_its_own(first):
     Forum.objects.update(login_required=True)
-    guardian = Guardian(User.objects.create(username="ada@example.org"))
+    guardian = Guardian(User.objects.create(username="ada"))
     posts = [posting.reply(guardian, first.topic, "Text") for _ in range(2)]
     assert {post.author.username for post in posts} == {"ada-2"}
     assert not guardian.is_admin
+
+
+@pytest.mark.parametrize(("field", "name"), [("username", "jane.doe@example.org"), ("first_name", "5550100")])
+def test_no_part_of_an_address_or_number_becomes_a_name(first, monkeypatch, field, name):
+    monkeypatch.setattr(User, "USERNAME_FIELD", field)
+    post = posting.reply(Guardian(User.objects.create(**{field: name})), first.topic, "Text")
+    assert re.fullmatch("member-[0-9a-f]{6}", post.author.username)
+
+
+def test_hiding(first):
+    post = posting.reply(actor("kim"), first.topic, "A numbat")
+    with pytest.raises(NotAllowed):
+        posting.set_hidden(actor("kim"), post, True)
+    with pytest.raises(InvalidInput):
+        posting.set_hidden(actor("mod"), post, "false")
+    assert posting.set_hidden(actor("mod"), post, True).topic.reply_count == 0
+    assert [ids("keywords:numbat", name) for name in ("sam", "kim", "mod")] == [[], [post.pk], [post.pk]]
+    with pytest.raises(NotFound):
+        posting.set_hidden(actor("sam"), post, False)
+    assert posting.set_hidden(actor("mod"), post, False).topic.reply_count == 1
+    assert ids("keywords:numbat") == [post.pk]
+
+
+def test_likes(first):
+    with pytest.raises(NotAllowed):
+        posting.set_likes(actor("mod"), first, 1)
+    for count in (-1, 2**63, 1.5, True, "1"):
+        with pytest.raises(InvalidInput):
+            posting.set_likes(actor("system"), first, count)
+    liked = posting.set_likes(actor("system"), first, 9_000)
+    assert (liked.topic.most_likes, liked.updated_at) == (9_000, first.updated_at)
+    assert ids("likes:9000") == [first.pk]
 
 
 @pytest.mark.parametrize(

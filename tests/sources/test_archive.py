@@ -148,6 +148,8 @@ def test_an_export_restores_everything_and_imports_back_unchanged(load, tmp_path
     Solution.objects.create(post_id=20)
     Assignment.objects.create(topic_id=2, group_id=1)
     posting.edit_post(mod, 11, "edited here")
+    posting.set_hidden(mod, 11, True)
+    posting.set_likes(actor("system"), 11, 77)
     posting.tag_topic(mod, 1, replace=["idea"])
     assert export_forum(tmp_path / "first.jsonl")["post"] == 5
     assert stat.S_IMODE((tmp_path / "first.jsonl").stat().st_mode) == 0o600

@@ -18,7 +18,7 @@ from postsfilter.sources.summary import Summary
 from postsfilter.sql import among
 from postsfilter.text import index
 
-_LOCAL_FIELDS = {"raw", "cooked", "updated_at", "deleted"}
+_LOCAL_FIELDS = {"raw", "cooked", "updated_at", "deleted", "hidden", "like_count"}
 _INDEXED_FIELDS = ("raw", "topic_id", "number")
 _POSTS_AT_ONCE = 2_000
 
