@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
+from django.contrib.auth import get_user_model
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
-from django.db import DatabaseError
+from django.db import DatabaseError, router
 
-from postsfilter import conf
+from postsfilter import conf, discovery
 from postsfilter.categories import CategoryTree
 from postsfilter.database import forum_connection
 from postsfilter.exclusions import describe_unmatched
@@ -45,6 +47,21 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
         except ImproperlyConfigured as error:
             found.append(checks.Error(str(error), id="postsfilter.E006"))
     return found
+
+
+@checks.register()
+def check_routing(**_: Any) -> list[checks.CheckMessage]:
+    """A write reads what it has just written, and a replica would give withdrawn permissions."""
+    alias, ours = forum_connection().alias, ("postsfilter", *discovery.plugin_apps())
+    models = [model for config in apps.get_app_configs() if config.name in ours for model in config.get_models()]
+    strays = [model for model in models if {router.db_for_read(model), router.db_for_write(model)} != {alias}]
+    if router.db_for_write(get_user_model()) != alias:
+        strays.append(get_user_model())
+    if not strays:
+        return []
+    message = f"PostsFilter writes to the database {alias!r}, but {strays[0]._meta.label} is routed to another."
+    hint = "Route its reads and writes, those of its plugins, and the user model's writes to one database."
+    return [checks.Error(message, hint, id="postsfilter.E008")]
 
 
 @checks.register(checks.Tags.database)

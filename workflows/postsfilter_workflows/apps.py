@@ -1,5 +1,8 @@
+from importlib.util import find_spec
+
 from django.apps import AppConfig
-from django.core import checks
+from django.core.checks import register
+from django.core.exceptions import ImproperlyConfigured
 
 
 class WorkflowsConfig(AppConfig):
@@ -8,9 +11,11 @@ class WorkflowsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        if not all(map(find_spec, ("dbos", "cronsim", "pydantic_monty"))):
+            raise ImproperlyConfigured("Workflows need an extra: pip install 'django-postsfilter[automation]'")
         from postsfilter import signals
-        from postsfilter_workflows import catalogue, post_events
+        from postsfilter_workflows import catalogue, checks, post_events  # noqa: F401
 
         signals.post_created.connect(post_events.on_post_created)
         signals.posts_imported.connect(post_events.on_posts_imported)
-        checks.register(catalogue.check_node_types)
+        register(catalogue.check_node_types)
