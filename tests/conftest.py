@@ -59,6 +59,8 @@ def spare_database_url():
 class Cli:
     """Runs `manage.py` as a real process, on a new database."""
 
+    command = (sys.executable, ROOT / "manage.py")
+
     def __init__(self, folder, database_url):
         self.folder = folder
         self.env = {
@@ -69,7 +71,7 @@ class Cli:
         self.env.pop("DJANGO_SETTINGS_MODULE", None)
 
     def start(self, *arguments, **env):
-        command = [sys.executable, ROOT / "manage.py", *map(str, arguments)]
+        command = [*self.command, *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(command, env=self.env | env, cwd=self.folder, text=True, **pipes)
 

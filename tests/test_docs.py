@@ -67,6 +67,7 @@ def test_every_field_is_documented():
 @pytest.mark.parametrize("page", ["README.md", "python.md"])
 def test_python_examples_run(page):
     names = {"request": SimpleNamespace(user=User.objects.create(username="x")), "INSTALLED_APPS": []}
+    names |= {"urlpatterns": [], "DATABASES": {"default": {}}}
     code = "\n".join(blocks(page, "python"))
     exec(code.replace('"@system"', '"@sam"'), names | {"guardian": actor("ada")})
     assert "PostsFilter(" in code
