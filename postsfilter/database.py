@@ -25,6 +25,13 @@ def without_request_transaction(view: Callable[..., Any]) -> Callable[..., Any]:
     return view
 
 
+def close_if_broken() -> None:
+    """For a thread that keeps its connection, which a restart of the database may have cut."""
+    connection = forum_connection()
+    if connection.connection is not None and not connection.is_usable():
+        connection.close()
+
+
 def turn_off_jit(connection: BaseDatabaseWrapper, **_: Any) -> None:
     """PostgreSQL's JIT can spend minutes, past any timeout, on a long query that runs in milliseconds."""
     is_ours = connection.alias in (router.db_for_read(Forum), router.db_for_write(Forum))

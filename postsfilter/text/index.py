@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
 
-from postsfilter import conf
-from postsfilter.batches import batched, rows_by_id
-from postsfilter.database import forum_connection, writing
+from postsfilter.batches import batched
+from postsfilter.database import forum_connection
 from postsfilter.models import Forum, Post
 from postsfilter.text import analyser, postgresql, sqlite
 
@@ -80,11 +79,3 @@ def prepare(connection: BaseDatabaseWrapper) -> None:
     elif MigrationLoader.migrations_module("postsfilter")[0] is None:
         with connection.schema_editor() as editor:
             import_module("postsfilter.migrations.0002_text_index").create(None, editor)
-
-
-def rebuild() -> None:
-    """Index every post afresh, in the language of the setting."""
-    with writing(exclusive=True):
-        Forum.objects.update_or_create(pk=Forum.ID, defaults={"index_language": conf.language()})
-        remove(None)
-        refresh(row["id"] for row in rows_by_id(Post.objects.all(), "id"))

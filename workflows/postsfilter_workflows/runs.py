@@ -1,5 +1,6 @@
 """Starting, cancelling, retrying and reporting runs. A worker picks up each that is queued."""
 
+import logging
 import uuid
 from datetime import datetime
 from typing import Any
@@ -8,11 +9,17 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from postsfilter.categories import CategoryTree
 from postsfilter.errors import Conflict, NotFound
+from postsfilter.exclusions import excluded_ids
 from postsfilter.serializer import format_time
 from postsfilter_workflows.checking import check
 from postsfilter_workflows.definition import Definition, read_definition
 from postsfilter_workflows.models import UNFINISHED, NodeRun, Run, Status, Workflow
+
+WITHHELD = "This run used a category that has since been excluded, so what it gave is not shown."
+
+logger = logging.getLogger(__name__)
 
 
 def start(definition: Definition, cause: str = Run.Cause.MANUAL, now: datetime | None = None, **fields: Any) -> Run:
@@ -47,6 +54,9 @@ def finish(run_id: int, attempt: int, status: str, error: str = "") -> bool:
         run.notice_due = status == Status.ERROR and run.cause in (Run.Cause.SCHEDULE, Run.Cause.POST)
         run.save()
         run.nodes.filter(status=Status.RUNNING).update(status=Status.CANCELLED, finished_at=run.finished_at)
+    # A command says so itself.
+    level = logging.WARNING if status == Status.ERROR and run.cause != Run.Cause.COMMAND else logging.INFO
+    logger.log(level, "Run %d of %r ended as %s.%s", run.pk, run.definition["name"], status, error and f" {error!r}")
     return True
 
 
@@ -67,6 +77,14 @@ def retry(run_id: int) -> Run:
         run.status, run.error, run.finished_at, run.attempt = Status.QUEUED, "", None, run.attempt + 1
         run.save()
     return run
+
+
+def is_withheld(run: Run) -> bool:
+    """POSTSFILTER_EXCLUDED_CATEGORIES holds for admins too, and so for the copies that a run has kept."""
+    tree = CategoryTree.load()
+    excluded = [["category", each] for each in tree.with_descendants(excluded_ids(tree))]
+    used = run.nodes.values_list("sources", flat=True)
+    return bool(excluded) and any(source in excluded for sources in used for source in sources)
 
 
 def describe(run: Run) -> dict[str, Any]:
