@@ -9,9 +9,9 @@ from urllib.parse import urlencode
 
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
-from django.urls import reverse
 
 from postsfilter import markup, posting
+from postsfilter.addresses import site_root
 from postsfilter.api.base import path_id
 from postsfilter.html_cost import TooComplex
 from postsfilter.web.pages import Visit
@@ -86,9 +86,7 @@ def _cooked(text: object) -> str:
 
 def _link(post: dict[str, Any]) -> str | None:
     url = str(post.get("post_url"))
-    if url.startswith("/t/"):
-        return reverse("postsfilter:explorer") + url[1:]
-    return url if url.startswith(("https://", "http://")) else None
+    return url if url.startswith((f"{site_root()}/t/", "https://", "http://")) else None
 
 
 def _cells(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
