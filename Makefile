@@ -2,12 +2,13 @@ PYTHON ?= python3
 PORT ?= 8000
 POSTS ?= 1000000
 SEED ?= 1
+FUZZ_SECONDS ?= 180
 BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
-.PHONY: demo test test-full check format bundle check-bundle bench bench-workflows docs
+.PHONY: demo test test-full fuzz check format bundle check-bundle bench bench-workflows docs
 
 demo: export POSTSFILTER_HOME := .postsfilter/demo
 demo: export DATABASE_URL :=
@@ -18,7 +19,7 @@ demo: $(READY)
 	$(BIN)/postsfilter serve --port $(PORT)
 
 # Never against the database that DATABASE_URL may name.
-test test-full check: export DATABASE_URL :=
+test test-full fuzz check: export DATABASE_URL :=
 
 test: $(READY)
 	$(PYTEST)
@@ -27,6 +28,12 @@ test: $(READY)
 test-full: test
 	HYPOTHESIS_PROFILE=full $(PYTEST) -m 'full or hypothesis'
 	HYPOTHESIS_PROFILE=full $(WITH_POSTGRES) $(PYTEST) -m '(full or hypothesis) and not no_database'
+	$(MAKE) fuzz FUZZ_SECONDS=10
+
+# The fuzzer is not in the dev extra, as it has wheels for few platforms.
+fuzz: $(READY)
+	$(BIN)/python -c 'import atheris' 2>/dev/null || $(BIN)/python -m pip install --quiet atheris
+	$(BIN)/python -m tests.fuzz --seconds $(FUZZ_SECONDS)
 
 check: export POSTSFILTER_HOME := .postsfilter/check
 check: $(READY)

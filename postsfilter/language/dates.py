@@ -20,13 +20,19 @@ _PERIOD = re.compile(r"([0-9]{4})(?:([-/])([0-9]{1,2})(?:\2([0-9]{1,2}))?)?")
 _TIMESTAMP = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[t ][0-9][0-9:.,+z -]*")
 _AGO = re.compile(r"([0-9]+) (minute|hour|day|week|month|year)s? ago")
 _ARITHMETIC = re.compile(r"@(now|today)(?:([+-][0-9]+)(min|h|d|w|m))?")
-_AMBIGUOUS = re.compile(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{2,4}")
+AMBIGUOUS = re.compile(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{2,4}(?:[ ,Tt].*)?")
+# fromisoformat alone reads 14.30 as just after 14:00, and 1701011230123 as a day in 1701.
+_ISO = re.compile(
+    r"(\d{4}-?(?:\d\d-?\d\d|W\d\d(?:-?\d)?))"
+    r"(?:([T ]\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?)?) ?(Z|[+-]\d\d(?::?\d\d){0,2})?)?",
+    re.ASCII,
+)
 
 
 def parse_date(text: str, now: datetime, zone: tzinfo) -> datetime:
     """The instant that `text` means, in UTC."""
     spelling = " ".join(text.lower().split())
-    if _AMBIGUOUS.fullmatch(spelling):
+    if AMBIGUOUS.fullmatch(spelling):
         raise BadValue(f"In {quote(text)}, day and month are ambiguous. Write the year first: YYYY-MM-DD.")
     try:
         moment = _absolute(spelling, zone) or _relative(spelling, now.astimezone(zone))
@@ -40,13 +46,19 @@ def parse_date(text: str, now: datetime, zone: tzinfo) -> datetime:
     )
 
 
+def parse_iso(text: str, zone: tzinfo) -> datetime:
+    """ISO 8601 in capitals, in `zone` where it names none. Raises ValueError."""
+    match = _ISO.fullmatch(text)
+    if not match:
+        raise ValueError("not ISO 8601")
+    moment = datetime.fromisoformat("".join(match.groups("")))
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
 def _absolute(spelling: str, zone: tzinfo) -> datetime | None:
     if match := _PERIOD.fullmatch(spelling):
         return datetime(int(match[1]), int(match[3] or 1), int(match[4] or 1), tzinfo=zone)
-    if _TIMESTAMP.fullmatch(spelling):
-        moment = datetime.fromisoformat(spelling.upper())
-        return moment if moment.tzinfo else moment.replace(tzinfo=zone)
-    return None
+    return parse_iso(spelling.upper(), zone) if _TIMESTAMP.fullmatch(spelling) else None
 
 
 def _relative(spelling: str, now: datetime) -> datetime | None:

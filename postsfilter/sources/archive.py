@@ -9,28 +9,43 @@ from typing import Any
 
 import msgspec
 
-from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.names import UNSTORABLE
 from postsfilter.language.problems import quote
 from postsfilter.sources import streams
 from postsfilter.sources.errors import SourceError
-from postsfilter.sources.records import FORMAT, EndRecord, ForumRecord, parse_time
+from postsfilter.sources.records import FORMAT, EndRecord, ForumRecord, Id
+from postsfilter.sources.spellings import Names, parse_saved_time
 from postsfilter.sources.staging import Staging
 from postsfilter.sources.summary import Summary
+
+_TYPE = Names(["type"])
+_CHOICES = {"topic": ("kind", "close_reason"), "group": ("visibility",)}
+_PERMISSIONS: dict[str, dict[str, tuple[Any, Any]]] = {
+    # For each field: what it should be, and its most private value.
+    "category": {"readers": (list[Id], []), "writers": (list[Id], [])},
+    "tag": {"readers": (list[Id], [])},
+    "group": {"visibility": (str, "admins")},
+    "forum": {"login_required": (bool, True)},
+}
 
 
 def read(stream: io.BufferedReader, name: str, staging: Staging) -> None:
     forum, has_end, number = None, False, 0
+    types = Names(staging.shapes)
     for number, line in streams.lines(stream, name):
         if line.isspace():
             continue
         fields = _parse_line(line, name, number, staging.summary)
-        shape = staging.shapes.get(fields["type"])
-        if shape is None:
+        kind = types.find(fields["type"])
+        if kind is None:
             staging.summary.note(f"records of the unknown type {quote(fields['type'])}, left out")
             continue
+        shape = staging.shapes[kind]
+        if not fields.keys() <= _field_names(shape).known:
+            fields = _known_fields(fields, kind, staging, name, number)
         _read_times(fields, shape, name, number)
-        _close_unclear_permissions(fields, staging.summary)
+        _read_choices(fields, kind)
+        _close_unclear_permissions(fields, kind, staging.summary)
         if shape is ForumRecord:
             forum = _read_forum(fields, forum, staging, name, number)
         elif shape is EndRecord:
@@ -53,6 +68,8 @@ def _parse_line(line: str, name: str, number: int, summary: Summary) -> dict[str
         raise SourceError.at(name, number, f"this is not JSON ({error.msg}: column {error.colno}).") from None
     except (ValueError, RecursionError):
         raise SourceError.at(name, number, "this JSON nests too deep, or holds too long a number.") from None
+    if isinstance(fields, dict) and "type" not in fields:
+        fields = _TYPE.respell(fields, name, number)
     if not isinstance(fields, dict) or not isinstance(fields.get("type"), str):
         raise SourceError.at(name, number, 'each line must be one JSON object with a "type".')
     if "\\u" in line:
@@ -78,6 +95,20 @@ def _storable(value: Any, summary: Summary) -> Any:
 
 
 @cache
+def _field_names(shape: type) -> Names:
+    return Names(["type", *typing.get_type_hints(shape)])
+
+
+def _known_fields(fields: dict[str, Any], kind: str, staging: Staging, name: str, number: int) -> dict[str, Any]:
+    names = _field_names(staging.shapes[kind])
+    fields = names.respell(fields, name, number)
+    for unknown in sorted(fields.keys() - names.known):
+        staging.summary.note(f"{kind} records with the unknown field {quote(unknown)}, which was ignored")
+        del fields[unknown]
+    return fields
+
+
+@cache
 def _time_fields(shape: type) -> list[str]:
     return [name for name, hint in typing.get_type_hints(shape).items() if hint in (datetime, datetime | None)]
 
@@ -86,27 +117,25 @@ def _read_times(fields: dict[str, Any], shape: type, name: str, number: int) -> 
     for field in _time_fields(shape):
         try:
             if fields.get(field) is not None:
-                fields[field] = parse_time(fields[field])
+                fields[field] = parse_saved_time(fields[field])
         except ValueError as error:
             raise SourceError.at(name, number, f"{field} {error}.") from None
 
 
-def _close_unclear_permissions(fields: dict[str, Any], summary: Summary) -> None:
-    private: dict[str, Any] = {}
-    if fields["type"] in ("category", "tag"):
-        private = {key: [] for key in ("readers", "writers") if not _is_id_list(fields.get(key))}
-    elif fields["type"] == "group" and not isinstance(fields.get("visibility"), str | None):
-        private = {"visibility": "admins"}
-    elif fields["type"] == "forum" and not isinstance(fields.get("login_required"), bool | None):
-        private = {"login_required": True}
-    summary.note("permissions that could not be understood, made private", len(private))
-    fields |= private
+def _read_choices(fields: dict[str, Any], kind: str) -> None:
+    for field in _CHOICES.get(kind, ()):
+        if isinstance(fields.get(field), str):
+            fields[field] = fields[field].strip().lower()
 
 
-def _is_id_list(value: Any) -> bool:
-    if not isinstance(value, list):
-        return value is None
-    return all(type(item) is int and abs(item) <= MAX_INTEGER // 2 for item in value)
+def _close_unclear_permissions(fields: dict[str, Any], kind: str, summary: Summary) -> None:
+    for field, (expected, private) in _PERMISSIONS.get(kind, {}).items():
+        try:
+            if fields.get(field) is not None:
+                fields[field] = msgspec.convert(fields[field], expected, strict=False)
+        except msgspec.ValidationError:
+            summary.note("permissions that could not be understood, made private")
+            fields[field] = private
 
 
 def _read_forum(

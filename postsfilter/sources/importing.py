@@ -17,6 +17,7 @@ from postsfilter.sources.staging import Staging
 from postsfilter.sources.summary import Summary
 
 _SQL_START = re.compile(r"--|/\*|\\|(?:SET|COPY|CREATE|SELECT|BEGIN|DROP)\b", re.IGNORECASE)
+_OTHER_PACKINGS = {b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"Rar!": "RAR"}
 _SOURCES = "a forum archive (JSON Lines), a Stack Exchange dump (folder, .7z or .zip) or a Discourse backup"
 
 
@@ -24,7 +25,7 @@ def import_forum(
     source: str | Path, *, replace: bool = False, same_forum: bool = False, allow_older: bool = False
 ) -> Summary:
     """Bring the database up to date with a source: all of it or, on `SourceError`, nothing."""
-    return import_from(lambda staging: _read(str(source), staging), Permits(replace, same_forum, allow_older))
+    return import_from(lambda staging: read_source(str(source), staging), Permits(replace, same_forum, allow_older))
 
 
 def import_from(read: Callable[[Staging], None], permits: Permits) -> Summary:
@@ -38,7 +39,7 @@ def import_from(read: Callable[[Staging], None], permits: Permits) -> Summary:
     return staging.summary
 
 
-def _read(source: str, staging: Staging) -> None:
+def read_source(source: str, staging: Staging) -> None:
     if source.lower().startswith(("postgres://", "postgresql://")):
         live.read(source, staging)
         return
@@ -51,17 +52,18 @@ def _read(source: str, staging: Staging) -> None:
             dump.read(path, staging)
             return
         with path.open("rb") as file, progress_bar("Reading", path.stat().st_size or None, "B") as bar:
-            metered = io.BufferedReader(streams.Metered(file, bar.update))
-            _read_stream(streams.unpacked(metered, source), source, staging)
+            _read_stream(io.BufferedReader(streams.Metered(file, bar.update)), source, staging)
     except OSError as error:
         raise SourceError.at(str(error.filename or source), None, f"{error.strerror or error}.") from None
 
 
-def _read_stream(stream: io.BufferedReader, name: str, staging: Staging) -> None:
+def _read_stream(file: io.BufferedReader, name: str, staging: Staging) -> None:
+    expansion = streams.Expansion(name)
+    stream = streams.gunzipped(file, expansion)
     head = stream.peek(4096)
     text = head.decode(streams.encoding_of(head), errors="ignore").lstrip()
     if head[257:262] == b"ustar":
-        backup.read_tar(stream, name, staging)
+        backup.read_tar(stream, expansion, staging)
     elif not head:
         raise SourceError.at(name, None, "the file is empty.")
     elif _SQL_START.match(text):
@@ -70,6 +72,10 @@ def _read_stream(stream: io.BufferedReader, name: str, staging: Staging) -> None
         archive.read(stream, name, staging)
     elif text.startswith("<"):
         raise SourceError.at(name, None, "for a Stack Exchange dump, give the folder that holds Posts.xml.")
+    elif text.startswith("["):
+        raise SourceError.at(name, None, "an archive has one JSON object a line, not an array. Try jq -c '.[]'.")
+    elif packing := next((each for magic, each in _OTHER_PACKINGS.items() if head.startswith(magic)), None):
+        raise SourceError.at(name, None, f"this is packed with {packing}. Unpack it and import that.")
     elif text.startswith("PGDMP"):
         raise SourceError.at(name, None, "this is pg_dump's custom format. Convert it with pg_restore -f dump.sql.")
     else:

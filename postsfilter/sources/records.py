@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from postsfilter.language.dates import AMBIGUOUS, parse_iso
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.problems import quote
 
@@ -124,14 +125,18 @@ CORE_TYPES: dict[str, type[Any]] = {
 }
 
 
-def parse_time(text: object, zone: tzinfo = UTC) -> datetime:
+def parse_time(text: str, zone: tzinfo = UTC) -> datetime:
     """ISO 8601, in `zone` where it names none. Raises ValueError."""
+    spelling = text.strip().upper()
+    if spelling.endswith((" UTC", " GMT")):
+        spelling, zone = spelling[:-4], UTC
     try:
-        moment = datetime.fromisoformat(text.strip().upper().removesuffix(" UTC") if isinstance(text, str) else "")
-        moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+        moment = parse_iso(spelling, zone).astimezone(UTC)
+        # The first and last year cannot be shown in every time zone.
+        if 1 < moment.year < 9999:
+            return moment
     except (ValueError, OverflowError):
-        moment = None
-    # The first and last year cannot be shown in every time zone.
-    if moment is None or not 1 < moment.year < 9999:
-        raise ValueError(f"{quote(str(text))} is not an ISO 8601 time, such as 2026-05-03T14:00:00Z")
-    return moment
+        pass
+    if AMBIGUOUS.fullmatch(spelling):
+        raise ValueError(f"{quote(text)} is ambiguous in day and month. Write the year first: YYYY-MM-DD")
+    raise ValueError(f"{quote(text)} is not an ISO 8601 time, such as 2026-05-03T14:00:00Z")

@@ -39,9 +39,10 @@ class Staging:
         self._database.close()
 
     def build(self, shape: type[Record], fields: dict[str, Any], file: str, line: int | None) -> Record:
-        """A record from its fields, of which a None counts as left out."""
+        """A record from its fields, of which a None counts as left out. Numbers and flags may be in quotes."""
+        given = {name: value for name, value in fields.items() if value is not None}
         try:
-            return msgspec.convert({name: value for name, value in fields.items() if value is not None}, shape)
+            return msgspec.convert(given, shape, strict=False)
         except msgspec.ValidationError as error:
             cause = str(error).replace("Object missing required field", "it lacks").replace("`$.", "`")
             raise SourceError.at(file, line, f"this {self._names[shape]} cannot be read: {cause}.") from None

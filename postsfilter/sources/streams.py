@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import json
 import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any
@@ -40,20 +41,35 @@ class Metered(io.RawIOBase):
         return len(data)
 
 
-def unpacked(stream: IO[bytes], name: str) -> io.BufferedReader:
+class Expansion:
+    """Counts what is read from a file and what comes out of it, through every layer of packing."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self._packed, self._unpacked = name, 0, 0
+
+    def packed(self, stream: Any) -> io.BufferedReader:
+        return io.BufferedReader(Metered(stream, self._count_packed), 8192)
+
+    def unpacked(self, stream: Any) -> io.BufferedReader:
+        return io.BufferedReader(Metered(stream, self._count_unpacked), 8192)
+
+    def _count_packed(self, size: int) -> None:
+        self._packed += size
+
+    def _count_unpacked(self, size: int) -> None:
+        self._unpacked += size
+        check_expansion(self.name, self._packed, self._unpacked)
+
+
+def gunzipped(stream: Any, expansion: Expansion) -> io.BufferedReader:
     """The stream with its gzip layers, if any, taken off."""
-    sizes = {"packed": 0, "unpacked": 0}
-
-    def count(which: str, size: int) -> None:
-        sizes[which] += size
-        check_expansion(name, sizes["packed"], sizes["unpacked"])
-
-    reader: io.BufferedReader = io.BufferedReader(Metered(stream, lambda size: count("packed", size)), 8192)
+    reader = expansion.packed(stream)
     # Browsers sometimes compress a download that was compressed already.
     for _ in range(2):
         if reader.peek(2).startswith(GZIP_MAGIC):
-            inner = _Gunzipped(reader, name)
-            reader = io.BufferedReader(Metered(inner, lambda size: count("unpacked", size)), 8192)
+            reader = expansion.unpacked(_Gunzipped(reader, expansion.name))
+    if reader.peek(2).startswith(GZIP_MAGIC):
+        raise SourceError.at(expansion.name, None, "it is gzipped more than twice, which is the limit.")
     return reader
 
 
@@ -78,20 +94,25 @@ class DamagedStream(SourceError):
         self.cause = cause
 
 
-def encoding_of(start: bytes, default: str = "utf-8-sig") -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else default
+def encoding_of(start: bytes, default: str = "utf-8") -> str:
+    """By the BOM or, as all our files begin with ASCII, by where the zero bytes are."""
+    encoding = json.detect_encoding(start)
+    return default if encoding == "utf-8" else encoding
+
+
+def undecodable(error: UnicodeDecodeError) -> tuple[int, str]:
+    """How many lines of the decoded bytes are before the fault, and what to say."""
+    before = error.object[: error.start]
+    encoding = error.encoding.removesuffix("-sig").upper().replace("CHARMAP", "the declared encoding's")
+    return before.count(b"\n") or before.count(b"\r"), f"this is not {encoding} text. Save the file as UTF-8."
 
 
 class Decoder:
-    """Decodes a file chunk by chunk, and names the line of a byte that is not text."""
+    """Decodes a file chunk by chunk, with LF for every line ending, and names the line of a byte that is not text."""
 
     def __init__(self, name: str, encoding: str) -> None:
-        self._name, self._encoding = name, encoding
-        self._decoder = codecs.getincrementaldecoder(encoding)()
+        self._name = name
+        self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
         self._line = 1
 
     def decode(self, chunk: bytes) -> str:
@@ -99,10 +120,9 @@ class Decoder:
         try:
             text = self._decoder.decode(chunk, final=not chunk)
         except UnicodeDecodeError as error:
-            line = self._line + error.object[: error.start].count(b"\n")
-            encoding = self._encoding.removesuffix("-sig").upper()
-            cause = f"this is not {encoding} text. Save the file as UTF-8." if chunk else "the file is cut off."
-            raise SourceError.at(self._name, line, cause) from None
+            lines_before, cause = undecodable(error)
+            cause = cause if chunk else "the file is cut off."
+            raise SourceError.at(self._name, self._line + lines_before, cause) from None
         self._line += text.count("\n")
         return text
 
@@ -123,11 +143,11 @@ def lines(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, str]]:
             pending, pending_size = [], 0
         pending.append(rest)
         pending_size += len(rest)
-        if pending_size > MAX_LINE_CHARACTERS:
+        if (len(complete[0]) if complete else pending_size) > MAX_LINE_CHARACTERS:
             raise SourceError.at(name, number, LINE_TOO_LONG)
         for offset, line in enumerate(complete):
-            if line and line != "\r":
-                yield number + offset, line.removesuffix("\r")
+            if line:
+                yield number + offset, line
         number += len(complete)
         if not chunk:
             return

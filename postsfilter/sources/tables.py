@@ -11,11 +11,15 @@ import msgspec
 from postsfilter.language.problems import quote
 from postsfilter.registry import registry
 from postsfilter.sources.errors import SourceError
-from postsfilter.sources.records import parse_time
 from postsfilter.sources.scratch import scratch_database
+from postsfilter.sources.spellings import parse_saved_time
 from postsfilter.sources.staging import Staging
 
 Parsed = TypeVar("Parsed")
+
+
+def _parse_flag(text: str) -> bool:
+    return ("f", "false", "0", "t", "true", "1").index(text.strip().lower()) > 2
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,14 @@ class Row:
         return number if number is not None and math.isfinite(number) else None
 
     def time(self, column: str) -> datetime | None:
-        return self._parsed(column, parse_time, "a time")
+        text = self.values.get(column)
+        try:
+            return parse_saved_time(text) if text else None
+        except ValueError as error:
+            raise SourceError.at(self.file, self.line, f"{column} {error}.") from None
 
     def flag(self, column: str) -> bool | None:
-        return self._parsed(column, lambda text: ("f", "false", "t", "true").index(text.lower()) > 1, "t or f")
+        return self._parsed(column, _parse_flag, "t or f")
 
     def _parsed(self, column: str, parse: Callable[[str], Parsed], expected: str) -> Parsed | None:
         text = self.values.get(column)

@@ -58,7 +58,7 @@ def test_however_it_was_saved_it_reads_the_same(load, archive, tmp_path, save):
         ("[1]", "one JSON object"),
         ("[" * 100_000, "nests too deep"),
         ('{"type": "member", "id": 9}', "lacks `username`"),
-        ('{"type": "member", "id": "9", "username": "x"}', "`id`"),
+        ('{"type": "member", "id": "nine", "username": "x"}', "`id`"),
         ('{"type": "member", "id": 99999999999999999999, "username": "x"}', "`id`"),
         ('{"type": "solution", "post": 9223372036854775808}', "`post`"),
         (json.dumps(post(2**40, 1, 3, 1, "x")), "too large"),

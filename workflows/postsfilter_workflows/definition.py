@@ -1,6 +1,7 @@
 """A workflow's JSON. This checks its shape; `checking` checks that it would run."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -11,11 +12,13 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, StringConstraints,
 
 from postsfilter.inputs import MAX_BODY_BYTES
 from postsfilter.language.names import UNSTORABLE, nearest
-from postsfilter.sources.streams import encoding_of
+from postsfilter.language.problems import quote
+from postsfilter.sources.streams import encoding_of, undecodable
 from postsfilter_workflows.errors import Flaw, InvalidWorkflow
 
 MAX_NODES = 200
 _MAX_JSON_DEPTH = 30
+_TOO_DEEP = f"A workflow's JSON may nest {_MAX_JSON_DEPTH} levels deep."
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^\P{Cc}*$")]
 
@@ -118,17 +121,30 @@ def read_file(path: Path) -> Definition:
 
 
 def read_content(content: bytes, file_name: str) -> Definition:
+    def refusal(cause: str) -> InvalidWorkflow:
+        return InvalidWorkflow([Flaw(f"{file_name}: {cause}")])
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        # json would keep the last, and drop the other unseen.
+        for key, times in Counter(key for key, _ in pairs).items():
+            if times > 1:
+                raise refusal(f"the key {quote(key)} is twice in one object.")
+        return dict(pairs)
+
+    if len(content) > MAX_BODY_BYTES:
+        raise refusal(f"a workflow may have at most {MAX_BODY_BYTES:,} bytes.")
     try:
-        if len(content) <= MAX_BODY_BYTES:
-            return read_definition(json.loads(content.decode(encoding_of(content))))
-        cause = f"a workflow may have at most {MAX_BODY_BYTES:,} bytes"
+        data = json.loads(content.decode(encoding_of(content)), object_pairs_hook=without_repeats)
     except InvalidWorkflow:
         raise
-    except UnicodeDecodeError:
-        cause = "this is not UTF-8 text"
-    except (ValueError, RecursionError) as error:
-        cause = f"this is not JSON ({error})"
-    raise InvalidWorkflow([Flaw(f"{file_name}: {cause}.")])
+    except UnicodeDecodeError as error:
+        lines_before, cause = undecodable(error)
+        raise refusal(f"on line {lines_before + 1}, {cause}") from None
+    except RecursionError:
+        raise InvalidWorkflow([Flaw(_TOO_DEEP)]) from None
+    except ValueError as error:
+        raise refusal(f"this is not JSON ({error}).") from None
+    return read_definition(data)
 
 
 def explain(error: Any, known: list[str]) -> tuple[str, str | None]:
@@ -160,7 +176,7 @@ def _name_at(reference: int | str, node: Node, definition: Definition) -> str:
 
 def _refuse_unstorable(value: Any, depth_left: int) -> None:
     if depth_left < 0:
-        raise InvalidWorkflow([Flaw(f"A workflow's JSON may nest {_MAX_JSON_DEPTH} levels deep.")])
+        raise InvalidWorkflow([Flaw(_TOO_DEEP)])
     if (isinstance(value, str) and UNSTORABLE.search(value)) or (isinstance(value, float) and value - value != 0):
         raise InvalidWorkflow([Flaw("A workflow cannot hold a NUL, half of a surrogate pair, NaN or Infinity.")])
     for inner in [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else ():

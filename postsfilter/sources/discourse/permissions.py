@@ -25,7 +25,7 @@ def grants_by(tables: Tables, table: str, column: str) -> dict[int, Grants]:
     grants: dict[int, Grants] = defaultdict(list)
     for row in tables.rows(table):
         permission = row.values.get("permission_type", "1")
-        grants[row.id(column)].append((row.id("group_id"), permission))
+        grants[row.id(column)].append((row.id("group_id"), permission and permission.strip()))
     return grants
 
 

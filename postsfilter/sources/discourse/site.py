@@ -50,7 +50,11 @@ _REGULAR, _MODERATOR_ACTION, _WHISPER = 1, 2, 4
 
 def is_needed(table: str, values: Mapping[str, str | None]) -> bool:
     """Most site settings are of no use here, and some are secrets."""
-    return table not in ("site_settings", "backup_metadata") or values.get("name") in _SETTINGS
+    return table not in ("site_settings", "backup_metadata") or _word(values.get("name")) in _SETTINGS
+
+
+def _word(text: str | None) -> str:
+    return (text or "").strip().lower()
 
 
 def stage(tables: Tables, staging: Staging, name: str) -> None:
@@ -70,12 +74,12 @@ class _Site:
     def __init__(self, tables: Tables, staging: Staging) -> None:
         self.tables, self.staging, self.summary = tables, staging, staging.summary
         rows = (row for table in ("backup_metadata", "site_settings") for row in tables.rows(table))
-        self.settings = {row.text("name"): row.text("value") or "" for row in rows}
+        self.settings = {_word(row.text("name")): (row.text("value") or "").strip() for row in rows}
         self.authors: set[int | None] = set()
         self.private_topics = {
             row.id()
             for row in tables.rows("topics")
-            if (row.text("archetype") or "regular").strip() not in ("regular", "banner")
+            if _word(row.text("archetype") or "regular") not in ("regular", "banner")
         }
 
     def stage_forum(self) -> None:
@@ -89,7 +93,7 @@ class _Site:
             format=records.FORMAT,
             name=self.settings.get("title", ""),
             url=self.settings.get("base_url", ""),
-            login_required=self.settings.get("login_required", "").lower() not in ("", "f", "false"),
+            login_required=self.settings.get("login_required", "").lower() not in ("", "f", "false", "0"),
         )
 
     def stage_people(self) -> None:
@@ -222,7 +226,8 @@ class _Site:
         }
 
     def _ids_in(self, setting: str) -> set[int]:
-        return {int(part) for part in self.settings.get(setting, "").split("|") if re.fullmatch("[0-9]{1,18}", part)}
+        parts = map(str.strip, self.settings.get(setting, "").split("|"))
+        return {int(part) for part in parts if re.fullmatch("[0-9]{1,18}", part)}
 
     def _add(self, shape: type, row: Row, **fields: Any) -> None:
         self.staging.add(shape, {"id": row.id(), **fields}, row.file, row.line)

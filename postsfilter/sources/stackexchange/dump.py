@@ -12,7 +12,8 @@ from typing import IO
 from postsfilter.sources import streams
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.progress import progress_bar
-from postsfilter.sources.stackexchange.site import COLUMNS, Site
+from postsfilter.sources.spellings import Names
+from postsfilter.sources.stackexchange.site import COLUMNS, PASSING_COLUMNS, Site
 from postsfilter.sources.stackexchange.xml_rows import XmlRows
 from postsfilter.sources.staging import Staging
 from postsfilter.sources.tables import Tables
@@ -27,6 +28,7 @@ _DAMAGE = (
     struct.error,
     NotImplementedError,
     RuntimeError,
+    UnicodeDecodeError,
 )
 
 
@@ -73,7 +75,8 @@ def _choose(names: Iterable[str], source: Path, site: Site) -> dict[str, str]:
 
 def _open_parser(source: Path, name: str, table: str, site: Site) -> XmlRows:
     site.tables.declare(table, f"{source}/{name}")
-    return XmlRows(f"{source}/{name}", lambda row: site.take(table, row))
+    columns = Names([*site.tables.wanted[table], *PASSING_COLUMNS])
+    return XmlRows(f"{source}/{name}", columns, lambda row: site.take(table, row))
 
 
 def _pour(source: Path, sizes: dict[str, int], open_file: Callable[[str], IO[bytes]], site: Site) -> None:
@@ -100,9 +103,18 @@ def _read_folder(folder: Path, site: Site) -> None:
 def _read_zip(path: Path, site: Site) -> None:
     try:
         with zipfile.ZipFile(path) as packed:
-            _pour(path, {info.filename: info.file_size for info in packed.infolist()}, packed.open, site)
+            sizes = {info.filename: info.file_size for info in packed.infolist()}
+            _pour(path, sizes, lambda name: _open_zipped(packed, name), site)
     except _DAMAGE as error:
         raise SourceError.at(str(path), None, f"the zip file is cut off or damaged ({error}).") from None
+
+
+def _open_zipped(packed: zipfile.ZipFile, name: str) -> IO[bytes]:
+    # zipfile unpacks the other methods with no bound on memory, whatever size the file declares.
+    if packed.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        cause = "the zip file uses a method other than Deflate. Unpack it, and give the folder."
+        raise SourceError.at(str(packed.filename), None, cause)
+    return packed.open(name)
 
 
 def _read_seven_zip(path: Path, site: Site) -> None:
@@ -110,12 +122,13 @@ def _read_seven_zip(path: Path, site: Site) -> None:
 
     try:
         # Given an open file, py7zr unpacks in this thread, one member after another.
-        with path.open("rb") as file, seven_zip.SevenZipFile(file, blocksize=64 * 1024) as packed:
+        with seven_zip.Rationed(path) as file, seven_zip.SevenZipFile(file) as packed:
             sizes = {info.filename: info.uncompressed for info in packed.list() if not info.is_directory}
             chosen = _choose(sizes, path, site)
             streams.check_expansion(str(path), path.stat().st_size, sum(sizes.values()))
             parsers = {name: _open_parser(path, name, table, site) for name, table in chosen.items()}
             with progress_bar("Reading", sum(sizes[name] for name in chosen), "B") as bar:
+                file.is_unpacking = True
                 packed.extract(targets=list(chosen), factory=seven_zip.Feeders(parsers, bar.update))
     except seven_zip.PasswordRequired:
         raise SourceError.at(str(path), None, "the 7z file needs a password. Unpack it, and give the folder.") from None

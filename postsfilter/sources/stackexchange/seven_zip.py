@@ -1,7 +1,8 @@
 """py7zr writes members out; these take its writes and feed them to parsers. It is slow to import."""
 
+import io
 from collections.abc import Callable, Mapping
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from py7zr import SevenZipFile, exceptions
 from py7zr.exceptions import PasswordRequired
@@ -10,9 +11,22 @@ from py7zr.io import NullIO, WriterFactory
 from postsfilter.sources.stackexchange.xml_rows import XmlRows
 from postsfilter.sources.streams import CHUNK_BYTES
 
-__all__ = ["ERRORS", "Feeders", "PasswordRequired", "SevenZipFile"]
+__all__ = ["ERRORS", "Feeders", "PasswordRequired", "Rationed", "SevenZipFile"]
 
 ERRORS = (exceptions.ArchiveError, exceptions.AbsolutePathError)
+
+_RATION_BYTES = 1024
+
+
+class Rationed(io.BufferedReader):
+    """py7zr holds several copies of all that one read unpacks to, so it gets little at a time."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path))
+        self.is_unpacking = False
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(min(size, _RATION_BYTES) if size and self.is_unpacking else size)
 
 
 class Feeders(WriterFactory):
@@ -21,7 +35,11 @@ class Feeders(WriterFactory):
         self._on_bytes = on_bytes
 
     def create(self, filename: str) -> "_Feeder":
-        return _Feeder(self._parsers[PurePosixPath(filename).name], self._on_bytes)
+        parser = self._parsers.get(PurePosixPath(filename).name)
+        if parser is None:
+            # py7zr gives the second of two members of one name a new name.
+            raise exceptions.Bad7zFile("a file is in it twice")
+        return _Feeder(parser, self._on_bytes)
 
 
 class _Feeder(NullIO):

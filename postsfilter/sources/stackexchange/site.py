@@ -25,6 +25,9 @@ COLUMNS = {
     "comments": (),
 }
 
+# These are read as the rows go by, and not kept.
+PASSING_COLUMNS = ("Id", "PostId", "CreationDate", "VoteTypeId", "PostHistoryTypeId")
+
 _QUESTION, _ANSWER = 1, 2
 _UP_VOTE = 2
 _BODY_REVISIONS = (2, 5, 8)
