@@ -44,8 +44,10 @@ def read(stream: io.BufferedReader, name: str, staging: Staging) -> None:
         if not fields.keys() <= _field_names(shape).known:
             fields = _known_fields(fields, kind, staging, name, number)
         _read_times(fields, shape, name, number)
-        _read_choices(fields, kind)
-        _close_unclear_permissions(fields, kind, staging.summary)
+        if kind in _CHOICES:
+            _read_choices(fields, kind)
+        if kind in _PERMISSIONS:
+            _close_unclear_permissions(fields, kind, staging.summary)
         if shape is ForumRecord:
             forum = _read_forum(fields, forum, staging, name, number)
         elif shape is EndRecord:
@@ -123,13 +125,13 @@ def _read_times(fields: dict[str, Any], shape: type, name: str, number: int) -> 
 
 
 def _read_choices(fields: dict[str, Any], kind: str) -> None:
-    for field in _CHOICES.get(kind, ()):
+    for field in _CHOICES[kind]:
         if isinstance(fields.get(field), str):
             fields[field] = fields[field].strip().lower()
 
 
 def _close_unclear_permissions(fields: dict[str, Any], kind: str, summary: Summary) -> None:
-    for field, (expected, private) in _PERMISSIONS.get(kind, {}).items():
+    for field, (expected, private) in _PERMISSIONS[kind].items():
         try:
             if fields.get(field) is not None:
                 fields[field] = msgspec.convert(fields[field], expected, strict=False)

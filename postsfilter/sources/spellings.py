@@ -8,6 +8,8 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
+import msgspec
+
 from postsfilter.language.names import fold
 from postsfilter.language.problems import quote
 from postsfilter.sources.errors import SourceError
@@ -50,6 +52,13 @@ def _letters(name: str) -> str:
 
 def parse_saved_time(value: object) -> datetime:
     """ISO 8601, or another spelling that can mean only one instant. Raises ValueError."""
+    # The usual spelling, read in C: an import is bound by such steps.
+    try:
+        usual = msgspec.convert(value, datetime)
+        if 2 < usual.year < 9998:
+            return usual.astimezone(UTC) if usual.tzinfo else datetime.combine(usual, usual.time(), UTC)
+    except (msgspec.ValidationError, UnicodeError):
+        pass
     text = value if isinstance(value, str) else reprlib.repr(value)
     try:
         return parse_time(text)
