@@ -13,7 +13,11 @@ from postsfilter.sources.streams import CHUNK_BYTES
 
 __all__ = ["ERRORS", "Feeders", "PasswordRequired", "Rationed", "SevenZipFile"]
 
-ERRORS = (exceptions.ArchiveError, exceptions.AbsolutePathError)
+ERRORS = (
+    *(exceptions.ArchiveError, exceptions.AbsolutePathError),
+    # py7zr trusts what a header says, and fails wherever a damaged one leads it.
+    *(ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError),
+)
 
 _RATION_BYTES = 1024
 
