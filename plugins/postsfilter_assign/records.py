@@ -46,9 +46,9 @@ def dump() -> Iterator[AssignmentRecord]:
 def from_discourse(tables: Tables) -> Iterator[AssignmentRecord]:
     for row in tables.rows("assignments"):
         # Older versions lack these columns, and assign only topics, only to users.
-        if row.flag("active") is False or row.text("target_type") not in ("Topic", None):
+        if row.flag("active") is False or (row.text("target_type") or "Topic").strip().lower() != "topic":
             continue
-        if row.text("assigned_to_type") == "Group":
+        if (row.text("assigned_to_type") or "").strip().lower() == "group":
             yield AssignmentRecord(row.id("topic_id"), group=row.id("assigned_to_id"))
         else:
             yield AssignmentRecord(row.id("topic_id"), member=row.id("assigned_to_id"))

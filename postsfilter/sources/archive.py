@@ -40,7 +40,7 @@ def read(stream: io.BufferedReader, name: str, staging: Staging) -> None:
         if kind is None:
             staging.summary.note(f"records of the unknown type {quote(fields['type'])}, left out")
             continue
-        shape: type = staging.shapes[kind]
+        shape: Any = staging.shapes[kind]
         if not fields.keys() <= _field_names(shape).known:
             fields = _known_fields(fields, kind, staging, name, number)
         _read_times(fields, shape, name, number)
@@ -102,7 +102,7 @@ def _field_names(shape: type) -> Names:
 
 
 def _known_fields(fields: dict[str, Any], kind: str, staging: Staging, name: str, number: int) -> dict[str, Any]:
-    shape: type = staging.shapes[kind]
+    shape: Any = staging.shapes[kind]
     names = _field_names(shape)
     fields = names.respell(fields, name, number)
     for unknown in sorted(fields.keys() - names.known):
