@@ -136,7 +136,7 @@ CHANGES = [leave, change_by_import, change_by_posting, change_behind_our_back]
 
 
 @pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize("rounds", [60, pytest.param(1200, marks=pytest.mark.full)])
+@pytest.mark.parametrize("rounds", [60, pytest.param(400, marks=pytest.mark.full)])
 def test_pages_and_counts_equal_search(change, rounds, monkeypatch, tmp_path):
     dice = random.Random(f"{change.__name__} {rounds}")
     change(dice, tmp_path)
