@@ -2,6 +2,7 @@ import pytest
 
 from postsfilter.models import Forum, Membership
 from postsfilter.testing import make_category, make_post, make_topic
+from postsfilter_workflows import audience
 from tests.helpers import ids
 from tests.workflows.helpers import START, execute, graph, listing, new_topic, node, run_chain
 
@@ -107,3 +108,10 @@ def test_another_branch_is_not_held_to_it(sources):
 def test_posts_beyond_the_cut_neither_restrict_nor_are_counted(sources):
     result = run_chain(listing(max_results=1), new_topic())
     assert (result.status, result.nodes["Posts"].summary["matched"]) == ("success", None)
+
+
+def test_a_private_parent_is_named_once():
+    parent = make_category("Vault", readers=[])
+    children = [make_category(parent=parent) for _ in range(2)]
+    found = audience.restrictions({("category", each.pk) for each in (parent, *children)})
+    assert [restriction.what for restriction in found] == ["the category “Vault”"]

@@ -109,15 +109,16 @@ def _in(group_ids: object) -> Q:
 
 def _of_categories(category_ids: list[int]) -> Iterator[Restriction]:
     rows = CategoryTree.load().by_id if category_ids else {}
-    waiting, passed = list(category_ids), set()
+    waiting, seen = list(category_ids), set(category_ids)
     while waiting:
-        passed.add(category_id := waiting.pop())
-        row = rows.get(category_id)
+        row = rows.get(waiting.pop())
         if row is None or row.deleted:
             yield Restriction("a category that has been removed", never())
         elif row.readers is not None:
             yield Restriction(f"the category {quote(row.name)}", _in(row.readers))
-        waiting += [row.parent_id] if row and row.parent_id is not None and row.parent_id not in passed else []
+        if row and row.parent_id is not None and row.parent_id not in seen:
+            seen.add(row.parent_id)
+            waiting.append(row.parent_id)
 
 
 def _of_filter(name: str) -> Restriction | None:
