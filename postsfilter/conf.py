@@ -26,6 +26,7 @@ DEFAULTS: dict[str, Any] = {
     "POSTSFILTER_LLM_RUN_TOKENS": 1_000_000,
     "POSTSFILTER_LLM_TIMEOUT_SECONDS": 120,
     "POSTSFILTER_LOGINS_PER_MINUTE": 10,
+    "POSTSFILTER_LOGIN_REQUIRED": False,
     "POSTSFILTER_MCP_WRITES": False,
     "POSTSFILTER_PUBLIC": False,
     "POSTSFILTER_QUERY_SECONDS": 10,
@@ -63,13 +64,20 @@ def query_seconds() -> float:
     return min(number("POSTSFILTER_QUERY_SECONDS"), 86_400)
 
 
+def names(name: str) -> list[str]:
+    """A setting that lists things, as a list or as comma-separated text."""
+    return _entries(setting(name) or "")
+
+
+def _entries(configured: Any) -> list[str]:
+    entries = str(configured).split(",") if isinstance(configured, str | int) else configured
+    return [text for entry in entries if (text := str(entry).strip())]
+
+
 def excluded_categories() -> list[str]:
     """Those of the settings and of the environment together: neither can lift the other's exclusion."""
     name = "POSTSFILTER_EXCLUDED_CATEGORIES"
-    configured = setting(name) or ""
-    entries = str(configured).split(",") if isinstance(configured, str | int) else list(configured)
-    entries += os.environ.get(name, "").split(",")
-    return list(dict.fromkeys(filter(None, (str(entry).strip() for entry in entries))))
+    return list(dict.fromkeys(names(name) + _entries(os.environ.get(name, ""))))
 
 
 def language() -> str:
