@@ -30,22 +30,30 @@ def save_draft(workflow_id: int, definition: Definition, revision: int | None = 
     """With `revision`, only if nobody has saved since that one was read."""
     with writing():
         workflow = _locked(workflow_id)
-        if revision not in (None, workflow.revision):
-            raise Conflict("The draft has been saved elsewhere since this copy was opened. Reload it first.")
+        check_revision(workflow, revision)
         workflow.revision += 1
         return _save(workflow, definition)
 
 
-def publish(workflow_id: int, owner: Any = None) -> tuple[Workflow, Findings]:
+def check_revision(workflow: Workflow, revision: int | None) -> None:
+    if revision not in (None, workflow.revision):
+        raise Conflict("The draft has been saved elsewhere since this copy was opened. Reload it first.")
+
+
+def publish(
+    workflow_id: int, owner: Any = None, *, revision: int | None = None, resume: bool = True
+) -> tuple[Workflow, Findings]:
+    """With `revision`, only if the draft is still that one. Without `resume`, a paused workflow stays paused."""
     with writing():
         workflow = _locked(workflow_id)
+        check_revision(workflow, revision)
         findings = check(read_definition(workflow.draft))
         findings.refuse_errors()
         earlier = workflow.published
         if earlier is None or earlier.definition != workflow.draft:
             number = (workflow.versions.aggregate(latest=Max("number"))["latest"] or 0) + 1
             workflow.published = Version.objects.create(workflow=workflow, number=number, definition=workflow.draft)
-        workflow.owner, workflow.paused = workflow.owner or owner, False
+        workflow.owner, workflow.paused = workflow.owner or owner, workflow.paused and not resume
         workflow.save()
         _arm(workflow, earlier)
     return workflow, findings

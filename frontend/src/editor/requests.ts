@@ -1,10 +1,11 @@
+import { withLabels } from "./labels";
 import type { Flaw } from "./types";
 
 export const page = document.getElementById("editor")?.dataset ?? {};
 export const workflowRoute = `workflows/${page.workflow}/`;
 
 export const flawText = (flaw: Flaw) =>
-  flaw.suggestion ? `${flaw.message} Did you mean ${flaw.suggestion}?` : flaw.message;
+  withLabels(flaw.suggestion ? `${flaw.message} Did you mean ${flaw.suggestion}?` : flaw.message);
 
 export const placedText = (flaw: Flaw) => [flaw.node, flawText(flaw)].filter(Boolean).join(": ");
 

@@ -96,9 +96,13 @@ class Operation(BaseModel):
         """A parameter that holds an expression is None here."""
 
     @classmethod
-    def widget_of(cls, name: str) -> str:
+    def hints_of(cls, name: str) -> Json:
         hints = cls.model_fields[name].json_schema_extra if name in cls.model_fields else None
-        return str(hints.get("widget", "")) if isinstance(hints, dict) else ""
+        return hints if isinstance(hints, dict) else {}
+
+    @classmethod
+    def widget_of(cls, name: str) -> str:
+        return str(cls.hints_of(name).get("widget", ""))
 
     @classmethod
     def read(cls, node: Node, values: Mapping[str, Any], computed: Iterable[str] = ()) -> "Operation":
@@ -129,6 +133,11 @@ class NodeType:
     def is_trigger(self) -> bool:
         return self.name.startswith("trigger:")
 
+    @property
+    def operations_by_name(self) -> Mapping[str, type[Operation]]:
+        """A type's only operation has the name ""."""
+        return self.operations if isinstance(self.operations, Mapping) else {"": self.operations}
+
     def operation_of(self, node: Node) -> tuple[type[Operation], Json]:
         """The operation, and the parameters that are given. A null is not given."""
         given = {name: value for name, value in node.parameters.items() if value is not None}
@@ -141,13 +150,13 @@ class NodeType:
         return self.operations[chosen], given
 
     def describe(self) -> Json:
-        operations = self.operations if isinstance(self.operations, Mapping) else {"": self.operations}
         return {
             "type": self.name,
             "label": self.label,
             "description": self.description,
             "outputs": list(self.outputs),
             "operations": [
-                {"name": name or None, "schema": each.model_json_schema()} for name, each in operations.items()
+                {"name": name or None, "schema": each.model_json_schema()}
+                for name, each in self.operations_by_name.items()
             ],
         }

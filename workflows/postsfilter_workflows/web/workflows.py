@@ -10,7 +10,7 @@ from django.utils.text import slugify
 from postsfilter.errors import InvalidInput
 from postsfilter.inputs import MAX_BODY_BYTES
 from postsfilter.web.pages import Visit
-from postsfilter_workflows import building, gallery, library
+from postsfilter_workflows import building, gallery, labels, library
 from postsfilter_workflows.definition import Definition, read_content, read_definition
 from postsfilter_workflows.exposure import exposures
 from postsfilter_workflows.models import Run, Status, Workflow
@@ -33,7 +33,8 @@ def workflow_list(visit: Visit) -> HttpResponseBase:
 def editor(visit: Visit, workflow_id: int) -> HttpResponseBase:
     workflow = visit.caller.get(Workflow.objects.all(), workflow_id)
     if visit.request.method != "POST":
-        return visit.render("workflows/editor", {"section": "workflows", "workflow": workflow})
+        context = {"section": "workflows", "workflow": workflow, "labels": labels.for_editor()}
+        return visit.render("workflows/editor", context)
     if "delete" not in visit.request.POST:
         return _open_new(visit, read_definition(workflow.draft))
     library.delete(workflow.pk)

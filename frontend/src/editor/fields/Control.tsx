@@ -1,11 +1,12 @@
 // The control for one parameter, chosen by its schema alone. A plugin's node therefore needs no code here.
 import { get } from "../../api";
+import { labelFor } from "../labels";
 import type { Choice, FieldSchema, FilterInfo } from "../types";
 import { CodeBox } from "./CodeBox";
 import { FilterFields, PairFields } from "./compound";
 import { Picker } from "./Picker";
 import { QueryField } from "./QueryField";
-import { Checkboxes, DateField, LooseInput, readable, Select } from "./simple";
+import { Checkboxes, DateField, LooseInput, Select } from "./simple";
 
 const SEARCHABLE = ["category", "tag", "member", "actor", "group", "topic"];
 const LONG_TEXTS = ["markdown", "template", "json", "prompt", "instructions"];
@@ -48,7 +49,7 @@ export function Control({ id, label, schema, value, filters, onChange }: Props) 
   const values = [value ?? []].flat().map(String).filter(Boolean);
   const setText = (typed: string) => onChange(typed || undefined);
   const setValues = (chosen: string[]) => onChange(kind === "array" && chosen.length ? chosen : chosen[0]);
-  const options = (schema.enum ?? schema.options)?.map((each): [string, string] => [each, readable(each)]);
+  const options = (schema.enum ?? schema.options)?.map((each): [string, string] => [each, labelFor(each)]);
 
   if (widget === "query") return <QueryField label={label} text={text} onChange={setText} />;
   if (widget === "date") return <DateField id={id} label={label} text={text} onChange={setText} />;

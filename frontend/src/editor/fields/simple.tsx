@@ -1,19 +1,7 @@
 // Controls that need no editor and no server.
 import { type ReactNode, useState } from "react";
 
-export const readable = (name: string) =>
-  ({
-    noreplies: "No replies",
-    single_user: "One participant",
-    memory_cap_mb: "Memory cap (MB)",
-    raw: "Text",
-    url: "URL",
-  })[name] ??
-  name
-    .replace(/_username$/, "")
-    .replace(/_mb$/, " (MB)")
-    .replaceAll("_", " ")
-    .replace(/^./, (first) => first.toUpperCase());
+export const readable = (word: string) => word.replace(/^./, (first) => first.toUpperCase());
 
 export function Labelled({ id, label, children }: { id: string; label: string; children: ReactNode }) {
   return (

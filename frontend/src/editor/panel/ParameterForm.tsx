@@ -1,5 +1,6 @@
 import { Control, kindOf } from "../fields/Control";
-import { Labelled, readable } from "../fields/simple";
+import { Labelled } from "../fields/simple";
+import { labelFor } from "../labels";
 import type { FieldSchema, FilterInfo, Findings, Operation, Parameters } from "../types";
 import { Flaws, findingsWhere } from "./Flaws";
 import { Group } from "./Group";
@@ -34,7 +35,7 @@ function Field({
   filters,
   onChange,
 }: Props & { name: string; schema: FieldSchema }) {
-  const [id, label, value] = [`parameter-${name}`, readable(name), parameters[name]];
+  const [id, label, value] = [`parameter-${name}`, labelFor(name), parameters[name]];
   const own = findingsWhere(findings, (flaw) => flaw.field === name);
   const control = (
     <Control

@@ -1,0 +1,10 @@
+"""Filters that name a node's parameters as the editor's controls do."""
+
+from django import template
+from django.template.defaultfilters import stringfilter
+
+from postsfilter_workflows import labels
+
+register = template.Library()
+register.filter("label_of", stringfilter(labels.label_of))
+register.filter("with_labels", stringfilter(labels.with_labels))
