@@ -30,9 +30,10 @@ def as_json(posts: Serialized) -> Iterator[str]:
     yield "[]\n" if separator == "[\n" else "\n]\n"
 
 
-def as_csv(posts: Serialized, left_out: Collection[str] = ()) -> Iterator[str]:
+def as_csv(posts: Serialized, left_out: Collection[str] = (), bom: bool = False) -> Iterator[str]:
+    """Excel reads a file as UTF-8 only if it starts with a byte order mark."""
     names = [name for name in field_names() if name not in left_out]
-    yield _csv_line(names)
+    yield ("\ufeff" if bom else "") + _csv_line(names)
     for post in posts:
         yield _csv_line([_csv_cell(post.get(name)) for name in names])
 

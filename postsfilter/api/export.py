@@ -34,7 +34,7 @@ class PostExport(View):
         posts = self._posts(self.found.page(PAGE_SIZE))
         is_csv = self.given["format"] == "csv"
         left_out = [name.removeprefix("include_") for name, wanted in body_choice(self).items() if not wanted]
-        chunks = _joined(formats.as_csv(posts, left_out) if is_csv else formats.as_jsonl(posts))
+        chunks = _joined(formats.as_csv(posts, left_out, self.given["bom"]) if is_csv else formats.as_jsonl(posts))
         return StreamingHttpResponse(
             # Under ASGI, Django would first read a plain iterator to its end.
             _one_at_a_time(chunks) if isinstance(request._request, ASGIRequest) else chunks,

@@ -72,6 +72,12 @@ class ListParameters(FilterParameters, BodyChoice):
 
 class ExportParameters(FilterParameters, BodyChoice):
     format = serializers.ChoiceField(["csv", "jsonl"], default="csv")
+    bom = serializers.BooleanField(default=False, help_text="Start the CSV with a byte order mark, for Excel.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs["bom"] and attrs["format"] != "csv":
+            raise serializers.ValidationError({"bom": "A byte order mark is only for CSV."})
+        return attrs
 
 
 class CompleteParameters(Parameters):

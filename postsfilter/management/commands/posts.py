@@ -50,8 +50,11 @@ class Command(base.Command):
         )
         parser.add_argument("--now", metavar="ISO", help="The time that relative dates count from.")
         parser.add_argument("--format", choices=["table", "ids", *_WRITERS], default="table")
+        parser.add_argument("--bom", action="store_true", help="Start the CSV with a byte order mark, for Excel.")
 
     def handle(self, *, query: str, actor: str, limit: int | None, now: str | None, **options: Any) -> None:
+        if options["bom"] and options["format"] != "csv":
+            raise CommandError("--bom needs --format csv.", returncode=2)
         found = PostsFilter(query, Guardian.for_username(actor), limit=limit, now=_moment(now) if now else None)
         if found.errors:
             described = "\n".join(terminal.describe(error, query) for error in found.errors)
@@ -65,10 +68,11 @@ class Command(base.Command):
         elif options["format"] == "table":
             self._write_table(found)
         elif options["format"] == "ids":
-            for posts in found.pages(_IDS_AT_ONCE, with_bodies=False):
-                self.stdout.write("".join(f"{post.pk}\n" for post in posts), ending="")
+            for page in found.pages(_IDS_AT_ONCE, with_bodies=False):
+                self.stdout.write("".join(f"{post.pk}\n" for post in page), ending="")
         else:
-            for piece in _WRITERS[options["format"]](_serialized(found)):
+            posts = _serialized(found)
+            for piece in formats.as_csv(posts, bom=True) if options["bom"] else _WRITERS[options["format"]](posts):
                 self.stdout.write(piece, ending="")
 
     def _write_table(self, found: PostsFilter) -> None:
