@@ -24,5 +24,12 @@ class Flaw(Problem):
         return f"{place}: {super().__str__()}" if place else super().__str__()
 
 
+@dataclass(frozen=True)
+class Caution(Flaw):
+    """A note that runs are going to go wrong, which pages set apart from the others."""
+
+    level: str = "warning"
+
+
 class InvalidWorkflow(InvalidParts):
     errors: list[Flaw]

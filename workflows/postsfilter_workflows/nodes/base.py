@@ -9,13 +9,13 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from postsfilter.errors import PostsFilterError
-from postsfilter.language import InvalidFilter
+from postsfilter.language import InvalidFilter, Query
 from postsfilter.language.limits import MAX_INTEGER, MAX_VALUES
 from postsfilter.language.names import nearest
 from postsfilter_workflows.audience import Source
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.definition import Node, explain
-from postsfilter_workflows.errors import Flaw, InvalidWorkflow
+from postsfilter_workflows.errors import Caution, Flaw, InvalidWorkflow
 
 Json = dict[str, Any]
 
@@ -59,6 +59,10 @@ class Review:
     def note(self, parameter: str | None, message: str) -> None:
         self.notes.append(Flaw(message, node=self.node.name, field=parameter))
 
+    def warn(self, parameter: str | None, message: str) -> None:
+        """A note that runs are going to go wrong. It does not stop publishing, as the cause may pass."""
+        self.notes.append(Caution(message, node=self.node.name, field=parameter))
+
     @contextmanager
     def of(self, parameter: str | None) -> Iterator[None]:
         """An error raised inside becomes one of that parameter."""
@@ -91,6 +95,10 @@ class Operation(BaseModel):
 
     def foresee_audience(self, sources: set[Source]) -> None:
         """Fail now where the audience check is sure to fail later. Parameters are as in `review`."""
+
+    def foresee_query(self) -> Query | None:
+        """For a node that reads: the posts that it would read now, where its `queries` do not say so."""
+        return None
 
     def review(self, review: Review) -> None:
         """A parameter that holds an expression is None here."""
@@ -128,6 +136,8 @@ class NodeType:
     description: str
     operations: Mapping[str, type[Operation]] | type[Operation]
     outputs: tuple[str, ...] = ("main",)
+    # Stored workflows keep it, but the editor does not offer it.
+    deprecated: bool = False
 
     @property
     def is_trigger(self) -> bool:
@@ -155,6 +165,7 @@ class NodeType:
             "label": self.label,
             "description": self.description,
             "outputs": list(self.outputs),
+            "deprecated": self.deprecated,
             "operations": [
                 {"name": name or None, "schema": each.model_json_schema()}
                 for name, each in self.operations_by_name.items()
