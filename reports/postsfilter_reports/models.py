@@ -1,5 +1,6 @@
 from django.db import models
 
+from postsfilter.models import ApiToken
 from postsfilter_workflows.models import Run, Workflow
 
 
@@ -26,3 +27,18 @@ class ModelCall(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class TokenRead(models.Model):
+    """A source that an assistant has read over MCP with this token, for the audience check of its writes."""
+
+    token = models.ForeignKey(ApiToken, models.CASCADE, related_name="+", db_index=False)
+    kind = models.TextField()
+    key = models.TextField()
+    read_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["token", "kind", "key"], name="pf_token_read_once")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.key}"
