@@ -2,7 +2,7 @@
 
 from postsfilter.authors import acting_member, lock_names, refuse
 from postsfilter.database import writing
-from postsfilter.errors import InvalidInput
+from postsfilter.errors import Conflict, InvalidInput
 from postsfilter.guardian import Guardian
 from postsfilter.inputs import clean_line
 from postsfilter.language import InvalidFilter, Query, term
@@ -28,25 +28,32 @@ def change_saved_filter(
     name: str | None = None,
     query: str | Query | None = None,
     shared: bool | None = None,
+    revision: int | None = None,
 ) -> SavedFilter:
+    """With `revision`, raises `Conflict` if the filter has changed since it had that one."""
     with writing():
-        saved = _own(guardian, saved_id)
+        saved = _own(guardian, saved_id, revision)
+        saved.revision += 1
         saved.name = saved.name if name is None else name
         saved.query = saved.query if query is None else str(query)
         saved.shared = saved.shared if shared is None else shared
         return _store(guardian, saved)
 
 
-def delete_saved_filter(guardian: Guardian, saved_id: int) -> None:
+def delete_saved_filter(guardian: Guardian, saved_id: int, *, revision: int | None = None) -> None:
     with writing():
-        _own(guardian, saved_id).delete()
+        _own(guardian, saved_id, revision).delete()
 
 
-def _own(guardian: Guardian, saved_id: int) -> SavedFilter:
+def _own(guardian: Guardian, saved_id: int, revision: int | None) -> SavedFilter:
+    # Two changes take turns, so the second sees the first one's revision.
+    lock_names()
     guardian = guardian.current().snapshot()
     saved = guardian.get(guardian.saved_filters(), saved_id)
     if not guardian.is_admin and saved.owner != guardian.member:
         raise refuse(guardian, "Only its owner and admins may change a saved filter.")
+    if revision not in (None, saved.revision):
+        raise Conflict("This saved filter has changed since you opened it.")
     return saved
 
 

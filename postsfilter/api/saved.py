@@ -1,14 +1,20 @@
 """Saved filters."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from postsfilter.api import shapes
 from postsfilter.api.base import View, path_id
 from postsfilter.api.openapi import operation
-from postsfilter.api.parameters import SavedFilterFields
+from postsfilter.api.parameters import Body, SavedFilterFields, refuse_unknown
+from postsfilter.confirmation import Unconfirmed
+from postsfilter.dependents import protecting_dependents
+from postsfilter.errors import Conflict
 from postsfilter.models import SavedFilter
 from postsfilter.saved_filters import change_saved_filter, create_saved_filter, delete_saved_filter
 from postsfilter.serializer import format_time
@@ -17,8 +23,19 @@ _TAGS = ["Saved filters"]
 _ONE = {200: shapes.SAVED_FILTER}
 
 
+class Precautions(Body):
+    revision = serializers.IntegerField(required=False, help_text="Answer 409 unless the filter still has this one.")
+    protect_dependents = serializers.BooleanField(
+        required=False, help_text="Answer 409 if a saved filter, workflow or report would lose this filter."
+    )
+
+
+class SavedFilterChange(SavedFilterFields, Precautions):
+    pass
+
+
 def _as_json(saved: SavedFilter) -> dict[str, Any]:
-    fields = {name: getattr(saved, name) for name in ("id", "name", "query", "shared")}
+    fields = {name: getattr(saved, name) for name in ("id", "name", "query", "shared", "revision")}
     return {**fields, "owner": saved.owner.username, "updated_at": format_time(saved.updated_at)}
 
 
@@ -45,12 +62,32 @@ class SavedFilterDetail(View):
     def get(self, request: Request, id: str) -> Response:
         return Response(_as_json(self.guardian.get(self.guardian.saved_filters(), path_id(id))))
 
-    @operation("change_saved_filter", "Change one", _TAGS, request=SavedFilterFields, responses=_ONE)
+    @operation("change_saved_filter", "Change one", _TAGS, request=SavedFilterChange, responses=_ONE)
     def patch(self, request: Request, id: str) -> Response:
-        changes = self.body(SavedFilterFields, partial=True)
-        return Response(_as_json(change_saved_filter(self.guardian, path_id(id), **changes)))
+        changes = self.body(SavedFilterChange, partial=True)
+        with self._changing(path_id(id), changes.pop("protect_dependents", False)):
+            return Response(_as_json(change_saved_filter(self.guardian, path_id(id), **changes)))
 
-    @operation("delete_saved_filter", "Delete one", _TAGS, responses={204: None})
+    @operation("delete_saved_filter", "Delete one", _TAGS, parameters=[Precautions], responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
-        delete_saved_filter(self.guardian, path_id(id))
+        with self._changing(path_id(id), self.given.get("protect_dependents", False)):
+            delete_saved_filter(self.guardian, path_id(id), revision=self.given.get("revision"))
         return Response(status=204)
+
+    def _read_parameters(self, request: Request) -> None:
+        """A DELETE has no body, so its precautions are in the query string."""
+        if request.method != "DELETE":
+            super()._read_parameters(request)
+            return
+        refuse_unknown("parameter", request.query_params, list(Precautions().fields))
+        precautions = Precautions(data=request.query_params.dict())
+        precautions.is_valid(raise_exception=True)
+        self.given = precautions.validated_data
+
+    @contextmanager
+    def _changing(self, saved_id: int, protect_dependents: bool) -> Iterator[None]:
+        try:
+            with protecting_dependents(self.guardian, saved_id) if protect_dependents else nullcontext():
+                yield
+        except Unconfirmed as error:
+            raise Conflict(str(error)) from None

@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 from postsfilter.models.base import Named
 from postsfilter.models.people import Member
@@ -10,7 +11,11 @@ class SavedFilter(Named):
     name = models.TextField()
     query = models.TextField(blank=True)
     owner = models.ForeignKey(Member, models.PROTECT, related_name="saved_filters", db_index=False)
+    # Compared with the owner's `linked_at`, it tells what a login saved from what its member had before.
+    owned_since = models.DateTimeField(default=timezone.now, editable=False)
     shared = models.BooleanField(default=False)
+    # Counts changes, so that one made from a stale copy can be refused.
+    revision = models.IntegerField(default=1, editable=False)
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:
