@@ -1,34 +1,31 @@
 // Turns a form's text area into a query box. Without script, the text area still works.
-import { spoken, type Validation } from "./api";
-import { createQueryBox } from "./query-box";
+import { type Problem, spoken, type Validation } from "./api";
+import { createQueryBox, setQuery } from "./query-box";
 
-function paragraph(className: string, textContent: string): HTMLElement {
-  return Object.assign(document.createElement("p"), { className, textContent });
+function paragraph(className: string, ...content: (string | Node)[]): HTMLElement {
+  const made = Object.assign(document.createElement("p"), { className });
+  made.append(...content);
+  return made;
+}
+
+function explained(problem: Problem): (string | Node)[] {
+  if (!problem.suggestion || typeof problem.fixed_query !== "string") return [spoken(problem)];
+  const fix = Object.assign(document.createElement("button"), { type: "button", textContent: problem.suggestion });
+  fix.dataset.fixedQuery = problem.fixed_query;
+  return [`${problem.message} Did you mean `, fix, "?"];
 }
 
 function feedbackFor(validation: Validation): HTMLElement[] {
   return [
     ...(validation.description ? [paragraph("sentence", validation.description)] : []),
-    ...validation.errors.map((problem) => paragraph("problem error", spoken(problem))),
-    ...validation.warnings.map((problem) => paragraph("problem warning", spoken(problem))),
+    ...validation.errors.map((problem) => paragraph("problem error", ...explained(problem))),
+    ...validation.warnings.map((problem) => paragraph("problem warning", ...explained(problem))),
   ];
-}
-
-/** Save and Export act on what is in the box, and results that are not yet for it are dimmed. */
-function follow(text: string, isChanged: boolean): void {
-  document.querySelector(".explorer")?.classList.toggle("stale", isChanged);
-  for (const follower of document.querySelectorAll("[data-follows-query]")) {
-    if (follower instanceof HTMLInputElement) follower.value = text;
-    if (follower instanceof HTMLAnchorElement) {
-      const address = new URL(follower.href);
-      address.searchParams.set("q", text);
-      follower.href = address.href;
-    }
-  }
 }
 
 export function enhanceQueryField(area: HTMLTextAreaElement): void {
   const feedback = document.getElementById(area.dataset.feedback ?? "");
+  const search = () => "enterSubmits" in area.dataset && area.form?.requestSubmit();
   const box = createQueryBox({
     text: area.value,
     label: area.ariaLabel ?? "Query",
@@ -36,11 +33,29 @@ export function enhanceQueryField(area: HTMLTextAreaElement): void {
     actor: () => document.body.dataset.viewAs,
     onChange: (text) => {
       area.value = text;
-      follow(text, text !== area.defaultValue);
+      area.dispatchEvent(new Event("input", { bubbles: true }));
     },
-    onChecked: (validation) => feedback?.replaceChildren(...feedbackFor(validation)),
-    onEnter: () => area.form?.requestSubmit(),
+    onChecked: (validation) => {
+      const fresh = feedbackFor(validation);
+      const isSame = feedback?.innerHTML.trim() === fresh.map((each) => each.outerHTML).join("");
+      if (!isSame) feedback?.replaceChildren(...fresh);
+    },
+    onEnter: search,
   });
   area.hidden = true;
   area.after(box.dom);
+
+  // The text area is what gets sent. After Back, the browser puts its old text back once this script has run.
+  const showArea = () => setQuery(box, area.value);
+  for (const change of ["input", "change"]) area.addEventListener(change, showArea);
+  addEventListener("pageshow", showArea);
+
+  feedback?.addEventListener("click", (event) => {
+    const fixed = (event.target as HTMLElement).dataset.fixedQuery;
+    if (fixed === undefined) return;
+    event.preventDefault();
+    setQuery(box, fixed);
+    box.focus();
+    search();
+  });
 }

@@ -4,21 +4,26 @@ import "./styles/query-box.css";
 import "./styles/explorer.css";
 import "./styles/posts.css";
 import "./styles/workflows.css";
+import { addDatePicker } from "./date-picker";
+import { enhanceExplorer } from "./explorer";
+import { guardForms, restoreUnsentForm } from "./forms";
+import { keepLive } from "./page-updates";
 import { enhanceQueryField } from "./query-field";
-import { fillTotals } from "./totals";
-import { askFirst, closeWhenLeft, offerSuggestions, useArrowKeys } from "./widgets";
+import { closeMenusWhenLeft, offerSuggestions } from "./widgets";
 
 const all = <Found extends Element>(selector: string) => document.querySelectorAll<Found>(selector);
 
 all<HTMLTextAreaElement>("[data-query-box]").forEach(enhanceQueryField);
 all<HTMLInputElement>("[data-suggest]").forEach(offerSuggestions);
-all<SVGElement>("[data-arrow-keys]").forEach(useArrowKeys);
-all<HTMLElement>("[data-stats-from]").forEach(fillTotals);
-all<HTMLDetailsElement>("details.menu").forEach(closeWhenLeft);
-all<HTMLButtonElement>("[data-confirm]").forEach(askFirst);
+all<HTMLInputElement>("[data-date]").forEach(addDatePicker);
+all<HTMLFormElement>(".explorer #search").forEach(enhanceExplorer);
+all<HTMLElement>("[data-live]").forEach(keepLive);
 for (const panel of all<HTMLDetailsElement>("[data-closed-when-narrow]")) {
   panel.open = matchMedia("(min-width: 50rem)").matches;
 }
+closeMenusWhenLeft();
+guardForms();
+restoreUnsentForm();
 const reloadAfter = document.querySelector<HTMLMetaElement>("meta[name=reload-after]");
 if (reloadAfter) setTimeout(() => location.reload(), Number(reloadAfter.content));
 document.querySelector("[data-target]")?.scrollIntoView();

@@ -19,26 +19,27 @@ export function offerSuggestions(input: HTMLInputElement): void {
 export function useArrowKeys(chart: SVGElement): void {
   const bars = [...chart.querySelectorAll("a")];
   for (const bar of bars.slice(0, -1)) bar.tabIndex = -1;
-  chart.addEventListener("keydown", (event) => {
+  chart.onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (step) bars[bars.indexOf(event.target as HTMLAnchorElement) + step]?.focus();
-  });
+  };
 }
 
-export function closeWhenLeft(menu: HTMLDetailsElement): void {
+export function closeMenusWhenLeft(): void {
+  const openMenus = () => document.querySelectorAll<HTMLDetailsElement>("details.menu[open]");
   document.addEventListener("click", (event) => {
-    if (!menu.contains(event.target as Node)) menu.open = false;
+    for (const menu of openMenus()) menu.open = menu.contains(event.target as Node);
   });
-  menu.addEventListener("keydown", (event) => {
-    if (event.key !== "Escape") return;
-    menu.open = false;
-    menu.querySelector("summary")?.focus();
+  document.addEventListener("keydown", (event) => {
+    for (const menu of event.key === "Escape" ? openMenus() : []) {
+      menu.open = false;
+      menu.querySelector("summary")?.focus();
+    }
   });
-  menu.addEventListener("toggle", () => menu.open && menu.querySelector<HTMLElement>("input[required]")?.focus());
-}
-
-export function askFirst(button: HTMLButtonElement): void {
-  button.addEventListener("click", (event) => {
-    if (!confirm(button.dataset.confirm)) event.preventDefault();
-  });
+  const focusField = (event: Event) => {
+    const menu = event.target as Element;
+    if (menu.matches("details.menu[open]")) menu.querySelector<HTMLElement>("input[required]")?.focus();
+  };
+  // The event does not bubble.
+  document.addEventListener("toggle", focusField, { capture: true });
 }

@@ -1,7 +1,8 @@
 """What every view of the API shares."""
 
+import json
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from django.http import HttpResponseBase
@@ -10,11 +11,13 @@ from rest_framework import exceptions, parsers, renderers
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.encoders import JSONEncoder
 from rest_framework.views import APIView
 
 from postsfilter.api.authentication import SessionAuthentication, TokenAuthentication
 from postsfilter.api.errors import BodyTooLarge, refusal
 from postsfilter.api.filtersets import PostFilterSet, filter_parameters
+from postsfilter.api.idempotency import MAX_KEY_CHARACTERS, digest, serve_once
 from postsfilter.api.openapi import Schema
 from postsfilter.api.parameters import Body, FilterParameters, Parameters, refuse_unknown
 from postsfilter.database import without_request_transaction
@@ -27,6 +30,8 @@ from postsfilter.query import PostsFilter
 from postsfilter.rate_limits import REQUESTS, client_of
 from postsfilter.time_limit import time_limit
 from postsfilter.viewers import is_served, looking_as
+
+_WRITES = ("post", "put", "patch", "delete")
 
 
 class _JSONParser(parsers.JSONParser):
@@ -80,13 +85,14 @@ class View(APIView):
             REQUESTS.count(client_of(request._request))
             raise
         token, caller = request.auth if isinstance(request.auth, tuple) else (None, Guardian(request.user).snapshot())
-        REQUESTS.count(f"token {token.pk}" if token else client_of(request._request))
+        client = f"token {token.pk}" if token else client_of(request._request)
+        REQUESTS.count(client)
         if not is_served(caller) or not (self._is_read or caller.is_logged_in):
             raise exceptions.NotAuthenticated("Log in, or send the header Authorization: Token KEY.")
         declared_size = request.META.get("CONTENT_LENGTH") or "0"
         if declared_size.isdecimal() and float(declared_size) > MAX_BODY_BYTES:
             raise BodyTooLarge(BODY_TOO_LARGE)
-        self.guardian = caller
+        self.guardian, self._client = caller, client
         self.check_caller()
         self._read_parameters(request)
 
@@ -96,9 +102,28 @@ class View(APIView):
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if hasattr(self, "get"):
             self.get = self.head = time_limit()(self.get)  # type: ignore[has-type]
+        method = request.method.lower()
+        if "Idempotency-Key" in request.headers and method in _WRITES and hasattr(self, method):
+            setattr(self, method, partial(self._write_once, getattr(self, method)))
         response = super().dispatch(request, *args, **kwargs)
         add_never_cache_headers(response)
         return response
+
+    def _write_once(self, write: Callable[..., Response], request: Request, **path: Any) -> Response:
+        key = request.headers["Idempotency-Key"]
+        if not 0 < len(key) <= MAX_KEY_CHARACTERS:
+            raise InvalidInput(f"An Idempotency-Key has from 1 to {MAX_KEY_CHARACTERS} characters.")
+        return serve_once(
+            digest(self._client, key),
+            digest(request.method, request.path, self._data),
+            partial(write, request, **path),
+            record=_recorded,
+            replay=lambda answer: self.replay(json.loads(answer[1]), answer[0]),
+        )
+
+    def replay(self, data: Any, status: int) -> Response:
+        """The answer to a repeated write. A view whose answer holds a post reads that again, through the guardian."""
+        return Response(data, status)
 
     @property
     def _is_read(self) -> bool:
@@ -126,16 +151,27 @@ class View(APIView):
         query = PostFilterSet(data, guardian=self.guardian).to_query()
         return PostsFilter(query, self.guardian, now=self.given.get("now"), timezone=self.given.get("timezone"))
 
-    def body(self, shape: type[Body], partial: bool = False) -> dict[str, Any]:
+    @property
+    def _data(self) -> Any:
         request = self.request._request
         if not request.META.get("CONTENT_LENGTH"):
             # REST framework would take a chunked body for an empty one.
             request.META["CONTENT_LENGTH"] = str(len(request.body))
-        body = shape(data=self.request.data, partial=partial)
-        if partial and not self.request.data:
+        return self.request.data
+
+    def body(self, shape: type[Body], partial: bool = False) -> dict[str, Any]:
+        body = shape(data=self._data, partial=partial)
+        if partial and not self._data:
             raise InvalidInput("The body names nothing to change.")
         body.is_valid(raise_exception=True)
         return dict(body.validated_data)
+
+
+def _recorded(response: HttpResponseBase) -> list[Any] | None:
+    """The body is kept as text, because PostgreSQL's JSON cannot hold every character. A stream is not kept."""
+    if not isinstance(response, Response):
+        return None
+    return [response.status_code, json.dumps(response.data, cls=JSONEncoder)]
 
 
 def path_id(text: str) -> int:

@@ -11,6 +11,7 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from postsfilter.api import shapes
 from postsfilter.api.authentication import SessionAuthentication, TokenAuthentication
 from postsfilter.api.filtersets import filter_parameters
+from postsfilter.api.idempotency import MAX_KEY_CHARACTERS
 from postsfilter.api.parameters import FilterParameters
 from postsfilter.guardian import Guardian
 
@@ -27,6 +28,12 @@ _REFUSALS = {
     422: "The query was stopped at the time limit.",
     429: "Too many requests. Retry-After says how long to wait.",
 }
+_IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    {"type": "string", "minLength": 1, "maxLength": MAX_KEY_CHARACTERS},
+    OpenApiParameter.HEADER,
+    description="For a day, a repeat of the request with the same key gets the first answer and changes nothing.",
+)
 
 
 class Schema(AutoSchema):
@@ -37,7 +44,7 @@ class Schema(AutoSchema):
     def get_override_parameters(self) -> list[Any]:
         view: Any = self.view
         if self.method != "GET":
-            return []
+            return [_IDEMPOTENCY_KEY]
         if not issubclass(view.parameters, FilterParameters):
             return [view.parameters]
         # The schema lists the filters of whoever asks for it.

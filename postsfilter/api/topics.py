@@ -1,5 +1,7 @@
 """Starting topics, replying, and tagging."""
 
+from typing import Any
+
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -16,21 +18,25 @@ _TAGS = ["Topics"]
 _CREATED = {201: shapes.POST}
 
 
-def _created(view: View, post: Post) -> Response:
-    return Response(serialize_posts([post], view.guardian.current())[0], 201)
+class _CreatesPost(View):
+    def created(self, post: Post) -> Response:
+        return Response(serialize_posts([post], self.guardian.current())[0], 201)
+
+    def replay(self, data: Any, status: int) -> Response:
+        return self.created(self.guardian.get_post(data["id"]))
 
 
-class TopicList(View):
+class TopicList(_CreatesPost):
     @operation("create_topic", "Start a topic", _TAGS, request=NewTopic, responses=_CREATED)
     def post(self, request: Request) -> Response:
         """Answers with its first post."""
-        return _created(self, posting.create_topic(self.guardian, **self.body(NewTopic)))
+        return self.created(posting.create_topic(self.guardian, **self.body(NewTopic)))
 
 
-class Replies(View):
+class Replies(_CreatesPost):
     @operation("reply", "Reply", _TAGS, request=NewReply, responses=_CREATED)
     def post(self, request: Request, id: str) -> Response:
-        return _created(self, posting.reply(self.guardian, path_id(id), **self.body(NewReply)))
+        return self.created(posting.reply(self.guardian, path_id(id), **self.body(NewReply)))
 
 
 class TopicTags(View):

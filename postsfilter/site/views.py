@@ -6,7 +6,7 @@ from django.contrib.auth import login, views
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
 from django.core.exceptions import DisallowedHost
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse_lazy
 
@@ -16,6 +16,7 @@ from postsfilter.language.names import fold
 from postsfilter.rate_limits import LOGINS, RateLimited
 from postsfilter.site import environment, first_admin
 from postsfilter.web.pages import Visit, refusal_page
+from postsfilter.web.submissions import back_to_form, referring_page
 
 
 def _visit(request: HttpRequest) -> Visit:
@@ -78,7 +79,11 @@ def set_up(request: HttpRequest, secret: str) -> HttpResponse:
     return redirect("postsfilter:explorer")
 
 
-def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponseBase:
+    """Logging out, or in again, changes the token that a form in an older tab still holds."""
+    is_ours = request.resolver_match and request.resolver_match.app_name.startswith("postsfilter")
+    if is_ours and referring_page(request):
+        return back_to_form(request)
     return refusal_page(
         _visit(request), NotAllowed("This form has expired. Go back, reload the page, and send it again.")
     )

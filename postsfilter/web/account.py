@@ -6,13 +6,21 @@ from django.shortcuts import redirect
 from postsfilter.tokens import create_token, revocable_tokens
 from postsfilter.web.pages import Visit, page
 
+# The session holds a new token's key from the form until the page that shows it.
+_NEW_KEY = "postsfilter_new_token"
+
 
 @page("GET", "POST", needs_login=True)
 def settings(visit: Visit) -> HttpResponseBase:
-    is_post = visit.request.method == "POST"
+    session = visit.request.session
+    if visit.request.method == "POST":
+        session[_NEW_KEY] = create_token(visit.caller, visit.request.POST.get("label", ""))
+        # Now, because after a double click the browser has left this request and waits for its repeat.
+        session.save()
+        return redirect("postsfilter:settings")
     context = {
         "section": "settings",
-        "new_key": create_token(visit.caller, visit.request.POST.get("label", "")) if is_post else None,
+        "new_key": session.pop(_NEW_KEY, None),
         "tokens": revocable_tokens(visit.caller),
         "posts_url": visit.request.build_absolute_uri(visit.url("api-posts")),
     }

@@ -37,6 +37,10 @@ class Control:
     choices: list[tuple[str, str]] | None
     placeholder: str
 
+    @property
+    def is_date(self) -> bool:
+        return self.key in _PLACEHOLDERS
+
 
 def controls(query: Query, guardian: Guardian, pending: Mapping[str, str]) -> list[Control]:
     tree = guardian.categories()

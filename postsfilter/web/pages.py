@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 from urllib.parse import urlencode
 
+from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import render
+from django.shortcuts import redirect, render, resolve_url
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
@@ -24,6 +25,7 @@ from postsfilter.language import InvalidFilter
 from postsfilter.rate_limits import REQUESTS, RateLimited, client_of
 from postsfilter.viewers import is_served, looking_as
 from postsfilter.web.security import style_nonce, with_policy
+from postsfilter.web.submissions import back_to_form, parent_page, referring_page, submit_once
 
 _HEADINGS = {403: "Not allowed", 404: "Not found", 422: "That took too long", 429: "Too many requests"}
 
@@ -46,6 +48,8 @@ class Visit:
             "visit": self,
             "forum": self.caller.access.forum if is_served(self.caller) else None,
             "style_nonce": style_nonce(self.request),
+            "login_url": resolve_url(settings.LOGIN_URL),
+            "csrf_cookie": settings.CSRF_COOKIE_NAME,
         }
         with timezone.override(conf.time_zone()):
             return render(self.request, f"postsfilter/{template}.html", shared | (context or {}), status=status)
@@ -56,35 +60,54 @@ View = Callable[..., HttpResponseBase]
 
 def refusal_page(visit: Visit, error: Exception) -> HttpResponse:
     status = STATUSES.get(type(error), 400)
-    response = visit.render("refusal", {"heading": _HEADINGS.get(status, "That did not work"), "reason": error}, status)
+    context = {
+        "heading": _HEADINGS.get(status, "That did not work"),
+        "reason": error,
+        "back_link": referring_page(visit.request),
+    }
+    response = visit.render("refusal", context, status)
     if isinstance(error, RateLimited):
         response["Retry-After"] = error.wait_seconds
     return response
 
 
 def page(
-    *methods: str, needs_login: bool = False, refused: Callable[[Visit, Exception], HttpResponse] = refusal_page
+    *methods: str,
+    needs_login: bool = False,
+    is_download: bool = False,
+    refused: Callable[[Visit, Exception], HttpResponse] = refusal_page,
 ) -> Callable[[View], View]:
-    """Makes a view of a function that takes a `Visit`."""
+    """Makes a view of a function that takes a `Visit`. A POST that succeeds must redirect: see `submit_once`."""
 
     def decorate(show: View) -> View:
         @wraps(show)
         def view(request: HttpRequest, **path: Any) -> HttpResponseBase:
+            is_post = request.method == "POST"
+            if not is_post and "GET" not in methods:
+                return redirect(parent_page(request))
             caller = Guardian(request.user).snapshot()
             visit = Visit(request, caller, caller)
             try:
                 REQUESTS.count(client_of(request))
                 if not (caller.is_logged_in if needs_login else is_served(caller)):
-                    return redirect_to_login(request.get_full_path())
+                    return _to_login(request, is_download)
                 # Pages that need a login are about the caller's own things.
                 view_as = None if needs_login else request.GET.get("as", "").strip() or None
                 visit.guardian, visit.view_as = looking_as(caller, view_as), view_as
-                response = show(visit, **path)
+                serve = partial(show, visit, **path)
+                response = submit_once(request, serve) if is_post else serve()
             except (PostsFilterError, InvalidFilter) as error:
                 response = refused(visit, error)
             return with_policy(request, response)
 
-        allowing = require_http_methods([*methods, "HEAD"] if "GET" in methods else methods)
+        allowing = require_http_methods(sorted({"GET", "HEAD", *methods}))
         return without_request_transaction(never_cache(allowing(csrf_protect(view))))
 
     return decorate
+
+
+def _to_login(request: HttpRequest, is_download: bool) -> HttpResponseBase:
+    """The login leads back to the page that the visitor was working on."""
+    if request.method == "POST":
+        return back_to_form(request)
+    return redirect_to_login((is_download and referring_page(request)) or request.get_full_path())

@@ -31,6 +31,8 @@ def site(cli, page):
         expect(page.locator("#count")).to_have_text(f"{len(expected(''))} posts")
         assert page.request.get(link).status == 404
         yield server.url
+        # Else a request of the last page could meet a server that has stopped.
+        page.goto("about:blank")
 
 
 def test_type_complete_narrow_save_and_export(site, page):

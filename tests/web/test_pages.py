@@ -97,7 +97,7 @@ def test_a_refused_save_keeps_what_was_typed():
 
 def test_a_token_from_the_settings_page_works_until_revoked():
     client = browser_client("sam")
-    key = soup(client.post("/settings/", {"label": "script"})).find(id="new-key").text
+    key = soup(client.post("/settings/", {"label": "script"}, follow=True)).find(id="new-key").text
     program = Client(headers={"Authorization": f"Token {key}"})
     assert program.get("/api/posts/count/").json() == {"count": run("", "sam").count()}
     page = soup(client.get("/settings/"))

@@ -39,6 +39,11 @@ export function typeOverSelection(event: InputEvent, view: EditorView): boolean 
   return true;
 }
 
+export function setQuery(view: EditorView, text: string): void {
+  if (view.state.doc.toString() === text) return;
+  view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: text }, selection: { anchor: text.length } });
+}
+
 export function createQueryBox(options: QueryBoxOptions): EditorView {
   const enter = () => {
     options.onEnter();

@@ -1,0 +1,92 @@
+// The explorer's controls apply as soon as they change, and the rest of the page follows in place.
+import { fetchPage, morph } from "./page-updates";
+import { fillTotals } from "./totals";
+import { useArrowKeys } from "./widgets";
+
+type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement;
+
+const valuesOf = (form: HTMLFormElement) => new URLSearchParams(new FormData(form) as never);
+
+function enhanceResults(): void {
+  document.querySelectorAll<SVGElement>("[data-arrow-keys]").forEach(useArrowKeys);
+  document.querySelectorAll<HTMLElement>("[data-stats-from]").forEach(fillTotals);
+}
+
+/** Save, Export and "Use in a workflow" act on what is in the box. Results that are not yet for it are dimmed. */
+function follow(box: HTMLTextAreaElement): void {
+  document.querySelector(".explorer")?.classList.toggle("stale", box.value !== box.defaultValue);
+  for (const follower of document.querySelectorAll("[data-follows-query]")) {
+    if (follower instanceof HTMLInputElement) follower.value = box.value;
+    if (follower instanceof HTMLAnchorElement) {
+      const address = new URL(follower.href);
+      address.searchParams.set("q", box.value);
+      follower.href = address.href;
+    }
+  }
+}
+
+/** A control that has been changed since `sent` keeps its value, and is applied in its turn. */
+function showControls(form: HTMLFormElement, fresh: HTMLFormElement, sent: URLSearchParams): void {
+  for (const name of sent.keys()) {
+    const control = form.elements.namedItem(name) as Control;
+    const source = fresh.elements.namedItem(name) as Control;
+    const value = control.value === sent.get(name) ? source.value : control.value;
+    // The options of a select, or the text that a text area counts as unchanged.
+    control.replaceChildren(...source.childNodes);
+    if (control.value !== value) control.value = value;
+    control.dispatchEvent(new Event("input"));
+  }
+}
+
+async function applyControls(form: HTMLFormElement): Promise<void> {
+  const sent = valuesOf(form);
+  const page = await fetchPage(`${form.action}?${sent}`);
+  if (valuesOf(form).get("q") !== sent.get("q")) return applyControls(form);
+  const freshForm = page.content.forms.namedItem(form.id);
+  const [main, freshMain] = [document, page.content].map((each) => each.querySelector("main"));
+  if (!(freshForm && main && freshMain)) throw new Error("The answer is not the explorer.");
+  if (page.url !== location.href) history.pushState(null, "", page.url);
+  document.title = page.content.title;
+  showControls(form, freshForm, sent);
+  morph(main, freshMain);
+  enhanceResults();
+}
+
+export function enhanceExplorer(form: HTMLFormElement): void {
+  const box = form.elements.namedItem("q") as HTMLTextAreaElement;
+  let applying: Promise<void> | undefined;
+  let isLeaving = false;
+  const load = () => isLeaving || form.requestSubmit();
+
+  enhanceResults();
+  box.addEventListener("input", () => follow(box));
+  form.addEventListener("submit", () => {
+    isLeaving = true;
+  });
+  addEventListener("popstate", () => location.search !== shownSearch && location.reload());
+  let shownSearch = location.search;
+
+  document.addEventListener("change", (event) => {
+    const control = event.target as Control;
+    if (control.form !== form || control === box) return;
+    // Enter in a field sends the form just after this event.
+    const apply = async () => {
+      await new Promise((resume) => setTimeout(resume));
+      if (control.name === "as") load();
+      else if (!isLeaving) await applyControls(form).catch(load);
+      shownSearch = location.search;
+      if (applying === turn) applying = undefined;
+    };
+    const turn: Promise<void> = (applying ?? Promise.resolve()).then(apply);
+    applying = turn;
+  });
+
+  // A click that leaves a control also changes it, and must act on the query that comes of that.
+  document.addEventListener("click", async (event) => {
+    const action = (event.target as Element).closest<HTMLElement>(".toolbar :is(a, button)");
+    if (!(action && applying)) return;
+    event.preventDefault();
+    await applying;
+    if (action.isConnected && !isLeaving) action.click();
+  });
+}
