@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from postsfilter.categories import CategoryRow, CategoryTree
 from postsfilter.exclusions import excluded_ids
-from postsfilter.models import Forum, Group, Member, Membership, Tag, Topic
+from postsfilter.models import Forum, Group, Member, Membership, Tag, Topic, TopicTag
 from postsfilter.sql import among, never
 from postsfilter.statements import Template, columns
 
+_FORUM = Template(lambda: Forum.objects.values_list(*columns(Forum)))
 _MEMBERS = Template(lambda: Member.objects.filter(deleted=False).order_by("id").values_list(*columns(Member)))
 _GROUPS = Template(lambda: Membership.objects.filter(group__deleted=False).values_list("group_id", "group__whispers"))
 _RESTRICTED_TAGS = Template(lambda: Tag.objects.filter(readers__isnull=False).values_list("id", "readers"))
@@ -32,7 +33,8 @@ class Access:
 
     @cached_property
     def forum(self) -> Forum:
-        return Forum.load()
+        rows = _FORUM.rows(Q(pk=Forum.ID))
+        return Forum.from_db(_FORUM.database, columns(Forum), rows[0]) if rows else Forum(pk=Forum.ID)
 
     @cached_property
     def member(self) -> Member | None:
@@ -57,33 +59,67 @@ class Access:
         return self._has_login or self.identity.built_in in ("system", "logged_in") or self.member is not None
 
     @property
-    def is_admin(self) -> bool:
+    def _is_operator(self) -> bool:
+        """A superuser and system have their rights from this site, so nothing on the forum takes them away."""
         is_superuser = self._has_login and getattr(self.identity.user, "is_superuser", False)
-        return bool(is_superuser or self.identity.built_in == "system" or (self.member and self.member.admin))
+        return bool(is_superuser or self.identity.built_in == "system")
+
+    @cached_property
+    def is_suspended(self) -> bool:
+        """Such an actor reads as an anonymous visitor does, and writes nothing."""
+        return not self._is_operator and self.member is not None and self.member.is_suspended
+
+    @property
+    def _counts_as_logged_in(self) -> bool:
+        return self.is_logged_in and not self.is_suspended
+
+    @property
+    def _member_with_rights(self) -> Member | None:
+        return None if self.is_suspended else self.member
+
+    @property
+    def is_admin(self) -> bool:
+        return self._is_operator or bool(self._member_with_rights and self._member_with_rights.admin)
 
     @property
     def is_staff(self) -> bool:
-        return self.is_admin or bool(self.member and self.member.moderator)
+        return self.is_admin or bool(self._member_with_rights and self._member_with_rights.moderator)
 
     @property
     def is_locked_out(self) -> bool:
-        return not self.is_logged_in and self.forum.login_required
+        return not self._counts_as_logged_in and self.forum.requires_login
 
     @cached_property
     def _whispers_by_group(self) -> dict[int, bool]:
-        if self.member is None:
-            return {}
-        return dict(_GROUPS.rows(Q(member_id=self.member.pk)))
+        member = self._member_with_rights
+        return dict(_GROUPS.rows(Q(member_id=member.pk))) if member else {}
+
+    @cached_property
+    def _group_ids(self) -> set[int]:
+        implied = self.forum.logged_in_group if self._counts_as_logged_in else None
+        return set(self._whispers_by_group) if implied is None else {*self._whispers_by_group, implied}
 
     @property
     def sees_whispers(self) -> bool:
         return self.is_admin or any(self._whispers_by_group.values())
 
+    @property
+    def sees_drafts(self) -> bool:
+        readers = self.forum.draft_readers
+        return self.is_staff if readers is None else self._reads_topics_for(readers)
+
     def is_among(self, group_ids: object) -> bool:
-        """Whether a `readers` or `writers` value lets the actor in. Anything but None or a list is private."""
-        if group_ids is None or self.is_admin:
-            return True
-        return isinstance(group_ids, list) and any(own in group_ids for own in self._whispers_by_group)
+        """Whether a tag's `readers` or a category's `writers` let the actor in."""
+        return self.is_admin or self._is_in(group_ids)
+
+    def _reads_topics_for(self, readers: object) -> bool:
+        """As `is_among`, for the readers of a category or of drafts, to which a forum may hold its admins too."""
+        is_exempt = self._is_operator or not self.forum.restricts_admins or bool(self.member and self.member.system)
+        return (self.is_admin and is_exempt) or self._is_in(readers)
+
+    def _is_in(self, group_ids: object) -> bool:
+        """None is everyone. Anything else that is not a list is private."""
+        return group_ids is None or (isinstance(group_ids, list) and any(own in group_ids for own in self._group_ids))
 
     @cached_property
     def categories(self) -> CategoryTree:
@@ -91,7 +127,7 @@ class Access:
         excluded = excluded_ids(everything)
 
         def readable(row: CategoryRow) -> bool:
-            return row.id not in excluded and self.is_among([] if row.deleted else row.readers)
+            return row.id not in excluded and self._reads_topics_for([] if row.deleted else row.readers)
 
         return CategoryTree([]) if self.is_locked_out else everything.pruned(readable)
 
@@ -105,9 +141,8 @@ class Access:
         if self.is_locked_out:
             return never()
         rule = Q(deleted=False) & (Q(category__isnull=True) | among("category_id", self.categories.by_id))
-        if self.is_staff:
-            return rule & Q(kind__in=[Topic.Kind.REGULAR, Topic.Kind.DRAFT])
-        return rule & Q(kind=Topic.Kind.REGULAR, listed=True)
+        rule &= Q(kind__in=[Topic.Kind.REGULAR, Topic.Kind.DRAFT]) if self.sees_drafts else Q(kind=Topic.Kind.REGULAR)
+        return rule if self.is_staff else rule & Q(listed=True)
 
     def post_rule(self) -> Q:
         """What a post of a visible topic must meet."""
@@ -115,11 +150,28 @@ class Access:
         if not self.sees_whispers:
             rule &= Q(whisper=False)
         if not self.is_staff:
-            rule &= Q(hidden=False) | Q(author_id=self.member.pk) if self.member else Q(hidden=False)
+            member = self._member_with_rights
+            rule &= Q(hidden=False) | Q(author_id=member.pk) if member else Q(hidden=False)
         return rule
 
-    def tag_rule(self) -> Q:
+    def shown_tag_rule(self) -> Q:
+        """What a tag of a visible topic must meet."""
         return never() if self.is_locked_out else Q(deleted=False) & ~among("id", self.hidden_tag_ids)
+
+    def tag_rule(self) -> Q:
+        """A tag's name says what its topics are about, so only admins know of one that no visible topic carries."""
+        if self.is_admin:
+            return self.shown_tag_rule()
+        is_visible = Exists(Topic.objects.filter(self.topic_rule(), pk=OuterRef("topic_id")))
+        in_use = Exists(TopicTag.objects.filter(is_visible, tag=OuterRef("pk")))
+        return self.shown_tag_rule() & Q(in_use)
+
+    def usable_tag_rule(self) -> Q:
+        """Besides the visible tags, those that no topic carries, unless they are meant for hidden categories alone."""
+        limited = Tag.objects.filter(categories__isnull=False).values_list("id", "categories")
+        elsewhere = [tag_id for tag_id, ids in limited if self.categories.by_id.keys().isdisjoint(ids)]
+        unused = ~Exists(TopicTag.objects.filter(tag=OuterRef("pk")))
+        return self.tag_rule() | (self.shown_tag_rule() & Q(unused) & ~among("id", elsewhere))
 
     def member_rule(self) -> Q:
         return never() if self.is_locked_out else Q(deleted=False)
@@ -129,9 +181,9 @@ class Access:
             return never()
         levels = Group.Visibility
         allowed = [levels.EVERYONE]
-        allowed += [levels.LOGGED_IN] * self.is_logged_in
-        allowed += [levels.MEMBERS, levels.STAFF] * self.is_staff
-        allowed += [levels.ADMINS] * self.is_admin
+        allowed += [levels.LOGGED_IN] if self._counts_as_logged_in else []
+        allowed += [levels.MEMBERS, levels.STAFF] if self.is_staff else []
+        allowed += [levels.ADMINS] if self.is_admin else []
         own = Q(visibility=levels.MEMBERS) & among("id", self._whispers_by_group)
         return Q(deleted=False) & (Q(visibility__in=allowed) | own)
 

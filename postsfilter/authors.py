@@ -23,6 +23,8 @@ def refuse(guardian: Guardian, reason: str) -> NotAllowed:
 
 def acting_member(guardian: Guardian) -> Member:
     """Call this inside `writing()`. A login, and the system actor, get a member at their first write."""
+    if guardian.access.is_suspended:
+        raise refuse(guardian, f"{guardian} is suspended or deactivated on the forum, and may not write.")
     if member := guardian.member:
         return member
     identity = guardian.access.identity
@@ -35,7 +37,12 @@ def acting_member(guardian: Guardian) -> Member:
         return Member.objects.create(username=free_username("system"), system=True, admin=True)
     if Member.objects.filter(user=identity.user).exists():
         raise refuse(guardian, "This login's member has left the forum.")
-    return Member.objects.create(username=free_username(_public_name(identity.user)), user=identity.user)
+    return create_own_member(identity.user)
+
+
+def create_own_member(login: Any) -> Member:
+    """Call this after `lock_names()`."""
+    return Member.objects.create(username=free_username(_public_name(login)), user=login)
 
 
 def _public_name(login: Any) -> str:

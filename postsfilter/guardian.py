@@ -4,7 +4,7 @@ import copy
 import logging
 from typing import Any, TypeVar
 
-from django.db.models import Exists, Model, OuterRef, QuerySet
+from django.db.models import Exists, Manager, Model, OuterRef, QuerySet
 
 from postsfilter.access import Access, Identity
 from postsfilter.categories import CategoryTree
@@ -105,7 +105,12 @@ class Guardian:
         return self.access.categories
 
     def tags(self) -> QuerySet[Tag]:
+        """The tags that may be named to the actor. For all but admins, those on a topic that they see."""
         return Tag.objects.filter(self.access.tag_rule())
+
+    def shown_tags(self) -> QuerySet[Tag]:
+        """A quicker `tags()` for narrowing to the tags of visible topics. By itself, it holds private names."""
+        return Tag.objects.filter(self.access.shown_tag_rule())
 
     def members(self) -> QuerySet[Member]:
         return Member.objects.filter(self.access.member_rule())
@@ -139,6 +144,9 @@ def _one_row_each(scope: QuerySet[Post] | None) -> QuerySet[Post]:
     """A scope that can be filtered and ordered, and in which no join repeats a post."""
     if scope is None:
         return Post.objects.all()
+    if not isinstance(scope, QuerySet | Manager) or not issubclass(scope.model, Post):
+        given = f"one of {scope.model._meta.label}" if isinstance(scope, QuerySet) else type(scope).__name__
+        raise TypeError(f"scope must be a queryset of postsfilter.Post, not {given}.")
     scope = scope.all().defer(None) if not scope.all().query.combinator else scope
     query = scope.query
     if query.is_sliced or query.combinator or query.distinct or len(query.alias_map) > 1:

@@ -69,7 +69,7 @@ def stats(found: PostsFilter) -> Stats:
         categories=_categories(found, tallies.categories),
         tags=[
             Facet(tag_id, name, count, _narrowed(found, term("tag", name), count))
-            for tag_id, name, count in _top_named(tallies.tags, found.guardian.tags())
+            for tag_id, name, count in _top_named(tallies.tags, found.guardian.shown_tags())
         ],
         authors=[
             Facet(member_id, name, count, _narrowed(found, by_author(name), count))
@@ -80,7 +80,7 @@ def stats(found: PostsFilter) -> Stats:
 
 def by_author(username: str) -> Query:
     """The language takes one leading @ off a name, so a name that begins with one needs a second."""
-    return term("username", "@" * username.startswith("@") + username)
+    return term("username", f"@{username}" if username.startswith("@") else username)
 
 
 def _span(found: PostsFilter) -> tuple[datetime, datetime] | None:
@@ -127,8 +127,13 @@ def _narrowed(found: PostsFilter, narrowing: Query, count: int) -> str:
 
 
 def _is_implied(part: Node, new: tuple[Node, ...], found: PostsFilter) -> bool:
-    """Whether a bound on the date says nothing beside a new one, so that clicks on the chart do not pile up."""
-    if not isinstance(part, Term) or part.key not in ("after", "before") or len(part.values) != 1:
+    """Whether a term says nothing beside the new ones, so that clicks on the chart and the facets do not pile up."""
+    if not isinstance(part, Term):
+        return False
+    if part.key in ("category", "categories"):
+        # A facet names one category that has matches, so every category term of the query includes it.
+        return any(isinstance(each, Term) and each.key == "category" for each in new)
+    if part.key not in ("after", "before") or len(part.values) != 1:
         return False
     bounds = [each for each in (part, *new) if isinstance(each, Term) and each.key == part.key]
     old, *others = (parse_date(each.values[0].text, found.now, found.timezone) for each in bounds)

@@ -16,7 +16,7 @@ def change_tags(
     guardian: Guardian, topic: Topic, add: Iterable[str], remove: Iterable[str], replace: Iterable[str] | None
 ) -> list[str]:
     """Tags that the actor cannot see stay as they are. Returns the names that the actor now sees."""
-    seen = guardian.tags().filter(topictag__topic=topic)
+    seen = guardian.shown_tags().filter(topictag__topic=topic)
     before = set(seen.values_list("id", flat=True))
     if replace is None:
         added, removed = _tag_ids(guardian, add, create=True), _tag_ids(guardian, remove, create=False)
@@ -45,7 +45,7 @@ def _tag_ids(guardian: Guardian, given: Iterable[str], create: bool) -> set[int]
     for name, found in find_tags(names, guardian).items():
         # Only admins, who see every tag, may coin one: to anyone else, a refusal would betray a hidden tag.
         if not found and not (create and guardian.is_admin):
-            raise InvalidInput(f"No tag is called {quote(name)}." + " Only admins make new tags." * create)
+            raise InvalidInput(f"No tag is called {quote(name)}." + (" Only admins make new tags." if create else ""))
         ids |= found or {_create_tag(name)}
     return ids
 

@@ -34,7 +34,7 @@ def describe_categories(names: list[str], context: Context) -> str:
             has_children = len(tree.with_descendants([category_id])) > 1
             reach = "" if not has_children else " itself" if value.exact else " (with its subcategories)"
             phrases.append(tree.full_name(tree.by_id[category_id]) + reach)
-        phrases += [name] * (not found)
+        phrases += [] if found else [name]
     return f"in {one_of(phrases)}"
 
 

@@ -1,6 +1,7 @@
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import models
+from django.utils import timezone
 
 from postsfilter.models.base import Mirrored, Named
 
@@ -15,12 +16,21 @@ class Member(Mirrored, Named):
     admin = models.BooleanField(default=False)
     moderator = models.BooleanField(default=False)
     system = models.BooleanField(default=False, editable=False)
+    active = models.BooleanField(default=True, editable=False)
+    suspended_till = models.DateTimeField(null=True, editable=False)
     user = models.OneToOneField(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="postsfilter_member"
     )
+    # When `user` was linked. What the member had before then is not that login's. None if it is not known.
+    linked_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         indexes = [models.Index(fields=["id"], condition=models.Q(system=True), name="pf_member_system")]
+
+    @property
+    def is_suspended(self) -> bool:
+        """Whether the forum has shut the member out, by a suspension that still runs or by deactivating them."""
+        return not self.active or (self.suspended_till is not None and self.suspended_till > timezone.now())
 
 
 class Group(Mirrored, Named):

@@ -22,6 +22,8 @@ class Category(Mirrored):
 class Tag(Mirrored, Named):
     name = models.TextField()
     readers = models.JSONField(null=True, blank=True)
+    # The ids of the categories that the source limits the tag to. None is no limit.
+    categories = models.JSONField(null=True, blank=True)
 
 
 class TagSynonym(Named):

@@ -23,9 +23,15 @@ _CHOICES = {"topic": ("kind", "close_reason"), "group": ("visibility",)}
 _PERMISSIONS: dict[str, dict[str, tuple[Any, Any]]] = {
     # For each field: what it should be, and its most private value.
     "category": {"readers": (list[Id], []), "writers": (list[Id], [])},
-    "tag": {"readers": (list[Id], [])},
+    "tag": {"readers": (list[Id], []), "categories": (list[Id], [])},
+    "member": {"active": (bool, False)},
     "group": {"visibility": (str, "admins")},
-    "forum": {"login_required": (bool, True)},
+    "forum": {
+        "login_required": (bool, True),
+        "logged_in_group": (Id, None),
+        "draft_readers": (list[Id], []),
+        "restricts_admins": (bool, True),
+    },
 }
 
 

@@ -60,7 +60,7 @@ def _all_records() -> Iterator[Any]:
         format=records.FORMAT,
         name=forum.name,
         url=forum.url,
-        login_required=forum.login_required,
+        **{name: getattr(forum, name) for name in records.FORUM_PERMISSIONS},
         demo=forum.is_demo,
         as_of=forum.as_of,
         exported_at=timezone.now(),

@@ -28,11 +28,18 @@ class ForumRecord(Struct, omit_defaults=True):
     name: Line = ""
     url: Line = ""
     login_required: bool = False
+    logged_in_group: Id | None = None
+    draft_readers: list[Id] | None = None
+    restricts_admins: bool = False
     demo: bool = False
     as_of: datetime | None = None
     exported_at: datetime | None = None
     # An `end` record follows, so a file that is cut off between two lines can be told.
     has_end: bool = False
+
+
+# The fields of a forum that say who may read what. The model's have the same names.
+FORUM_PERMISSIONS = ("login_required", "logged_in_group", "draft_readers", "restricts_admins")
 
 
 class MemberRecord(Struct, omit_defaults=True):
@@ -43,6 +50,8 @@ class MemberRecord(Struct, omit_defaults=True):
     moderator: bool = False
     system: bool = False
     deleted: bool = False
+    active: bool = True
+    suspended_till: datetime | None = None
 
 
 class GroupRecord(Struct, omit_defaults=True):
@@ -70,6 +79,7 @@ class TagRecord(Struct, omit_defaults=True):
     readers: list[Id] | None = None
     synonyms: list[Name] = []
     deleted: bool = False
+    categories: list[Id] | None = None
 
 
 class TopicRecord(Struct, omit_defaults=True):

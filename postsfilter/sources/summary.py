@@ -15,6 +15,8 @@ class Summary:
     # By (kind of row, "added" or "changed" or "removed").
     changes: Counter[tuple[str, str]] = field(default_factory=Counter)
     notes: Counter[str] = field(default_factory=Counter)
+    # Who can read the forum, as a sentence.
+    audience: str = ""
 
     def count(self, kind: str, change: str, number: int = 1) -> None:
         if number:
@@ -36,4 +38,6 @@ class Summary:
             lines.append("  Nothing changed.")
         if self.notes:
             lines += ["Noted:", *(f"  {oddity}: {number:,}" for oddity, number in self.notes.items())]
+        if self.audience:
+            lines.append(self.audience)
         return "\n".join(lines)

@@ -1,7 +1,8 @@
 """The audience check: nothing is published to someone who may not read what it was made from.
 
 A run remembers its sources as (kind, id). Who may read each is worked out when something is about to be
-written, from the permissions and memberships of that moment.
+written, from the permissions and memberships of that moment. A suspended member counts with the rights that
+they will have again: a suspension ends by itself, and the post stays.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,7 @@ from postsfilter.guardian import Guardian
 from postsfilter.language.problems import quote
 from postsfilter.models import Forum, Group, Member, Membership, Post, Tag, Topic
 from postsfilter.registry import registry
-from postsfilter.sql import among, never
+from postsfilter.sql import among
 from postsfilter_workflows.errors import NodeError
 
 Source = tuple[str, int | str]
@@ -25,14 +26,16 @@ HIDDEN: Source = ("hidden", 0)
 UNLISTED: Source = ("unlisted", 0)
 DRAFT: Source = ("draft", 0)
 
-_STAFF = Q(moderator=True)
-_FOR_STAFF = {HIDDEN: "hidden posts", UNLISTED: "unlisted topics", DRAFT: "drafts"}
+_KINDS = {"forum", "whisper", "hidden", "unlisted", "draft", "category", "tag", "group", "filter"}
+_ADMINS = Q(admin=True)
+_STAFF = _ADMINS | Q(moderator=True)
+_FOR_STAFF = {HIDDEN: "hidden posts", UNLISTED: "unlisted topics"}
 
 
 @dataclass(frozen=True)
 class Restriction:
     what: str
-    # The members who may read it, besides admins. None is everyone who is logged in.
+    # The members who may read it. None is everyone who is logged in.
     members: Q | None
 
 
@@ -57,11 +60,13 @@ def sources_within_reach(guardian: Guardian) -> set[Source]:
     """All that `sources_of_posts` could give for this actor's posts. It reads no post."""
     flags = _of_flags(guardian.access.sees_whispers, hidden=guardian.is_staff or guardian.member is not None)
     categories: set[Source] = {("category", row.id) for row in guardian.categories()}
-    return {FORUM, *flags, *categories, *((UNLISTED, DRAFT) if guardian.is_staff else ())}
+    topics = _of_topic(None, listed=not guardian.is_staff, kind="draft" if guardian.access.sees_drafts else "regular")
+    return flags | categories | topics
 
 
 def sources_of_tags(guardian: Guardian, topic_ids: Iterable[int]) -> set[Source]:
-    tags = guardian.tags().filter(among("topictag__topic_id", topic_ids))
+    """`topic_ids` are of topics that the actor sees."""
+    tags = guardian.shown_tags().filter(among("topictag__topic_id", topic_ids))
     return {("tag", tag_id) for tag_id in tags.values_list("id", flat=True).distinct()}
 
 
@@ -80,42 +85,53 @@ def _of_flags(whisper: bool, hidden: bool) -> set[Source]:
 
 
 def restrictions(sources: Iterable[Source]) -> list[Restriction]:
-    """Empty where anyone at all may read the sources."""
-    ordered = sorted(sources, key=str)
-    ids = {kind: [int(key) for each, key in ordered if each == kind] for kind in ("category", "tag", "group")}
-    found = [Restriction(what, _STAFF) for source, what in _FOR_STAFF.items() if source in ordered]
-    if WHISPER in ordered:
-        found.append(
-            Restriction("whispers", _in(list(Group.objects.filter(whispers=True).values_list("id", flat=True))))
-        )
-    found += _of_categories(ids["category"])
+    """Empty where anyone at all may read the sources. Sources of other kinds than those here restrict nothing."""
+    known = {source for source in sources if source[0] in _KINDS}
+    ids = {kind: sorted(int(key) for each, key in known if each == kind) for kind in ("category", "tag", "group")}
+    forum = Forum.load()
+    found = [Restriction(what, _STAFF) for source, what in _FOR_STAFF.items() if source in known]
+    if DRAFT in known:
+        readers = forum.draft_readers
+        found.append(Restriction("drafts", _STAFF if readers is None else _topic_readers(readers, forum)))
+    if WHISPER in known:
+        whisperers = list(Group.objects.filter(whispers=True).values_list("id", flat=True))
+        found.append(Restriction("whispers", _ADMINS | _in(whisperers)))
+    found += _of_categories(ids["category"], forum)
     for tag in Tag.objects.filter(among("id", ids["tag"]), readers__isnull=False):
-        found.append(Restriction(f"the tag {quote(tag.name)}", _in(tag.readers)))
+        found.append(Restriction(f"the tag {quote(tag.name)}", _readers(tag.readers, forum, _ADMINS)))
     for group in Group.objects.filter(among("id", ids["group"])).exclude(visibility="everyone"):
-        members = {"logged_in": None, "members": _STAFF | _in([group.pk]), "staff": _STAFF}.get(
-            group.visibility, never()
-        )
-        found.append(Restriction(f"the group {quote(group.name)}", members))
-    found += filter(None, (_of_filter(str(key)) for kind, key in ordered if kind == "filter"))
-    if FORUM in ordered and Forum.load().login_required:
+        by_visibility = {"logged_in": None, "members": _STAFF | _in([group.pk]), "staff": _STAFF}
+        found.append(Restriction(f"the group {quote(group.name)}", by_visibility.get(group.visibility, _ADMINS)))
+    found += filter(None, map(_of_filter, sorted(str(key) for kind, key in known if kind == "filter")))
+    if FORUM in known and forum.requires_login:
         found.append(Restriction("a forum that requires a login", None))
     return found
 
 
-def _in(group_ids: object) -> Q:
-    listed = among("group_id", group_ids if isinstance(group_ids, list) else ())
-    return Q(Exists(Membership.objects.filter(listed, group__deleted=False, member=OuterRef("pk"))))
+def _in(group_ids: list[int]) -> Q:
+    memberships = Membership.objects.filter(among("group_id", group_ids), group__deleted=False)
+    return Q(Exists(memberships.filter(member=OuterRef("pk"))))
 
 
-def _of_categories(category_ids: list[int]) -> Iterator[Restriction]:
+def _readers(group_ids: object, forum: Forum, exempt: Q) -> Q | None:
+    """The members whom a stored `readers` value lets in, with those who need no group."""
+    listed = group_ids if isinstance(group_ids, list) else []
+    return None if forum.logged_in_group in listed else exempt | _in(listed)
+
+
+def _topic_readers(group_ids: object, forum: Forum) -> Q | None:
+    return _readers(group_ids, forum, _ADMINS & Q(system=True) if forum.restricts_admins else _ADMINS)
+
+
+def _of_categories(category_ids: list[int], forum: Forum) -> Iterator[Restriction]:
     rows = CategoryTree.load().by_id if category_ids else {}
     waiting, seen = list(category_ids), set(category_ids)
     while waiting:
         row = rows.get(waiting.pop())
         if row is None or row.deleted:
-            yield Restriction("a category that has been removed", never())
+            yield Restriction("a category that has been removed", _topic_readers([], forum))
         elif row.readers is not None:
-            yield Restriction(f"the category {quote(row.name)}", _in(row.readers))
+            yield Restriction(f"the category {quote(row.name)}", _topic_readers(row.readers, forum))
         if row and row.parent_id is not None and row.parent_id not in seen:
             seen.add(row.parent_id)
             waiting.append(row.parent_id)
@@ -127,11 +143,9 @@ def _of_filter(name: str) -> Restriction | None:
         return None
     if registry.find_filter(name, Guardian.for_username("logged_in")):
         return Restriction(f"the filter {name}", None)
-    moderators = Member.objects.filter(_STAFF, deleted=False)
-    return Restriction(
-        f"the filter {name}",
-        among("id", (each.pk for each in moderators if registry.find_filter(name, Guardian(each)))),
-    )
+    moderators = Member.objects.filter(moderator=True, deleted=False)
+    allowed = (each.pk for each in moderators if each.is_suspended or registry.find_filter(name, Guardian(each)))
+    return Restriction(f"the filter {name}", _ADMINS | among("id", allowed))
 
 
 def check_publishing(sources: Iterable[Source], destination: Iterable[Source]) -> None:
@@ -150,7 +164,7 @@ def too_narrow_for(sources: Iterable[Source], destination: Iterable[Source]) -> 
             continue
         if not groups:
             return "Anyone who logs in could read this", needed
-        readers = Member.objects.filter(*groups, deleted=False, admin=False)
+        readers = Member.objects.filter(*groups, deleted=False)
         if outsider := readers.exclude(needed.members).order_by("id").first():
             return f"@{outsider} could read this", needed
     return None

@@ -25,7 +25,7 @@ def choices(kind: str, text: str, guardian: Guardian) -> list[dict[str, Any]]:
     names = names_starting(rows_of(), text.removeprefix("@"))
     if kind == "actor":
         built_in = [name for name in reversed(BUILT_IN_ACTORS) if name.startswith(fold(text))]
-        names = built_in + ["@" * (fold(name) in BUILT_IN_ACTORS) + name for name in names]
+        names = built_in + [f"@{name}" if fold(name) in BUILT_IN_ACTORS else name for name in names]
     return [_choice(name, name) for name in names]
 
 

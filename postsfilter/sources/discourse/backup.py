@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from postsfilter.sources import streams
-from postsfilter.sources.discourse import site
+from postsfilter.sources.discourse import settings, site
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.spellings import Names
 from postsfilter.sources.staging import Staging
@@ -110,7 +110,7 @@ def _read_block(
             cause = f"this row of {table} has {len(cells)} columns, not {len(columns)}: it is cut off or damaged."
             raise SourceError.at(name, number, cause)
         values = {column: _unescape(cells[position]) for position, column in wanted}
-        if site.is_needed(table, values):
+        if settings.is_needed(table, values):
             tables.add(table, values, number)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from postsfilter.sources.discourse import site
+from postsfilter.sources.discourse import settings, site
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.progress import progress_bar
 from postsfilter.sources.staging import Staging
@@ -63,6 +63,6 @@ def _copy_tables(connection: Any, tables: Tables, name: str) -> None:
             with connection.cursor().copy(statement) as copy:
                 for number, cells in enumerate(copy.rows(), start=1):
                     values = dict(zip(columns, cells, strict=True))
-                    if site.is_needed(table, values):
+                    if settings.is_needed(table, values):
                         tables.add(table, values, number)
                     bar.update()

@@ -4,14 +4,42 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from postsfilter.models import Group
+from postsfilter.sources.discourse.settings import Settings, word
 from postsfilter.sources.tables import Row, Tables
 
-EVERYONE = 0
+EVERYONE, _ADMINS, _STAFF, _ANONYMOUS, _LOGGED_IN = 0, 1, 3, 4, 5
 
 _MAY_READ, _MAY_WRITE = ("1", "2", "3"), ("1", "2")
 _VISIBILITY_LEVELS = dict(enumerate(Group.Visibility.values))
 
 Grants = list[tuple[int, str | None]]
+
+
+def pseudo_groups(tables: Tables) -> set[int]:
+    """The ids that stand for a kind of visitor, and have no members. An older forum may have its own 4 and 5."""
+    own = {row.id() for row in tables.rows("groups") if row.flag("automatic") is False}
+    with_members = {row.id("group_id") for row in tables.rows("group_users")}
+    return {EVERYONE} | ({_ANONYMOUS, _LOGGED_IN} - own - with_members)
+
+
+def logged_in_group(pseudo: set[int]) -> int:
+    """Where 5 is taken, 0 serves: no category or tag is stored with it, and for drafts it means those logged in."""
+    return _LOGGED_IN if _LOGGED_IN in pseudo else EVERYONE
+
+
+def draft_readers(settings: Settings, logged_in: int) -> list[int] | None:
+    """None is staff, Discourse's default."""
+    if "shared_drafts_allowed_groups" in settings:
+        groups = settings.ids("shared_drafts_allowed_groups")
+        return sorted({logged_in if group == EVERYONE else group for group in groups})
+    # The row of this older setting can outlive its use, so it may narrow the default but not widen it.
+    return [_ADMINS] if word(settings.text("shared_drafts_min_trust_level")) == "admin" else None
+
+
+def whisper_groups(settings: Settings) -> set[int]:
+    """Older versions have a switch, which lets staff whisper. Discourse lets no pseudo-group whisper."""
+    has_switch_on = word(settings.text("enable_whispers")) in ("t", "true")
+    return settings.ids("whispers_allowed_groups") | ({_STAFF} if has_switch_on else set())
 
 
 def group_visibility(group: Row) -> str:
@@ -47,6 +75,19 @@ def tag_readers(tables: Tables) -> dict[int, list[int] | None]:
     for row in tables.rows("tag_group_memberships"):
         by_tag[row.id("tag_id")] += by_tag_group[row.id("tag_group_id")]
     return {tag_id: _groups(grants, _MAY_READ) for tag_id, grants in by_tag.items()}
+
+
+def tag_categories(tables: Tables) -> dict[int, list[int]]:
+    """For each tag that is limited to categories, by itself or through a tag group, those categories."""
+    by_tag_group: dict[int, set[int]] = defaultdict(set)
+    for row in tables.rows("category_tag_groups"):
+        by_tag_group[row.id("tag_group_id")].add(row.id("category_id"))
+    by_tag: dict[int, set[int]] = defaultdict(set)
+    for row in tables.rows("category_tags"):
+        by_tag[row.id("tag_id")].add(row.id("category_id"))
+    for row in tables.rows("tag_group_memberships"):
+        by_tag[row.id("tag_id")] |= by_tag_group[row.id("tag_group_id")]
+    return {tag_id: sorted(categories) for tag_id, categories in by_tag.items() if categories}
 
 
 def _groups(grants: Grants, permissions: Collection[str]) -> list[int] | None:

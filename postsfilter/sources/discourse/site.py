@@ -1,12 +1,11 @@
 """Discourse's tables as records."""
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any
 
 from postsfilter.sources import records
 from postsfilter.sources.discourse import permissions
+from postsfilter.sources.discourse.settings import Settings, word
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.staging import Staging
 from postsfilter.sources.tables import Row, Tables
@@ -15,14 +14,16 @@ from postsfilter.sources.tables import Row, Tables
 COLUMNS = {
     "backup_metadata": ("name", "value"),
     "site_settings": ("name", "value", "updated_at"),
-    "users": ("id", "username", "name", "admin", "moderator", "staged", "updated_at"),
-    "groups": ("id", "name", "visibility_level", "members_visibility_level", "visible", "updated_at"),
+    "users": ("id", "username", "name", "admin", "moderator", "staged", "active", "suspended_till", "updated_at"),
+    "groups": ("id", "name", "automatic", "visibility_level", "members_visibility_level", "visible", "updated_at"),
     "group_users": ("group_id", "user_id", "updated_at"),
     "categories": ("id", "name", "slug", "parent_category_id", "read_restricted", "updated_at"),
     "category_groups": ("category_id", "group_id", "permission_type", "updated_at"),
     "tags": ("id", "name", "target_tag_id"),
     "tag_group_memberships": ("tag_id", "tag_group_id"),
     "tag_group_permissions": ("tag_group_id", "group_id", "permission_type"),
+    "category_tags": ("category_id", "tag_id"),
+    "category_tag_groups": ("category_id", "tag_group_id"),
     "topic_tags": ("topic_id", "tag_id"),
     "shared_drafts": ("topic_id",),
     "topics": (
@@ -43,18 +44,8 @@ COLUMNS = {
     ),
 }
 
-_SETTINGS = ("title", "base_url", "login_required", "whispers_allowed_groups", "shared_drafts_category")
 _SYSTEM_USER = -1
 _REGULAR, _MODERATOR_ACTION, _WHISPER = 1, 2, 4
-
-
-def is_needed(table: str, values: Mapping[str, str | None]) -> bool:
-    """Most site settings are of no use here, and some are secrets."""
-    return table not in ("site_settings", "backup_metadata") or _word(values.get("name")) in _SETTINGS
-
-
-def _word(text: str | None) -> str:
-    return (text or "").strip().lower()
 
 
 def stage(tables: Tables, staging: Staging, name: str) -> None:
@@ -73,13 +64,13 @@ def stage(tables: Tables, staging: Staging, name: str) -> None:
 class _Site:
     def __init__(self, tables: Tables, staging: Staging) -> None:
         self.tables, self.staging, self.summary = tables, staging, staging.summary
-        rows = (row for table in ("backup_metadata", "site_settings") for row in tables.rows(table))
-        self.settings = {_word(row.text("name")): (row.text("value") or "").strip() for row in rows}
+        self.settings = Settings(tables)
+        self.pseudo_groups = permissions.pseudo_groups(tables)
         self.authors: set[int | None] = set()
         self.private_topics = {
             row.id()
             for row in tables.rows("topics")
-            if _word(row.text("archetype") or "regular") not in ("regular", "banner")
+            if word(row.text("archetype") or "regular") not in ("regular", "banner")
         }
 
     def stage_forum(self) -> None:
@@ -89,11 +80,15 @@ class _Site:
         ):
             for column in ("created_at", "updated_at", "deleted_at"):
                 self.staging.saw_time(row.time(column))
+        logged_in = permissions.logged_in_group(self.pseudo_groups)
         self.staging.forum = records.ForumRecord(
             format=records.FORMAT,
-            name=self.settings.get("title", ""),
-            url=self.settings.get("base_url", ""),
-            login_required=self.settings.get("login_required", "").lower() not in ("", "f", "false", "0"),
+            name=self.settings.text("title"),
+            url=self.settings.text("base_url"),
+            login_required=self.settings.restricts("login_required"),
+            logged_in_group=logged_in,
+            draft_readers=permissions.draft_readers(self.settings, logged_in),
+            restricts_admins=self.settings.restricts("suppress_secured_categories_from_admin"),
         )
 
     def stage_people(self) -> None:
@@ -106,20 +101,22 @@ class _Site:
                 "admin": row.flag("admin"),
                 "moderator": row.flag("moderator"),
                 "system": row.id() == _SYSTEM_USER,
+                **self._standing(row),
             }
             self._add(records.MemberRecord, row, username=row.text("username"), name=row.text("name"), **flags)
         members = defaultdict(list)
         for row in self.tables.rows("group_users"):
             members[row.id("group_id")].append(row.id("user_id"))
+        whisperers = permissions.whisper_groups(self.settings)
         for row in self.tables.rows("groups"):
-            if row.id() != permissions.EVERYONE:
+            if row.id() not in self.pseudo_groups:
                 self._add(
                     records.GroupRecord,
                     row,
                     name=row.text("name"),
                     members=members[row.id()],
                     visibility=permissions.group_visibility(row),
-                    whispers=row.id() in self._ids_in("whispers_allowed_groups"),
+                    whispers=row.id() in whisperers,
                 )
 
     def stage_categories(self) -> None:
@@ -145,7 +142,7 @@ class _Site:
         synonyms = defaultdict(list)
         for tag_id, target_id in targets.items():
             synonyms[target_id].append(rows[tag_id].text("name"))
-        readers = permissions.tag_readers(self.tables)
+        readers, categories = permissions.tag_readers(self.tables), permissions.tag_categories(self.tables)
         is_private = defaultdict(set)
         for row in self.tables.rows("topic_tags"):
             is_private[targets.get(row.id("tag_id"), row.id("tag_id"))].add(row.id("topic_id") in self.private_topics)
@@ -156,6 +153,7 @@ class _Site:
                 fields = {
                     "name": row.text("name"),
                     "readers": readers.get(tag_id),
+                    "categories": categories.get(tag_id),
                     "synonyms": synonyms[tag_id],
                 }
                 self._add(records.TagRecord, row, **fields)
@@ -166,7 +164,7 @@ class _Site:
         for row in self.tables.rows("topic_tags"):
             tags[row.id("topic_id")].append(synonym_targets.get(row.id("tag_id"), row.id("tag_id")))
         drafts = {row.id("topic_id") for row in self.tables.rows("shared_drafts")}
-        draft_categories = self._ids_in("shared_drafts_category")
+        draft_categories = self.settings.ids("shared_drafts_category")
         for row in self.tables.rows("topics"):
             if row.id() in self.private_topics:
                 continue
@@ -225,9 +223,14 @@ class _Site:
             "deleted": bool(deleted_at),
         }
 
-    def _ids_in(self, setting: str) -> set[int]:
-        parts = map(str.strip, self.settings.get(setting, "").split("|"))
-        return {int(part) for part in parts if re.fullmatch("[0-9]{1,18}", part)}
+    def _standing(self, user: Row) -> dict[str, Any]:
+        active = user.flag("active")
+        try:
+            return {"active": active, "suspended_till": user.time("suspended_till")}
+        except SourceError:
+            # Such as 9999-12-31 or infinity, which scripts write for a suspension without end.
+            self.summary.note("suspensions whose end could not be read, taken as endless")
+            return {"active": False}
 
     def _add(self, shape: type, row: Row, **fields: Any) -> None:
         self.staging.add(shape, {"id": row.id(), **fields}, row.file, row.line)

@@ -20,6 +20,7 @@ from postsfilter.sources.loader.upkeep import (
     refresh_statistics,
     vacuum,
 )
+from postsfilter.sources.records import FORUM_PERMISSIONS
 from postsfilter.sources.staging import Staging
 
 __all__ = ["Permits", "load"]
@@ -57,7 +58,7 @@ def _update_forum(forum: Forum, staging: Staging) -> None:
     settings = {
         "name": source.name or forum.name,
         "url": source.url or forum.url,
-        "login_required": source.login_required,
+        **{name: getattr(source, name) for name in FORUM_PERMISSIONS},
     }
     staging.summary.count(
         "forum settings",
@@ -65,4 +66,12 @@ def _update_forum(forum: Forum, staging: Staging) -> None:
         bool(forum.imported_at) and any(getattr(forum, name) != value for name, value in settings.items()),
     )
     times = {"as_of": staging.as_of, "exported_at": source.exported_at, "imported_at": timezone.now()}
-    Forum.objects.update_or_create(pk=Forum.ID, defaults={**settings, **times, "is_demo": source.demo})
+    forum, _ = Forum.objects.update_or_create(pk=Forum.ID, defaults={**settings, **times, "is_demo": source.demo})
+    staging.summary.audience = _describe_audience(forum)
+
+
+def _describe_audience(forum: Forum) -> str:
+    if not forum.requires_login:
+        return "Anyone can read the forum's public categories. If it is private, set POSTSFILTER_LOGIN_REQUIRED."
+    cause = "the source requires a login" if forum.login_required else "POSTSFILTER_LOGIN_REQUIRED is on"
+    return f"Only those who are logged in can read the forum, as {cause}."

@@ -59,13 +59,15 @@ def load_tags(staging: Staging) -> dict[int, int]:
         if first is not tag:
             summary.note("tags with another's name, merged")
             first.synonyms += tag.synonyms
-            first.readers = _readers_of_both(first.readers, tag.readers)
+            first.readers = _both_limits(first.readers, tag.readers)
+            first.categories = _both_limits(first.categories, tag.categories)
     rows = (
         {
             "id": tag.id,
             "name": tag.name,
             "key": fold(tag.name),
             "readers": tag.readers,
+            "categories": tag.categories,
             "deleted": tag.deleted,
         }
         for tag in tags.values()
@@ -86,7 +88,7 @@ def load_tags(staging: Staging) -> dict[int, int]:
     return stored_ids
 
 
-def _readers_of_both(first: list[int] | None, second: list[int] | None) -> list[int] | None:
+def _both_limits(first: list[int] | None, second: list[int] | None) -> list[int] | None:
     if first is None or second is None:
         return second if first is None else first
     return sorted(set(first) & set(second))
