@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -21,6 +22,7 @@ from postsfilter_workflows.definition import Definition, Node
 from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.items import Item, read_items
 from postsfilter_workflows.models import ItemChunk, NodeRun, Run
+from postsfilter_workflows.post_reads import PostReads, ReadCheck
 
 _MAX_LOG_ENTRIES = 500
 
@@ -43,6 +45,7 @@ class Context:
         self.summary: dict[str, Any] = {}
         self.entries: list[dict[str, str]] = []
         self.own_sources: set[Source] = set()
+        self.posts_read, self.posts_made = PostReads(), PostReads()
         # Stands around the name of a secret. It cannot be guessed, so no item can ask for one.
         self.secret_mark = secrets.token_hex(16)
         self._ancestors, self._feeds = ancestors, feeds
@@ -116,6 +119,18 @@ class Context:
 
     def sources_by_node(self) -> dict[str, set[Source]]:
         return {name: {(kind, key) for kind, key in row.sources} for name, row in self._ancestors.items()}
+
+    def stored_reads(self) -> list[dict[str, Any]]:
+        """The value of `NodeRun.posts_read`. A post that the node made is in its items too."""
+        return PostReads(self.posts_read, self.posts_made).as_json()
+
+    def check_reads(self) -> None:
+        """Call this before a write or send. It fails if a post that was read is now deleted or more private."""
+        self._read_check.run(self.posts_read, self.item)
+
+    @cached_property
+    def _read_check(self) -> ReadCheck:
+        return ReadCheck(self._ancestors.values())
 
     @property
     def effect_key(self) -> str:

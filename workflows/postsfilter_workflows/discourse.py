@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from postsfilter import conf
 from postsfilter_workflows import network
 from postsfilter_workflows.context import Context
-from postsfilter_workflows.effects import Result, check_still_wanted, send_once
+from postsfilter_workflows.effects import Result, check_before_sending, send_once
 from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.models import Effect
 
@@ -71,7 +71,7 @@ class _Delivery:
     def _call(self, method: str, path: str, fields: Any = None, may_be_absent: bool = False) -> Any:
         url, redirects = address() + path, 0
         while True:
-            check_still_wanted(self.context)
+            check_before_sending(self.context)
             response = self._request(method, url, fields)
             answer: Any = None
             with suppress(ValueError):

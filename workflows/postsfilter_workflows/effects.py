@@ -25,6 +25,7 @@ def write_once(context: Context, write: Callable[[], Result]) -> Result:
     token = is_workflow_writing.set(True)
     try:
         with writing():
+            context.check_reads()
             effect = Effect.objects.create(run=context.run, key=context.effect_key)
             result = write()
             effect.result = encode(result).decode()
@@ -45,7 +46,7 @@ def send_once(context: Context, send: Callable[[], Result]) -> Result:
     """At least once: a crash between the sending and the note of it repeats the sending."""
     if (done := recorded(context)) is not None:
         return done
-    check_still_wanted(context)
+    check_before_sending(context)
     result = send()
     Effect.objects.update_or_create(
         key=context.effect_key, defaults={"run": context.run, "result": encode(result).decode()}
@@ -56,6 +57,12 @@ def send_once(context: Context, send: Callable[[], Result]) -> Result:
 def recorded(context: Context) -> Result | None:
     stored = Effect.objects.filter(key=context.effect_key).values_list("result", flat=True).first()
     return json.loads(stored) if stored else None
+
+
+def check_before_sending(context: Context) -> None:
+    """Call this last before anything leaves the site, also after a wait."""
+    check_still_wanted(context)
+    context.check_reads()
 
 
 def check_still_wanted(context: Context) -> None:

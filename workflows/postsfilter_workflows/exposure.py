@@ -26,11 +26,11 @@ class Exposure:
     what: str
 
 
-def exposures(guardian: Guardian) -> Iterator[Exposure]:
+def exposures(guardian: Guardian, run_id: int | None = None) -> Iterator[Exposure]:
     too_narrow = cache(audience.too_narrow_for)
     # Replies to single posts can be so many that they would crowd out the reports.
     writing = Run.objects.filter(pk__in=Effect.objects.values("run")).exclude(cause=Run.Cause.POST)
-    for run in writing.order_by("-id")[:_RUNS_CHECKED]:
+    for run in writing.order_by("-id")[:_RUNS_CHECKED] if run_id is None else writing.filter(pk=run_id):
         for post_ids, sources in _posted(run):
             for post in guardian.posts().filter(among("id", post_ids)).select_related("topic").defer(*Post.BODIES):
                 if found := too_narrow(sources, frozenset(audience.sources_of_post(post))):

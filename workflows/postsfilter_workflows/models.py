@@ -84,6 +84,7 @@ class Status(models.TextChoices):
 
 
 UNFINISHED = (Status.QUEUED, Status.RUNNING)
+RETRYABLE = (Status.ERROR, Status.CANCELLED, Status.SKIPPED)
 
 
 class Run(models.Model):
@@ -106,8 +107,10 @@ class Run(models.Model):
     dry_run = models.BooleanField(default=False)
     status = models.TextField(choices=Status.choices, default=Status.QUEUED, db_index=True)
     error = models.TextField(blank=True)
-    # Goes up with each "retry from the failed node".
+    # Goes up with each retry, and when a command's interrupted run is taken over.
     attempt = models.IntegerField(default=1)
+    # The new run that was started in this one's place.
+    replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     notice_due = models.BooleanField(default=False, db_index=True)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, db_index=True)
@@ -136,9 +139,17 @@ class NodeRun(models.Model):
     summary = models.JSONField(default=dict)
     # What this node read. See audience.py.
     sources = models.JSONField(default=list)
+    # Which posts it read: see post_reads.py. None until it ends, and in the rows of release 0.1.0.
+    posts_read = models.JSONField(null=True)
     tries = models.IntegerField(default=0)
+    # The process that is running it. If another process finds this set, that one died. See engine/crashes.py.
+    executor_id = models.TextField(blank=True, default="")
+    crashes = models.IntegerField(default=0)
     started_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
+
+    # True on the copies that withholding.py makes.
+    is_withheld = False
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "name"], name="pf_node_run_once")]

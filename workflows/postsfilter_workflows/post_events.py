@@ -6,11 +6,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from postsfilter.errors import PostsFilterError
-from postsfilter.guardian import Guardian
 from postsfilter.language import InvalidFilter
 from postsfilter.models import Post
-from postsfilter.query import PostsFilter
-from postsfilter.time_limit import time_limit
 from postsfilter_workflows import runs
 from postsfilter_workflows.checking import fixed_part
 from postsfilter_workflows.discourse import MARK_START
@@ -50,9 +47,7 @@ def _matches(event: PostEvent) -> bool:
     definition, _ = runs.runnable(event.trigger.workflow)
     try:
         operation = cast(PostCreated, fixed_part(definition.by_name[event.trigger.node]))
-        guardian, scope = Guardian.for_username(operation.actor_username), Post.objects.filter(pk=event.post_id)
-        with time_limit():
-            return PostsFilter(operation.query, guardian, scope=scope, timezone=definition.timezone).count() > 0
+        return operation.find_post(definition.timezone, event.post_id) is not None
     except (PostsFilterError, InvalidFilter):
         # The run starts, and its trigger asks again: it fails with the reason, where the owner will see it.
         return True

@@ -2,33 +2,57 @@
 
 import logging
 import uuid
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from postsfilter.categories import CategoryTree
-from postsfilter.errors import Conflict, NotFound
-from postsfilter.exclusions import excluded_ids
+from postsfilter.database import writing
+from postsfilter.errors import Conflict, InvalidInput, NotFound
+from postsfilter.language.problems import quote
+from postsfilter.registry import registry
 from postsfilter.serializer import format_time
-from postsfilter_workflows.checking import check
-from postsfilter_workflows.definition import Definition, read_definition
-from postsfilter_workflows.models import UNFINISHED, NodeRun, Run, Status, Workflow
-
-WITHHELD = "This run used a category that has since been excluded, so what it gave is not shown."
+from postsfilter_workflows.catalogue import node_types, type_of
+from postsfilter_workflows.checking import check, fixed_part
+from postsfilter_workflows.definition import Definition, Node, read_definition
+from postsfilter_workflows.items import Item, read_items
+from postsfilter_workflows.models import RETRYABLE, UNFINISHED, NodeRun, Run, Status, Workflow
+from postsfilter_workflows.nodes.triggers import PostCreated
+from postsfilter_workflows.withholding import WITHHELD as WITHHELD
+from postsfilter_workflows.withholding import redacted, withheld_nodes
 
 logger = logging.getLogger(__name__)
 
 
 def start(definition: Definition, cause: str = Run.Cause.MANUAL, now: datetime | None = None, **fields: Any) -> Run:
-    """By hand: from the manual trigger or, without one, the first."""
+    """By hand. `fields` may name the `trigger_node`, or give the `post_id` for a Post created trigger."""
     check(definition, against_forum=False).refuse_errors()
+    now, post_id = now or timezone.now(), fields.get("post_id")
+    if "trigger_node" not in fields:
+        trigger = manual_trigger(definition) if post_id is None else _post_trigger(definition, post_id, now)
+        fields["trigger_node"] = trigger.name
+    return Run.objects.create(uid=uuid.uuid4(), definition=definition.as_json(), cause=cause, now=now, **fields)
+
+
+def manual_trigger(definition: Definition) -> Node:
+    """Where a run by hand starts: at the manual trigger or, without one, the first. The workflow must have one."""
     triggers = [node for node in definition.nodes if node.type.startswith("trigger:")]
-    trigger = min(triggers, key=lambda node: node.type != "trigger:manual")
-    fields |= {"definition": definition.as_json(), "cause": cause, "now": now or timezone.now()}
-    return Run.objects.create(uid=uuid.uuid4(), trigger_node=trigger.name, **fields)
+    return min(triggers, key=lambda node: node.type != "trigger:manual")
+
+
+def _post_trigger(definition: Definition, post_id: int, now: datetime) -> Node:
+    triggers = [node for node in definition.nodes if node.type == "trigger:post_created"]
+    for node in triggers:
+        if cast(PostCreated, fixed_part(node)).find_post(definition.timezone, post_id, now):
+            return node
+    raise InvalidInput(
+        f"Post {post_id} does not match the query of the Post created trigger, or its actor cannot see the post."
+        if triggers
+        else "Only a workflow with a Post created trigger can be run on a post."
+    )
 
 
 def runnable(workflow: Workflow, draft: bool = False) -> tuple[Definition, dict[str, Any]]:
@@ -67,45 +91,86 @@ def cancel(run: Run) -> None:
 
 def retry(run_id: int) -> Run:
     """Go on from where it stopped. Nodes that succeeded keep their items, and what was written is not repeated."""
-    with transaction.atomic():
-        run = Run.objects.select_for_update().filter(pk=run_id).first()
-        if run is None:
-            raise NotFound("Run not found.")
-        if run.status not in (Status.ERROR, Status.CANCELLED, Status.SKIPPED):
-            raise Conflict("Only a run that failed, was cancelled or was skipped can be retried.")
+    with writing():
+        run = lock_retryable(run_id)
         run.nodes.filter(Q(outputs={}) & ~Q(status=Status.SUCCESS)).delete()
         run.status, run.error, run.finished_at, run.attempt = Status.QUEUED, "", None, run.attempt + 1
         run.save()
     return run
 
 
-def is_withheld(run: Run) -> bool:
-    """POSTSFILTER_EXCLUDED_CATEGORIES holds for admins too, and so for the copies that a run has kept."""
-    tree = CategoryTree.load()
-    excluded = [["category", each] for each in tree.with_descendants(excluded_ids(tree))]
-    used = run.nodes.values_list("sources", flat=True)
-    return bool(excluded) and any(source in excluded for sources in used for source in sources)
+def lock_retryable(run_id: int) -> Run:
+    run = Run.objects.select_for_update().filter(pk=run_id).first()
+    if run is None:
+        raise NotFound("Run not found.")
+    if run.status not in RETRYABLE:
+        raise Conflict("Only a run that failed, was cancelled or was skipped can be retried.")
+    if run.replaced_by_id:
+        raise Conflict(f"Run {run.replaced_by_id} has been started in this run's place.")
+    return run
 
 
 def describe(run: Run) -> dict[str, Any]:
-    fields = ("id", "workflow_id", "version", "cause", "status", "dry_run")
+    fields = ("id", "workflow_id", "version", "cause", "status", "dry_run", "replaced_by_id")
     times = {
         name: (moment := getattr(run, name)) and format_time(moment) for name in ("now", "created_at", "finished_at")
     }
     return (
         {name: getattr(run, name) for name in fields}
         | times
-        | {"name": run.definition["name"], "error": run.error or None}
+        | {"name": run.definition["name"], "error": error_of(run) or None}
     )
 
 
+def error_of(run: Run, rows: list[NodeRun] | None = None) -> str:
+    """The run's error, without the part that is withheld. `rows` are its `node_runs`, where those are at hand."""
+    if run.status != Status.ERROR:
+        return run.error
+    failed = [row for row in rows or node_runs(run) if row.status == Status.ERROR and not row.outputs]
+    if any(row.is_withheld for row in failed):
+        return "\n".join(f"{row.name}: {row.error}" for row in failed)
+    return run.error
+
+
 def node_runs(run: Run) -> list[NodeRun]:
-    """In the order of the workflow's nodes. One that has not begun is a row that is not stored."""
-    stored = {row.name: row for row in run.nodes.all()}
+    """The rows to show, in the order of the workflow's nodes. Those withheld or not begun are not stored rows."""
+    stored = list(run.nodes.all())
+    withheld = withheld_nodes(run, stored)
+    shown = {row.name: redacted(row) if row.name in withheld else row for row in stored}
     waiting = Status.QUEUED if run.status in UNFINISHED else Status.SKIPPED
-    return [stored.get(node["name"]) or NodeRun(name=node["name"], status=waiting) for node in run.definition["nodes"]]
+    return [shown.get(node["name"]) or NodeRun(name=node["name"], status=waiting) for node in run.definition["nodes"]]
+
+
+def items_of(row: NodeRun, output: str | None = None, offset: int = 0) -> Iterator[Item]:
+    """The items to show, for a row of `node_runs`."""
+    return read_items(row, output, offset) if row.pk else iter(())
+
+
+def is_withheld(run: Run, node: str | None = None) -> bool:
+    """Whether that node is withheld or, without one, any node."""
+    return any(row.is_withheld for row in node_runs(run) if node in (None, row.name))
 
 
 def describe_node(row: NodeRun) -> dict[str, Any]:
     fields = ("status", "warnings", "log", "summary", "outputs", "tries", "seconds")
-    return {name: getattr(row, name) for name in fields} | {"error": row.error or None}
+    return {name: getattr(row, name) for name in fields} | {"error": row.error or None, "withheld": row.is_withheld}
+
+
+def no_action_note(run: Run, rows: list[NodeRun]) -> str | None:
+    """A test can succeed without trying what it was meant to try."""
+    if not (run.dry_run and run.workflow_id and run.status == Status.SUCCESS):
+        return None
+    nodes = read_definition(run.definition).nodes
+    actions = [node.name for node in nodes if _is_action(node)]
+    if any(sum(row.outputs.values()) for row in rows if row.name in actions):
+        return None
+    if actions:
+        return f"No action ran in this test, because no item reached {', '.join(map(quote, actions))}."
+    # What a plugin's node does is not known.
+    is_known = all(node.type not in registry.node_types for node in nodes)
+    return "No action ran in this test, because none of its nodes posts, tags or sends." if is_known else None
+
+
+def _is_action(node: Node) -> bool:
+    """Whatever posts, tags or sends has an audience to check."""
+    return node.type in node_types() and "allow_wider_audience" in type_of(node).operation_of(node)[0].model_fields

@@ -12,6 +12,7 @@ urlpatterns = [
     path("workflows/", pages.workflow_list, name="list"),
     path("workflows/<int:workflow_id>/", pages.editor, name="editor"),
     path("workflows/<int:workflow_id>/export/", pages.export, name="export"),
+    path("workflows/<int:workflow_id>/runs/", run_pages.history, name="history"),
     path("workflows/runs/<int:run_id>/", run_pages.run_detail, name="run"),
     path("api/workflows/", workflows.WorkflowList.as_view()),
     path("api/workflows/check/", workflows.Check.as_view()),
@@ -31,5 +32,6 @@ urlpatterns = [
     path("api/runs/<str:id>/items/", runs.Items.as_view()),
     path("api/runs/<str:id>/cancel/", runs.Cancel.as_view()),
     path("api/runs/<str:id>/retry/", runs.Retry.as_view()),
+    path("api/runs/<str:id>/restart/", runs.Restart.as_view()),
     path("api/node-types/", workflows.NodeTypes.as_view()),
 ]

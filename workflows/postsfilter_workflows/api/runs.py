@@ -1,42 +1,61 @@
 from itertools import islice
+from typing import Any
 
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from postsfilter.api.base import path_id
 from postsfilter.api.openapi import operation
-from postsfilter.errors import NotAllowed
-from postsfilter_workflows import runs
-from postsfilter_workflows.api import shapes
+from postsfilter.errors import Conflict, NotAllowed
+from postsfilter_workflows import library, restarting, runs
+from postsfilter_workflows.api import run_shapes
 from postsfilter_workflows.api.base import AdminView
-from postsfilter_workflows.items import read_items
+from postsfilter_workflows.api.shapes import OBJECT, listed
+from postsfilter_workflows.catalogue import type_of
+from postsfilter_workflows.definition import read_definition
 from postsfilter_workflows.models import Run, Workflow
+from postsfilter_workflows.withholding import WITHHELD
 
 _TAGS = ["Runs"]
-_ONE = {200: shapes.RUN}
+_ONE = {200: run_shapes.RUN}
 
 
 def _whole(run: Run) -> dict[str, object]:
-    return runs.describe(run) | {"nodes": {row.name: runs.describe_node(row) for row in runs.node_runs(run)}}
+    rows = runs.node_runs(run)
+    return runs.describe(run) | {
+        "nodes": {row.name: runs.describe_node(row) for row in rows},
+        "note": runs.no_action_note(run, rows),
+        "warnings": restarting.retry_advice(run).warnings,
+    }
+
+
+def _check_expected(workflow: Workflow, body: dict[str, Any]) -> None:
+    library.check_revision(workflow, body.get("revision"))
+    published = workflow.published and workflow.published.number
+    if body.get("version", published) != published:
+        raise Conflict("The published version has changed since this copy was opened. Reload it first.")
 
 
 class StartRun(AdminView):
-    @operation("start_run", "Run a workflow", _TAGS, request=shapes.NewRun, responses={202: shapes.RUN})
+    @operation("start_run", "Run a workflow", _TAGS, request=run_shapes.NewRun, responses={202: run_shapes.RUN})
     def post(self, request: Request, id: str) -> Response:
         """The run is queued for a worker. Ask for it until its status is neither queued nor running."""
-        body = self.body(shapes.NewRun)
-        definition, ties = runs.runnable(self.row(Workflow.objects.all(), id), body["draft"])
+        body = self.body(run_shapes.NewRun)
+        workflow = self.row(Workflow.objects.all(), id)
+        _check_expected(workflow, body)
+        definition, ties = runs.runnable(workflow, body["draft"])
         if "until" in body:
             if body["until"] not in definition.by_name:
                 raise self.guardian.not_found("node", body["until"])
             definition = definition.up_to(body["until"])
-        return Response(_whole(runs.start(definition, now=body.get("now"), dry_run=body["dry_run"], **ties)), 202)
+        run = runs.start(definition, now=body.get("now"), dry_run=body["dry_run"], post_id=body.get("post_id"), **ties)
+        return Response(_whole(run), 202)
 
 
 class RunList(AdminView):
-    parameters = shapes.RunParameters
+    parameters = run_shapes.RunParameters
 
-    @operation("list_runs", "List runs, the latest first", _TAGS, responses={200: shapes.listed(shapes.RUN)})
+    @operation("list_runs", "List runs, the latest first", _TAGS, responses={200: listed(run_shapes.RUN)})
     def get(self, request: Request) -> Response:
         lookups = {"workflow_id": "workflow_id", "status": "status", "before_id": "id__lt"}
         found = Run.objects.filter(
@@ -52,16 +71,21 @@ class RunDetail(AdminView):
 
 
 class Items(AdminView):
-    parameters = shapes.ItemParameters
+    parameters = run_shapes.ItemParameters
 
-    @operation("list_items", "List a node's items", _TAGS, responses={200: shapes.listed(shapes.OBJECT)})
+    @operation("list_items", "List a node's items", _TAGS, responses={200: listed(OBJECT)})
     def get(self, request: Request, id: str) -> Response:
-        row = self.row(Run.objects.all(), id).nodes.filter(name=self.given["node"]).first()
-        if row is None:
+        run = self.row(Run.objects.all(), id)
+        row = next((row for row in runs.node_runs(run) if row.name == self.given["node"]), None)
+        if row and row.is_withheld:
+            raise NotAllowed(WITHHELD)
+        if row is None or row.pk is None:
             raise self.guardian.not_found("node", self.given["node"])
-        if runs.is_withheld(row.run):
-            raise NotAllowed(runs.WITHHELD)
-        return Response({"results": list(islice(read_items(row, offset=self.given["offset"]), self.given["limit"]))})
+        output = self.given.get("output")
+        if output and output not in type_of(read_definition(run.definition).by_name[row.name]).outputs:
+            raise self.guardian.not_found("output", output)
+        items = runs.items_of(row, output, self.given["offset"])
+        return Response({"results": list(islice(items, self.given["limit"]))})
 
 
 class Cancel(AdminView):
@@ -75,3 +99,19 @@ class Retry(AdminView):
     @operation("retry_run", "Retry it from the failed node", _TAGS, request=None, responses=_ONE)
     def post(self, request: Request, id: str) -> Response:
         return Response(_whole(runs.retry(path_id(id))))
+
+
+class Restart(AdminView):
+    @operation(
+        "restart_run",
+        "Start a new run in its place",
+        _TAGS,
+        request=run_shapes.RestartRun,
+        responses={202: run_shapes.RUN},
+    )
+    def post(self, request: Request, id: str) -> Response:
+        """The new run has the same time and post. It reads the forum again, on the workflow's current version."""
+        body, run = self.body(run_shapes.RestartRun), self.row(Run.objects.all(), id)
+        if run.workflow:
+            _check_expected(run.workflow, body)
+        return Response(_whole(restarting.restart(run, body["repeat_writes"])), 202)

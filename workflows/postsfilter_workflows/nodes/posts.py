@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from postsfilter import posting
+from postsfilter.language import Query, term
 from postsfilter_workflows import audience
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.nodes.base import Id, Json, NodeType, Review, parameter
@@ -15,6 +16,9 @@ class GetPost(Reading):
     post_id: Id = parameter(..., "The post's id.")
     include_raw: bool = parameter(True, "Include the Markdown.")
     include_cooked: bool = parameter(False, "Include the HTML.")
+
+    def foresee_query(self) -> Query:
+        return term("post", self.post_id)
 
     def run(self, context: Context) -> Iterator[Json]:
         guardian = self.guardian(context)
@@ -58,5 +62,7 @@ NODE_TYPES = [
     NodeType(
         "action:post", "Post", "List, get or create posts.", {"list": ListPosts, "get": GetPost, "create": CreatePost}
     ),
-    NodeType("action:create_post", "Create post", "Reply in a topic, as Post: create does.", CreatePost),
+    NodeType(
+        "action:create_post", "Create post", "Reply in a topic, as Post: create does.", CreatePost, deprecated=True
+    ),
 ]

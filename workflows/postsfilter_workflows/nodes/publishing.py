@@ -14,7 +14,7 @@ from postsfilter_workflows.effects import recorded, write_once
 from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.links import with_absolute_links
 from postsfilter_workflows.nodes.base import Json, Operation, Review, parameter
-from postsfilter_workflows.nodes.reading import post_as_json
+from postsfilter_workflows.nodes.reading import serialize_post
 
 # In a dry run, the id of what would have been made.
 UNMADE_ID = 0
@@ -61,12 +61,18 @@ class Publishing(Operation):
         context.log(("Dry run: nothing is written. " if context.dry_run else "") + whereabouts)
         context.remember(destination)
         if is_local:
-            post = write_once(context, lambda: post_as_json(context, write(), author.current()))
+            post = write_once(context, lambda: self._described(context, write(), author.current()))
+            if not context.dry_run:
+                context.posts_made.add([post["id"]], destination)
         else:
             post = recorded(context) or self._deliver(context, write, fields | {"raw": with_absolute_links(self.raw)})
         if context.dry_run:
             post = post | {"id": UNMADE_ID, "topic_id": fields.get("topic_id", UNMADE_ID), "post_url": None}
         return {"post": post, "delivered_to": "site" if is_local else discourse.address(), "dry_run": context.dry_run}
+
+    def _described(self, context: Context, post: Post, author: Guardian) -> Json:
+        context.remember(audience.sources_of_tags(author, [post.topic_id]))
+        return serialize_post(post, author)
 
     def _deliver(self, context: Context, write: Callable[[], Post], fields: Json) -> Json:
         # Written here and undone, so that what this author may not post here is not sent there.

@@ -141,18 +141,31 @@ def data_ends(context: Context, guardian: Guardian) -> str | None:
 
 def post_as_json(context: Context, post: Post, guardian: Guardian, **options: bool) -> Json:
     remember_posts(context, [post], guardian)
+    return serialize_post(post, guardian, **options)
+
+
+def serialize_post(post: Post, guardian: Guardian, **options: bool) -> Json:
     for serialized in serialize_posts([post], guardian, **options):
         return serialized
     raise guardian.not_found("post", post.pk)
 
 
 def remember_posts(context: Context, posts: list[Post], guardian: Guardian) -> None:
-    context.remember(source for post in posts for source in audience.sources_of_post(post))
+    actor = str(guardian)
+    for post in posts:
+        sources = audience.sources_of_post(post)
+        context.remember(sources)
+        context.posts_read.add([post.pk], sources, actor)
     context.remember(audience.sources_of_tags(guardian, {post.topic_id for post in posts}))
 
 
 def remember_searched_text(context: Context, found: PostsFilter, topic_ids: set[int] | None = None) -> None:
+    context.remember(sources_of_searched_text(found, topic_ids))
+
+
+def sources_of_searched_text(found: PostsFilter, topic_ids: set[int] | None = None) -> set[audience.Source]:
     """topic_keywords can pick an open post for the words of a whisper beside it. By default, for every match."""
+    sources: set[audience.Source] = set()
     for literal in literals(found.resolution.tree):
         if isinstance(literal.condition, TopicHasText):
             if topic_ids is None:
@@ -162,4 +175,6 @@ def remember_searched_text(context: Context, found: PostsFilter, topic_ids: set[
             )
             for topic_id, whisper, hidden in private.values_list("topic_id", "whisper", "hidden"):
                 if literal.negated or topic_id in topic_ids:
-                    context.remember([audience.WHISPER] * whisper + [audience.HIDDEN] * hidden)
+                    sources |= {audience.WHISPER} if whisper else set()
+                    sources |= {audience.HIDDEN} if hidden else set()
+    return sources

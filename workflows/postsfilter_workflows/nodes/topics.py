@@ -54,6 +54,9 @@ class ListTopics(Selecting):
 class GetTopic(Reading):
     topic_id: Id = parameter(..., "The topic's id.", widget="topic")
 
+    def foresee_query(self) -> Query:
+        return term("topic", self.topic_id) & term("post_type", "first")
+
     def run(self, context: Context) -> Iterator[Json]:
         guardian = self.guardian(context)
         first = guardian.posts().filter(topic_id=self.topic_id).order_by("number").first()

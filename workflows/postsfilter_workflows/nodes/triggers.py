@@ -6,8 +6,10 @@ from typing import ClassVar
 
 from pydantic import ValidationInfo, field_validator
 
+from postsfilter.guardian import Guardian
 from postsfilter.language import Query, parse
 from postsfilter.models import Post
+from postsfilter.query import PostsFilter
 from postsfilter.serializer import format_time
 from postsfilter.time_limit import time_limit
 from postsfilter_workflows import schedules
@@ -63,12 +65,17 @@ class PostCreated(Reading):
             review.error(name, "A trigger comes first, so it takes no expression.")
         super().review(review)
 
+    def find_post(self, timezone: tzinfo | str, post_id: int | None = None, now: datetime | None = None) -> Post | None:
+        """The post that a run would take: the one with this id if it matches, or without an id the first match."""
+        found = PostsFilter(self.query, Guardian.for_username(self.actor_username), now=now, timezone=timezone)
+        with time_limit():
+            return _first_match(found, post_id)
+
     def run(self, context: Context) -> Iterator[Json]:
         post_id = context.run.post_id
         found = self.search(context, parse(self.query))
-        found.scope = None if post_id is None else Post.objects.filter(pk=post_id)
         with time_limit(context.seconds_left):
-            post = found.search().first()
+            post = _first_match(found, post_id)
         if post is None:
             context.warn("No post matches the query." if post_id is None else "The post no longer matches the query.")
             return
@@ -76,6 +83,11 @@ class PostCreated(Reading):
             context.warn("No new post started this run, so it takes the first that matches.")
         remember_searched_text(context, found, {post.topic_id})
         yield {"post": post_as_json(context, post, found.guardian)}
+
+
+def _first_match(found: PostsFilter, post_id: int | None) -> Post | None:
+    found.scope = None if post_id is None else Post.objects.filter(pk=post_id)
+    return found.search().first()
 
 
 NODE_TYPES = [

@@ -1,97 +1,120 @@
-"""A run's page: each node's items, log and timing."""
+"""A run's page, and a workflow's history of runs."""
 
-import json
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Callable
 from typing import Any
-from urllib.parse import urlencode
 
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
 
-from postsfilter import markup, posting
-from postsfilter.addresses import site_root
+from postsfilter import posting
 from postsfilter.api.base import path_id
-from postsfilter.html_cost import TooComplex
+from postsfilter.errors import Conflict, InvalidInput
 from postsfilter.web.pages import Visit
-from postsfilter_workflows import runs
-from postsfilter_workflows.expressions import as_text
-from postsfilter_workflows.items import read_items
-from postsfilter_workflows.models import UNFINISHED, NodeRun, Run
+from postsfilter_workflows import restarting, runs
+from postsfilter_workflows.definition import read_definition
+from postsfilter_workflows.exposure import exposures
+from postsfilter_workflows.models import UNFINISHED, Run, Status, Workflow
 from postsfilter_workflows.web import admin_page
+from postsfilter_workflows.web.run_items import outputs_of
 
-_ITEMS_SHOWN = 20
-_MOST_COLUMNS = 30
-_JSON_CHARACTERS = 200_000
-_COOKED_CHARACTERS = 20_000
+# Other apps add to a run's page through this. Each gives a template's name and its context, or None.
+PANELS: list[Callable[[Visit, Run], tuple[str, dict[str, Any]] | None]] = []
+
+_RUNS_PER_PAGE = 25
 
 
 @admin_page("GET", "POST")
 def run_detail(visit: Visit, run_id: int) -> HttpResponseBase:
-    run = visit.caller.get(Run.objects.all(), run_id)
-    if visit.request.method == "POST":
-        if "cancel" in visit.request.POST:
+    run, form = visit.caller.get(Run.objects.all(), run_id), visit.request.POST
+    if visit.request.method != "POST":
+        return _show(visit, run)
+    if "delete_post" in form:
+        return _delete_exposed_post(visit, run, path_id(form["delete_post"]))
+    try:
+        if form.get("state", _state_of(run)) != _state_of(run):
+            raise Conflict("Nothing was done, because the run or its workflow had changed. This is how it stands now.")
+        if "cancel" in form:
             runs.cancel(run)
-        elif "delete_post" in visit.request.POST:
-            posting.delete_post(visit.caller, path_id(visit.request.POST["delete_post"]))
-            return redirect("postsfilter_workflows:list")
+        elif "restart" in form:
+            # The form has said what would be repeated, and the run's state is as it was then.
+            run = restarting.restart(run, repeat_writes="state" in form)
         else:
             runs.retry(run.pk)
-        return redirect("postsfilter_workflows:run", run.pk)
-    chosen, offset = visit.request.GET.get("node"), visit.request.GET.get("offset", "")
-    start = int(offset) if offset.isdecimal() and len(offset) < 10 else 0
-    is_withheld = runs.is_withheld(run)
+    except (Conflict, InvalidInput) as refusal:
+        return _show(visit, visit.caller.get(Run.objects.all(), run_id), refusal)
+    return redirect("postsfilter_workflows:run", run.pk)
+
+
+def _state_of(run: Run) -> str:
+    """What the page's buttons were offered for. A form that was rendered in another state is refused."""
+    if run.status in UNFINISHED or run.workflow is None:
+        return str(run.attempt)
+    return f"{run.attempt}/{run.workflow.published_id}/{run.workflow.revision}"
+
+
+def _show(visit: Visit, run: Run, refusal: Exception | None = None) -> HttpResponseBase:
+    definition, rows = read_definition(run.definition), runs.node_runs(run)
+    planned = list(definition.parents())
+    begun = sorted((row for row in rows if row.tries), key=lambda row: row.started_at)
+    others = sorted((row for row in rows if not row.tries), key=lambda row: planned.index(row.name))
     nodes = [
-        {"row": row, "count": sum(row.outputs.values()), "is_open": row.name == chosen}
-        | ({} if is_withheld else _items(row, start if row.name == chosen else 0))
-        for row in runs.node_runs(run)
+        {
+            "row": row,
+            "place": planned.index(row.name),
+            "count": sum(row.outputs.values()),
+            "outputs": list(outputs_of(row, definition, visit.request.GET)),
+        }
+        for row in begun + others
     ]
+    panels = filter(None, (panel(visit, run) for panel in PANELS))
     context = {
         "section": "workflows",
         "run": run,
+        "error": runs.error_of(run, rows),
+        "note": runs.no_action_note(run, rows),
         "nodes": nodes,
+        "panels": [visit.render(*panel).content.decode() for panel in panels],
         "is_unfinished": run.status in UNFINISHED,
-        "withheld": is_withheld and runs.WITHHELD,
+        "state": _state_of(run),
+        "advice": restarting.retry_advice(run),
+        "repeat_warning": restarting.repeat_warning(run),
+        "refusal": refusal,
     }
-    return visit.render("workflows/run", context)
+    return visit.render("workflows/run", context, 409 if isinstance(refusal, Conflict) else 400 if refusal else 200)
 
 
-def _items(row: NodeRun, offset: int) -> dict[str, Any]:
-    count = sum(row.outputs.values())
-    items = list(islice(read_items(row, offset=offset), _ITEMS_SHOWN)) if count else []
-    cells = [dict(_cells(item["json"])) for item in items]
-    columns = list(dict.fromkeys(name for each in cells for name in each))[:_MOST_COLUMNS]
-    made = (item["json"]["post"] for item in items if item["json"].get("delivered_to") and not row.run.dry_run)
-    text = json.dumps(items, indent=2, ensure_ascii=False)
-    return {
-        "span": f", {offset + 1:,} to {offset + len(items):,}" * (count > len(items)),
-        "cooked": _cooked(items[0]["json"].get("text")) if count == len(items) == 1 else "",
-        "columns": columns,
-        "table": [[each.get(name, "") for name in columns] for each in cells],
-        "json": text[:_JSON_CHARACTERS] + "\n…" * (len(text) > _JSON_CHARACTERS),
-        "links": [link for post in made if isinstance(post, dict) and (link := _link(post))],
-        "earlier": offset and "?" + urlencode({"node": row.name, "offset": max(offset - _ITEMS_SHOWN, 0)}),
-        "later": offset + _ITEMS_SHOWN < count and "?" + urlencode({"node": row.name, "offset": offset + _ITEMS_SHOWN}),
+def _delete_exposed_post(visit: Visit, run: Run, post_id: int) -> HttpResponseBase:
+    if any(each.post.pk == post_id for each in exposures(visit.caller, run.pk)):
+        posting.delete_post(visit.caller, post_id)
+    elif visit.caller.posts().filter(pk=post_id).exists():
+        raise Conflict("The post was not deleted, because all its readers may now read what it was made from.")
+    origin = visit.request.POST.get("next", "")
+    is_local = origin.startswith("/") and url_has_allowed_host_and_scheme(origin, None)
+    return redirect(origin if is_local else "postsfilter_workflows:list")
+
+
+@admin_page("GET")
+def history(visit: Visit, workflow_id: int) -> HttpResponseBase:
+    """Paged by id, so that new runs do not shift a page."""
+    workflow, query = visit.caller.get(Workflow.objects.all(), workflow_id), visit.request.GET
+    status = query.get("status", "")
+    if status and status not in Status.values:
+        raise InvalidInput(f"A run's status is one of {', '.join(Status.values)}.")
+    found = workflow.runs.filter(status=status) if status else workflow.runs.all()
+    if "after" in query:
+        page = list(found.filter(pk__gt=path_id(query["after"])).order_by("id")[:_RUNS_PER_PAGE])[::-1]
+    else:
+        older = found.filter(pk__lt=path_id(query["before"])) if "before" in query else found
+        page = list(older.order_by("-id")[:_RUNS_PER_PAGE])
+    context = {
+        "section": "workflows",
+        "workflow": workflow,
+        "status": status,
+        "statuses": Status.choices,
+        "runs": page,
+        "newer_than": page and found.filter(pk__gt=page[0].pk).exists() and page[0].pk,
+        "older_than": page and found.filter(pk__lt=page[-1].pk).exists() and page[-1].pk,
+        "is_unfinished": any(run.status in UNFINISHED for run in page),
     }
-
-
-def _cooked(text: object) -> str:
-    """A report as its readers would see it."""
-    if isinstance(text, str):
-        with suppress(TooComplex):
-            return markup.cook(text[:_COOKED_CHARACTERS] + " …" * (len(text) > _COOKED_CHARACTERS))
-    return ""
-
-
-def _link(post: dict[str, Any]) -> str | None:
-    url = str(post.get("post_url"))
-    return url if url.startswith((f"{site_root()}/t/", "https://", "http://")) else None
-
-
-def _cells(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for name, value in fields.items():
-        if isinstance(value, dict):
-            yield from ((f"{name}.{inner}", as_text(each)) for inner, each in value.items())
-        else:
-            yield name, as_text(value)
+    return visit.render("workflows/history", context)

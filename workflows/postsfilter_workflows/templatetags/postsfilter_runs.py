@@ -1,0 +1,19 @@
+"""Filters for the pages that show runs."""
+
+from zoneinfo import ZoneInfo
+
+from django import template
+from django.utils import dateformat
+
+from postsfilter_workflows import runs
+from postsfilter_workflows.models import Run
+
+register = template.Library()
+register.filter("shown_error", runs.error_of)
+
+
+@register.filter
+def local_time(run: Run) -> str:
+    """The run's "now" in its workflow's time zone, with the zone's name."""
+    zone = run.definition["timezone"]
+    return f"{dateformat.format(run.now.astimezone(ZoneInfo(zone)), 'j M Y, H:i')} {zone}"

@@ -1,0 +1,85 @@
+"""A node's items as a run's page shows them: a page of each output, as a table and as JSON."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import QueryDict
+
+from postsfilter import markup
+from postsfilter.addresses import site_root
+from postsfilter.html_cost import TooComplex
+from postsfilter_workflows import runs
+from postsfilter_workflows.catalogue import node_types
+from postsfilter_workflows.definition import Definition
+from postsfilter_workflows.expressions import as_text
+from postsfilter_workflows.models import NodeRun
+
+_ITEMS_SHOWN = 20
+_MOST_COLUMNS = 30
+_JSON_CHARACTERS = 200_000
+_COOKED_CHARACTERS = 20_000
+
+
+def outputs_of(row: NodeRun, definition: Definition, query: QueryDict) -> Iterator[dict[str, Any]]:
+    """A side of a fork is listed even if it got no item. `query` may choose a later page of one output."""
+    node_type = node_types().get(definition.by_name[row.name].type)
+    names = node_type.outputs if node_type else tuple(row.outputs)
+    offset = query.get("offset", "")
+    start = int(offset) if offset.isdecimal() and len(offset) < 10 else 0
+    for name in names if row.finished_at and (row.outputs or not row.error) else ():
+        is_chosen = query.get("node") == row.name and query.get("output", name) == name
+        connections = (each for each in definition.connections if each.source == row.name)
+        yield {
+            "side": name if len(names) > 1 else "",
+            "targets": [each.to for each in connections if (each.output or names[0]) == name],
+            "is_open": is_chosen,
+            **_page_of(row, name, start if is_chosen else 0),
+        }
+
+
+def _page_of(row: NodeRun, output: str, offset: int) -> dict[str, Any]:
+    def link_to(start: int) -> str:
+        return "?" + urlencode({"node": row.name, "output": output, "offset": max(start, 0)})
+
+    count = row.outputs.get(output, 0)
+    items = list(islice(runs.items_of(row, output, offset), _ITEMS_SHOWN)) if count else []
+    cells = [dict(_cells(item["json"])) for item in items]
+    columns = list(dict.fromkeys(name for each in cells for name in each))[:_MOST_COLUMNS]
+    made = (item["json"].get("post") for item in items if item["json"].get("delivered_to") and not row.run.dry_run)
+    text = json.dumps(items, indent=2, ensure_ascii=False)
+    return {
+        "count": count,
+        "span": f", {offset + 1:,} to {offset + len(items):,}" if count > len(items) else "",
+        "cooked": _cooked(items[0]["json"].get("text")) if count == len(items) == 1 else "",
+        "columns": columns,
+        "table": [[each.get(name, "") for name in columns] for each in cells],
+        "json": text[:_JSON_CHARACTERS] + ("\n…" if len(text) > _JSON_CHARACTERS else ""),
+        "links": [link for post in made if isinstance(post, dict) and (link := _link(post))],
+        "earlier": offset and link_to(offset - _ITEMS_SHOWN),
+        "later": offset + _ITEMS_SHOWN < count and link_to(offset + _ITEMS_SHOWN),
+    }
+
+
+def _cooked(text: object) -> str:
+    """A report as its readers would see it."""
+    if isinstance(text, str):
+        with suppress(TooComplex):
+            return markup.cook(text[:_COOKED_CHARACTERS] + (" …" if len(text) > _COOKED_CHARACTERS else ""))
+    return ""
+
+
+def _link(post: dict[str, Any]) -> str | None:
+    url = str(post.get("post_url"))
+    return url if url.startswith((f"{site_root()}/t/", "https://", "http://")) else None
+
+
+def _cells(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            yield from ((f"{name}.{inner}", as_text(each)) for inner, each in value.items())
+        else:
+            yield name, as_text(value)
