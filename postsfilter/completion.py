@@ -9,6 +9,7 @@ from postsfilter.guardian import Guardian
 from postsfilter.language.names import fold
 from postsfilter.language.parser import OPERATORS, split_quoted
 from postsfilter.language.printer import print_value
+from postsfilter.language.punctuation import CLOSING_QUOTES, with_plain_punctuation
 from postsfilter.language.tokens import Token, tokenize
 from postsfilter.language.tree import Value, read_key
 from postsfilter.options import option_info
@@ -35,7 +36,7 @@ class Completions:
 
 
 def complete(text: str, position: int, guardian: Guardian) -> Completions:
-    guardian = guardian.snapshot()
+    guardian, text = guardian.snapshot(), with_plain_punctuation(text)
     before = [token for token in tokenize(text) if token.start < position]
     last = before[-1] if before else Token("parenthesis", 0, 0)
     keys = (token for token in reversed(before) if token.kind == "key")
@@ -82,5 +83,5 @@ def suggest_values(key: str, begun: str, guardian: Guardian) -> list[str]:
 
 
 def _values(key: str, typed: str, guardian: Guardian) -> list[Completion]:
-    begun = split_quoted(typed)[0] if typed.startswith(('"', "'", "“")) else typed
+    begun = split_quoted(typed)[0] if typed[:1] in CLOSING_QUOTES else typed
     return [Completion("value", value, print_value(Value(value))) for value in suggest_values(key, begun, guardian)]

@@ -5,6 +5,7 @@ from datetime import datetime, tzinfo
 
 from django.db.models import Q
 
+from postsfilter import hints
 from postsfilter.compiler import Junction, Literal, Resolved, negated
 from postsfilter.conditions import Condition, Isolated
 from postsfilter.filters.base import Context, Expansion, Filter, SuggestionBudget, choose
@@ -67,7 +68,7 @@ class _Resolver:
         self.expanding: list[tuple[Term, Expansion]] = []
 
     def resolve(self, query: Query) -> Resolution:
-        self.result.errors += query.problems
+        self.result.errors += [hints.for_bare_word(problem, self.guardian) for problem in query.problems]
         self.result.tree = self._node(query.root, depth=0, base_depth=0)
         for directive in query.directives:
             self._count(directive)
@@ -169,12 +170,16 @@ class _Resolver:
     def _unknown_key(self, term: Term) -> None:
         known = [key for each in registry.enabled_filters(self.guardian) for key in each.keys]
         near = nearest(term.key, [*known, *DIRECTIVES])
-        message = f"There is no filter {quote(term.key)}."
-        self.result.errors.append(self._problem(term, message, near and f"{near}:"))
+        self._refuse(term, f"There is no filter {quote(term.key)}.", near and f"{near}:")
 
     def _bad_value(self, term: Term, error: BadValue) -> None:
-        suggestion = error.suggestion and corrected(term, error.suggestion)
-        self.result.errors.append(self._problem(term, str(error), suggestion))
+        self._refuse(term, str(error), error.suggestion and corrected(term, error.suggestion))
+
+    def _refuse(self, term: Term, message: str, suggestion: str | None) -> None:
+        """What the term means in Discourse comes before what it looks like here."""
+        is_operand = self.is_negated or bool(term.origin and term.origin.depth)
+        hint = hints.for_term(term, self.guardian, is_operand)
+        self.result.errors.append(self._problem(term, *(hint or (message, suggestion))))
 
     def _problem(self, term: Term | None, message: str, suggestion: str | None = None) -> Problem:
         """A problem inside a saved filter is shown at the term that the asker typed."""

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from postsfilter.api import parameters, shapes
 from postsfilter.api.base import View
 from postsfilter.api.openapi import operation
-from postsfilter.api.plain_words import with_words_joined
+from postsfilter.api.plain_words import with_fixes, with_words_joined
 from postsfilter.completion import complete, suggest_values
 from postsfilter.description import describe
 from postsfilter.language.tokens import tokenize
@@ -28,13 +28,13 @@ class Validate(View):
 
     @operation("validate", "Check a query", _TAGS, responses={200: shapes.VALIDATION})
     def get(self, request: Request) -> Response:
-        """Answers 200 for a bad query too. Positions count code points in `q`."""
+        """Answers 200 for a bad query too. Positions count code points in `q`. `fixed_query` applies a hint."""
         found, text = self.found, self.given.get("q", "")
         return Response(
             {
                 "valid": not found.errors,
-                "errors": [asdict(error) for error in with_words_joined(found.errors, text)],
-                "warnings": [asdict(warning) for warning in found.warnings],
+                "errors": with_fixes(with_words_joined(found.errors, text), text),
+                "warnings": with_fixes(found.warnings, text),
                 "canonical": None if found.errors else str(found.query),
                 "description": None if found.errors else describe(found),
                 "tokens": [asdict(token) for token in tokenize(text)],

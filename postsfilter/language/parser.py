@@ -4,18 +4,20 @@ import re
 from functools import cache
 from typing import cast
 
+import regex
 from lark import Lark, Token, Tree, UnexpectedToken
 
 from postsfilter.language import limits, tree
 from postsfilter.language.names import UNSTORABLE
 from postsfilter.language.problems import BadValue, InvalidFilter, Problem, quote
+from postsfilter.language.punctuation import CLOSING_QUOTES, with_plain_punctuation
 from postsfilter.language.query import Query
 from postsfilter.language.tree import Node, Origin, Term, Value
 
 Branch = Tree[Token]
 
 OPERATORS = ("AND", "OR", "NOT")
-_CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”"}
+_SEARCHABLE = regex.compile(r"[\p{L}\p{N}\p{Extended_Pictographic}\p{Regional_Indicator}]")
 
 
 @cache
@@ -39,7 +41,7 @@ def span(token: Token) -> tuple[int, int]:
 
 def split_quoted(text: str) -> tuple[str, str | None]:
     """The text inside the quotes, and what follows them: None where the quote is not closed."""
-    closing = _CLOSING_QUOTES[text[0]]
+    closing = CLOSING_QUOTES[text[0]]
     inside = cast(re.Match[str], re.match(rf"(?:[^{closing}\\]|\\.)*", text[1:], re.DOTALL))[0]
     rest = text[1 + len(inside) :]
     unescaped = re.sub(r"\\(.)", r"\1", inside, flags=re.DOTALL)
@@ -70,7 +72,7 @@ class _Reader:
         return Query(root, tuple(self.directives), tuple(self.problems))
 
     def _syntax_tree(self) -> Branch:
-        parser = grammar().parse_interactive(self.text)
+        parser = grammar().parse_interactive(with_plain_punctuation(self.text))
         unclosed: list[Token] = []
         previous = None
         try:
@@ -146,7 +148,7 @@ class _Reader:
         key, excluded = tree.read_key(typed_key[:-1])
         negated = excluded != ("-" in prefix)
         try:
-            node = Term(key, _values(tokens, all_exact="=" in prefix), origin)
+            node = Term(key, _values(tokens, self.text, all_exact="=" in prefix), origin)
         except BadValue as error:
             self._note(str(error), origin)
             return tree.EVERYTHING
@@ -161,7 +163,7 @@ class _Reader:
 
     def _bare_word(self, token: Token) -> None:
         word = token.removeprefix("-")
-        searchable = re.search(r"[^\W_]", word) and ":" not in word
+        searchable = _SEARCHABLE.search(word) and (":" not in word or word[0] in CLOSING_QUOTES)
         suggestion = f"{'-' * (word != token)}keywords:{word.strip(',')}" if searchable else None
         message = f"{quote(word or token)} is not a filter. A term is written key:value."
         self._note(message, self._origin(*span(token)), suggestion)
@@ -177,7 +179,7 @@ class _Reader:
         return InvalidFilter([Problem(message, fragment, start, end)])
 
 
-def _values(tokens: list[Token], all_exact: bool) -> tuple[Value, ...]:
+def _values(tokens: list[Token], query: str, all_exact: bool) -> tuple[Value, ...]:
     key, *rest = tokens
     typed = [token for token in rest if token.type != "COMMA"]
     if not typed:
@@ -189,7 +191,9 @@ def _values(tokens: list[Token], all_exact: bool) -> tuple[Value, ...]:
         text = token.lstrip().removeprefix("=")
         exact = all_exact or text != token.lstrip()
         if token.type == "QUOTED_VALUE":
-            text, trailing = split_quoted(text)
+            # Inside quotes, punctuation stays as it was typed.
+            end = span(token)[1]
+            text, trailing = split_quoted(query[end - len(text) : end])
             if trailing:
                 raise BadValue(f"{quote(trailing)} touches a closing quote. Put it inside, or after a space.")
         if not text.strip():

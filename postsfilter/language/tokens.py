@@ -7,6 +7,7 @@ from lark import UnexpectedToken
 
 from postsfilter.language.limits import MAX_CHARACTERS
 from postsfilter.language.parser import OPERATORS, grammar, span
+from postsfilter.language.punctuation import with_plain_punctuation
 
 KINDS = ("key", "value", "operator", "parenthesis", "comma", "word")
 
@@ -22,9 +23,9 @@ class Token:
 
 def tokenize(text: str) -> list[Token]:
     tokens: list[Token] = []
-    offset = 0
-    while text[offset:MAX_CHARACTERS].strip():
-        for token in _until_misfit(text[offset:MAX_CHARACTERS]):
+    text, offset = with_plain_punctuation(text[:MAX_CHARACTERS]), 0
+    while text[offset:].strip():
+        for token in _until_misfit(text[offset:]):
             start, end = span(token)
             tokens.append(Token(_kind(token.type, token), offset + start, offset + end))
         offset = max(tokens[-1].end if tokens else 0, offset + 1)
