@@ -10,6 +10,7 @@ from postsfilter.categories import CategoryTree
 from postsfilter.compiler import literals
 from postsfilter.conditions import TopicHasText
 from postsfilter.errors import UnknownActor
+from postsfilter.filters.tags import find_tags
 from postsfilter.guardian import Guardian
 from postsfilter.language import Query, term
 from postsfilter.language.problems import quote
@@ -30,7 +31,7 @@ LOCKED_OUT = "The forum requires a login, so anonymous sees nothing. Set actor_u
 
 def widest_actor() -> str:
     """The actor whose reading may be published anywhere on the forum."""
-    return "logged_in" if Forum.load().login_required else "anonymous"
+    return "logged_in" if Forum.load().requires_login else "anonymous"
 
 
 class Reading(Operation):
@@ -119,11 +120,22 @@ def _mistakes(found: PostsFilter, is_publishing: bool) -> Iterator[str]:
             ]
             consequence = ", so excluding it would exclude nothing" * unknown.is_excluded
             yield f"The {named} does not exist{consequence}." + "".join(f" Did you mean {each}?" for each in near[:1])
-        elif unknown.is_excluded and unknown.kind != "category" and not found.guardian.access.is_locked_out:
+        elif unknown.is_excluded and _may_match_visible_posts(unknown, found.guardian):
             yield (
                 f"{found.guardian} cannot see the {named}, so excluding it would exclude nothing."
                 " Set actor_username to someone who can, such as system."
             )
+
+
+def _may_match_visible_posts(unknown: UnknownName, guardian: Guardian) -> bool:
+    """Whether a name that is hidden from the actor can still apply to posts that they see."""
+    if unknown.kind == "category" or guardian.access.is_locked_out:
+        return False
+    if unknown.kind == "tag":
+        # Any other unknown tag is on no topic that the actor sees.
+        tag_ids = find_tags([unknown.name], Guardian.for_username("system"))[unknown.name]
+        return not tag_ids.isdisjoint(guardian.access.hidden_tag_ids)
+    return True
 
 
 def _exists(unknown: UnknownName) -> bool:
