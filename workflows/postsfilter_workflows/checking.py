@@ -16,7 +16,10 @@ from postsfilter_workflows.catalogue import node_types, type_of
 from postsfilter_workflows.definition import Definition, Node
 from postsfilter_workflows.errors import Flaw, InvalidWorkflow, NodeError
 from postsfilter_workflows.expressions import Expression, expressions_in
+from postsfilter_workflows.foresight import audience_warnings
 from postsfilter_workflows.nodes.base import VERBATIM_WIDGETS, Operation, Review
+from postsfilter_workflows.redaction import typed_secrets
+from postsfilter_workflows.references import broken_references
 
 
 @dataclass
@@ -30,13 +33,17 @@ class Findings:
 
 
 def check(definition: Definition, against_forum: bool = True) -> Findings:
-    """Without `against_forum`, only what does not depend on it: a run may yet import the forum."""
+    """Without `against_forum`, only what must hold for a run to start.
+
+    A run may yet import the forum, and a version that was published under older rules must go on running.
+    """
     findings = Findings(list(_graph_flaws(definition)))
     try:
         zone = zone_of(definition)
     except InvalidWorkflow as invalid:
         findings.errors += invalid.errors
         zone = ZoneInfo("UTC")
+    sound: dict[str, Operation] = {}
     for node in definition.nodes:
         try:
             operation, review = fixed_part(node), Review(node, zone)
@@ -45,8 +52,15 @@ def check(definition: Definition, against_forum: bool = True) -> Findings:
             continue
         if against_forum or not operation.reviews_surroundings:
             operation.review(review)
+        if not review.errors:
+            sound[node.name] = operation
         findings.errors += review.errors
         findings.notes += review.notes
+        if against_forum:
+            findings.errors += broken_references(definition, node, operation)
+    if against_forum:
+        findings.errors += typed_secrets(definition)
+        findings.notes += audience_warnings(definition, sound, zone)
     return findings
 
 

@@ -11,16 +11,17 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, StringConstraints, ValidationError
 
 from postsfilter.inputs import MAX_BODY_BYTES
-from postsfilter.language.names import UNSTORABLE, nearest
+from postsfilter.language.names import UNSTORABLE
 from postsfilter.language.problems import quote
 from postsfilter.sources.streams import encoding_of, undecodable
 from postsfilter_workflows.errors import Flaw, InvalidWorkflow
+from postsfilter_workflows.explaining import NAME_PATTERN, explain
 
 MAX_NODES = 200
 _MAX_JSON_DEPTH = 30
 _TOO_DEEP = f"A workflow's JSON may nest {_MAX_JSON_DEPTH} levels deep."
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^\P{Cc}*$")]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=NAME_PATTERN)]
 
 
 class _Strict(BaseModel):
@@ -96,7 +97,9 @@ class Definition(_Strict):
 
 def read_definition(data: Any) -> Definition:
     _refuse_unstorable(data, _MAX_JSON_DEPTH)
-    for node in data["nodes"] if isinstance(data, dict) and isinstance(data.get("nodes"), list) else ():
+    if not isinstance(data, dict):
+        raise InvalidWorkflow([Flaw("This is not a workflow, which is a dictionary with a format, a name and nodes.")])
+    for node in data["nodes"] if isinstance(data.get("nodes"), list) else ():
         parameters = node.get("parameters") if isinstance(node, dict) else None
         if isinstance(parameters, dict) and "include_outputs_from" in parameters:
             node.setdefault("include_outputs_from", parameters.pop("include_outputs_from"))
@@ -142,18 +145,14 @@ def read_content(content: bytes, file_name: str) -> Definition:
         raise refusal(f"on line {lines_before + 1}, {cause}") from None
     except RecursionError:
         raise InvalidWorkflow([Flaw(_TOO_DEEP)]) from None
-    except ValueError as error:
-        raise refusal(f"this is not JSON ({error}).") from None
+    except json.JSONDecodeError as error:
+        raise refusal(
+            f"this is not JSON. The first mistake is on line {error.lineno}, column {error.colno}."
+            " Mend it there, or use a file that was exported from a workflow."
+        ) from None
+    except ValueError:
+        raise refusal("a number in it has too many digits.") from None
     return read_definition(data)
-
-
-def explain(error: Any, known: list[str]) -> tuple[str, str | None]:
-    """One of pydantic's errors as a message and a suggestion."""
-    if error["type"] == "extra_forbidden":
-        return "There is no such field.", nearest(str(error["loc"][-1]), known)
-    if error["type"] == "missing":
-        return "This is required.", None
-    return str(error["msg"]).removeprefix("Value error, ").rstrip(".") + ".", None
 
 
 def _flaws(error: ValidationError, data: Any) -> Iterator[Flaw]:

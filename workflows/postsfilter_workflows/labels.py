@@ -1,6 +1,7 @@
 """What pages call a node's parameters. Messages keep the parameters' names, for the API and the command line."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, Literal, get_args, get_origin
 
@@ -41,9 +42,9 @@ def label_of(parameter: str) -> str:
     return _IRREGULAR.get(parameter) or words[:1].upper() + words[1:]
 
 
-def with_labels(message: str) -> str:
-    """A node's error or warning, with each parameter named as its control is."""
-    labels = all_labels()
+def with_labels(message: str, own_labels: Mapping[str, str] | None = None) -> str:
+    """A node's error or warning, with each parameter named as its control is. A form may have labels of its own."""
+    labels = {**all_labels(), **(own_labels or {})}
 
     def relabelled(found: re.Match[str]) -> str:
         label = labels.get(found[1] or found[2])

@@ -15,14 +15,20 @@ from postsfilter_workflows.checking import Findings, check, fixed_part
 from postsfilter_workflows.definition import Definition, read_definition
 from postsfilter_workflows.models import UNFINISHED, Version, Workflow
 from postsfilter_workflows.nodes.triggers import PostCreated, Schedule
+from postsfilter_workflows.redaction import without_secrets
 
 
 def find(name: str) -> Workflow | None:
     return Workflow.objects.filter(key=fold(UNSTORABLE.sub("", name).strip())).first()
 
 
+def exported(stored: dict[str, Any]) -> dict[str, Any]:
+    """A draft or a version as it may be given out. One that 0.1.0 stored may hold a typed secret."""
+    return without_secrets(read_definition(stored)).as_json()
+
+
 def create(definition: Definition, owner: Any = None) -> Workflow:
-    """A draft need not be able to run."""
+    """A draft need not be able to run. It is stored without the secrets that were typed into it."""
     return _save(Workflow(owner=owner), definition)
 
 
@@ -33,6 +39,13 @@ def save_draft(workflow_id: int, definition: Definition, revision: int | None = 
         check_revision(workflow, revision)
         workflow.revision += 1
         return _save(workflow, definition)
+
+
+def restore(version: Version, revision: int | None = None) -> Workflow:
+    """The version becomes the draft, under the name that the workflow has now."""
+    with writing():
+        name = _locked(version.workflow_id).name
+        return save_draft(version.workflow_id, read_definition(version.definition | {"name": name}), revision)
 
 
 def check_revision(workflow: Workflow, revision: int | None) -> None:
@@ -87,7 +100,7 @@ def _locked(workflow_id: int) -> Workflow:
 
 
 def _save(workflow: Workflow, definition: Definition) -> Workflow:
-    workflow.name, workflow.draft = definition.name, definition.as_json()
+    workflow.name, workflow.draft = definition.name, without_secrets(definition).as_json()
     try:
         with transaction.atomic():
             workflow.save()

@@ -1,4 +1,4 @@
-"""What the editor shows while a node is being set up: a list's matches, and a schedule's next runs."""
+"""What the editor shows while a node is being set up: a list's matches, a schedule's next runs, a post."""
 
 from itertools import islice
 from typing import Any, cast
@@ -11,14 +11,14 @@ from postsfilter.guardian import Guardian
 from postsfilter.language import InvalidFilter, all_of
 from postsfilter.query import Page, PostsFilter
 from postsfilter.serializer import format_time, serialize_posts
-from postsfilter.sql import among
 from postsfilter.totals import Haste, Total
 from postsfilter_workflows import audience
 from postsfilter_workflows.checking import expressions_of, fixed_part
 from postsfilter_workflows.definition import Node
+from postsfilter_workflows.foresight import sources_of_list
 from postsfilter_workflows.nodes.gathering import size_of
 from postsfilter_workflows.nodes.post_list import Selecting
-from postsfilter_workflows.nodes.triggers import Schedule
+from postsfilter_workflows.nodes.triggers import PostCreated, Schedule
 
 _SAMPLE_POSTS, _SHOWN_POSTS, _SHOWN_RUNS = 20, 3, 5
 _MOST_LISTED = 500
@@ -30,6 +30,8 @@ def preview(node: Node, zone: ZoneInfo, quick: bool = False) -> dict[str, Any]:
     operation = fixed_part(node)
     if isinstance(operation, Schedule) and bool(operation.cron) != bool(operation.interval):
         return {"next_runs": list(map(format_time, islice(operation.times_after(timezone.now(), zone), _SHOWN_RUNS)))}
+    if isinstance(operation, PostCreated):
+        return {"post": _first_match(operation, zone)}
     if not isinstance(operation, Selecting):
         return {}
     # What an expression will give is unknown, so its parameter is left out, and the editor says so.
@@ -38,6 +40,19 @@ def preview(node: Node, zone: ZoneInfo, quick: bool = False) -> dict[str, Any]:
         update={"parameters": {name: value for name, value in node.parameters.items() if name not in dynamic}}
     )
     return {"list": _of_list(cast(Selecting, fixed_part(fixed)), zone, Haste(quick)) | {"left_out": dynamic}}
+
+
+def _first_match(trigger: PostCreated, zone: ZoneInfo) -> dict[str, Any] | None:
+    """The post that a run by hand would take."""
+    guardian = Guardian.for_username(trigger.actor_username or "system").snapshot()
+    found = PostsFilter(all_of(trigger.queries().values()), guardian, timezone=zone)
+    if found.errors:
+        raise InvalidFilter(found.errors)
+    return next(map(_outline, serialize_posts(found.page(1).posts, guardian)), None)
+
+
+def _outline(post: dict[str, Any]) -> dict[str, Any]:
+    return {name: post[name] for name in ("id", "topic_title", "username", "excerpt")}
 
 
 def _of_list(operation: Selecting, zone: ZoneInfo, haste: Haste) -> dict[str, Any]:
@@ -58,9 +73,7 @@ def _of_list(operation: Selecting, zone: ZoneInfo, haste: Haste) -> dict[str, An
         "matches_exact": matches.is_exact,
         "count": count.count,
         "count_exact": count.is_exact,
-        "posts": [
-            {name: post[name] for name in ("id", "topic_title", "username", "excerpt")} for post in posts[:_SHOWN_POSTS]
-        ],
+        "posts": [_outline(post) for post in posts[:_SHOWN_POSTS]],
         "estimated_bytes": count.count * sum(sizes) // max(len(sizes), 1),
         "cap_bytes": operation.cap_bytes,
         "restricted": sample and haste.attempt(lambda: _restricted(given, sample, count)),
@@ -82,8 +95,4 @@ def _totals(every: PostsFilter, given: PostsFilter, sampled: Total, haste: Haste
 def _restricted(given: PostsFilter, sample: Page, count: Total) -> list[str]:
     # A short list is found once, as a page, which is faster than searching twice.
     page = given.page(_MOST_LISTED, with_bodies=False) if sample.next_cursor and count.count <= _MOST_LISTED else sample
-    listed = among("id", (post.pk for post in page.posts))
-    posts = given.search() if page.next_cursor else given.guardian.posts().filter(listed)
-    tags = given.guardian.tags().filter(readers__isnull=False, topictag__topic_id__in=posts.values("topic_id"))
-    sources = audience.sources_of_posts(posts) | given.resolution.used | {("tag", tag.pk) for tag in tags.distinct()}
-    return [restriction.what for restriction in audience.restrictions(sources - {audience.FORUM})]
+    return [restriction.what for restriction in audience.restrictions(sources_of_list(given, page) - {audience.FORUM})]

@@ -78,7 +78,15 @@ class ChoiceParameters(Parameters):
     text = serializers.CharField(default="", allow_blank=True, max_length=500)
 
 
-class Restoring(Body):
+class OnRevision(Body):
+    revision = serializers.IntegerField(required=False, help_text="Go ahead only if the draft is still this one.")
+
+
+class Publishing(OnRevision):
+    resume = serializers.BooleanField(default=True, help_text="If false, a paused workflow stays paused.")
+
+
+class Restoring(OnRevision):
     version = serializers.IntegerField(min_value=1, max_value=2**31 - 1)
 
 

@@ -16,6 +16,7 @@ from postsfilter_workflows.checking import check
 from postsfilter_workflows.definition import read_definition
 from postsfilter_workflows.gallery import TEMPLATES
 from postsfilter_workflows.models import Workflow
+from postsfilter_workflows.redaction import typed_secrets
 
 _TAGS = ["Workflows"]
 _ONE = {200: shapes.WORKFLOW}
@@ -32,7 +33,11 @@ def _outline(workflow: Workflow) -> dict[str, Any]:
 
 
 def _whole(workflow: Workflow) -> dict[str, Any]:
-    return _outline(workflow) | {"definition": read_definition(workflow.draft).as_json()}
+    return _outline(workflow) | {"definition": library.exported(workflow.draft)}
+
+
+def _saved(workflow: Workflow) -> dict[str, Any]:
+    return _whole(workflow) | {"notes": [asdict(flaw) for flaw in typed_secrets(read_definition(workflow.draft))]}
 
 
 class WorkflowList(AdminView):
@@ -49,7 +54,7 @@ class WorkflowList(AdminView):
             definition = TEMPLATES[body["template"]].build(body.get("category", ""))
         else:
             definition = read_definition(body["definition"])
-        return Response(_whole(library.create(definition, self.login)), 201)
+        return Response(_saved(library.create(definition, self.login)), 201)
 
 
 class WorkflowDetail(AdminView):
@@ -60,7 +65,7 @@ class WorkflowDetail(AdminView):
     @operation("save_workflow", "Save its draft", _TAGS, request=shapes.NewDraft, responses=_ONE)
     def put(self, request: Request, id: str) -> Response:
         body = self.body(shapes.NewDraft)
-        return Response(_whole(library.save_draft(path_id(id), read_definition(body["definition"]), body["revision"])))
+        return Response(_saved(library.save_draft(path_id(id), read_definition(body["definition"]), body["revision"])))
 
     @operation("delete_workflow", "Delete it and its runs", _TAGS, responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
@@ -69,9 +74,9 @@ class WorkflowDetail(AdminView):
 
 
 class Publish(AdminView):
-    @operation("publish_workflow", "Check and publish its draft", _TAGS, request=None, responses=_ONE)
+    @operation("publish_workflow", "Check and publish its draft", _TAGS, request=shapes.Publishing, responses=_ONE)
     def post(self, request: Request, id: str) -> Response:
-        workflow, findings = library.publish(path_id(id), self.login)
+        workflow, findings = library.publish(path_id(id), self.login, **self.body(shapes.Publishing))
         return Response(_whole(workflow) | {"notes": asdict(findings)["notes"]})
 
 
@@ -99,7 +104,11 @@ class Versions(AdminView):
         return Response(
             {
                 "results": [
-                    {"number": each.number, "created_at": format_time(each.created_at), "definition": each.definition}
+                    {
+                        "number": each.number,
+                        "created_at": format_time(each.created_at),
+                        "definition": library.exported(each.definition),
+                    }
                     for each in versions
                 ]
             }
@@ -109,11 +118,11 @@ class Versions(AdminView):
 class Restore(AdminView):
     @operation("restore_version", "Make a version the draft", _TAGS, request=shapes.Restoring, responses=_ONE)
     def post(self, request: Request, id: str) -> Response:
-        workflow, number = self.row(Workflow.objects.all(), id), self.body(shapes.Restoring)["version"]
-        version = workflow.versions.filter(number=number).first()
+        workflow, body = self.row(Workflow.objects.all(), id), self.body(shapes.Restoring)
+        version = workflow.versions.filter(number=body["version"]).first()
         if version is None:
-            raise self.guardian.not_found("version", number)
-        return Response(_whole(library.save_draft(workflow.pk, read_definition(version.definition))))
+            raise self.guardian.not_found("version", body["version"])
+        return Response(_saved(library.restore(version, body.get("revision"))))
 
 
 class Check(AdminView):

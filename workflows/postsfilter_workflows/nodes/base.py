@@ -14,8 +14,10 @@ from postsfilter.language.limits import MAX_INTEGER, MAX_VALUES
 from postsfilter.language.names import nearest
 from postsfilter_workflows.audience import Source
 from postsfilter_workflows.context import Context
-from postsfilter_workflows.definition import Node, explain
+from postsfilter_workflows.definition import Node
 from postsfilter_workflows.errors import Caution, Flaw, InvalidWorkflow
+from postsfilter_workflows.explaining import explain
+from postsfilter_workflows.literal_secrets import Redaction
 
 Json = dict[str, Any]
 
@@ -111,6 +113,12 @@ class Operation(BaseModel):
     @classmethod
     def widget_of(cls, name: str) -> str:
         return str(cls.hints_of(name).get("widget", ""))
+
+    @classmethod
+    def redactions(cls, node: Node) -> dict[str, Redaction]:
+        """For each parameter that could take `secret("NAME")` in place of a typed secret."""
+        typed = node.parameters if cls.takes_secrets else {}
+        return {name: Redaction(name, value, cls.widget_of(name)) for name, value in typed.items()}
 
     @classmethod
     def read(cls, node: Node, values: Mapping[str, Any], computed: Iterable[str] = ()) -> "Operation":

@@ -12,14 +12,17 @@ from urllib.parse import quote
 from postsfilter_workflows import audience, network
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.effects import send_once
-from postsfilter_workflows.errors import NodeError, TemporaryError
+from postsfilter_workflows.errors import NodeError
+from postsfilter_workflows.http_errors import refusal
 from postsfilter_workflows.items import encode
 from postsfilter_workflows.links import with_absolute_links
+from postsfilter_workflows.literal_secrets import REMOVED
 from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.publishing import wider_audience_parameter
 
 _SECRET_PREFIX = "POSTSFILTER_CREDENTIAL_"
-_SECRET_HEADERS = re.compile(r"authorization|cookie|api-?key|token|secret", re.IGNORECASE)
+# A shorter text would be found in answers by chance.
+_SHORTEST_CONCEALED = 6
 _NAMED_SECRET = re.compile(r"""secret\(\s*\\?["'](\w+)""")
 
 
@@ -29,17 +32,24 @@ class _Secrets:
     def __init__(self, context: Context) -> None:
         self._marked = re.compile(rf"{context.secret_mark}(\w+?){context.secret_mark}")
         self._used: set[str] = set()
+        # Versions that 0.1.0 published, and files that are run as they are, may hold typed secrets.
+        for redaction in HttpRequest.redactions(context.node).values():
+            for typed in (each for each in redaction.secrets if len(each) >= _SHORTEST_CONCEALED):
+                self._remember(typed)
 
     def reveal(self, text: str, escape: Callable[[str], str] = str) -> str:
         def value_of(mark: re.Match[str]) -> str:
             value = _secret(mark[1])
             # Of a secret that is a whole address, a server may quote only the path.
-            parts = re.findall(r"[^/?&=#]{6,}", value.split("/", 3)[-1]) if "://" in value else []
-            for part in (value, *parts):
-                self._used |= {part, _in_json(part), quote(part, safe=""), quote(part), part.replace("/", "\\/")}
+            parts = re.split(r"[/?&=#]", value.split("/", 3)[-1]) if "://" in value else []
+            for part in (value, *(each for each in parts if len(each) >= _SHORTEST_CONCEALED)):
+                self._remember(part)
             return escape(value) if mark.start() else value
 
         return self._marked.sub(value_of, text)
+
+    def _remember(self, text: str) -> None:
+        self._used |= {text, _in_json(text), quote(text, safe=""), quote(text), text.replace("/", "\\/")}
 
     def conceal(self, text: str) -> str:
         """Servers quote what they were sent."""
@@ -69,10 +79,6 @@ class HttpRequest(Operation):
     allow_wider_audience: bool = wider_audience_parameter()
 
     def review(self, review: Review) -> None:
-        typed = review.node.parameters.get("headers")
-        for name, value in typed.items() if isinstance(typed, dict) else ():
-            if _SECRET_HEADERS.search(name) and "{{" not in str(value):
-                review.error("headers", f'{name} would be stored and exported. Write {{{{ secret("NAME") }}}} instead.')
         if self.url is not None and not self.url.lower().startswith(("http://", "https://")):
             review.error("url", "The address must begin with http:// or https://.")
         for field, value in review.node.parameters.items():
@@ -86,6 +92,9 @@ class HttpRequest(Operation):
 
     def run(self, context: Context) -> Iterator[Json]:
         self.foresee_audience(context.sources)
+        for name, redaction in self.redactions(context.node).items():
+            if REMOVED in str(context.node.parameters[name]):
+                raise NodeError(f"{name}: {redaction.message}")
         secrets, body = _Secrets(context), with_absolute_links(self.body)
         if context.dry_run:
             request = {"method": self.method, "url": self.url, "headers": self.headers, "body": body}
@@ -114,9 +123,7 @@ class HttpRequest(Operation):
         )
         answer: Any = secrets.conceal(response.body.decode(errors="replace"))
         if response.status >= 300:
-            error = TemporaryError if response.status in (408, 429) or response.status >= 500 else NodeError
-            detail = "Redirects are not followed." if response.status < 400 else answer[:300]
-            raise error(f"The server answered {response.status}. {detail}".strip())
+            raise refusal(response.status, response.headers.get("Content-Type", ""), answer)
         if "json" in response.headers.get("Content-Type", ""):
             with suppress(ValueError, RecursionError):
                 answer = json.loads(answer)

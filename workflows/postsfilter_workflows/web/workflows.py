@@ -26,7 +26,7 @@ def workflow_list(visit: Visit) -> HttpResponseBase:
     try:
         return _open_new(visit, _asked_for(visit))
     except InvalidInput as error:
-        return _list(visit, str(error))
+        return _list(visit, labels.with_labels(str(error)))
 
 
 @admin_page("GET", "POST")
@@ -44,7 +44,7 @@ def editor(visit: Visit, workflow_id: int) -> HttpResponseBase:
 @admin_page("GET")
 def export(visit: Visit, workflow_id: int) -> HttpResponseBase:
     workflow = visit.caller.get(Workflow.objects.all(), workflow_id)
-    text = json.dumps(read_definition(workflow.draft).as_json(), indent=2, ensure_ascii=False)
+    text = json.dumps(library.exported(workflow.draft), indent=2, ensure_ascii=False)
     disposition = f'attachment; filename="{slugify(workflow.name) or "workflow"}.json"'
     return HttpResponse(text, content_type="application/json", headers={"Content-Disposition": disposition})
 

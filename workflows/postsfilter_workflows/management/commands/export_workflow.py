@@ -6,7 +6,6 @@ from django.core.management.base import CommandError, CommandParser
 from postsfilter.language.problems import quote
 from postsfilter.management import base
 from postsfilter_workflows import library
-from postsfilter_workflows.definition import read_definition
 
 
 class Command(base.Command):
@@ -19,4 +18,4 @@ class Command(base.Command):
         workflow = library.find(name)
         if workflow is None:
             raise CommandError(f"No workflow is called {quote(name)}.")
-        self.stdout.write(json.dumps(read_definition(workflow.draft).as_json(), indent=2, ensure_ascii=False))
+        self.stdout.write(json.dumps(library.exported(workflow.draft), indent=2, ensure_ascii=False))

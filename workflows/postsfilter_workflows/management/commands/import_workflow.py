@@ -7,7 +7,10 @@ from postsfilter.database import writing
 from postsfilter.management import base
 from postsfilter.management.terminal import printable
 from postsfilter_workflows import gallery, library
-from postsfilter_workflows.definition import read_file
+from postsfilter_workflows.checking import check
+from postsfilter_workflows.definition import Definition, read_file
+from postsfilter_workflows.errors import Caution, Flaw
+from postsfilter_workflows.redaction import typed_secrets
 
 
 class Command(base.Command):
@@ -31,8 +34,12 @@ class Command(base.Command):
                     printable(f"A workflow is called {existing} already. --replace overwrites its draft.")
                 )
             workflow = library.save_draft(existing.pk, definition) if existing else library.create(definition)
-            notes = library.publish(workflow.pk)[1].notes if publish else []
+            notes = library.publish(workflow.pk)[1].notes if publish else _warnings(definition)
         done = (
             f"Published {workflow}." if publish else f"Stored {workflow} as a draft. --publish makes its triggers fire."
         )
         self.stdout.write("\n".join(printable(str(line)) for line in (done, *notes)))
+
+
+def _warnings(draft: Definition) -> list[Flaw]:
+    return [*typed_secrets(draft), *(note for note in check(draft).notes if isinstance(note, Caution))]

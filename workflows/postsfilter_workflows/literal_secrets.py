@@ -1,0 +1,116 @@
+"""Finding a password or key that was typed into a parameter, where `secret("NAME")` belongs."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+REMOVED = "[secret-removed]"
+
+# Stands for each character of an expression while a text is searched. No workflow can hold it.
+_MASK = "\0"
+_EXPRESSION = re.compile(r"\{\{.*?(?:\}\}|\Z)", re.DOTALL)
+
+# Names are matched by their last word, in snake case.
+_SECRET_NAME = re.compile(
+    r"(?:^|_)(?:auth|authorization|cookie|credentials?|pass(?:wd|word|phrase)|pwd"
+    r"|(?:api|access|auth|private|secret|subscription)_?key)$|(?:secret|token)$"
+)
+# These name harmless things too, so the value must also look like a key.
+_POSSIBLY_SECRET_NAME = re.compile(r"(?:^|_)(?:(?<!idempotency_)key|code|session|sig|signature)$")
+_SECRET_HEADER = re.compile(r"authorization|cookie|api-?key|token|secret", re.IGNORECASE)
+
+_LONG_WORD = re.compile(r"[\w+-]{16,}", re.ASCII)
+_SCHEME = re.compile(r"\s*(?:(?:basic|bearer|bot|token)(?:\s+|$))?", re.IGNORECASE)
+_BEARER = re.compile(r"Bearer \S+")
+_PAIRS = (
+    # In a query string or a form's body.
+    re.compile(r"(?:^|[?&#])(?P<name>[\w.-]{1,100})=(?P<value>[^&#\s]*)"),
+    # In JSON that is still a text, as it is unfinished or holds bare expressions.
+    re.compile(r'"(?P<name>[\w.-]{1,100})"\s*:\s*"(?P<value>(?:[^"\\]|\\.)*)'),
+)
+_PASSWORD_IN_URL = re.compile(r"://[^/?#:\s]*:([^/?#\s]+)@")
+_KEY_IN_URL = re.compile(
+    r"://([\w-]{16,})@"
+    # The services whose address is itself the credential.
+    r"|://hooks\.slack\.com/(?:services|triggers|workflows)/([\w/]+)"
+    r"|://(?:\w+\.)?discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d+/([\w-]+)"
+    r"|://api\.telegram\.org/bot(\d+:[\w-]+)"
+)
+
+Span = tuple[int, int]
+
+
+class Redaction:
+    """One parameter's `value` with its secrets replaced by `REMOVED`, and the `secrets` that it had."""
+
+    def __init__(self, parameter: str, value: Any, widget: str = "") -> None:
+        self._widget = widget
+        self.secrets: list[str] = []
+        # The names that held a secret, now or before an earlier redaction.
+        self._names: list[str] = []
+        self.value = self._redact(parameter, value)
+
+    @property
+    def message(self) -> str | None:
+        """None where the parameter has never held a secret."""
+        if REMOVED not in str(self.value):
+            return None
+        what = f"The value of “{self._names[0]}”" if self._names else "The password or key in this"
+        return (
+            f"{what} is not kept, as it would be stored and exported. Set POSTSFILTER_CREDENTIAL_NAME to it in the"
+            ' server\'s environment, and write {{ secret("NAME") }} in its place.'
+        )
+
+    def _redact(self, name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._redact(key, inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self._redact(name, inner) for inner in value]
+        if not isinstance(value, str):
+            return value
+        masked = _EXPRESSION.sub(lambda found: _MASK * len(found[0]), value)
+        pieces, position = [], 0
+        for start, end in sorted(self._spans(name, masked), key=lambda span: (span[0], -span[1])):
+            if start >= position:
+                pieces += [value[position:start], REMOVED]
+                self.secrets.append(value[start:end])
+                position = end
+        return "".join([*pieces, value[position:]])
+
+    def _spans(self, name: str, text: str) -> Iterator[Span]:
+        is_header = self._widget == "pairs"
+        if is_header and (_SECRET_HEADER.search(name) or _BEARER.fullmatch(text)):
+            yield from self._noting(name, _secret_part(text, (0, len(text))))
+        yield from self._of_pair(name, text, (0, len(text)))
+        for pair in (found for pattern in _PAIRS for found in pattern.finditer(text)):
+            yield from self._of_pair(pair["name"], text, pair.span("value"))
+        for found in _PASSWORD_IN_URL.finditer(text):
+            yield from _secret_part(text, found.span(1))
+        for found in _KEY_IN_URL.finditer(text):
+            span = found.span(found.lastindex or 0)
+            yield from [span] if _keys_in(text, span) else []
+
+    def _of_pair(self, name: str, text: str, span: Span) -> list[Span]:
+        words = re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
+        is_secret = _SECRET_NAME.search(words) or (_POSSIBLY_SECRET_NAME.search(words) and _keys_in(text, span))
+        return self._noting(name, _secret_part(text, span)) if is_secret else []
+
+    def _noting(self, name: str, spans: list[Span]) -> list[Span]:
+        if spans:
+            self._names.append(name[:60])
+        return spans
+
+
+def _secret_part(text: str, span: Span) -> list[Span]:
+    """All of a value after its scheme, such as Bearer. Beside an expression, only what looks like a key."""
+    start, end = span
+    if _MASK in text[start:end]:
+        return _keys_in(text, span)
+    start = scheme.end() if (scheme := _SCHEME.match(text, start, end)) else start
+    return [(start, end)] if start < end else []
+
+
+def _keys_in(text: str, span: Span) -> list[Span]:
+    """Long words of both letters and digits."""
+    words = _LONG_WORD.finditer(text, *span)
+    return [word.span() for word in words if re.search(r"\d", word[0]) and re.search("[A-Za-z]", word[0])]
