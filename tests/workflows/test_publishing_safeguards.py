@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from postsfilter.models import Forum
 from postsfilter.testing import make_post, make_topic
 from postsfilter_workflows.models import Workflow
-from tests.helpers import browser_client
+from tests.helpers import api_client, browser_client
 from tests.workflows.helpers import START, chain, execute, giving, graph, listing, mock_server, new_topic, node
 from tests.workflows.test_literal_secrets import command
 from tests.workflows.test_publishing import call
@@ -37,7 +37,7 @@ def test_a_stale_revision_is_refused_and_a_pause_can_be_kept():
     call("post", f"{route}pause/")
     kept = call("post", f"{route}publish/", {"resume": False})[1]
     assert (kept["state"], kept["next_run_at"]) == ("paused", None)
-    assert call("post", f"{route}publish/")[1]["state"] == "published"
+    assert api_client("ada").post(f"/api/{route}publish/").json()["state"] == "published"
 
 
 def test_restoring_keeps_the_name():
@@ -88,17 +88,18 @@ def test_references_that_can_work_and_a_stored_one_that_is_never_reached():
     [
         ([listing(categories=["staff"]), new_topic()], True),
         ([listing(), giving({}), REQUEST], True),
-        ([listing(topics=[1], exclude_tags=["legal-hold"]), new_topic()], True),
+        ([listing(topics=[900], exclude_tags=["legal-hold"]), new_topic()], True),
         ([listing(categories=["staff"]), node("Reply", "post", operation="create", topic_id=1, raw="Text")], True),
         ([listing(categories=["staff"]), new_topic(category="staff")], False),
         ([listing(categories=["staff"]), new_topic(allow_wider_audience=True)], False),
         ([listing(actor_username="anonymous"), REQUEST], False),
-        ([listing(topics=[1], post_type="first"), new_topic()], False),
-        ([listing(topics="{{ 1 }}", post_type="first"), new_topic()], False),
+        ([listing(topics=[900]), new_topic()], False),
+        ([listing(topics="{{ 900 }}"), new_topic()], False),
         ([new_topic(), listing()], False),
     ],
 )
 def test_the_audience_check_is_foreseen(nodes, fails):
+    make_post(topic=make_topic(id=900))
     errors, warnings = findings(chain(*nodes))
     assert errors == []
     expected = [(nodes[-1]["name"], "allow_wider_audience")] if fails else []

@@ -78,5 +78,5 @@ def _sources_of_page(found: PostsFilter, page: Page) -> set[Source]:
 
 
 def _sources(found: PostsFilter, posts: QuerySet[Post]) -> set[Source]:
-    tags = found.guardian.tags().filter(readers__isnull=False, topictag__topic_id__in=posts.values("topic_id"))
+    tags = found.guardian.shown_tags().filter(readers__isnull=False, topictag__topic_id__in=posts.values("topic_id"))
     return audience.sources_of_posts(posts) | found.resolution.used | {("tag", tag.pk) for tag in tags.distinct()}

@@ -46,7 +46,6 @@ class Redaction:
     def __init__(self, parameter: str, value: Any, widget: str = "") -> None:
         self._widget = widget
         self.secrets: list[str] = []
-        # The names that held a secret, now or before an earlier redaction.
         self._names: list[str] = []
         self.value = self._redact(parameter, value)
 
@@ -55,7 +54,7 @@ class Redaction:
         """None where the parameter has never held a secret."""
         if REMOVED not in str(self.value):
             return None
-        what = f"The value of “{self._names[0]}”" if self._names else "The password or key in this"
+        what = f"The value of “{self._names[0]}”" if self._names else "A password or key that is typed here"
         return (
             f"{what} is not kept, as it would be stored and exported. Set POSTSFILTER_CREDENTIAL_NAME to it in the"
             ' server\'s environment, and write {{ secret("NAME") }} in its place.'

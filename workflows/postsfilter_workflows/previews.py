@@ -30,7 +30,7 @@ def preview(node: Node, zone: ZoneInfo, quick: bool = False) -> dict[str, Any]:
     operation = fixed_part(node)
     if isinstance(operation, Schedule) and bool(operation.cron) != bool(operation.interval):
         return {"next_runs": list(map(format_time, islice(operation.times_after(timezone.now(), zone), _SHOWN_RUNS)))}
-    if isinstance(operation, PostCreated):
+    if isinstance(operation, PostCreated) and not expressions_of(node):
         return {"post": _first_match(operation, zone)}
     if not isinstance(operation, Selecting):
         return {}
@@ -44,11 +44,8 @@ def preview(node: Node, zone: ZoneInfo, quick: bool = False) -> dict[str, Any]:
 
 def _first_match(trigger: PostCreated, zone: ZoneInfo) -> dict[str, Any] | None:
     """The post that a run by hand would take."""
-    guardian = Guardian.for_username(trigger.actor_username or "system").snapshot()
-    found = PostsFilter(all_of(trigger.queries().values()), guardian, timezone=zone)
-    if found.errors:
-        raise InvalidFilter(found.errors)
-    return next(map(_outline, serialize_posts(found.page(1).posts, guardian)), None)
+    post, guardian = trigger.find_post(zone), Guardian.for_username(trigger.actor_name())
+    return next(map(_outline, serialize_posts([post] if post else [], guardian)), None)
 
 
 def _outline(post: dict[str, Any]) -> dict[str, Any]:

@@ -55,5 +55,5 @@ class Samples(AdminView):
         with_items = NodeRun.objects.filter(run__workflow=workflow, chunks__isnull=False).order_by("-id")
         rows = (with_items.filter(name=node["name"]).first() for node in workflow.draft["nodes"])
         return Response(
-            {row.name: next(read_items(row))["json"] for row in rows if row and not runs.is_withheld(row.run)}
+            {row.name: next(read_items(row))["json"] for row in rows if row and not runs.is_withheld(row.run, row.name)}
         )

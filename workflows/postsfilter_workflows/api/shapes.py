@@ -4,30 +4,14 @@ from typing import Any
 
 from rest_framework import serializers
 
-from postsfilter.api.parameters import Body, Parameters, read_time
+from postsfilter.api.parameters import Body, Parameters
 from postsfilter.api.shapes import BOOLEAN, INTEGER, PROBLEMS, TEXT, TIME, many, or_null, record
-from postsfilter.language.limits import MAX_INTEGER
+from postsfilter_workflows.api.run_shapes import RUN as RUN
 from postsfilter_workflows.choices import KINDS
 from postsfilter_workflows.gallery import TEMPLATES
-from postsfilter_workflows.models import Status
 
 OBJECT = {"type": "object"}
 
-RUN = record(
-    ("nodes",),
-    id=INTEGER,
-    name=TEXT,
-    workflow_id=or_null(INTEGER),
-    version=or_null(INTEGER),
-    cause=TEXT,
-    status=TEXT,
-    error=or_null(TEXT),
-    dry_run=BOOLEAN,
-    now=TIME,
-    created_at=TIME,
-    finished_at=or_null(TIME),
-    nodes=OBJECT,
-)
 WORKFLOW = record(
     ("definition", "notes"),
     id=INTEGER,
@@ -88,28 +72,3 @@ class Publishing(OnRevision):
 
 class Restoring(OnRevision):
     version = serializers.IntegerField(min_value=1, max_value=2**31 - 1)
-
-
-class NewRun(Body):
-    dry_run = serializers.BooleanField(default=False)
-    draft = serializers.BooleanField(default=False, help_text="Run the draft, not the published version.")
-    until = serializers.CharField(required=False, max_length=100, help_text="Run only what leads to this node.")
-    now = serializers.CharField(required=False, help_text="The ISO 8601 time that relative dates count from.")
-
-    def validate_now(self, text: str) -> Any:
-        return read_time(text)
-
-
-class _Paging(Parameters):
-    limit = serializers.IntegerField(default=50, min_value=1, max_value=1_000)
-
-
-class RunParameters(_Paging):
-    workflow_id = serializers.IntegerField(required=False, min_value=0, max_value=MAX_INTEGER)
-    status = serializers.ChoiceField(Status.values, required=False)
-    before_id = serializers.IntegerField(required=False, min_value=0, max_value=MAX_INTEGER, help_text="A run's id.")
-
-
-class ItemParameters(_Paging):
-    node = serializers.CharField(max_length=100)
-    offset = serializers.IntegerField(default=0, min_value=0, max_value=MAX_INTEGER)

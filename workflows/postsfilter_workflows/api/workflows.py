@@ -76,7 +76,9 @@ class WorkflowDetail(AdminView):
 class Publish(AdminView):
     @operation("publish_workflow", "Check and publish its draft", _TAGS, request=shapes.Publishing, responses=_ONE)
     def post(self, request: Request, id: str) -> Response:
-        workflow, findings = library.publish(path_id(id), self.login, **self.body(shapes.Publishing))
+        # The body is optional, and 0.1.0 ignored one of any type.
+        options = self.body(shapes.Publishing) if "json" in request.content_type else {}
+        workflow, findings = library.publish(path_id(id), self.login, **options)
         return Response(_whole(workflow) | {"notes": asdict(findings)["notes"]})
 
 

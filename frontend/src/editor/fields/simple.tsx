@@ -1,4 +1,5 @@
 // Controls that need no editor and no server.
+import "./simple.css";
 import { type ReactNode, useState } from "react";
 
 export const readable = (word: string) => word.replace(/^./, (first) => first.toUpperCase());
