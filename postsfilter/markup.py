@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -18,6 +19,7 @@ _CODE_LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]{1,40})")
 _TAGS = nh3.ALLOWED_TAGS | {"tfoot"}
 _TAG_START = re.compile(r"</?([A-Za-z][^\s/<>]*)")
 _BLOCK_EDGE = re.compile(r"<(?=/?(?:p|div|br|hr|li|h[1-6]|pre|blockquote|t[dh]|d[dt]|aside|summary)\b)")
+_PATH_IN_TAG = re.compile(r'(<(?:a|img) (?:[a-z]+="[^"]*+" )*?(?:href|src)=")(/[^"]*+)')
 # Lines that start with a letter and end in no space can only make paragraphs.
 _PROSE = re.compile(r"(?:[^\W\d_][^\n\r\0]*+(?<!\s)\n*+)++")
 _INLINE_SYNTAX = re.compile(r"[\\`*_~\[<&]")
@@ -85,6 +87,11 @@ def _verbatim(content: str) -> Token:
 def _escape_unless_allowed(tag: re.Match[str]) -> str:
     """The sanitiser would drop the String of List<String>."""
     return tag[0] if tag[1].lower() in _TAGS else f"&lt;{tag[0][1:]}"
+
+
+def replace_paths(cooked: str, replace: Callable[[str], str]) -> str:
+    """Change each link and image address that starts with a slash, in HTML that the sanitiser has written."""
+    return _PATH_IN_TAG.sub(lambda found: found[1] + html.escape(replace(html.unescape(found[2]))), cooked)
 
 
 def as_preformatted(text: str) -> str:

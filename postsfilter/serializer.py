@@ -8,17 +8,18 @@ from typing import Any
 from django.db.models import Count, Q
 
 from postsfilter import markup
-from postsfilter.addresses import site_root
 from postsfilter.counters import COUNTED
 from postsfilter.guardian import Guardian
 from postsfilter.models import Member, Post, Topic, TopicTag
 from postsfilter.post_fields import CORE_FIELDS
+from postsfilter.post_links import PostLinks
 from postsfilter.registry import registry
 from postsfilter.sql import among, row_by_row
 
 
 def field_names() -> list[str]:
-    return [*CORE_FIELDS, *registry.fields]
+    """`url` is last, so that the CSV columns before it keep their places. A plugin's own `url` replaces it."""
+    return list(dict.fromkeys([*CORE_FIELDS, *registry.fields, "url"]))
 
 
 def serialize_posts(
@@ -27,8 +28,12 @@ def serialize_posts(
     *,
     include_raw: bool = True,
     include_cooked: bool = True,
+    default_base_url: str = "",
 ) -> list[dict[str, Any]]:
-    """JSON-ready posts, in a constant number of queries. A post that the guardian may not see is left out."""
+    """JSON-ready posts, in a constant number of queries. A post that the guardian may not see is left out.
+
+    `default_base_url`, such as a request's, is this site's address where POSTSFILTER_BASE_URL is not set.
+    """
     guardian = (guardian or Guardian()).snapshot()
     given = list(posts)
     visible_ids = set(guardian.posts().filter(among("id", {post.pk for post in given})).values_list("id", flat=True))
@@ -41,7 +46,7 @@ def serialize_posts(
     reply_counts = _reply_counts(shown)
     plugin_fields = {name: values(shown, guardian) for name, values in registry.fields.items()}
 
-    root, serialized = site_root(), []
+    links, serialized = PostLinks(guardian.access.forum, default_base_url), []
     for post in shown:
         topic = post.topic = topics[post.topic_id]
         fields = {
@@ -50,13 +55,13 @@ def serialize_posts(
             "topic_title": topic.title,
             "topic_slug": topic.slug,
             "post_number": post.number,
-            "post_url": root + post.forum_path,
+            "post_url": links.root + post.forum_path,
             "username": usernames.get(post.author_id),
             "user_id": post.author_id,
             "created_at": format_time(post.created_at),
             "updated_at": format_time(post.updated_at),
             **({"raw": post.raw} if include_raw else {}),
-            **({"cooked": post.cooked} if include_cooked else {}),
+            **({"cooked": links.cooked_of(post)} if include_cooked else {}),
             "excerpt": markup.excerpt(post.cooked),
             "like_count": post.like_count,
             "reply_count": reply_counts.get((topic.pk, post.number), 0),
@@ -66,7 +71,9 @@ def serialize_posts(
             "tags": sorted(tags[topic.pk]),
             "close_reason": topic.close_reason,
         }
-        serialized.append(fields | {name: values.get(post.pk) for name, values in plugin_fields.items()})
+        fields |= {name: values.get(post.pk) for name, values in plugin_fields.items()}
+        fields.setdefault("url", links.url_of(post))
+        serialized.append(fields)
     return serialized
 
 

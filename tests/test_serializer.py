@@ -43,6 +43,7 @@ def test_fields():
         "tags": ["bug", "urgent"],
         "close_reason": "completed",
         "accepted_answer": False,
+        "url": None,
     }
     assert list(serialized) == field_names()
     for_admin = serialize_posts([post], actor("ada"), include_raw=False, include_cooked=False)[0]

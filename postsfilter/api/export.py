@@ -1,11 +1,10 @@
 """Every match as a file, streamed a page at a time."""
 
 from collections.abc import AsyncIterator, Iterator
-from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
-from django.http import StreamingHttpResponse
+from django.http import HttpRequest, StreamingHttpResponse
 from rest_framework.request import Request
 
 from postsfilter import formats
@@ -13,7 +12,8 @@ from postsfilter.api import parameters, shapes
 from postsfilter.api.base import View
 from postsfilter.api.openapi import operation
 from postsfilter.api.posts import body_choice
-from postsfilter.query import Page
+from postsfilter.models import Post
+from postsfilter.query import Page, PostsFilter
 from postsfilter.serializer import serialize_posts
 from postsfilter.time_limit import time_limit
 
@@ -30,28 +30,49 @@ class PostExport(View):
     )
     def get(self, request: Request) -> StreamingHttpResponse:
         """Every match, as CSV or JSON Lines. The header PostsFilter-Warnings counts the query's warnings."""
-        # Read now, while a bad or slow query can still be refused with a status.
-        posts = self._posts(self.found.page(PAGE_SIZE))
-        is_csv = self.given["format"] == "csv"
-        left_out = [name.removeprefix("include_") for name, wanted in body_choice(self).items() if not wanted]
-        chunks = _joined(formats.as_csv(posts, left_out, self.given["bom"]) if is_csv else formats.as_jsonl(posts))
-        return StreamingHttpResponse(
-            # Under ASGI, Django would first read a plain iterator to its end.
-            _one_at_a_time(chunks) if isinstance(request._request, ASGIRequest) else chunks,
-            content_type=f"{_CSV if is_csv else _JSON_LINES}; charset=utf-8",
-            headers={
-                "Content-Disposition": f'attachment; filename="posts.{self.given["format"]}"',
-                "PostsFilter-Warnings": str(len(self.found.warnings)),
-            },
+        return export_response(
+            request._request, self.found, self.given["format"], bom=self.given["bom"], **body_choice(self)
         )
 
-    def _posts(self, page: Page) -> Iterator[dict[str, Any]]:
-        while True:
-            yield from serialize_posts(page.posts, self.guardian, **body_choice(self))
-            if page.next_cursor is None:
-                return
-            with time_limit():
-                page = self.found.page(PAGE_SIZE, page.next_cursor)
+
+def export_response(
+    request: HttpRequest,
+    found: PostsFilter,
+    format: str,
+    *,
+    bom: bool = False,
+    include_raw: bool = True,
+    include_cooked: bool = True,
+) -> StreamingHttpResponse:
+    """The first page is read at once, while a bad or slow query can still be refused with a status."""
+    base_url = request.build_absolute_uri("/")
+    posts = (
+        post
+        for page in _pages_from(found.page(PAGE_SIZE), found)
+        for post in serialize_posts(
+            page, found.guardian, include_raw=include_raw, include_cooked=include_cooked, default_base_url=base_url
+        )
+    )
+    is_csv = format == "csv"
+    left_out = [name for name, wanted in (("raw", include_raw), ("cooked", include_cooked)) if not wanted]
+    chunks = _joined(formats.as_csv(posts, left_out, bom) if is_csv else formats.as_jsonl(posts))
+    return StreamingHttpResponse(
+        # Under ASGI, Django would first read a plain iterator to its end.
+        _one_at_a_time(chunks) if isinstance(request, ASGIRequest) else chunks,
+        content_type=f"{_CSV if is_csv else _JSON_LINES}; charset=utf-8",
+        headers={
+            "Content-Disposition": f'attachment; filename="posts.{format}"',
+            "PostsFilter-Warnings": str(len(found.warnings)),
+        },
+    )
+
+
+def _pages_from(page: Page, found: PostsFilter) -> Iterator[list[Post]]:
+    yield page.posts
+    while page.next_cursor:
+        with time_limit():
+            page = found.page(PAGE_SIZE, page.next_cursor)
+        yield page.posts
 
 
 def _joined(pieces: Iterator[str]) -> Iterator[str]:

@@ -36,6 +36,7 @@ _POST_FIELDS = dict.fromkeys(CORE_FIELDS, TEXT) | {
     **dict.fromkeys(("created_at", "updated_at"), TIME),
     "score": {"type": "number"},
     "tags": many(TEXT),
+    "url": or_null(TEXT),
 }
 
 COMPONENTS = {

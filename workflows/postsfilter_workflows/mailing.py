@@ -1,11 +1,35 @@
+"""Sending one message through the project's mail backend, and saying plainly what went wrong."""
+
 import smtplib
+import socket
+import ssl
+from base64 import b64encode
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
 from django.core import mail
+from django.core.mail.backends import smtp
 
 from postsfilter_workflows.errors import NodeError, TemporaryError
+
+_MAX_REPLY_CHARACTERS = 300
+_CREDENTIALS_ACCEPTED, _CREDENTIALS_WANTED = 235, 334
+_CHECK_SETTINGS = "Check POSTSFILTER_EMAIL_URL, or your project's mail settings."
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why one recipient did not get a message."""
+
+    reason: str
+    is_temporary: bool = False
+
+    @classmethod
+    def from_reply(cls, code: int, text: bytes | str) -> "Refusal":
+        return cls(_reply(code, text), is_temporary=code < 500)
 
 
 def _mailers() -> Any:
@@ -21,15 +45,32 @@ def check_configured() -> None:
         raise NodeError("No mail server is set: set POSTSFILTER_EMAIL_URL.")
 
 
-def send(recipients: Sequence[str], subject: str, text: str, html: str | None = None, timeout: float = 30) -> None:
+def send(
+    recipients: Sequence[str], subject: str, text: str, html: str | None = None, timeout: float = 30
+) -> dict[str, Refusal]:
+    """Returns the recipients who did not get it. A fault that would stop any message raises `TemporaryError`."""
     check_configured()
     message = mail.EmailMultiAlternatives(" ".join(subject.split()), text, to=recipients)
     if html:
         message.attach_alternative(html, "text/html")
+    backend = _backend(timeout)
     try:
-        _backend(timeout).send_messages([message])
-    except (smtplib.SMTPException, OSError) as error:
-        raise TemporaryError(f"The mail server did not take the message: {error}") from None
+        if isinstance(backend, smtp.EmailBackend):
+            return _send_by_smtp(backend, message)
+        backend.send_messages([message])
+    except OSError as error:
+        raise TemporaryError(_explained(error)) from None
+    except ValueError:
+        return dict.fromkeys(recipients, Refusal("an address or the subject cannot be written in a mail header"))
+    return {}
+
+
+def describe_refusals(refusals: dict[str, Refusal]) -> str:
+    by_reason: dict[str, list[str]] = {}
+    for recipient, refusal in refusals.items():
+        by_reason.setdefault(refusal.reason, []).append(recipient)
+    listed = "; ".join(f"{', '.join(recipients)} ({reason})" for reason, recipients in by_reason.items())
+    return f"The mail server refused the message for {listed}."
 
 
 def _backend(timeout: float) -> Any:
@@ -38,3 +79,94 @@ def _backend(timeout: float) -> Any:
     backend = mailers.default
     backend.timeout = timeout
     return backend
+
+
+def _send_by_smtp(backend: Any, message: mail.EmailMessage) -> dict[str, Refusal]:
+    refusals: dict[str, Refusal] = {}
+
+    def note_replies(sender: str, envelope: list[str], *arguments: Any) -> None:
+        """Django discards what `sendmail` returns, which is the only sign that some recipients were refused."""
+        unsent = None
+        try:
+            replies = sendmail(sender, envelope, *arguments)
+        except smtplib.SMTPRecipientsRefused as error:
+            # A server that hangs up half-way has not answered for everyone, and has sent nothing.
+            replies, unsent = error.recipients, [*error.recipients.values()][-1]
+        except smtplib.SMTPDataError as error:
+            replies, unsent = {}, (error.smtp_code, error.smtp_error)
+        for recipient, address in zip(message.recipients(), envelope, strict=True):
+            if reply := replies.get(address, unsent):
+                refusals[recipient] = Refusal.from_reply(*reply)
+
+    try:
+        _open(backend)
+        sendmail, backend.connection.sendmail = backend.connection.sendmail, note_replies
+        backend.send_messages([message])
+    finally:
+        # The message is sent or not by now, whatever becomes of the connection.
+        with suppress(OSError):
+            backend.close()
+    return refusals
+
+
+def _open(backend: Any) -> None:
+    username, password = backend.username, backend.password
+    if not (username and password) or f"{username}{password}".isascii():
+        backend.open()
+        return
+    # smtplib encodes credentials as ASCII, where servers take UTF-8 (RFC 4616).
+    backend.password = ""
+    backend.open()
+    _log_in(backend.connection, username, password)
+
+
+def _log_in(connection: smtplib.SMTP, username: str, password: str) -> None:
+    def encoded(text: str) -> str:
+        return b64encode(text.encode(errors="surrogateescape")).decode()
+
+    connection.ehlo_or_helo_if_needed()
+    mechanisms = connection.esmtp_features.get("auth", "").upper().split()
+    if "PLAIN" in mechanisms:
+        mechanism, answers = "PLAIN", [f"\0{username}\0{password}"]
+    elif "LOGIN" in mechanisms:
+        mechanism, answers = "LOGIN", [username, password]
+    else:
+        raise TemporaryError(
+            "The mail server offers no way to log in with a user name or password that is not ASCII."
+            f" It may need TLS first. {_CHECK_SETTINGS}"
+        )
+    code, text = connection.docmd("AUTH", mechanism)
+    for answer in answers:
+        if code == _CREDENTIALS_WANTED:
+            code, text = connection.docmd(encoded(answer))
+    if code != _CREDENTIALS_ACCEPTED:
+        raise smtplib.SMTPAuthenticationError(code, text)
+
+
+def _reply(code: int, text: bytes | str) -> str:
+    words = text.decode(errors="replace") if isinstance(text, bytes) else text
+    return f"{code} {' '.join(words.split())}"[:_MAX_REPLY_CHARACTERS].rstrip(". ")
+
+
+def _explained(error: OSError) -> str:
+    if isinstance(error, smtplib.SMTPResponseException):
+        reply = _reply(error.smtp_code, error.smtp_error)
+        if isinstance(error, smtplib.SMTPAuthenticationError):
+            return f"The mail server refused the user name or password ({reply}). {_CHECK_SETTINGS}"
+        if isinstance(error, smtplib.SMTPSenderRefused):
+            return (
+                f"The mail server refused the sender {error.sender} ({reply}). It may need a login, or another"
+                " sender: set POSTSFILTER_EMAIL_FROM, or your project's DEFAULT_FROM_EMAIL."
+            )
+        return f"The mail server did not take the message ({reply}). Try again later."
+    causes: list[tuple[type[OSError], str]] = [
+        (socket.gaierror, "its host was not found"),
+        (ConnectionRefusedError, "nothing listens on its port"),
+        (TimeoutError, "it did not answer in time"),
+        (ssl.SSLCertVerificationError, "its certificate is not trusted"),
+        (ssl.SSLError, "it does not speak this kind of TLS on that port"),
+        (smtplib.SMTPNotSupportedError, "it does not offer the TLS or the login that is set"),
+        (smtplib.SMTPServerDisconnected, "it hung up, or stopped answering"),
+    ]
+    cause = next((text for kind, text in causes if isinstance(error, kind)), error.strerror or str(error))
+    return f"The mail server did not take the message: {cause.rstrip('.')}. {_CHECK_SETTINGS}"

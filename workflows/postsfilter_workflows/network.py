@@ -82,7 +82,7 @@ def _addresses(host: str, port: int, may_be_private: bool) -> list[str]:
         addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
     except (OSError, UnicodeError):
         raise TemporaryError(f"The host {host} was not found.") from None
-    allowed = [name.strip().lower() for name in str(conf.setting("POSTSFILTER_HTTP_PRIVATE_HOSTS")).split(",")]
+    allowed = [name.strip("[]").lower() for name in conf.names("POSTSFILTER_HTTP_PRIVATE_HOSTS")]
     if not (may_be_private or host in allowed or all(map(is_public, addresses))):
         raise NodeError(f"{host} is a private address. To allow it, add it to POSTSFILTER_HTTP_PRIVATE_HOSTS.")
     return addresses
