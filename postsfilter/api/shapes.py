@@ -46,7 +46,9 @@ COMPONENTS = {
     ),
     "Refusal": record(errors=many(named("Problem"))),
     "Facet": record(id=INTEGER, name=TEXT, count=INTEGER, query=TEXT),
-    "SavedFilter": record(id=INTEGER, name=TEXT, query=TEXT, shared=BOOLEAN, owner=TEXT, updated_at=TIME),
+    "SavedFilter": record(
+        id=INTEGER, name=TEXT, query=TEXT, shared=BOOLEAN, owner=TEXT, updated_at=TIME, revision=INTEGER
+    ),
     "TagResult": record(topic_id=INTEGER, ok=BOOLEAN, tags=or_null(many(TEXT)), error=or_null(TEXT)),
 }
 
@@ -74,10 +76,11 @@ OPTIONS = many(
         **dict.fromkeys(("aliases", "prefixes", "choices", "examples"), many(TEXT)),  # type: ignore[arg-type]
     )
 )
+FIXABLE_PROBLEMS = many(record(**COMPONENTS["Problem"]["properties"], fixed_query=or_null(TEXT)))
 VALIDATION = record(
     valid=BOOLEAN,
-    errors=PROBLEMS,
-    warnings=PROBLEMS,
+    errors=FIXABLE_PROBLEMS,
+    warnings=FIXABLE_PROBLEMS,
     canonical=or_null(TEXT),
     description=or_null(TEXT),
     tokens=many(record(kind={**TEXT, "enum": list(KINDS)}, start=INTEGER, end=INTEGER)),

@@ -3,7 +3,8 @@
 import asyncio
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -17,6 +18,7 @@ from postsfilter_reports import tokens
 from postsfilter_workflows.errors import NodeError, TemporaryError
 
 _RETRIES = 3
+_CHECK_SECONDS = 0.1
 _SMALLEST_CONTEXT = 1_000
 _FLAWS = {"length": "was cut off at its length limit", "content_filter": "was refused"}
 
@@ -83,17 +85,28 @@ def concurrency() -> int:
     return max(int(conf.number("POSTSFILTER_LLM_CONCURRENCY")), 1)
 
 
+@contextmanager
+def _slot(check: Callable[[], None]) -> Iterator[None]:
+    slots = _slots(concurrency())
+    while not slots.acquire(timeout=_CHECK_SECONDS):
+        check()
+    try:
+        check()
+        yield
+    finally:
+        slots.release()
+
+
 def ask(model: Model, instructions: str, prompt: str, check: Callable[[], None] = lambda: None) -> Answer:
     """`check` is called all the while, and stops the call by raising."""
 
     async def supervised() -> Any:
         call = asyncio.ensure_future(_request(model, instructions, prompt))
-        while not (await asyncio.wait([call], timeout=0.1))[0]:
+        while not (await asyncio.wait([call], timeout=_CHECK_SECONDS))[0]:
             check()
         return call.result()
 
-    with _slots(concurrency()):
-        check()
+    with _slot(check):
         try:
             response = asyncio.run(supervised())
         except NodeError:
