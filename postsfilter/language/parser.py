@@ -48,6 +48,15 @@ def split_quoted(text: str) -> tuple[str, str | None]:
     return unescaped, rest[1:] if rest.startswith(closing) else None
 
 
+def split_values(text: str) -> list[str]:
+    """The values in a form's field. Commas separate them as in a query, and nothing else is syntax."""
+    address = grammar().get_terminal("URL_VALUE").pattern.to_regexp()
+    # To the grammar, a value follows a comma.
+    listed = f",{text}"
+    found = re.finditer(rf"(?:{address}|[^,])+", with_plain_punctuation(listed))
+    return [value for match in found if (value := listed[match.start() : match.end()].strip())]
+
+
 def _branches(branch: Branch) -> list[Branch]:
     return [child for child in branch.children if isinstance(child, Tree)]
 

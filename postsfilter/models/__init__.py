@@ -5,6 +5,7 @@ from postsfilter.models.content import Post, TagChange, Topic, TopicTag
 from postsfilter.models.forum import Forum
 from postsfilter.models.people import Group, Member, Membership
 from postsfilter.models.saved import SavedFilter
+from postsfilter.models.submissions import Submission as Submission
 from postsfilter.models.taxonomy import Category, Tag, TagSynonym
 from postsfilter.models.tokens import ApiToken
 
