@@ -7,7 +7,10 @@ from postsfilter.models import Group, Member, Topic
 from postsfilter.plugins import Id, Summary, Tables, sync_rows
 from postsfilter_assign.models import Assignment
 
-DISCOURSE_COLUMNS = {"assignments": ("topic_id", "target_type", "active", "assigned_to_id", "assigned_to_type")}
+DISCOURSE_COLUMNS = {
+    "assignments": ("topic_id", "target_type", "active", "assigned_to_id", "assigned_to_type"),
+    "topic_custom_fields": ("topic_id", "name", "value"),
+}
 DEMO_COLUMNS = {"threads": ("topic", "responder")}
 
 _COLUMNS = ("topic_id", "member_id", "group_id")
@@ -44,6 +47,11 @@ def dump() -> Iterator[AssignmentRecord]:
 
 
 def from_discourse(tables: Tables) -> Iterator[AssignmentRecord]:
+    # Before July 2021, an assignment was a custom field. Where there is a table, what is left of those is stale.
+    if "assignments" not in tables:
+        for row in tables.rows("topic_custom_fields"):
+            if row.text("name") == "assigned_to_id" and row.text("value"):
+                yield AssignmentRecord(row.id("topic_id"), member=row.id("value"))
     for row in tables.rows("assignments"):
         # Older versions lack these columns, and assign only topics, only to users.
         if row.flag("active") is False or (row.text("target_type") or "Topic").strip().lower() != "topic":

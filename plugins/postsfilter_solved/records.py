@@ -10,6 +10,7 @@ from postsfilter_solved.models import Solution
 DISCOURSE_COLUMNS = {
     "discourse_solved_solved_topics": ("answer_post_id",),
     "discourse_solved_topic_answers": ("answer_post_id",),
+    "topic_custom_fields": ("name", "value"),
 }
 STACKEXCHANGE_COLUMNS = {"posts": ("AcceptedAnswerId",)}
 DEMO_COLUMNS = {"threads": ("helpful_post",)}
@@ -40,7 +41,11 @@ def dump() -> Iterator[SolutionRecord]:
 
 
 def from_discourse(tables: Tables) -> Iterator[SolutionRecord]:
-    old, new = DISCOURSE_COLUMNS
+    old, new, custom_fields = DISCOURSE_COLUMNS
+    # Before March 2025, a solution was a custom field. Where there is a table, what is left of those is stale.
+    if old not in tables and new not in tables:
+        rows = (row for row in tables.rows(custom_fields) if row.text("name") == "accepted_answer_post_id")
+        return (SolutionRecord(row.id("value")) for row in rows if row.text("value"))
     # Once the newer table is filled, the older one's column is no longer kept up to date.
     return _named_in(tables, new if any(tables.rows(new)) else old, "answer_post_id")
 

@@ -1,22 +1,24 @@
 """A dump's rows as records."""
 
-import hashlib
 import re
 from collections import Counter, defaultdict
 from datetime import datetime
+
+from django.utils import timezone
 
 from postsfilter import markup
 from postsfilter.language.names import fold
 from postsfilter.sources import records
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.progress import progress_bar
+from postsfilter.sources.stackexchange.authors import Authors, derived_id
 from postsfilter.sources.staging import Staging
 from postsfilter.sources.tables import Row, Tables
 
 COLUMNS = {
     "posts": (
         *("Id", "PostTypeId", "ParentId", "CreationDate", "LastEditDate", "ClosedDate", "DeletionDate"),
-        *("Score", "Title", "Body", "Tags", "OwnerUserId"),
+        *("Score", "Title", "Body", "Tags", "OwnerUserId", "OwnerDisplayName"),
     ),
     "users": ("Id", "DisplayName"),
     "posthistory": ("Text",),
@@ -31,6 +33,8 @@ PASSING_COLUMNS = ("Id", "PostId", "CreationDate", "VoteTypeId", "PostHistoryTyp
 _QUESTION, _ANSWER = 1, 2
 _UP_VOTE = 2
 _BODY_REVISIONS = (2, 5, 8)
+# A question and an answer that recent dumps hold, and that were never on the site.
+_FABRICATED = (1_000_000_001, 1_000_000_010)
 
 
 class Site:
@@ -41,7 +45,7 @@ class Site:
         self.up_votes: Counter[int] = Counter()
         self.questions: set[int] = set()
         self.answers: dict[int, list[tuple[datetime, int]]] = defaultdict(list)
-        self.owners: set[int] = set()
+        self.authors = Authors()
         # For each post: the time, id and place in `tables` of its latest Markdown.
         self.revisions: dict[int, tuple[datetime, int, int]] = {}
         self.tag_ids: dict[str, int] = {}
@@ -49,6 +53,9 @@ class Site:
     def take(self, table: str, row: Row) -> None:
         if table == "posthistory":
             self._take_revision(row)
+            return
+        if table == "posts" and row.integer("Id") in _FABRICATED:
+            self._leave_out_fabricated(row)
             return
         if table == "posts":
             self._take_post(row)
@@ -62,7 +69,7 @@ class Site:
 
     def stage(self, name: str) -> None:
         self.staging.forum = records.ForumRecord(format=records.FORMAT, name=name)
-        self._stage_members()
+        self.authors.stage(self.tables, self.staging)
         for row in self.tables.rows("tags"):
             if tag_name := row.text("TagName"):
                 self._tag_id(tag_name, row, row.id("Id"))
@@ -86,8 +93,13 @@ class Site:
         else:
             self.summary.note("posts that are neither question nor answer, left out")
             return
-        if (owner := row.integer("OwnerUserId")) is not None:
-            self.owners.add(owner)
+        self.authors.take(row)
+
+    def _leave_out_fabricated(self, row: Row) -> None:
+        self.summary.note("fabricated posts, left out")
+        # An import that kept them is dated by them, and the same dump must not look older than that.
+        if (moment := row.time("CreationDate")) and moment <= timezone.now():
+            self.staging.taken_at = max(moment, self.staging.taken_at or moment)
 
     def _take_revision(self, row: Row) -> None:
         if row.integer("PostHistoryTypeId") in _BODY_REVISIONS and row.text("Text"):
@@ -95,25 +107,10 @@ class Site:
             if post_id not in self.revisions or rank >= self.revisions[post_id][:2]:
                 self.revisions[post_id] = (*rank, self.tables.add("posthistory", row.values, row.line))
 
-    def _stage_members(self) -> None:
-        display_names = {row.id("Id"): row.text("DisplayName") or "" for row in self.tables.rows("users")}
-        self.summary.note("authors with no user row, named userID", len(self.owners - display_names.keys()))
-        taken: set[str] = set()
-        for user_id in sorted(self.owners | display_names.keys()):
-            display_name = display_names.get(user_id, "")
-            username = re.sub(r"\s+", "_", display_name.strip()) or f"user{user_id}"
-            while fold(username) in taken:
-                username += f"-{user_id}"
-            taken.add(fold(username))
-            fields = {"id": user_id, "username": username, "name": display_name}
-            self.staging.add(records.MemberRecord, fields, f"user {user_id}")
-
     def _tag_id(self, name: str, row: Row, listed_id: int | None = None) -> int:
         key = fold(name)
         if key not in self.tag_ids:
-            # From the name, so that it is the same in every export; above listed ids and below local ones.
-            derived_id = 2**39 + int.from_bytes(hashlib.sha256(key.encode()).digest()[:5]) % 2**39
-            self.tag_ids[key] = derived_id if listed_id is None else listed_id
+            self.tag_ids[key] = derived_id(key) if listed_id is None else listed_id
             self.staging.add(records.TagRecord, {"id": self.tag_ids[key], "name": name}, row.file, row.line)
         return self.tag_ids[key]
 
@@ -122,7 +119,7 @@ class Site:
         shared = {
             "id": post_id,
             "created_at": _created_at(row),
-            "author": row.integer("OwnerUserId"),
+            "author": self.authors.id_of(row),
             "deleted": row.time("DeletionDate") is not None,
         }
         self.summary.note("posts with no author", shared["author"] is None)
