@@ -15,6 +15,7 @@ from postsfilter.inputs import MAX_BODY_BYTES
 from postsfilter.language import Problem
 from postsfilter.rate_limits import REQUESTS, RateLimited
 from postsfilter.tokens import find_token
+from postsfilter_reports.mcp.memory import TokenMemory
 from postsfilter_reports.mcp.server import build_server
 from postsfilter_workflows import runs
 
@@ -28,7 +29,7 @@ def _server_for(scope: dict[str, Any]) -> MCPServer | JSONResponse:
             return JSONResponse(
                 errors_body(Problem("Send the header Authorization: Bearer KEY.")), 401, {"WWW-Authenticate": "Bearer"}
             )
-        guardian = credentials[1]
+        token, guardian = credentials
         # Research costs money, so it is for admins. It sends the model only what everyone may see.
         research_as = "" if guardian.is_admin else None
         return build_server(
@@ -36,6 +37,7 @@ def _server_for(scope: dict[str, Any]) -> MCPServer | JSONResponse:
             conf.flag("POSTSFILTER_MCP_WRITES"),
             research_as,
             lambda definition, dry_run: runs.start(definition, dry_run=dry_run),
+            TokenMemory(token),
         )
     except RateLimited as error:
         return JSONResponse(errors_body(Problem(str(error))), 429, {"Retry-After": str(error.wait_seconds)})

@@ -2,27 +2,30 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from postsfilter import bulk_tagging, posting
-from postsfilter.errors import InvalidInput
+from postsfilter.errors import InvalidInput, PostsFilterError
 from postsfilter.guardian import Guardian
 from postsfilter.language import Query, term
+from postsfilter.models import Post
 from postsfilter.options import option_info
 from postsfilter.query import PostsFilter
 from postsfilter.serializer import serialize_posts
 from postsfilter.stats import stats
 from postsfilter.time_limit import time_limit
 from postsfilter_reports import formatter, research, tokens
-from postsfilter_workflows import runs
+from postsfilter_reports.mcp.memory import Memory
+from postsfilter_workflows import audience, runs
 from postsfilter_workflows.definition import Definition
 from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.filling import as_data
 from postsfilter_workflows.models import UNFINISHED, Run, Status
+from postsfilter_workflows.nodes.reading import sources_of_searched_text
 
 QueryText = Annotated[
     str, Field(description="Such as `tag:bug after:7 days ago`. Empty matches all. See describe_filters.")
@@ -44,9 +47,29 @@ def _with_warnings(found: PostsFilter, text: str) -> str:
     return "\n".join([*(f"Warning: {warning}" for warning in found.warnings), text])
 
 
+def _sources_of_posts(posts: list[Post], guardian: Guardian) -> Iterator[audience.Source]:
+    for post in posts:
+        yield from audience.sources_of_post(post)
+    yield from audience.sources_of_tags(guardian, {post.topic_id for post in posts})
+
+
+def _sources_of_page(found: PostsFilter, posts: list[Post]) -> Iterator[audience.Source]:
+    yield from found.resolution.used
+    yield from _sources_of_posts(posts, found.guardian)
+    yield from sources_of_searched_text(found, {post.topic_id for post in posts})
+
+
+def _sources_of_total(found: PostsFilter) -> Iterator[audience.Source]:
+    """A total tells of every post that it counts."""
+    yield from found.resolution.used
+    if audience.restrictions(audience.sources_within_reach(found.guardian)):
+        yield from audience.sources_of_posts(found.search())
+        yield from sources_of_searched_text(found)
+
+
 class Reading:
-    def __init__(self, guardian: Guardian) -> None:
-        self.guardian = guardian.current()
+    def __init__(self, guardian: Guardian, memory: Memory | None = None) -> None:
+        self.guardian, self.memory = guardian.current(), memory
 
     def describe_filters(self) -> str:
         """List the filters of the query language. Terms are ANDed; OR, parentheses and a leading - work too."""
@@ -63,18 +86,23 @@ class Reading:
         """Count matching posts."""
         found = PostsFilter(query, self.guardian)
         with time_limit():
-            return _with_warnings(found, _json({"count": found.count()}))
+            count, sources = found.count(), set(_sources_of_total(found) if self.memory else ())
+        self._remember(sources)
+        return _with_warnings(found, _json({"count": count}))
 
     def get_post(self, post_id: Annotated[int, Field(description="The post's id.")]) -> str:
         """Get one post with its Markdown."""
-        (post,) = serialize_posts([self.guardian.get_post(post_id)], self.guardian, include_cooked=False)
+        rows = [self.guardian.get_post(post_id)]
+        (post,) = serialize_posts(rows, self.guardian, include_cooked=False)
+        self._remember(_sources_of_posts(rows, self.guardian))
         return as_data(_json(post | {"raw": tokens.without_middle(post["raw"], _WHOLE_POST_TOKENS)}))
 
     def post_statistics(self, query: QueryText = "") -> str:
         """Count matching posts over time, and by their top categories, tags and authors."""
         found = PostsFilter(query, self.guardian)
         with time_limit():
-            summed = asdict(stats(found))
+            summed, sources = asdict(stats(found)), set(_sources_of_total(found) if self.memory else ())
+        self._remember(sources | {("tag", tag["id"]) for tag in summed["tags"]})
         for name in ("over_time", "categories", "tags", "authors"):
             summed[name] = {str(each.get("name") or each.get("start")): each["count"] for each in summed[name]}
         return _with_warnings(found, _json(summed))
@@ -102,13 +130,20 @@ class Reading:
         with time_limit():
             page = found.page(limit, cursor)
             threads = formatter.threads(page.posts, found.guardian, _LISTED_POST_TOKENS)
+            sources = set(_sources_of_page(found, page.posts) if self.memory else ())
+        self._remember(sources)
         listed = as_data("\n\n".join(map(str, threads))) if threads else "No post matches."
-        return _with_warnings(found, listed + f"\nnext_cursor: {page.next_cursor}" * bool(page.next_cursor))
+        return _with_warnings(found, listed + (f"\nnext_cursor: {page.next_cursor}" if page.next_cursor else ""))
+
+    def _remember(self, sources: Iterable[audience.Source]) -> None:
+        """Call this outside `time_limit()`, which is for reads."""
+        if self.memory:
+            self.memory.remember(sources)
 
 
 class Researching:
-    def __init__(self, actor: str, start_run: StartRun) -> None:
-        self.actor, self.start_run = actor, start_run
+    def __init__(self, actor: str, start_run: StartRun, memory: Memory | None = None) -> None:
+        self.actor, self.start_run, self.memory = actor, start_run, memory
 
     def research(
         self,
@@ -125,14 +160,16 @@ class Researching:
             time.sleep(0.2)
             run.refresh_from_db()
         found = research.describe(run)
+        if self.memory:
+            self.memory.remember((kind, key) for node in run.nodes.all() for kind, key in node.sources)
         if run.status != Status.SUCCESS:
             raise NodeError(run.error or "The research was cancelled.")
         return "\n".join([*(f"Warning: {warning}" for warning in found["warnings"]), found["result"]["text"]])
 
 
 class Writing:
-    def __init__(self, guardian: Guardian) -> None:
-        self.guardian = guardian.current()
+    def __init__(self, guardian: Guardian, memory: Memory | None = None) -> None:
+        self.guardian, self.memory = guardian.current(), memory
 
     def create_post(
         self,
@@ -141,10 +178,16 @@ class Writing:
         title: Annotated[str | None, Field(description="Instead of topic_id: the title of a new topic.")] = None,
         category: Annotated[str | None, Field(description="The new topic's category.")] = None,
     ) -> str:
-        """Reply in a topic, or start one."""
+        """Reply in a topic, or start one. Everyone who can read that place sees the post, so never repeat in it what you
+        have read in private. After a private read, a post for a wider audience may be refused.
+        """
         if topic_id is None and title is not None:
-            post = posting.create_topic(self.guardian, title, raw, category=category)
+            category_id = posting.find_category(self.guardian, category)
+            if self.memory:
+                self.memory.check_writing(audience.sources_of_category(category_id))
+            post = posting.create_topic(self.guardian, title, raw, category=category_id)
         elif topic_id is not None and title is None and category is None:
+            self._check_topic(topic_id)
             post = posting.reply(self.guardian, topic_id, raw)
         else:
             raise InvalidInput("Give either topic_id, or title and category.")
@@ -157,9 +200,21 @@ class Writing:
         remove: Tags = None,
         replace: Tags = None,
     ) -> str:
-        """Add and remove tags or, with replace, set them. Each topic has its own result."""
+        """Add and remove tags or, with replace, set them. Each topic has its own result. A tag's name must not give away
+        what you have read in private: after a private read, adding one for a wider audience may be refused.
+        """
         if not (add or remove) and replace is None:
             raise InvalidInput("Give add, remove or replace.")
-        return _json(
-            bulk_tagging.tag_topics(self.guardian, topic_ids, add=add or (), remove=remove or (), replace=replace)
-        )
+        change, results = {"add": add or (), "remove": remove or (), "replace": replace}, []
+        for topic_id in dict.fromkeys(topic_ids):
+            try:
+                if add or replace:
+                    self._check_topic(topic_id)
+                results += bulk_tagging.tag_topics(self.guardian, [topic_id], **change)
+            except PostsFilterError as error:
+                results.append(bulk_tagging.tag_result(topic_id, None, str(error)))
+        return _json(results)
+
+    def _check_topic(self, topic_id: int) -> None:
+        if self.memory:
+            self.memory.check_writing(audience.sources_of_topic(self.guardian.get_topic(topic_id)))

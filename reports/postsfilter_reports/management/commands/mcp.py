@@ -15,8 +15,14 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--as", dest="actor", metavar="NAME", help="Default: what everyone may see.")
         parser.add_argument("--allow-writes", action="store_true", help="Offer the tools that post and tag.")
+        parser.add_argument(
+            "--allow-wider-audience",
+            action="store_true",
+            help="Let them write for people who may not read what the assistant has read.",
+        )
 
-    def handle(self, *, actor: str | None, allow_writes: bool, **_: Any) -> None:
+    def handle(self, *, actor: str | None, allow_writes: bool, allow_wider_audience: bool, **_: Any) -> None:
+        from postsfilter_reports.mcp.memory import SessionMemory
         from postsfilter_reports.mcp.server import build_server
         from postsfilter_workflows.engine import foreground, worker
 
@@ -26,6 +32,7 @@ class Command(base.Command):
             allow_writes or conf.flag("POSTSFILTER_MCP_WRITES"),
             research_as=actor,
             start_run=lambda definition, dry_run: foreground.start(definition, None, {"dry_run": dry_run}),
+            memory=None if allow_wider_audience else SessionMemory(),
         )
         with suppress(KeyboardInterrupt), worker.engine():
             server.run("stdio")
