@@ -6,10 +6,16 @@ from django import forms
 from django.contrib import admin
 from django.contrib.auth import get_user_model
 from django.db import models
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from postsfilter.admin_guards import GuardedAdmin, GuardedForm
+from postsfilter.confirmation import Consequence
+from postsfilter.errors import InvalidInput
 from postsfilter.guardian import Guardian
 from postsfilter.models import Group, Member, Membership
+from postsfilter.people.linking import link
+from postsfilter.people.names import unused_name
 
 
 class _ForForumAdmins(admin.options.BaseModelAdmin):  # type: ignore[type-arg]
@@ -24,7 +30,7 @@ class _ForForumAdmins(admin.options.BaseModelAdmin):  # type: ignore[type-arg]
     has_add_permission = has_change_permission = has_delete_permission = has_view_permission
 
 
-class _MirroredAdmin(_ForForumAdmins, admin.ModelAdmin):  # type: ignore[type-arg]
+class _MirroredAdmin(_ForForumAdmins, GuardedAdmin):
     # What an import would undo, and is therefore read-only on an imported row.
     source_fields: tuple[str, ...]
 
@@ -38,11 +44,35 @@ class _MirroredAdmin(_ForForumAdmins, admin.ModelAdmin):  # type: ignore[type-ar
         return False
 
 
-class MemberForm(forms.ModelForm):  # type: ignore[type-arg]
+class _NamedForm(GuardedForm):
+    def clean(self) -> dict[str, Any] | None:
+        super().clean()
+        field = self.instance.NAME_FIELD
+        # Namesakes that are there already can still be changed in other ways.
+        takes_name = {field, "deleted"} & set(self.changed_data) and not self.cleaned_data.get("deleted")
+        if takes_name and field in self.cleaned_data:
+            try:
+                self.cleaned_data[field] = unused_name(self.instance, self.cleaned_data[field])
+            except InvalidInput as error:
+                self.add_error(field, str(error))
+        return self.cleaned_data
+
+
+class MemberForm(_NamedForm):
     """A login that has written has a member of its own already. Linking it elsewhere takes it off that one."""
 
     def validate_unique(self) -> None:
         pass
+
+
+class GroupForm(_NamedForm):
+    def stored_values(self) -> list[object]:
+        memberships = _made_here(self.instance.membership_set.all()).order_by("id")
+        return [*super().stored_values(), *memberships.values_list("id", "member_id")]
+
+
+def _made_here(memberships: QuerySet[Membership]) -> QuerySet[Membership]:
+    return memberships.exclude(group__imported=True, member__imported=True)
 
 
 @admin.register(Member)
@@ -57,16 +87,12 @@ class MemberAdmin(_MirroredAdmin):
     ordering = ("key",)
     raw_id_fields = ("user",)
 
-    def save_model(self, request: HttpRequest, obj: Member, form: Any, change: bool) -> None:
-        earlier = Member.objects.filter(user=obj.user).exclude(pk=obj.pk).first() if obj.user else None
-        if earlier:
-            Member.objects.filter(pk=earlier.pk).update(user=None)
-        super().save_model(request, obj, form, change)
-        if earlier:
-            earlier.saved_filters.exclude(key__in=obj.saved_filters.values("key")).update(owner=obj)
-            self.message_user(
-                request, f"The login was @{earlier}. Its saved filters have moved here; its posts stay there."
-            )
+    def store(self, guardian: Guardian, row: Member) -> list[Consequence]:
+        chosen, row.user = row.user, None if row._state.adding else Member.objects.get(pk=row.pk).user
+        row.save()
+        if chosen:
+            return link(guardian, chosen, row)
+        return link(guardian, row.user, None) if row.user else []
 
     def get_autocomplete_fields(self, request: HttpRequest) -> tuple[str, ...]:
         logins = get_user_model()
@@ -83,11 +109,12 @@ class MembershipInline(_ForForumAdmins, admin.TabularInline):  # type: ignore[ty
     verbose_name_plural = "memberships made here"
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).exclude(group__imported=True, member__imported=True)
+        return _made_here(super().get_queryset(request))
 
 
 @admin.register(Group)
 class GroupAdmin(_MirroredAdmin):
+    form = GroupForm
     source_fields = ("name", "visibility", "whispers", "deleted")
     fields = (*source_fields, "imported")
     list_display = ("name", "visibility", "whispers", "imported")

@@ -43,7 +43,7 @@ class Dependents:
     def consequences(self) -> list[Consequence]:
         after = {query.id: ids for query, ids in _reached_ids(self._guardian)} if self._before else {}
         labels = {label for query_id, (label, ids) in self._before.items() if ids - after.get(query_id, ids)}
-        sentence = "These would lose a saved filter that they are built on, and then fail or match other posts:"
+        sentence = "These will lose a saved filter that they are built on, and then fail or match other posts:"
         return [Consequence(sentence, tuple(sorted(labels)))] if labels else []
 
 

@@ -2,7 +2,7 @@
 
 from django.urls import include, path, re_path
 
-from postsfilter.web import account, explorer, saved, topics
+from postsfilter.web import account, explorer, people, saved, topics
 
 app_name = "postsfilter"
 
@@ -14,6 +14,7 @@ urlpatterns = [
     re_path(r"^t/(?P<slug>.+?)/(?P<topic_id>[0-9]{1,30})(?:/(?P<number>[0-9]{1,18}))?/?$", topics.topic, name="topic"),
     path("saved/", saved.saved_filters, name="saved"),
     path("saved/<int:saved_id>/", saved.change, name="saved-change"),
+    path("people/", people.people, name="people"),
     path("settings/", account.settings, name="settings"),
     path("settings/tokens/<int:token_id>/revoke/", account.revoke_token, name="revoke-token"),
     path("api/docs/", account.api_docs, name="api-docs"),

@@ -163,7 +163,7 @@ class Researching:
         if self.memory:
             self.memory.remember((kind, key) for node in run.nodes.all() for kind, key in node.sources)
         if run.status != Status.SUCCESS:
-            raise NodeError(run.error or "The research was cancelled.")
+            raise NodeError(runs.error_of(run) or "The research was cancelled.")
         return "\n".join([*(f"Warning: {warning}" for warning in found["warnings"]), found["result"]["text"]])
 
 
@@ -178,8 +178,8 @@ class Writing:
         title: Annotated[str | None, Field(description="Instead of topic_id: the title of a new topic.")] = None,
         category: Annotated[str | None, Field(description="The new topic's category.")] = None,
     ) -> str:
-        """Reply in a topic, or start one. Everyone who can read that place sees the post, so never repeat in it what you
-        have read in private. After a private read, a post for a wider audience may be refused.
+        """Reply in a topic, or start one. Everyone who can read that place sees the post, so never repeat in it what
+        you have read in private. After a private read, a post for a wider audience may be refused.
         """
         if topic_id is None and title is not None:
             category_id = posting.find_category(self.guardian, category)
@@ -200,8 +200,8 @@ class Writing:
         remove: Tags = None,
         replace: Tags = None,
     ) -> str:
-        """Add and remove tags or, with replace, set them. Each topic has its own result. A tag's name must not give away
-        what you have read in private: after a private read, adding one for a wider audience may be refused.
+        """Add and remove tags or, with replace, set them. Each topic has its own result. A tag's name must not give
+        away what you have read in private: after a private read, adding one for a wider audience may be refused.
         """
         if not (add or remove) and replace is None:
             raise InvalidInput("Give add, remove or replace.")

@@ -4,11 +4,14 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, CommandParser
-from django.db import transaction
 
+from postsfilter.authors import lock_names
+from postsfilter.database import writing
 from postsfilter.guardian import Guardian
 from postsfilter.management import base
-from postsfilter.models import Member
+from postsfilter.management.terminal import printable
+from postsfilter.people.linking import link
+from postsfilter.people.names import find_member
 
 
 class Command(base.Command):
@@ -18,8 +21,9 @@ class Command(base.Command):
         parser.add_argument("name", help="The login's name.")
         parser.add_argument("--member", metavar="NAME", help="The forum member that the login writes as.")
 
-    @transaction.atomic
+    @writing()
     def handle(self, *, name: str, member: str | None, **_: Any) -> None:
+        lock_names()
         login, password = User.objects.filter(username=name).first() or User(username=name), secrets.token_urlsafe(12)
         login.is_active = login.is_staff = login.is_superuser = True
         login.set_password(password)
@@ -29,7 +33,7 @@ class Command(base.Command):
             raise CommandError(" ".join(error.messages)) from error
         login.save()
         if member is not None:
-            linked = Guardian.for_username(f"@{member.removeprefix('@')}").access.identity.member_id
-            Member.objects.filter(user=login).update(user=None)
-            Member.objects.filter(pk=linked or 0).update(user=login)
+            # Scripts call this, so it warns and does not ask.
+            for consequence in link(Guardian.for_username("system"), login, find_member(member)):
+                self.stderr.write(f"Warning: {printable(str(consequence))}")
         self.stdout.write(f"Log in as {name} with the password {password}")

@@ -1,0 +1,52 @@
+"""Who may change logins, members and groups, and the transaction in which they do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.db.models import Q
+
+from postsfilter.authors import lock_names, refuse
+from postsfilter.confirmation import Consequence, require_confirmation
+from postsfilter.database import writing
+from postsfilter.errors import InvalidInput
+from postsfilter.guardian import Guardian
+
+ADMINS_ONLY = "Only admins may manage people."
+
+
+def is_superuser(login: Any) -> bool:
+    """A host project's user model may lack the field."""
+    return bool(getattr(login, "is_superuser", False))
+
+
+@contextmanager
+def administering(guardian: Guardian, confirmation: str = "") -> Iterator[list[Consequence]]:
+    """One change by an admin. Add its consequences to the list: unless they are confirmed, the change is undone."""
+    with writing():
+        # Admins take turns, so that two cannot each remove the other.
+        lock_names()
+        if not _is_admin_now(guardian):
+            raise refuse(guardian, ADMINS_ONLY)
+        consequences: list[Consequence] = []
+        yield consequences
+        if not _is_admin_now(guardian):
+            if not _any_admin_can_log_in():
+                raise InvalidInput("No login would be an admin any more. Make another one an admin first.")
+            consequences.append(Consequence("You will no longer be an admin, and cannot undo this yourself."))
+        require_confirmation(consequences, confirmation)
+
+
+def _is_admin_now(guardian: Guardian) -> bool:
+    """The guardian's copy of the login is from the start of the request."""
+    login = guardian.access.identity.user
+    return Guardian(get_user_model()._default_manager.filter(pk=login.pk).first()).is_admin
+
+
+def _any_admin_can_log_in() -> bool:
+    logins = get_user_model()
+    candidates = Q(postsfilter_member__admin=True)
+    if any(field.name == "is_superuser" for field in logins._meta.fields):
+        candidates |= Q(is_superuser=True)
+    return any(Guardian(login).is_admin for login in logins._default_manager.filter(candidates))

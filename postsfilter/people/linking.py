@@ -1,0 +1,129 @@
+"""Changing the member that a login acts as.
+
+What a member gained while it had a login is that login's: its saved filters go with it, and its tokens end. What the
+member had before stays with the member.
+"""
+
+from itertools import count
+from typing import Any
+
+from django.template.defaultfilters import pluralize
+from django.utils import timezone
+
+from postsfilter.authors import create_own_member, refuse
+from postsfilter.confirmation import Consequence
+from postsfilter.dependents import Dependents
+from postsfilter.guardian import Guardian
+from postsfilter.inputs import MAX_NAME_CHARACTERS
+from postsfilter.language.names import fold
+from postsfilter.language.problems import quote
+from postsfilter.models import Member, SavedFilter
+from postsfilter.people.administering import is_superuser
+
+
+def may_link(guardian: Guardian, login: Any) -> bool:
+    """Only a superuser, or the command line, decides whom a superuser writes as."""
+    identity = guardian.access.identity
+    return not is_superuser(login) or is_superuser(identity.user) or identity.built_in == "system"
+
+
+def link(guardian: Guardian, login: Any, member: Member | None) -> list[Consequence]:
+    """Call this for an admin, after `lock_names()`. Returns what they must be warned of."""
+    earlier = Member.objects.filter(user=login).first()
+    if earlier == member:
+        return []
+    displaced = member.user if member else None
+    for each in (login, displaced):
+        if not may_link(guardian, each):
+            raise refuse(guardian, f"{_name(each)} is a superuser. Only a superuser may change its member.")
+    affected = SavedFilter.objects.filter(owner__in=filter(None, (earlier, member)))
+    dependents = Dependents(guardian, affected.values_list("id", flat=True))
+    consequences: list[Consequence] = []
+    if member and displaced:
+        consequences.append(
+            Consequence(
+                f"@{member} already has the login {_name(displaced)}, which loses the member's groups and rights."
+                " It keeps the saved filters that it made."
+            )
+        )
+        _attach(displaced, None, _detach(member, consequences), consequences)
+    filters = _detach(earlier, consequences) if earlier else []
+    consequences += _what_would_be_shared(login, member) if member else []
+    _attach(login, member, filters, consequences)
+    return consequences + dependents.consequences()
+
+
+def _detach(member: Member, consequences: list[Consequence]) -> list[SavedFilter]:
+    """Takes the login off the member, and returns the login's saved filters."""
+    filters, tokens = member.saved_filters.all(), member.tokens.all()
+    if member.linked_at:
+        filters, tokens = (
+            filters.filter(owned_since__gte=member.linked_at),
+            tokens.filter(created_at__gte=member.linked_at),
+        )
+    if revoked := tokens.count():
+        consequences.append(
+            Consequence(
+                f"{_counted(revoked, 'API token')} for @{member} will be revoked, so that {_name(member.user)} does"
+                " not keep the member's rights."
+            )
+        )
+        tokens.delete()
+    member.user, member.linked_at = None, None
+    member.save(update_fields=["user", "linked_at"])
+    return list(filters)
+
+
+def _what_would_be_shared(login: Any, member: Member) -> list[Consequence]:
+    sentences = []
+    if private := member.saved_filters.filter(shared=False).count():
+        sentences.append(
+            f"{_name(login)} will be able to read and change {_counted(private, 'private filter')} of @{member}."
+        )
+    if tokens := member.tokens.count():
+        sentences.append(
+            f"@{member} has {_counted(tokens, 'API token')}, which can read the private filters of {_name(login)}."
+        )
+    return list(map(Consequence, sentences))
+
+
+def _attach(login: Any, member: Member | None, filters: list[SavedFilter], consequences: list[Consequence]) -> None:
+    # Saved filters need an owner.
+    member = member or (create_own_member(login) if filters else None)
+    if member is None:
+        return
+    member.user, member.linked_at = login, timezone.now()
+    member.save(update_fields=["user", "linked_at"])
+    existing = {saved.key: saved for saved in member.saved_filters.all()}
+    taken = {*existing, *(saved.key for saved in filters)}
+    clashes = [(saved, existing[saved.key]) for saved in filters if saved.key in existing]
+    for arriving, namesake in clashes:
+        # Other people know a shared filter by its name, and two shared ones never have the same.
+        _number(namesake if arriving.shared else arriving, taken)
+    for saved in filters:
+        saved.owner, saved.owned_since = member, member.linked_at
+        saved.save(update_fields=["owner", "owned_since"])
+    if clashes:
+        consequences.append(
+            Consequence(
+                f"{_name(login)} and @{member} have saved filters of the same name, so"
+                f" {_counted(len(clashes), 'private filter')} will get a number after the name."
+            )
+        )
+
+
+def _number(saved: SavedFilter, taken: set[str]) -> None:
+    suffixes = (f" ({number})" for number in count(2))
+    names = (saved.name[: MAX_NAME_CHARACTERS - len(suffix)] + suffix for suffix in suffixes)
+    saved.name = next(name for name in names if fold(name) not in taken)
+    saved.revision += 1
+    saved.save()
+    taken.add(saved.key)
+
+
+def _name(login: Any) -> str:
+    return quote(str(login.get_username()))
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{pluralize(number)}"

@@ -1,0 +1,46 @@
+"""The names of members and groups that are made here. An import's names are its source's to keep apart."""
+
+from postsfilter.errors import InvalidInput, UnknownActor
+from postsfilter.filters.base import names_near
+from postsfilter.guardian import Guardian
+from postsfilter.inputs import clean_line
+from postsfilter.language.names import fold, nearest
+from postsfilter.language.problems import quote
+from postsfilter.models import Group, Member
+
+
+def unused_name(row: Member | Group, name: str) -> str:
+    """The name, tidied. Call this after `lock_names()`."""
+    kind = row._meta.verbose_name
+    name = clean_line(f"A {kind}'s name", name)
+    if namesake := type(row).objects.filter(key=fold(name), deleted=False).exclude(pk=row.pk).first():
+        raise InvalidInput(f"A {kind} is already called {quote(str(namesake))}. Choose another name.")
+    return name
+
+
+def create_member(name: str) -> Member:
+    member = Member()
+    member.username = unused_name(member, name.strip().removeprefix("@"))
+    member.save()
+    return member
+
+
+def find_member(name: str) -> Member:
+    name = clean_line("A member's name", name, 1_000)
+    try:
+        member = Guardian.for_username(f"@{name.removeprefix('@')}").member
+    except UnknownActor:
+        member = None
+    if member is None:
+        raise InvalidInput(_why_not_found(name.removeprefix("@")))
+    return member
+
+
+def _why_not_found(name: str) -> str:
+    members = Member.objects.filter(deleted=False)
+    if members.filter(key=fold(name)).exists():
+        return (
+            f"Several members are called {quote(name)}. Type the name with its exact capitals, or use Django's admin."
+        )
+    near = nearest(name, names_near(members, name))
+    return f"No member is called {quote(name)}." + (f" Did you mean {quote(near)}?" if near else "")
