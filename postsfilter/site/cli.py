@@ -18,6 +18,7 @@ _MAIN_COMMANDS = (
     *("export_forum", "demo", "reindex", "copy_from_sqlite"),
 )
 _AUTOMATION_COMMANDS = ("run_workflow", "import_workflow", "export_workflow", "worker", "research", "mcp")
+_LONG_LIVED_COMMANDS = ("serve", "worker")
 _NEED_NO_TABLES = {
     "check",
     "dbshell",
@@ -67,8 +68,18 @@ def _run(arguments: list[str]) -> None:
     if name in _AUTOMATION_COMMANDS and name not in get_commands():
         sys.exit("This needs the extra `automation`: pip install 'django-postsfilter[automation]'")
     if name in get_commands() and name not in _NEED_NO_TABLES and not {"-h", "--help"} & set(arguments):
-        bring_up_database()
+        _bring_up_database(waits=name in _LONG_LIVED_COMMANDS)
     execute_from_command_line(["postsfilter", *arguments])
+
+
+def _bring_up_database(waits: bool) -> None:
+    # It imports the models, which need Django to be set up.
+    from postsfilter.outages import wait_out
+
+    if waits:
+        wait_out(bring_up_database)
+    else:
+        bring_up_database()
 
 
 def _set_up_django() -> None:

@@ -16,14 +16,33 @@ MAX_EXPRESSION_CHARACTERS = 2_000
 PRELUDE = """
 def _get(holder, name):
     if not isinstance(holder, dict):
+        if not hasattr(holder, name):
+            kind = 'null' if holder is None else 'a list' if isinstance(holder, list) else 'a single value'
+            raise KeyError(name + ' (what comes before it is ' + kind + ')')
         return getattr(holder, name)
     if name not in holder:
         raise KeyError(name + ' (there are: ' + ', '.join([str(key) for key in holder][:30]) + ')')
     return holder[name]
 def secret(name):
     return _secret_mark + name + _secret_mark
+def markdown(text):
+    return ('_markdown', text)
 true, false, null = True, False, None
 """
+
+# Python's commonest complaints, in words for someone who has not written Python.
+_PLAIN_ERRORS = {
+    r"KeyError: (.*)": r"There is no field \1",
+    r"IndexError.*": "A list has no item at that place. It may be empty",
+    r"NameError: name '(\w+)'.*": r"Nothing is called \1. Write a field as in json.post.id, and a text in quotes",
+    r"ZeroDivisionError.*": "It divides by zero",
+    r"(?:Type|Attribute)Error: .*NoneType.*": "A value is null. Give one in its place, as in (json.name or '')",
+    r"TypeError: (?:can only concatenate str|unsupported operand.* \+: .*'str').*": (
+        "Only texts can be joined with +. Write str(…) around a number"
+    ),
+    r"TypeError: list indices.*": "A list's items go by number, as in items[0]",
+    r"\w+Error: (.+)": r"Python says: \1",
+}
 
 
 @dataclass(frozen=True)
@@ -51,8 +70,10 @@ def compile_expression(source: str) -> Expression:
             code = ast.unparse(_DottedKeys().visit(ast.parse(wrapped, mode="eval").body))
             return Expression(source.strip(), ast.parse(wrapped, mode="eval").body, f"({code})")
         reason = f"it must have from 1 to {MAX_EXPRESSION_CHARACTERS:,} characters"
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        reason = getattr(error, "msg", "it nests too deep")
+    except (SyntaxError, ValueError):
+        reason = "write one such as json.post.like_count + 1, with each quote and bracket closed"
+    except (RecursionError, MemoryError):
+        reason = "it nests too deep"
     raise NodeError(f"{quote(source.strip())} is not an expression: {reason}.")
 
 
@@ -92,3 +113,17 @@ def as_text(value: Any) -> str:
     if isinstance(value, list | tuple | dict | bool):
         return json.dumps(value, ensure_ascii=False, default=str)
     return "" if value is None else str(value)
+
+
+def unwrap_markdown(value: Any) -> tuple[Any, bool]:
+    """The value, and whether it was written as markdown(value)."""
+    is_markdown = isinstance(value, tuple) and len(value) == 2 and value[0] == "_markdown"
+    return value[1] if is_markdown else value, is_markdown
+
+
+def in_plain_words(python_error: str) -> str:
+    """With no full stop, so that a place can follow."""
+    for pattern, wording in _PLAIN_ERRORS.items():
+        if found := re.fullmatch(pattern, python_error, re.DOTALL):
+            return found.expand(wording)
+    return python_error

@@ -1,49 +1,72 @@
 """Storing and reading a node's items, a chunk at a time."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
 from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.models import ItemChunk, NodeRun
+from postsfilter_workflows.sizes import MAX_BYTES, SizeLimit
 
 Item = dict[str, Any]
 
-MAX_OUTPUT_BYTES = 200 * 2**20
 _CHUNK_BYTES = 2**20
+_TOO_LARGE = f"A node may give at most {MAX_BYTES // 2**20} MB of items."
 
 
 def encode(value: Any) -> bytes:
-    try:
+    with _as_json_errors():
         return msgspec.json.encode(value)
-    except (TypeError, ValueError, OverflowError, RecursionError) as error:
-        raise NodeError(f"An item cannot be stored as JSON: {error}.") from None
+
+
+@contextmanager
+def _as_json_errors() -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        raise NodeError(
+            "An item cannot be stored: it may hold only texts, numbers, dates, lists, and dictionaries with text keys."
+        ) from None
+
+
+@dataclass
+class _Chunk:
+    # A JSON array that is not closed yet.
+    data: bytearray = field(default_factory=lambda: bytearray(b"["))
+    count: int = 0
 
 
 class Emitted:
     """What a node has given so far. It is kept encoded, which takes half the memory or less."""
 
     def __init__(self) -> None:
-        self.by_output: dict[str, list[bytes]] = {}
-        self._size = 0
+        self._chunks: dict[str, list[_Chunk]] = {}
+        self._limit = SizeLimit(_TOO_LARGE)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {output: sum(chunk.count for chunk in chunks) for output, chunks in self._chunks.items()}
 
     def add(self, output: str, item: Item) -> None:
+        with _as_json_errors():
+            SizeLimit(_TOO_LARGE).count(item)
         encoded = encode(item)
-        self._size += len(encoded)
-        if self._size > MAX_OUTPUT_BYTES:
-            raise NodeError(f"A node may give at most {MAX_OUTPUT_BYTES // 2**20} MB of items.")
-        self.by_output.setdefault(output, []).append(encoded)
+        self._limit.count_bytes(len(encoded))
+        chunks = self._chunks.setdefault(output, [])
+        if not chunks or len(chunks[-1].data) >= _CHUNK_BYTES:
+            chunks.append(_Chunk())
+        else:
+            chunks[-1].data += b","
+        chunks[-1].data += encoded
+        chunks[-1].count += 1
 
     def store(self, node_run: NodeRun) -> None:
-        for output, encoded in self.by_output.items():
-            start = size = 0
-            for end, item in enumerate(encoded, start=1):
-                size += len(item)
-                if size >= _CHUNK_BYTES or end == len(encoded):
-                    data = b"[" + b",".join(encoded[start:end]) + b"]"
-                    ItemChunk.objects.create(node_run=node_run, output=output, count=end - start, data=data)
-                    start, size = end, 0
+        for output, chunks in self._chunks.items():
+            for chunk in chunks:
+                ItemChunk.objects.create(node_run=node_run, output=output, count=chunk.count, data=chunk.data + b"]")
 
 
 def read_items(node_run: NodeRun, output: str | None = None, offset: int = 0) -> Iterator[Item]:

@@ -1,8 +1,8 @@
 """The variables that expressions, templates and code see. Only the large ones that they mention are loaded."""
 
 import ast
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 from postsfilter_workflows.sandbox import Sandbox
 
@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from postsfilter_workflows.context import Context
 
 
-def provide(box: Sandbox, context: "Context", trees: Iterable[ast.AST]) -> None:
+def provide(
+    box: Sandbox, context: "Context", trees: Iterable[ast.AST], convert: Callable[[Any], Any] = lambda value: value
+) -> None:
     parts = [part for tree in trees for part in ast.walk(tree)]
     names = [part.id for part in parts if isinstance(part, ast.Name)]
     earlier = context.earlier_nodes()
@@ -19,14 +21,19 @@ def provide(box: Sandbox, context: "Context", trees: Iterable[ast.AST]) -> None:
         for name, row in earlier.items()
     }
     warnings = [warning for row in earlier.values() for warning in row.warnings]
-    box.run("pass", nodes=described, run=context.describe_run(), warnings=warnings)
+    box.run(
+        "pass",
+        nodes={name: convert(each) for name, each in described.items()},
+        run=context.describe_run(),
+        warnings=convert(warnings),
+    )
     if "items" in names:
-        box.give_list("items", context.items())
+        box.give_list("items", map(convert, context.items()))
     chosen = [name for part in parts if (name := _chosen_node(part)) is not None]
     without_items = [_chosen_node(part.value) for part in parts if _key_of(part) in ("summary", "warnings", "error")]  # type: ignore[attr-defined]
     for name in earlier:
         if len(chosen) < names.count("nodes") or chosen.count(name) > without_items.count(name):
-            box.give_list(f"nodes[{name!r}]['items']", context.items_of(name))
+            box.give_list(f"nodes[{name!r}]['items']", map(convert, context.items_of(name)))
 
 
 def _key_of(part: ast.AST) -> object:

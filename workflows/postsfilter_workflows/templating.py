@@ -5,14 +5,12 @@ import re
 from dataclasses import dataclass, field
 
 from postsfilter_workflows.errors import NodeError
+from postsfilter_workflows.escaping import escape_markdown as escape_markdown
 from postsfilter_workflows.expressions import compile_expression, read_expression
 
 # A tag that has a line to itself takes the line with it.
 _OPENING = re.compile(r"\{\{|^[ \t]*\{%(?P<alone>(?:(?!%\}).)*)%\}[ \t]*\r?\n|\{%(?P<inline>.*?)%\}|\{%", re.MULTILINE)
 _FOR = re.compile(r"for\s+(\w+(?:\s*,\s*\w+)*)\s+in\s+(.+)")
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>#|~&]|^[-+=]|(?<=^\d)[.)](?= )")
-
-PRELUDE = "def markdown(text):\n    return ('_markdown', text)"
 
 
 @dataclass
@@ -26,10 +24,6 @@ class Template:
     @property
     def code(self) -> str:
         return "\n".join([*self.statements, "_out"])
-
-
-def escape_markdown(text: str) -> str:
-    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def compile_template(text: str) -> Template:

@@ -2,16 +2,17 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from dbos import DBOS
 from dbos import error as dbos_errors
 from django.db import DatabaseError, InterfaceError
+from django.db.models import Q
 from sqlalchemy.exc import DBAPIError
 
 from postsfilter_workflows import runs
-from postsfilter_workflows.engine import execution
+from postsfilter_workflows.engine import crashes, execution, ownership
 from postsfilter_workflows.engine.threads import in_thread, on_stop
 from postsfilter_workflows.models import Run, Status
 
@@ -20,9 +21,16 @@ _SECONDS_BETWEEN_TRIES = 5
 # For a database that is restarting: about ten minutes in all.
 _PATIENT: dict[str, Any] = {"retries_allowed": True, "max_attempts": 15, "interval_seconds": 1, "backoff_rate": 1.5}
 
+# Nodes that were running when a process died take turns, so that the next crash is counted against one of them.
+_after_crash = asyncio.Lock()
+
 
 @DBOS.workflow(name="run")
 async def execute_run(run_id: int, attempt: int) -> None:
+    if not ownership.this_process.may_execute(run_id, attempt):
+        # Release 0.1.0 left it on DBOS's internal queue.
+        await in_thread(ownership.supersede, run_id, attempt)
+        return
     # Every step starts now, in a fixed order as DBOS requires, and waits inside for those that lead to it.
     steps: dict[str, asyncio.Future[None]] = {}
     try:
@@ -54,12 +62,18 @@ async def _begin_run(run_id: int, attempt: int) -> list[Any]:
 async def _node(run_id: int, attempt: int, name: str, parents: list[asyncio.Future[None]]) -> None:
     if parents:
         await asyncio.wait(parents)
+    crash_count = await in_thread(crashes.count, run_id, attempt, name, DBOS.executor_id)
+    async with _after_crash if 0 < crash_count < crashes.MAX_CRASHES else nullcontext():
+        await _try_until_stored(run_id, attempt, name)
+
+
+async def _try_until_stored(run_id: int, attempt: int, name: str) -> None:
     log: list[dict[str, str]] = []
     failures = 0
-    while begun := await in_thread(execution.begin, run_id, attempt, name):
-        context, number = begun
+    while begun := await in_thread(execution.begin, run_id, attempt, name, DBOS.executor_id):
+        context, crash_count = begun
         node = context.node
-        work = asyncio.ensure_future(in_thread(execution.attempt, context, number))
+        work = asyncio.ensure_future(in_thread(execution.attempt, context, crash_count))
         with on_stop(context.abandon):
             has_ended = await _wait(context.run, work, node.timeout_seconds)
         if has_ended:
@@ -76,6 +90,7 @@ async def _node(run_id: int, attempt: int, name: str, parents: list[asyncio.Futu
         failures += 1
         context.log(f"Try {failures} failed, and the next is in {pause:g} seconds: {outcome.error}")
         log += [entry for entry in context.entries if entry["level"] == "info"]
+        await in_thread(crashes.release, DBOS.executor_id, Q(run_id=run_id, name=name))
         await _wait(context.run, asyncio.get_running_loop().create_future(), pause)
 
 

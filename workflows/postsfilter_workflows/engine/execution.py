@@ -17,15 +17,16 @@ from postsfilter_workflows import runs
 from postsfilter_workflows.catalogue import type_of
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.definition import Definition, read_definition
+from postsfilter_workflows.engine.crashes import MAX_CRASHES
 from postsfilter_workflows.engine.turns import turns
 from postsfilter_workflows.errors import InvalidWorkflow, TemporaryError
 from postsfilter_workflows.items import Emitted
 from postsfilter_workflows.models import NodeRun, Run, Status
+from postsfilter_workflows.sizes import TooLarge
 
 logger = logging.getLogger(__name__)
 
-# A node that takes its worker down would otherwise do so at every restart.
-_MAX_INTERRUPTIONS = 5
+_MESSAGE_CHARACTERS = 4_000
 
 
 @dataclass
@@ -33,12 +34,14 @@ class Outcome:
     emitted: Emitted = field(default_factory=Emitted)
     error: str = ""
     may_pass: bool = False
+    # Whether the error fails the run even where the node's `on_error` is "continue".
+    is_fatal: bool = False
 
     def fail(self, context: Context, message: str) -> "Outcome":
-        message = UNSTORABLE.sub("\ufffd", message)
+        message = UNSTORABLE.sub("\ufffd", message[:_MESSAGE_CHARACTERS])
         self.error = self.error or message
         context.log(message, "error")
-        if context.node.on_error == "continue":
+        if context.node.on_error == "continue" and not self.is_fatal:
             context.warn(f"{context.node.name} failed, and the run went on: {message}")
             self.emitted.add(type_of(context.node).outputs[-1], {"json": {"error": message}})
         return self
@@ -62,8 +65,8 @@ def _definition_of(run_uid: UUID) -> Definition:
     return read_definition(Run.objects.get(uid=run_uid).definition)
 
 
-def begin(run_id: int, run_attempt: int, name: str) -> tuple[Context, int] | None:
-    """The context of the node's next try, and that try's number. None where there is nothing to do."""
+def begin(run_id: int, run_attempt: int, name: str, executor_id: str = "") -> tuple[Context, int] | None:
+    """The context of the node's next try, and the crashes so far. None where there is nothing to do."""
     run = Run.objects.filter(pk=run_id, attempt=run_attempt, status=Status.RUNNING).defer("definition").first()
     if run is None:
         return None
@@ -85,15 +88,25 @@ def begin(run_id: int, run_attempt: int, name: str) -> tuple[Context, int] | Non
         is_blocked = any(each.status == Status.ERROR and not each.outputs for each in rows.values())
         if is_blocked or not (feeds or name == run.trigger_node):
             return None
-        row.tries += 1
+        row.tries, row.executor_id = row.tries + 1, executor_id
         row.save()
-    return Context(run, definition, node, rows, feeds), row.tries
+    return Context(run, definition, node, rows, feeds), row.crashes
 
 
-def attempt(context: Context, number: int) -> Outcome:
+def attempt(context: Context, crashes: int) -> Outcome:
+    if crashes >= MAX_CRASHES:
+        message = (
+            f"{crashes} workers died while running this node, so it was not run again. It may take too much memory."
+        )
+        return Outcome(is_fatal=True).fail(context, message)
+    try:
+        return _run_turns(context)
+    except TooLarge as error:
+        return Outcome().fail(context, str(error))
+
+
+def _run_turns(context: Context) -> Outcome:
     node = context.node
-    if number > node.retries + 1 + _MAX_INTERRUPTIONS:
-        return Outcome().fail(context, "Its worker stopped again and again while running this node.")
     outcome, outputs = Outcome(), type_of(node).outputs
     try:
         for turn in turns(context):
@@ -112,8 +125,8 @@ def attempt(context: Context, number: int) -> Outcome:
 
 
 def _note_failure(outcome: Outcome, error: Exception, context: Context) -> None:
-    if isinstance(error, DatabaseError):
-        # The engine tries the step again, on a new connection.
+    # After a database error, the engine tries the step again on a new connection.
+    if isinstance(error, DatabaseError | TooLarge):
         raise error
     error = context.timeout_error() if isinstance(error, QueryTimeout) else error
     is_expected, message = isinstance(error, PostsFilterError | InvalidFilter), str(error)
@@ -121,24 +134,25 @@ def _note_failure(outcome: Outcome, error: Exception, context: Context) -> None:
         message = " ".join(str(replace(flaw, node=None)) for flaw in error.errors)
     elif not is_expected:
         logger.error("The node %s of %s failed unexpectedly.", context.node.name, context.run, exc_info=error)
-        message = f"{type(error).__name__}: {error}"
-    outcome.fail(context, f"Item {context.index}: " * bool(context.index) + message)
+        message = f"It failed unexpectedly, and the worker's log says more. {type(error).__name__}: {error}"
+    outcome.fail(context, f"Item {context.index}: {message}" if context.index else message)
     outcome.may_pass |= isinstance(error, TemporaryError) or not is_expected
 
 
 def store(context: Context, outcome: Outcome, earlier_log: list[dict[str, str]]) -> None:
     node, error = context.node, outcome.error
-    leads_on = not error or node.on_error == "continue"
+    leads_on = not error or (node.on_error == "continue" and not outcome.is_fatal)
     emitted, node_type = outcome.emitted if leads_on else Emitted(), type_of(node)
+    counts = emitted.counts
     # An empty list leads on, so that a report can say so. An empty side of a fork does not.
     if leads_on and len(node_type.outputs) == 1 and not node_type.is_trigger:
-        emitted.by_output.setdefault(node_type.outputs[0], [])
+        counts.setdefault(node_type.outputs[0], 0)
     with transaction.atomic():
         row = NodeRun.objects.select_for_update().filter(run=context.run, name=node.name, status=Status.RUNNING).first()
         if row and context.run.is_wanted():
             emitted.store(row)
             row.status, row.error, row.finished_at = Status.ERROR if error else Status.SUCCESS, error, timezone.now()
-            row.outputs = {output: len(items) for output, items in emitted.by_output.items()}
+            row.outputs, row.posts_read = counts, context.stored_reads()
             row.log, row.summary, row.sources = (
                 earlier_log + context.entries,
                 context.summary,

@@ -1,19 +1,22 @@
 """A run in this process, for the command line. The engine must be running."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from dbos import DBOS, SetWorkflowID
+from dbos import DBOS, SetWorkflowID, WorkflowStatus
 
 from postsfilter_workflows import runs
 from postsfilter_workflows.definition import Definition
-from postsfilter_workflows.engine import liveness, upkeep
+from postsfilter_workflows.engine import liveness, ownership, upkeep
 from postsfilter_workflows.engine.durable import execute_run
 from postsfilter_workflows.models import UNFINISHED, Run
 
 
 def start(definition: Definition, now: datetime | None, fields: dict[str, Any]) -> Run:
-    return _launch(runs.start(definition, Run.Cause.COMMAND, now, **fields))
+    run = runs.start(definition, Run.Cause.COMMAND, now, **fields)
+    _launch(run)
+    return run
 
 
 def resume_interrupted(definition: Definition, now: datetime | None, fields: dict[str, Any]) -> Run | None:
@@ -24,26 +27,41 @@ def resume_interrupted(definition: Definition, now: datetime | None, fields: dic
     candidates = [run for run in alike if run.definition == definition.as_json()]
     states = upkeep.engine_states(candidates)
     for run in candidates:
-        state = states.get(run.engine_id)
-        if state is None:
-            return _launch(run)
-        if state.status == "PENDING" and state.executor_id and liveness.turns_out_dead(state.executor_id):
-            DBOS.recover_workflows([state.executor_id])
-            return run
-        if state.status == "ENQUEUED":
+        if _is_unattended(state := states.get(run.engine_id), liveness.turns_out_dead):
+            _adopt(run, state)
             return run
     return None
 
 
 def check_on(run: Run) -> None:
-    upkeep.fail_if_given_up(run, upkeep.engine_states([run]).get(run.engine_id))
+    """A worker may have taken the run. If it stops, this process goes on, rather than wait for another."""
     run.refresh_from_db()
-    if run.status not in UNFINISHED:
+    state = upkeep.engine_states([run]).get(run.engine_id)
+    upkeep.fail_if_given_up(run, state)
+    if run.status in UNFINISHED:
+        if _is_unattended(state, lambda executor_id: not liveness.is_alive(executor_id)):
+            _adopt(run, state)
+    elif state and state.status == "PENDING" and state.executor_id == DBOS.executor_id:
         # DBOS notes the end a moment after we do.
         DBOS.wait_first([DBOS.retrieve_workflow(run.engine_id)], polling_interval_sec=0.01)
 
 
-def _launch(run: Run) -> Run:
+def _is_unattended(state: WorkflowStatus | None, is_dead: Callable[[str], bool]) -> bool:
+    if state is None or state.status == "ENQUEUED":
+        return True
+    return state.status == "PENDING" and state.executor_id != DBOS.executor_id and is_dead(state.executor_id or "")
+
+
+def _adopt(run: Run, state: WorkflowStatus | None) -> None:
+    if state:
+        if not ownership.supersede(run.pk, run.attempt):
+            return
+        DBOS.cancel_workflow(state.workflow_id)
+        run.attempt += 1
+    _launch(run)
+
+
+def _launch(run: Run) -> None:
+    ownership.this_process.started.add((run.pk, run.attempt))
     with SetWorkflowID(run.engine_id):
         DBOS.start_workflow(execute_run, run.pk, run.attempt)
-    return run

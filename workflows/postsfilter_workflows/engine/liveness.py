@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from threading import Event, Thread
@@ -88,5 +88,7 @@ def alive(executor_id: str) -> Iterator[None]:
     finally:
         stopping.set()
         thread.join()
-        close_if_broken()
-        Heartbeat.objects.filter(executor_id=executor_id).delete()
+        # Without the database, the heartbeat runs out by itself.
+        with suppress(DatabaseError, InterfaceError):
+            close_if_broken()
+            Heartbeat.objects.filter(executor_id=executor_id).delete()

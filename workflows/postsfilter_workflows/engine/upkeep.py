@@ -9,7 +9,7 @@ from django.utils import timezone
 from postsfilter import conf
 from postsfilter.batches import batched
 from postsfilter_workflows import runs
-from postsfilter_workflows.engine import liveness
+from postsfilter_workflows.engine import liveness, ownership
 from postsfilter_workflows.engine.durable import execute_run
 from postsfilter_workflows.models import UNFINISHED, Heartbeat, Run, Status
 
@@ -49,8 +49,17 @@ def fail_if_given_up(run: Run, state: WorkflowStatus | None) -> None:
 def take_over() -> None:
     pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
     executors = {state.executor_id for state in pending if state.executor_id} - {DBOS.executor_id}
-    if dead := [executor_id for executor_id in executors if not liveness.is_alive(executor_id)]:
-        DBOS.recover_workflows(dead)
+    dead = [executor_id for executor_id in executors if not liveness.is_alive(executor_id)]
+    for state in pending:
+        if state.executor_id in dead and state.queue_name != QUEUE:
+            # A command's run: see ownership.py. `hand_over` enqueues the new attempt.
+            uid, _, attempt = state.workflow_id.partition("/")
+            for run_id in Run.objects.filter(uid=uid).values_list("id", flat=True):
+                ownership.supersede(run_id, int(attempt))
+            DBOS.cancel_workflow(state.workflow_id)
+    workers = {state.executor_id for state in pending if state.queue_name == QUEUE}
+    if dead_workers := [executor_id for executor_id in dead if executor_id in workers]:
+        DBOS.recover_workflows(dead_workers)
 
 
 def forget_old() -> None:

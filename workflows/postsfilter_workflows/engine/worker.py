@@ -4,18 +4,20 @@ import logging
 import sqlite3
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from threading import Event, Thread
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
-from django.db import connections
+from django.db import OperationalError, connections
 from django.utils import timezone
 from filelock import FileLock
 from sqlalchemy import URL
+from sqlalchemy.exc import DBAPIError
 
+from postsfilter import outages
 from postsfilter.database import forum_connection
 from postsfilter_workflows import post_events
-from postsfilter_workflows.engine import liveness, notices, threads, ticks, upkeep
+from postsfilter_workflows.engine import crashes, liveness, notices, ownership, threads, ticks, upkeep
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +44,22 @@ _CHORES: list[tuple[Callable[[], None], float]] = [
 
 @contextmanager
 def engine(takes_queued_runs: bool = False) -> Iterator[None]:
+    ownership.this_process.is_worker = takes_queued_runs
+    logging.getLogger("dbos").addFilter(_is_news)
+    try:
+        started = outages.wait_out(_start, DBAPIError) if takes_queued_runs else _start()
+    except DBAPIError as error:
+        raise OperationalError(str(error.orig)) from error
+    with started:
+        try:
+            yield
+        finally:
+            threads.stop()
+            crashes.release_before_stopping(DBOS.executor_id)
+
+
+def _start() -> ExitStack:
+    """Gives what stops it again. A start that fails leaves nothing behind."""
     executor_id = uuid.uuid4().hex
     config: DBOSConfig = {
         "name": "postsfilter",
@@ -53,16 +71,21 @@ def engine(takes_queued_runs: bool = False) -> Iterator[None]:
         "sys_db_pool_size": 8,
         "log_level": "ERROR",
     }
-    with liveness.alive(executor_id):
+    with ExitStack() as stack:
+        stack.enter_context(liveness.alive(executor_id))
+        stack.callback(DBOS.destroy)
         DBOS(config=config)
-        if not takes_queued_runs:
+        if not ownership.this_process.is_worker:
             DBOS.listen_queues([])
         DBOS.launch()
-        try:
-            yield
-        finally:
-            threads.stop()
-            DBOS.destroy()
+        if ownership.this_process.is_worker:
+            DBOS.register_queue(upkeep.QUEUE, worker_concurrency=RUNS_AT_ONCE, polling_interval_sec=0.25)
+        return stack.pop_all()
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """DBOS logs a failed launch with a traceback, and then raises the error to us."""
+    return not record.getMessage().startswith("DBOS failed to launch")
 
 
 @contextmanager
@@ -70,7 +93,6 @@ def working() -> Iterator[None]:
     """Runs workflows until the block is left. A run that is cut short goes on in the next worker."""
     stopping = Event()
     with engine(takes_queued_runs=True):
-        DBOS.register_queue(upkeep.QUEUE, worker_concurrency=RUNS_AT_ONCE, polling_interval_sec=0.25)
         chores = [Thread(target=_repeat, args=(*chore, stopping), daemon=True) for chore in _CHORES]
         for thread in chores:
             thread.start()

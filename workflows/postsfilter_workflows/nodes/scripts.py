@@ -7,8 +7,11 @@ from typing import Any, ClassVar, Literal
 from postsfilter_workflows import expressions, scope, templating
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.errors import NodeError
+from postsfilter_workflows.escaping import escape_markdown, has_html_block
+from postsfilter_workflows.forum_text import ForumText
 from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
 from postsfilter_workflows.sandbox import DEFAULT_MEMORY_MB, ScriptError, sandbox
+from postsfilter_workflows.sizes import MAX_BYTES, SizeLimit
 
 MAX_SCRIPT_CHARACTERS = 100_000
 
@@ -27,9 +30,9 @@ class _Script(Operation):
             yield from ({"item": item, "index": index} for index, item in enumerate(context.items()))
 
 
-def _located(error: ScriptError, line: int | None, turn: dict[str, Any]) -> NodeError:
+def _located(message: str, line: int | None, turn: dict[str, Any]) -> NodeError:
     place = ", ".join(filter(None, (line and f"line {line}", f"item {turn['index']}" if turn else "")))  # type: ignore[arg-type]
-    return NodeError(f"{error} ({place})" if place else str(error))
+    return NodeError(f"{message} ({place})" if place else message)
 
 
 class Code(_Script):
@@ -57,7 +60,7 @@ class Code(_Script):
                 try:
                     yield from _as_items(box.run(self.code, **turn), may_be_none=bool(turn))
                 except ScriptError as error:
-                    raise _located(error, error.line, turn) from None
+                    raise _located(str(error), error.line, turn) from None
 
 
 def _as_items(result: Any, may_be_none: bool) -> Iterator[Json]:
@@ -86,31 +89,38 @@ class Template(_Script):
                 isinstance(part, ast.Name) and part.id == "json" for tree in trees for part in ast.walk(tree)
             )
             if uses_json and self.mode == "all_items":
-                raise NodeError("json is there only with mode each_item. Write items[0].json, or loop over items.")
+                raise NodeError(
+                    "json is there only with the mode each_item."
+                    " Write {% for item in items %}, and item.json inside the loop."
+                )
 
     def run(self, context: Context) -> Iterator[Json]:
-        template = templating.compile_template(self.template)
+        template, forum_text = templating.compile_template(self.template), ForumText(context)
         with sandbox(context) as box:
-            box.run(expressions.PRELUDE + templating.PRELUDE)
+            box.run(expressions.PRELUDE)
             scope.provide(box, context, template.trees)
             for turn in self._turns(context):
                 item = turn["item"]["json"] if turn else {}
                 try:
                     pieces = box.run(template.code, **turn, **({"json": item} if turn else {}))
                 except ScriptError as error:
-                    raise _located(error, error.line and template.lines[error.line - 1], turn) from None
-                yield item | {"text": "".join(map(_as_markdown, pieces)).strip()}
+                    line = error.line and template.lines[error.line - 1]
+                    raise _located(expressions.in_plain_words(str(error)), line, turn) from None
+                yield item | {"text": "".join(self._as_markdown(pieces, forum_text)).strip()}
 
-
-def _as_markdown(piece: Any) -> str:
-    """The template's own text as it is. A value is escaped, unless markdown() vouches for it."""
-    if isinstance(piece, str):
-        return piece
-    (value,) = piece
-    if isinstance(value, tuple) and value[:1] == ("_markdown",):
-        return expressions.as_text(value[1])
-    text = expressions.as_text(value)
-    return templating.escape_markdown(text) if isinstance(value, str | list | dict | tuple) else text
+    def _as_markdown(self, pieces: list[Any], forum_text: ForumText) -> Iterator[str]:
+        """The template's own text as it is. A value is escaped, unless markdown() vouches for it."""
+        too_long, in_html = f"A template may write at most {MAX_BYTES // 2**20} MB.", has_html_block(self.template)
+        # Once before the work of escaping, and again as that lengthens the text.
+        SizeLimit(too_long).count(pieces)
+        limit = SizeLimit(too_long)
+        for piece in pieces:
+            value, is_markdown = (piece, True) if isinstance(piece, str) else expressions.unwrap_markdown(piece[0])
+            text = expressions.as_text(value)
+            if isinstance(value, str | list | dict | tuple) and not is_markdown and not forum_text.is_link(text):
+                text = escape_markdown(text, in_html)
+            limit.count_bytes(len(text))
+            yield text
 
 
 NODE_TYPES = [

@@ -17,7 +17,6 @@ from postsfilter_workflows import library, runs
 from postsfilter_workflows.checking import check
 from postsfilter_workflows.definition import Definition, read_file
 from postsfilter_workflows.errors import Flaw, InvalidWorkflow
-from postsfilter_workflows.items import read_items
 from postsfilter_workflows.models import UNFINISHED, NodeRun, Run, Status
 
 _POLL_SECONDS = 0.05
@@ -48,7 +47,7 @@ class Command(base.Command):
         if options["json"]:
             self._write_json(run)
         if run.status != Status.SUCCESS:
-            raise CommandError(printable(f"Run {run.pk} ended as {run.status}. {run.error}"))
+            raise CommandError(printable(f"Run {run.pk} ended as {run.status}. {runs.error_of(run)}"))
         self._progress(f"Run {run.pk} succeeded.")
 
     def run_here(self, definition: Definition, now: datetime | None, fields: dict[str, Any]) -> Run:
@@ -64,11 +63,9 @@ class Command(base.Command):
                 while run.status in UNFINISHED:
                     time.sleep(_POLL_SECONDS)
                     foreground.check_on(run)
-                    for row in run.nodes.order_by("id"):
-                        if shown.get(row.name) != row.status:
-                            shown[row.name] = row.status
-                            self._show(row)
+                    self._show_changes(run, shown)
             except KeyboardInterrupt:
+                run.refresh_from_db()
                 runs.finish(run.pk, run.attempt, Status.CANCELLED)
                 foreground.check_on(run)
                 raise CommandError(
@@ -81,10 +78,20 @@ class Command(base.Command):
                 ) from None
         return run
 
+    def _show_changes(self, run: Run, shown: dict[str, str]) -> None:
+        if dict(run.nodes.values_list("name", "status")) == shown:
+            return
+        for row in sorted((row for row in runs.node_runs(run) if row.pk), key=lambda row: row.pk):
+            if shown.get(row.name) != row.status:
+                shown[row.name] = row.status
+                self._show(row)
+
     def _show(self, row: NodeRun) -> None:
         count = sum(row.outputs.values())
         outcome = (
-            f"{count:,} item{'s' * (count != 1)} in {row.seconds:.2f} s" if row.status == Status.SUCCESS else row.status
+            f"{count:,} {'item' if count == 1 else 'items'} in {row.seconds:.2f} s"
+            if row.status == Status.SUCCESS
+            else row.status
         )
         self._progress(f"{row.name}: {outcome}")
         for entry in row.log:
@@ -100,13 +107,14 @@ class Command(base.Command):
             self.stdout.write(text, ending="")
 
         status = "success" if run.status == Status.SUCCESS else "error"
-        write(f'{{"status": "{status}", "run": {run.pk}, "error": {json.dumps(run.error or None)}, "nodes": {{')
+        write(
+            f'{{"status": "{status}", "run": {run.pk}, "error": {json.dumps(runs.error_of(run) or None)}, "nodes": {{'
+        )
         for number, row in enumerate(runs.node_runs(run)):
-            write(
-                f'{", " * bool(number)}{json.dumps(row.name)}: {json.dumps(runs.describe_node(row))[:-1]}, "items": ['
-            )
-            for position, item in enumerate(read_items(row) if row.pk else ()):
-                write(", " * bool(position) + json.dumps(item))
+            described = json.dumps(runs.describe_node(row))[:-1]
+            write(f'{", " if number else ""}{json.dumps(row.name)}: {described}, "items": [')
+            for position, item in enumerate(runs.items_of(row)):
+                write((", " if position else "") + json.dumps(item))
             write("]}")
         write("}}\n")
 

@@ -1,5 +1,6 @@
+import signal
 from contextlib import suppress
-from threading import Event
+from threading import Event, current_thread, main_thread
 from typing import Any
 
 from postsfilter.management import base
@@ -11,6 +12,9 @@ class Command(base.Command):
     def handle(self, **_: Any) -> None:
         from postsfilter_workflows.engine.worker import working
 
+        if current_thread() is main_thread():
+            # Also under a host project's manage.py, so that a supervisor's stop does not count as a crash.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt), working():
             self.stdout.write("The worker is running (Ctrl-C stops it)")
             self.stdout.flush()

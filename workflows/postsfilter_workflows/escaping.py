@@ -1,0 +1,81 @@
+"""Writing a text into Markdown so that it stays text, on this site, in e-mail and on Discourse."""
+
+import re
+import string
+
+import regex
+
+from postsfilter_workflows.errors import NodeError
+
+MAX_ESCAPED_CHARACTERS = 2_000_000
+
+# A private-use character, which stands for each character of a text that could be markup.
+_MASK = "\ue002"
+_MASKING = str.maketrans(dict.fromkeys(f"{string.punctuation}\n\r", _MASK))
+_ZERO_WIDTH_SPACE = "\u200b"
+
+_SYNTAX = regex.compile(
+    r"""
+    # Discourse looks for mentions, hashtags and emoji after it has undone the escapes, so these are split.
+      (?P<split> (?<![[:alnum:]])@ | (?<![A-Za-z0-9])\#(?=[\w:-]) | (?<![0-9]):(?=[\w+-]{1,60}:) )
+    | [\\`*\[\]<>\#|~&\n\r]
+    | _(?<![[:alnum:]]_) | _(?![[:alnum:]])
+    # Addresses, which Discourse turns into links and previews.
+    | :(?=//) | /(?<!:/)(?=/) | \.(?<=[\w-]\.)(?=\p{L}{2})
+    # Lists, rules and underlined headings, at the start of a line or after another list's marker.
+    | (?: [-+=](?<![0-9].)(?=[-+=:\s]|$) | [.)](?<=[0-9].)(?=\s|$) ) (?<=(?:^|\n)[^\p{L}\n]{1,20})
+    # What would make an image or a link of the brackets beside it.
+    | !(?=\[|$) | [(:](?<=(?:^|\]).)
+    """,
+    regex.VERBOSE,
+)
+# There, a quote could end an attribute.
+_SYNTAX_IN_HTML = regex.compile(f"{_SYNTAX.pattern} | [\"']", _SYNTAX.flags)
+_HTML_BLOCK = re.compile(r"^[ \t>*+-]*<(?:/?[A-Za-z][\w-]*(?:[\s/>]|$)|!)", re.MULTILINE)
+
+
+def escape_markdown(text: str, in_html: bool = False) -> str:
+    """The whole text, on one line. With `in_html` it may also stand in a block of HTML."""
+    _check_length(text)
+    line = " ".join(text.split())
+    return escape_masked(line, mask(line), in_html)
+
+
+def escape_masked(text: str, masked: str, in_html: bool = False) -> str:
+    """Only what `masked`, a copy of the text, hides. If the two differ in anything else, the whole text."""
+    if text == masked:
+        return text
+    _check_length(text)
+    if len(text) != len(masked) or any(copy not in (char, _MASK) for char, copy in zip(text, masked, strict=True)):
+        return escape_markdown(text, in_html)
+
+    def escaped(found: regex.Match[str]) -> str:
+        char = found[0]
+        if masked[found.start()] != _MASK:
+            return char
+        if char.isspace():
+            return " "
+        # A backslash does nothing in a block of HTML.
+        written = f"&#{ord(char)};" if in_html else char if char == "@" else f"\\{char}"
+        return written + _ZERO_WIDTH_SPACE if found["split"] else written
+
+    return (_SYNTAX_IN_HTML if in_html else _SYNTAX).sub(escaped, text)
+
+
+def mask(text: str) -> str:
+    return text.translate(_MASKING)
+
+
+def has_syntax(text: str) -> bool:
+    return bool(_SYNTAX.search(text))
+
+
+def has_html_block(markdown: str) -> bool:
+    return bool(_HTML_BLOCK.search(markdown))
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_ESCAPED_CHARACTERS:
+        raise NodeError(
+            f"A value may have {MAX_ESCAPED_CHARACTERS:,} characters, unless it is written as markdown(value)."
+        )
