@@ -50,6 +50,16 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
 
 
 @checks.register()
+def check_driver(**_: Any) -> list[checks.CheckMessage]:
+    connection: Any = forum_connection()
+    if connection.vendor != "postgresql" or connection.Database.__name__ == "psycopg":
+        return []
+    message = f"On PostgreSQL, PostsFilter needs psycopg 3, but Django is using {connection.Database.__name__}."
+    hint = "Run: pip install 'django-postsfilter[postgres]'. Django then uses psycopg 3 with the same settings."
+    return [checks.Error(message, hint, id="postsfilter.E011")]
+
+
+@checks.register()
 def check_routing(**_: Any) -> list[checks.CheckMessage]:
     """A write reads what it has just written, and a replica would give withdrawn permissions."""
     alias, ours = forum_connection().alias, ("postsfilter", *discovery.plugin_apps())

@@ -36,7 +36,9 @@ def turn_off_jit(connection: BaseDatabaseWrapper, **_: Any) -> None:
     """PostgreSQL's JIT can spend minutes, past any timeout, on a long query that runs in milliseconds."""
     is_ours = connection.alias in (router.db_for_read(Forum), router.db_for_write(Forum))
     if is_ours and connection.vendor == "postgresql" and not conf.flag("POSTSFILTER_KEEP_JIT"):
-        connection.connection.execute("SET jit = off")
+        # Through a cursor, which psycopg2 has too: connecting must work for the check that refuses it to be seen.
+        with connection.connection.cursor() as cursor:
+            cursor.execute("SET jit = off")
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 from zoneinfo import ZoneInfo
 
-from django.db.models import QuerySet
+from django.db.models import Manager, QuerySet
 from django.utils.timezone import now as current_time
 
 from postsfilter import conf, planner
@@ -57,7 +57,7 @@ class PostsFilter:
         self.query = self._read_query(query)
         self._given_guardian = guardian if isinstance(guardian, Guardian) else Guardian(guardian)
         self.guardian = self._given_guardian.snapshot()
-        self.scope = scope
+        self.scope = self._read_scope(scope)
         self._limit = self._read_count("limit", limit)
         self.offset = self._read_count("offset", offset) or 0
         self.timezone = self._read_zone(timezone)
@@ -169,6 +169,14 @@ class PostsFilter:
         if isinstance(query, Query):
             return query
         return Query(problems=(Problem(f"A query is text or a Query, not {type(query).__name__}."),))
+
+    def _read_scope(self, scope: Any) -> QuerySet[Post] | None:
+        is_queryset = isinstance(scope, QuerySet | Manager)
+        if scope is None or (is_queryset and issubclass(scope.model, Post)):
+            return cast("QuerySet[Post] | None", scope)
+        given = f"one of {scope.model._meta.label}" if is_queryset else type(scope).__name__
+        self._argument_errors.append(Problem(f"scope must be a queryset of postsfilter.Post, not {given}.", "scope"))
+        return Post.objects.none()
 
     def _read_count(self, name: str, value: Any) -> int | None:
         if value is None or (isinstance(value, int) and 0 <= value <= MAX_INTEGER):

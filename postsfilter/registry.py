@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from django.apps import apps
+from django.apps import AppConfig, apps
 from django.core.exceptions import ImproperlyConfigured
 
 from postsfilter import discovery
@@ -51,6 +51,8 @@ class Registry:
         self.node_types: dict[str, Any] = {}
         # Reported by a system check.
         self.failures: list[str] = []
+        # Each start of Django's apps makes new configs, so these tell whether `load` has run in this one.
+        self._loaded_for: list[AppConfig] = []
 
     def add_filter(
         self,
@@ -75,6 +77,7 @@ class Registry:
             raise ImproperlyConfigured(f"The value_type of {name!r} must be one of {', '.join(VALUE_TYPES)}.")
 
         def add(function: FilterFunction) -> FilterFunction:
+            self._load_during_startup()
             listed_choices = tuple(choices)
             added = Filter(
                 name=name,
@@ -106,6 +109,7 @@ class Registry:
 
     def add_field(self, name: str, values: FieldFunction) -> None:
         """Add a field to every serialized post. `values` gets a page of posts, and gives values by post id."""
+        self._load_during_startup()
         _refuse_duplicate("serialized field", name, [*self.fields, *CORE_FIELDS])
         self.fields[name] = values
 
@@ -118,6 +122,7 @@ class Registry:
         dump: Callable[[], Iterable[Any]],
     ) -> None:
         """Add an archive record. `shape` is a dataclass; `load` gets all that a source holds of it."""
+        self._load_during_startup()
         _refuse_duplicate("record type", name, [*self.record_types, *CORE_TYPES])
         self.record_types[name] = RecordType(name, shape, load, dump)
 
@@ -127,10 +132,12 @@ class Registry:
         """Make records from a source's own tables. Only the named columns of the named tables are read."""
         if source not in SOURCES_WITH_TABLES:
             raise ImproperlyConfigured(f"{source!r} is none of {', '.join(SOURCES_WITH_TABLES)}.")
+        self._load_during_startup()
         self.table_readers.append(TableReader(source, columns, read))
 
     def add_node_type(self, node_type: Any) -> None:
         """Add a `postsfilter_workflows.nodes.NodeType`."""
+        self._load_during_startup()
         _refuse_duplicate("node type", node_type.name, self.node_types)
         self.node_types[node_type.name] = node_type
 
@@ -142,13 +149,17 @@ class Registry:
         return [each for key, each in self._filters.items() if key == each.name and each.is_enabled(guardian)]
 
     def load(self) -> None:
-        """Register the built-ins, then each plugin whose app is installed."""
+        """Register the built-ins, then each plugin whose app is installed. While Django starts, only once."""
+        installed = list(apps.get_app_configs())
+        if not apps.ready and self._loaded_for == installed:
+            return
         self.__dict__ = Registry().__dict__
+        self._loaded_for = installed
         for subject in (categories, tags, people, keywords, states, numbers, dates, saved):
             subject.register(self)
         self.built_in_keys = set(self._filters)
         for entry_point in discovery.entry_points():
-            if discovery.app_of(entry_point) not in {config.name for config in apps.get_app_configs()}:
+            if discovery.app_of(entry_point) not in {config.name for config in installed}:
                 continue
             before = self._contents()
             try:
@@ -158,6 +169,11 @@ class Registry:
                 self.failures.append(
                     f"The plugin {entry_point.name} ({entry_point.value}) failed: {type(error).__name__}: {error}"
                 )
+
+    def _load_during_startup(self) -> None:
+        """An app that is listed before postsfilter is ready first, and a later `load` would drop what it adds."""
+        if apps.models_ready and not apps.ready:
+            self.load()
 
     @contextmanager
     def temporarily(self) -> Iterator["Registry"]:

@@ -44,9 +44,10 @@ _in_force = _InForce()
 
 @contextmanager
 def time_limit(seconds: float | None = None) -> Iterator[None]:
-    """All the reads inside share the time. The default is POSTSFILTER_QUERY_SECONDS.
+    """All the statements inside share the time. The default is POSTSFILTER_QUERY_SECONDS.
 
     Inside another limit, the earlier end holds, and the outer block may go on after the inner has timed out.
+    Writes inside are kept, except that on PostgreSQL an exception undoes them, as in `transaction.atomic`.
     """
     seconds = seconds or conf.query_seconds()
     limit, outer = _Limit(time.monotonic() + seconds, seconds), _in_force.limit
@@ -69,7 +70,7 @@ def time_limit(seconds: float | None = None) -> Iterator[None]:
     _in_force.limit = limit
     try:
         with (
-            _undone_settings() if is_postgresql else _interrupted(limit, outer),
+            _local_timeout(outer) if is_postgresql else _interrupted(limit, outer),
             connection.execute_wrapper(before_each),
         ):
             yield
@@ -82,12 +83,17 @@ def time_limit(seconds: float | None = None) -> Iterator[None]:
 
 
 @contextmanager
-def _undone_settings() -> Iterator[None]:
-    """SET LOCAL needs a transaction. Rolling it back keeps the limit out of a transaction around it."""
-    alias = forum_connection().alias
-    with transaction.atomic(alias):
+def _local_timeout(outer: _Limit | None) -> Iterator[None]:
+    """SET LOCAL needs a transaction. Inside another one it outlasts the block, so the old value is put back."""
+    connection = forum_connection()
+    driver = connection.connection
+    # An outer limit sets the timeout before each of its statements, and puts the old one back itself.
+    must_restore = outer is None and not connection.get_autocommit()
+    with transaction.atomic(connection.alias), connection.wrap_database_errors:
+        before = driver.execute("SHOW statement_timeout").fetchone() if must_restore else None
         yield
-        transaction.set_rollback(True, alias)
+        if must_restore and not connection.needs_rollback:
+            driver.execute("SELECT set_config('statement_timeout', %s, true)", before)
 
 
 @contextmanager

@@ -30,6 +30,7 @@ class ValuesField(forms.Field):
     widget = forms.MultipleHiddenInput
 
     def to_python(self, value: Any) -> list[str]:
+        value = [value] if isinstance(value, str) else value
         if sum(map(len, value)) > limits.MAX_CHARACTERS:
             raise forms.ValidationError(limits.TOO_LONG)
         try:
@@ -51,11 +52,37 @@ class PostFilterSet(django_filters.FilterSet):
 
     def __init__(self, data: Any = None, queryset: QuerySet[Post] | None = None, **kwargs: Any) -> None:
         guardian = kwargs.pop("guardian", None) or Guardian(getattr(kwargs.get("request"), "user", None))
-        super().__init__(data, Post.objects.all() if queryset is None else queryset, **kwargs)
+        # Always bound: django-filter gives an unbound set's queryset back without asking the guardian.
+        super().__init__(data or {}, Post.objects.all() if queryset is None else queryset, **kwargs)
         self.guardian = guardian.snapshot()
+        self._query_problems: list[Problem] | None = None
         self.options = filter_parameters(self.guardian)
         # Only those that are given: building a form of ninety fields would cost more than the query.
         self.filters.update({name: TermFilter(name, label=name) for name in self.data if name in self.options})
+
+    def is_valid(self) -> bool:
+        return not self.errors
+
+    @property
+    def errors(self) -> Any:
+        """The form's errors and the query's, so that django-filter's views and its REST backend refuse both."""
+        if self._query_problems is None:
+            self._query_problems = self._find_query_problems() if self.form.is_valid() else []
+            self._add_to_form(self._query_problems)
+        return self.form.errors
+
+    def _find_query_problems(self) -> list[Problem]:
+        try:
+            return PostsFilter(self.to_query(), self.guardian).errors
+        except InvalidFilter as invalid:
+            return invalid.errors
+
+    def _add_to_form(self, problems: list[Problem]) -> None:
+        for problem in problems:
+            name = "q" if problem.start is not None else problem.fragment.partition(":")[0]
+            # As a parameter, because django-filter formats each message with %.
+            error = forms.ValidationError("%(problem)s", "invalid", {"problem": str(problem)})
+            self.form.add_error(name if name in self.form.fields else None, error)
 
     def to_query(self) -> Query:
         if not self.form.is_valid():
@@ -72,4 +99,6 @@ class PostFilterSet(django_filters.FilterSet):
         return all_of([typed, *terms])
 
     def filter_queryset(self, queryset: QuerySet[Post]) -> QuerySet[Post]:
+        if self._query_problems:
+            raise InvalidFilter(self._query_problems)
         return PostsFilter(self.to_query(), self.guardian, scope=queryset).search()

@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -14,13 +15,17 @@ import msgspec
 from postsfilter import conf
 from postsfilter.language.names import UNSTORABLE
 from postsfilter.language.problems import quote
-from postsfilter_reports import tokens
-from postsfilter_workflows.errors import NodeError, TemporaryError
+from postsfilter_reports import model_errors, tokens
+from postsfilter_workflows.errors import NodeError
 
 _RETRIES = 3
 _CHECK_SECONDS = 0.1
 _SMALLEST_CONTEXT = 1_000
 _FLAWS = {"length": "was cut off at its length limit", "content_filter": "was refused"}
+_UNSUPPORTED = re.compile(r"(?i)unsupported|not supported|unrecognized|unknown|not permitted|not allowed")
+
+# By server and model, whether the last call that worked named its length limit max_completion_tokens.
+_takes_newer_limit: dict[tuple[str, str], bool] = {}
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Model:
     base_url: str = ""
     api_key: str = field(default="", repr=False)
     context_tokens: int = 32_000
+    # Its name in POSTSFILTER_LLM_MODELS. Empty for the default model.
+    entry: str = ""
 
     @property
     def answer_tokens(self) -> int:
@@ -56,6 +63,7 @@ def find_model(name: str = "") -> Model:
         if name:
             named = conf.setting("POSTSFILTER_LLM_MODELS") or {}
             model = msgspec.convert((json.loads(named) if isinstance(named, str) else named)[name], Model, strict=False)
+            model = replace(model, entry=name)
         else:
             texts = (
                 conf.setting(each)
@@ -112,7 +120,7 @@ def ask(model: Model, instructions: str, prompt: str, check: Callable[[], None] 
         except NodeError:
             raise
         except Exception as error:
-            raise _explained(error, model) from None
+            raise model_errors.explained(error, model) from None
     text = UNSTORABLE.sub("", response.text or "").strip()
     is_refusal = bool((response.provider_details or {}).get("refusal"))
     flaw = _FLAWS.get("content_filter" if is_refusal else response.finish_reason, "" if text else "was empty")
@@ -126,6 +134,32 @@ def ask(model: Model, instructions: str, prompt: str, check: Callable[[], None] 
 
 
 async def _request(model: Model, instructions: str, prompt: str) -> Any:
+    """OpenAI's protocol has two names for the length limit, and a server's address does not tell which it takes.
+
+    Older local servers silently ignore the newer name, while reasoning models refuse the older one with an error.
+    So another server gets the older name first, and the other one if it refuses.
+    """
+    server = (model.base_url, model.model)
+    is_newer = _takes_newer_limit.get(server, not model.base_url)
+    try:
+        return await _request_once(model, instructions, prompt, is_newer)
+    except Exception as error:
+        if not (model.model.startswith("openai:") and _refuses_limit(error, is_newer)):
+            raise
+    response = await _request_once(model, instructions, prompt, not is_newer)
+    _takes_newer_limit[server] = not is_newer
+    return response
+
+
+def _refuses_limit(error: Exception, is_newer: bool) -> bool:
+    sent, other = ("max_completion_tokens", "max_tokens") if is_newer else ("max_tokens", "max_completion_tokens")
+    body = str(getattr(error, "body", ""))
+    return getattr(error, "status_code", None) in (400, 422) and bool(
+        other in body or (sent in body and _UNSUPPORTED.search(body))
+    )
+
+
+async def _request_once(model: Model, instructions: str, prompt: str, takes_newer_limit: bool) -> Any:
     # These take seconds to import.
     from pydantic_ai.direct import model_request
     from pydantic_ai.messages import ModelRequest
@@ -137,21 +171,20 @@ async def _request(model: Model, instructions: str, prompt: str) -> Any:
         "max_retries": _RETRIES,
         "timeout": conf.number("POSTSFILTER_LLM_TIMEOUT_SECONDS"),
     }
-    sdk, chat = (_openai if provider == "openai" else _anthropic)(name, options)
+    sdk, chat = _openai(name, options, takes_newer_limit) if provider == "openai" else _anthropic(name, options)
     async with sdk:
         request = ModelRequest.user_text_prompt(prompt, instructions=instructions)
         return await model_request(chat, [request], model_settings={"max_tokens": model.answer_tokens})
 
 
-def _openai(name: str, options: dict[str, Any]) -> tuple[Any, Any]:
+def _openai(name: str, options: dict[str, Any], takes_newer_limit: bool) -> tuple[Any, Any]:
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
     sdk = AsyncOpenAI(**options)
-    # Local servers know only the older name of the length limit.
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False) if options["base_url"] else None
+    profile = None if takes_newer_limit else OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False)
     return sdk, OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
 
 
@@ -162,16 +195,3 @@ def _anthropic(name: str, options: dict[str, Any]) -> tuple[Any, Any]:
 
     sdk = AsyncAnthropic(**options)
     return sdk, AnthropicModel(name, provider=AnthropicProvider(anthropic_client=sdk))
-
-
-def _explained(error: Exception, model: Model) -> NodeError:
-    status = getattr(error, "status_code", None)
-    detail = (str(error).replace(model.api_key, "[key]") if model.api_key else str(error))[:400]
-    if status:
-        kind = TemporaryError if status in (408, 429) or status >= 500 else NodeError
-        return kind(f"The model's server answered {status}. {detail}")
-    if "timed out" in detail.lower():
-        return TemporaryError(
-            f"The model did not answer in time, in {_RETRIES + 1} tries. See POSTSFILTER_LLM_TIMEOUT_SECONDS."
-        )
-    return TemporaryError(f"The model gave no usable answer: {detail}")

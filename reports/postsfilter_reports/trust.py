@@ -6,54 +6,37 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from postsfilter import markup
-from postsfilter.addresses import site_root
+from postsfilter_reports.citations import BARE_LABEL, CODE, Citations
 
-_LINK = re.compile(r"\[(?P<label>[^\[\]\n]{0,500})\]\(\s*(?P<target>[^\s()]{1,2000})[^)\n]{0,500}\)")
-_BARE_ADDRESS = re.compile(r"(?:https?://[^\s/()<>\[\]]+(?:/[\w-]+)?|(?<![\w/]))/[tp]/[\w%/-]+")
-_TO_A_POST = re.compile(r"(?:https?://[^/]+(?:/[\w-]+)?)?/[tp]/")
-_TOPIC_AND_NUMBER = re.compile(r"/t/(?:[^/]+/)??([0-9]+)(?:/([0-9]+))?/?(?:[?#].*)?$")
-_CODE = re.compile(r"(^```[^`\n]*\n.*?^```$|`[^`\n]+`)", re.MULTILINE | re.DOTALL)
+_CODE = re.compile(f"({CODE})", re.MULTILINE)
+_HREF = re.compile(r'<a href="([^"]*)"')
+_SOLE_CITATION = re.compile(rf"\[{BARE_LABEL}\]\((\S+)\)")
 _MENTION = re.compile(r"(https?://[^\s<>]+)|(?<![^\W_])(?:@|&commat;|&#0*64;|&#x0*40;)(?=[\w&])", re.IGNORECASE)
 
 
-def checked(text: str, post_urls: Iterable[str], on_invented: Callable[[str], None]) -> str:
-    """No HTML, image or mention, and no link to a post that was not supplied."""
-    linked = _with_supplied_links(text, post_urls, on_invented)
+def checked(text: str, post_urls: Iterable[str], on_invented: Callable[[str], None], source_url: str = "") -> str:
+    """No HTML, image or mention, and no link into the forum but to a supplied post. `source_url` is the forum's."""
+    citations = Citations(post_urls, on_invented, source_url)
+    linked = citations.mended(text)
     # Code is shown as it is written, so it is spared, unless what looked like code was not.
     spared = "".join(part if number % 2 else _inert(part) for number, part in enumerate(_CODE.split(linked)))
-    return _inert(linked) if "<img" in markup.cook(spared) else spared
+    cooked = markup.cook(spared)
+    if "<img" in cooked or not all(citations.is_sound(html.unescape(href)) for href in _HREF.findall(cooked)):
+        return _inert(citations.mended(linked, spare_code=False))
+    return spared
 
 
 def checked_json(value: Any, check: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {check(key): checked_json(inner, check) for key, inner in value.items()}
+        return {checked_json(key, check): checked_json(inner, check) for key, inner in value.items()}
     if isinstance(value, list):
         return [checked_json(inner, check) for inner in value]
-    return check(value) if isinstance(value, str) else value
-
-
-def _with_supplied_links(text: str, post_urls: Iterable[str], on_invented: Callable[[str], None]) -> str:
-    supplied = {(url.split("/")[-2], url.split("/")[-1]): url for url in post_urls}
-    of_topic = {topic: url for (topic, _), url in supplied.items()}
-    root = site_root()
-
-    def own_address(written: str) -> str | None:
-        """Ours for that post, whatever host and slug the model wrote."""
-        place = _TOPIC_AND_NUMBER.search(written)
-        url = place and (supplied.get((place[1], place[2] or "1")) or (None if place[2] else of_topic.get(place[1])))
-        if not url:
-            on_invented(written)
-        return url
-
-    def link(found: re.Match[str]) -> str:
-        target = html.unescape(found["target"].replace("\\", "").strip("<>"))
-        if not _TO_A_POST.match(target.replace(f"{root}/", "/", 1)):
-            return found[0]
-        url = own_address(target)
-        return f"[{found['label']}]({url})" if url else found["label"]
-
-    unprefixed = _LINK.sub(link, text).replace(f"{root}/t/", "/t/")
-    return _BARE_ADDRESS.sub(lambda found: own_address(found[0]) or "(link removed)", unprefixed)
+    if not isinstance(value, str):
+        return value
+    text = check(value)
+    # A field that holds only a post's address is data, and stays an address.
+    citation = _SOLE_CITATION.fullmatch(text)
+    return citation[1] if citation and not value.startswith("[") else text
 
 
 def _inert(text: str) -> str:

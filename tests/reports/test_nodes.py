@@ -216,7 +216,7 @@ def test_the_pages(model):
 @pytest.mark.parametrize(
     ("written", "kept"),
     [
-        ("[a](/t/real/4/2), https://evil.example/t/x/4/2", "[a](/t/real/4/2), /t/real/4/2"),
+        ("[a](/t/real/4/2), https://evil.example/t/x/4/2", "[a](/t/real/4/2), [post](/t/real/4/2)"),
         ("[a](/t/real/4/3) /t/5/1 [b](/t/x/9 'title')", "a (link removed) b"),
         ("[https://f.example/t/a/9/1](https://f.example/t/a/9/1)", "(link removed)"),
         (r"[a](/p/9) [b](/t/made-up) [c](\/t\/a\/9\/1) [d](&#47;t&#47;a/9/1)", "a b c d"),

@@ -49,7 +49,14 @@ TEMPLATES = {
             "Weekly digest",
             "Every Monday, posts the week's most liked posts and its new topics.",
             "Weekly digest, {{ run.date }}",
-            {"created_after": "7 days ago", "order": "likes", "include_raw": False, "query": NOT_OUR_REPORTS},
+            {
+                "created_after": "7 days ago",
+                "order": "likes",
+                # The whole week, as the new topics are picked from this list.
+                "max_results": 20_000,
+                "include_raw": False,
+                "query": NOT_OUR_REPORTS,
+            },
         ),
         Template(
             "unanswered_questions",
