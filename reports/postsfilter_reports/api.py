@@ -1,13 +1,16 @@
 """The REST API of research and reports, for admins only."""
 
+from functools import partial
 from typing import Any
 
+from django.http import HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from postsfilter.api.openapi import operation
-from postsfilter_reports import bodies, questions, research, stored
+from postsfilter_reports import abandoning, bodies, questions, research, stored
 from postsfilter_reports.models import Report
+from postsfilter_reports.report_workflow import settings_of
 from postsfilter_workflows import library, runs
 from postsfilter_workflows.api.base import AdminView
 from postsfilter_workflows.api.shapes import OBJECT, RUN, listed
@@ -17,7 +20,12 @@ _HISTORY = 50
 
 
 def _as_json(report: Report) -> dict[str, Any]:
-    return {"id": report.pk, "workflow_id": report.workflow_id, **report.settings}
+    return {
+        "id": report.pk,
+        "workflow_id": report.workflow_id,
+        "revision": report.workflow.revision,
+        **settings_of(report),
+    }
 
 
 class ResearchList(AdminView):
@@ -36,14 +44,18 @@ class Question(AdminView):
     @operation(
         "suggest_query", "Turn a question into a query", _TAGS, request=bodies.QuestionBody, responses={200: OBJECT}
     )
-    def post(self, request: Request) -> Response:
-        return Response(questions.suggest_query(**self.body(bodies.QuestionBody)))
+    def post(self, request: Request) -> HttpResponseBase:
+        body = self.body(bodies.QuestionBody)
+        suggest = partial(questions.suggest_query, body["question"])
+        if body["keep_alive"]:
+            return abandoning.kept_alive(request._request, suggest)
+        return Response(abandoning.while_connected(suggest))
 
 
 class ReportList(AdminView):
     @operation("list_reports", "List reports", _TAGS, responses={200: listed(OBJECT)})
     def get(self, request: Request) -> Response:
-        return Response({"results": list(map(_as_json, Report.objects.order_by("id")))})
+        return Response({"results": list(map(_as_json, Report.objects.select_related("workflow").order_by("id")))})
 
     @operation(
         "create_report", "Store and schedule a report", _TAGS, request=bodies.ReportBody, responses={201: OBJECT}

@@ -5,10 +5,12 @@ from typing import Any
 from rest_framework import serializers as fields
 
 from postsfilter.api.parameters import Body, QueryText
-from postsfilter.errors import InvalidInput
 from postsfilter_reports.nodes.report import DEFAULT_INSTRUCTIONS
 from postsfilter_reports.nodes.research import DEFAULT_POSTS, MAX_POSTS
+from postsfilter_reports.questions import MAX_QUESTION_CHARACTERS
 from postsfilter_reports.stored import DELIVERIES
+
+_MAX_REVISION = 2**31 - 1
 
 
 def _text(label: str, help_text: str = "") -> fields.CharField:
@@ -34,7 +36,12 @@ class ResearchBody(Body):
 
 
 class QuestionBody(Body):
-    question = fields.CharField(max_length=2_000)
+    question = fields.CharField(max_length=MAX_QUESTION_CHARACTERS)
+    keep_alive = fields.BooleanField(
+        default=False,
+        help_text="Send a space each second until the answer, so that hanging up stops the call under WSGI too."
+        " The status is then 200 even where the body has `errors`.",
+    )
 
 
 class ReportRunBody(Body):
@@ -44,8 +51,13 @@ class ReportRunBody(Body):
 class ReportBody(Body):
     name = fields.CharField(max_length=100)
     cron = fields.CharField(
-        label="Schedule", default="0 9 * * mon", max_length=200, help_text="As cron: 0 9 * * mon is Mondays at 9."
+        label="Schedule",
+        default="0 9 * * mon",
+        allow_blank=True,
+        max_length=200,
+        help_text="As cron: 0 9 * * mon is Mondays at 9.",
     )
+    interval = _text("Interval", "In place of cron: such as 6 hours.")
     timezone = _text("Time zone", "Such as Europe/Paris. Without one, the site's.")
     period = fields.CharField(default="7 days", max_length=20, help_text="Such as 7 days or 1 month.")
     categories = _names("Categories", "By name, slug or id. An id survives a rename.")
@@ -67,15 +79,10 @@ class ReportBody(Body):
     allow_wider_audience = fields.BooleanField(
         label="Deliver even to those who may not read its sources", default=False
     )
+    revision = fields.IntegerField(
+        required=False, min_value=1, max_value=_MAX_REVISION, help_text="With it, a save from a stale copy gets 409."
+    )
 
-
-def validated(shape: type[Body], data: dict[str, Any]) -> dict[str, Any]:
-    body = shape(data=data)
-    if not body.is_valid():
-        raise InvalidInput(
-            " ".join(
-                f"{body.fields[name].label}: {errors[0] if isinstance(errors, list) else errors}"
-                for name, errors in body.errors.items()
-            )
-        )
-    return dict(body.validated_data)
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """An interval takes the place of the default cron expression."""
+        return attrs | {"cron": ""} if "interval" in attrs and "cron" not in self.initial_data else attrs

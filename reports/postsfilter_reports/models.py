@@ -5,13 +5,19 @@ from postsfilter_workflows.models import Run, Workflow
 
 
 class Report(models.Model):
-    """What its admin chose. Its schedule and history are those of the workflow that is made from that."""
+    """What its admin last saved. The workflow that is made from that has its schedule, history and later edits."""
 
     workflow = models.OneToOneField(Workflow, models.CASCADE, related_name="report")
     settings = models.JSONField()
 
     def __str__(self) -> str:
         return str(self.workflow)
+
+    @property
+    def zone(self) -> str:
+        """The time zone that its schedule follows."""
+        published = self.workflow.published
+        return str(published.definition["timezone"]) if published else "UTC"
 
 
 class ModelCall(models.Model):

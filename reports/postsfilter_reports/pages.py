@@ -1,65 +1,34 @@
-"""The pages of research and reports, for admins only."""
+"""The pages of reports, for admins only."""
 
+from datetime import datetime
 from typing import Any
+from zoneinfo import available_timezones
 
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
+from django.utils import timezone
 
-from postsfilter import conf, markup
-from postsfilter.errors import InvalidParts, PostsFilterError
+from postsfilter import conf
+from postsfilter.errors import Conflict, PostsFilterError
+from postsfilter.guardian import Guardian
 from postsfilter.language import InvalidFilter
 from postsfilter.web.pages import Visit
-from postsfilter_reports import bodies, questions, research, stored
-from postsfilter_reports import form as settings_form
+from postsfilter_reports import stored
+from postsfilter_reports.form import ReportForm
 from postsfilter_reports.models import Report
+from postsfilter_reports.nodes.report import Report as ReportNode
+from postsfilter_reports.report_workflow import editor_changes, first_node, has_unpublished_changes, settings_of
 from postsfilter_workflows import library, runs
+from postsfilter_workflows.checking import expressions_of, fixed_part, zone_of
+from postsfilter_workflows.definition import Definition
 from postsfilter_workflows.exposure import exposures
-from postsfilter_workflows.models import UNFINISHED
 from postsfilter_workflows.web import admin_page
 
+_LATEST_RUNS = 10
 
-def _lacks_model() -> bool:
+
+def lacks_model() -> bool:
     return not (conf.setting("POSTSFILTER_LLM_MODEL") or conf.setting("POSTSFILTER_LLM_MODELS"))
-
-
-def _flaws(report: Report) -> list[str]:
-    return list(map(settings_form.worded, stored.flaws(report)))
-
-
-@admin_page("GET", "POST")
-def research_form(visit: Visit) -> HttpResponseBase:
-    form = visit.request.POST
-    context: dict[str, Any] = {
-        "section": "research",
-        "form": form.dict(),
-        "lacks_model": _lacks_model(),
-        "earlier": research.all_runs().order_by("-id")[:10],
-    }
-    try:
-        if "translate" in form:
-            suggested = context["suggested"] = questions.suggest_query(form.get("question", ""))
-            context["form"] |= {"query": suggested["query"], "goals": form.get("goals") or form["question"]}
-        elif form:
-            given = {name: form[name] for name in ("query", "goals", "actor_username", "max_posts") if form.get(name)}
-            run = research.start(**bodies.validated(bodies.ResearchBody, given | {"dry_run": "estimate" in form}))
-            return redirect("postsfilter_reports:findings", run.pk)
-    except (PostsFilterError, InvalidFilter) as error:
-        context["error"] = str(error)
-    return visit.render("reports/research", context, status=400 if "error" in context else 200)
-
-
-@admin_page("GET", "POST")
-def findings(visit: Visit, run_id: int) -> HttpResponseBase:
-    run = visit.caller.get(research.all_runs(), run_id)
-    if visit.request.method == "POST":
-        runs.cancel(run)
-        return redirect("postsfilter_reports:findings", run.pk)
-    found = research.describe(run)
-    answer = found["result"] and markup.cook(found["result"]["text"])
-    return visit.render(
-        "reports/findings",
-        {"section": "research", "found": found, "answer": answer, "is_unfinished": run.status in UNFINISHED},
-    )
 
 
 @admin_page("GET")
@@ -67,7 +36,7 @@ def report_list(visit: Visit) -> HttpResponseBase:
     reports = Report.objects.select_related("workflow__published").order_by("workflow__key")
     context = {
         "section": "reports",
-        "lacks_model": _lacks_model(),
+        "lacks_model": lacks_model(),
         "reports": {report: _flaws(report) for report in reports},
         "exposures": list(exposures(visit.caller)),
     }
@@ -77,29 +46,89 @@ def report_list(visit: Visit) -> HttpResponseBase:
 @admin_page("GET", "POST")
 def report_form(visit: Visit, report_id: int | None = None) -> HttpResponseBase:
     report = None if report_id is None else visit.caller.get(Report.objects.all(), report_id)
-    form = visit.request.POST
-    values, errors = report.settings if report else {}, []
-    if report and "delete" in form:
+    sent = visit.request.POST
+    if visit.request.method != "POST":
+        return _form_page(visit, report, ReportForm(initial=_initial(report)))
+    if report and "delete" in sent:
         library.delete(report.workflow_id)
         return redirect("postsfilter_reports:list")
-    if form:
-        values = settings_form.read(form)
-        try:
-            report = stored.save(bodies.validated(bodies.ReportBody, values), report, visit.request.user)
-            if "preview" in form or "run" in form:
-                return redirect("postsfilter_workflows:run", stored.start(report, dry_run="preview" in form).pk)
-            return redirect("postsfilter_reports:report", report.pk)
-        except InvalidParts as refusal:
-            errors = list(map(settings_form.worded, refusal.errors))
-        except PostsFilterError as refusal:
-            errors = [str(refusal)]
+    if report and ("pause" in sent or "resume" in sent):
+        library.set_paused(report.workflow_id, "pause" in sent)
+        return redirect("postsfilter_reports:report", report.pk)
+    form = ReportForm(sent, _initial(report))
+    if not form.is_valid():
+        return _form_page(visit, report, form)
+    try:
+        saved = _save(visit, report, form)
+    except PostsFilterError as refusal:
+        if report and stored.is_stale(report, form.cleaned_data["revision"]):
+            return _stale_page(visit, report.pk)
+        form.refuse(refusal)
+        return _form_page(visit, report, form)
+    if "preview" in sent or "run" in sent:
+        return redirect("postsfilter_workflows:run", stored.start(saved, dry_run="preview" in sent).pk)
+    return redirect("postsfilter_reports:report", saved.pk)
+
+
+def _initial(report: Report | None) -> dict[str, Any]:
+    return settings_of(report) | {"revision": report.workflow.revision} if report else {}
+
+
+def _save(visit: Visit, report: Report | None, form: ReportForm) -> Report:
+    if report and editor_changes(report) and not form.cleaned_data["discard_changes"]:
+        raise Conflict(
+            "Saving would discard changes that were made in the workflow's editor. Tick"
+            f" “{form['discard_changes'].label}”, or make your change in the editor."
+        )
+    return stored.save(form.settings, report, visit.request.user)
+
+
+def _stale_page(visit: Visit, report_id: int) -> HttpResponseBase:
+    """It keeps the input, says what is stored, and takes that revision, so that saving again is a choice."""
+    report, sent = visit.caller.get(Report.objects.all(), report_id), visit.request.POST.copy()
+    sent["revision"] = str(report.workflow.revision)
+    # The editor's changes may be others than those that were agreed to.
+    sent.pop("discard_changes", None)
+    return _form_page(visit, report, ReportForm(sent, _initial(report)), is_stale=True)
+
+
+def _form_page(visit: Visit, report: Report | None, form: ReportForm, is_stale: bool = False) -> HttpResponseBase:
     context = {
         "section": "reports",
-        "lacks_model": _lacks_model(),
+        "lacks_model": lacks_model(),
         "report": report,
-        "sections": settings_form.sections(values),
-        "errors": errors,
-        "flaws": _flaws(report) if report and not errors else (),
-        "history": report.workflow.runs.order_by("-id")[:20] if report else (),
+        "form": form,
+        "is_stale": is_stale,
+        "zones": sorted(available_timezones()),
     }
-    return visit.render("reports/report", context, status=400 if errors else 200)
+    if report:
+        context |= {
+            "coverage": coverage_of(runs.runnable(report.workflow)[0], timezone.now()),
+            "flaws": () if form.errors else _flaws(report),
+            "editor_changes": editor_changes(report),
+            "is_unpublished": has_unpublished_changes(report),
+            "history": report.workflow.runs.order_by("-id")[:_LATEST_RUNS],
+        }
+    return visit.render("reports/report", context, status=409 if is_stale else 400 if form.errors else 200)
+
+
+def _flaws(report: Report) -> list[str]:
+    return list(map(ReportForm().worded, stored.flaws(report)))
+
+
+def coverage_of(definition: Definition, end: datetime) -> dict[str, str] | None:
+    """The posts that a run at that time reads. None where only the run can tell, or where it would fail."""
+    node = first_node(definition, "action:report")
+    try:
+        if node is None or expressions_of(node) or not isinstance(operation := fixed_part(node), ReportNode):
+            return None
+        covered, actor = operation.coverage(end, zone_of(definition)), operation.actor_name()
+        return {
+            "period": operation.period,
+            "dates": covered.dates,
+            "scope": covered.scope(Guardian.for_username(actor)),
+            "actor": actor,
+            "link": covered.explorer_path(actor),
+        }
+    except (PostsFilterError, InvalidFilter):
+        return None

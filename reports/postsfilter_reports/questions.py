@@ -1,10 +1,13 @@
 """A question in plain words as a query, which is validated and shown, never run."""
 
 import json
+import threading
+import time
 from dataclasses import asdict
 
 from django.utils import timezone
 
+from postsfilter import conf
 from postsfilter.description import describe
 from postsfilter.guardian import Guardian
 from postsfilter.inputs import clean_text
@@ -15,13 +18,15 @@ from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.filling import as_data
 from postsfilter_workflows.nodes.reading import widest_actor
 
+MAX_QUESTION_CHARACTERS = 2_000
+
 _INSTRUCTIONS = (
     "Turn the question into a query for forum posts. Answer with the query alone, on one line. Terms are key:value,"
     " separated by spaces. OR, parentheses and a leading - for NOT are allowed. Quote a value that has spaces."
 )
 
 
-def suggest_query(question: str) -> dict[str, object]:
+def suggest_query(question: str, abandoned: threading.Event) -> dict[str, object]:
     """The model is told only the names that everyone may see."""
     model, guardian = client.find_model(), Guardian.for_username(widest_actor()).snapshot()
     filters = "\n".join(
@@ -35,9 +40,9 @@ def suggest_query(question: str) -> dict[str, object]:
     }
     instructions = f"{_INSTRUCTIONS} Today is {timezone.now():%Y-%m-%d}. The filters:\n{filters}"
     known = tokens.start_of(json.dumps(names, ensure_ascii=False), model.room_beside(instructions) // 3)
-    prompt = f"{as_data(known)}\n\nThe question: {clean_text('A question', question, 2_000)}"
+    prompt = f"{as_data(known)}\n\nThe question: {clean_text('A question', question, MAX_QUESTION_CHARACTERS)}"
     for _ in range(2):
-        answer = client.ask(model, instructions, prompt)
+        answer = _ask(model, instructions, prompt, abandoned)
         if answer.flaw:
             raise NodeError(f"The model's answer {answer.flaw}.")
         query = answer.text.strip("` \n")
@@ -45,4 +50,20 @@ def suggest_query(question: str) -> dict[str, object]:
         if not found.errors:
             return {"query": query, "description": describe(found), "warnings": list(map(asdict, found.warnings))}
         prompt += f"\n\nYou answered {query[:300]}, which is wrong: {found.errors[0]} Try again."
-    raise NodeError(f"The model did not give a valid query. Its last try was: {query[:300]}")
+    raise NodeError(f"The model did not give a valid query. Reword the question. Its last try was: {query[:300]}")
+
+
+def _ask(model: client.Model, instructions: str, prompt: str, abandoned: threading.Event) -> client.Answer:
+    """Someone is waiting, so one time limit covers the wait for a slot and every retry."""
+    seconds = conf.number("POSTSFILTER_LLM_TIMEOUT_SECONDS")
+    deadline = time.monotonic() + seconds
+
+    def check() -> None:
+        if abandoned.is_set():
+            raise NodeError("The question was cancelled.")
+        if time.monotonic() > deadline:
+            raise NodeError(
+                f"The model did not answer in {seconds:g} seconds. Try again, or raise POSTSFILTER_LLM_TIMEOUT_SECONDS."
+            )
+
+    return client.ask(model, instructions, prompt, check)

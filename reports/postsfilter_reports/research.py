@@ -33,12 +33,17 @@ def plan(query: str, goals: str, actor_username: str = "", dry_run: bool = False
     return workflow(NODE, node("Start", "trigger:manual"), node(NODE, "action:research", given, timeout_seconds=7_200))
 
 
-def start(dry_run: bool = False, **asked: Any) -> Run:
-    return runs.start(plan(dry_run=dry_run, **asked), dry_run=dry_run)
+def start(dry_run: bool = False, **parameters: Any) -> Run:
+    return runs.start(plan(dry_run=dry_run, **parameters), dry_run=dry_run)
 
 
 def all_runs() -> QuerySet[Run]:
     return Run.objects.filter(workflow=None, definition__name=NODE, definition__nodes__1__type="action:research")
+
+
+def asked(run: Run) -> dict[str, Any]:
+    """The arguments of `start` that ask the same again."""
+    return dict(run.definition["nodes"][1]["parameters"])
 
 
 def describe(run: Run) -> dict[str, Any]:
@@ -46,5 +51,4 @@ def describe(run: Run) -> dict[str, Any]:
     is_withheld = runs.is_withheld(run)
     result = next(read_items(row), {}).get("json") if row.pk and not is_withheld else None
     warnings = row.warnings + [runs.WITHHELD] * is_withheld
-    asked = run.definition["nodes"][1]["parameters"]
-    return runs.describe(run) | {"asked": asked, "usage": row.summary, "warnings": warnings, "result": result}
+    return runs.describe(run) | {"asked": asked(run), "usage": row.summary, "warnings": warnings, "result": result}

@@ -5,27 +5,34 @@ from typing import Any
 from postsfilter.database import writing
 from postsfilter.errors import InvalidInput
 from postsfilter_reports.models import Report
-from postsfilter_reports.nodes.report import Report as ReportNode
-from postsfilter_workflows import building, library, runs
-from postsfilter_workflows.building import node, scheduled_start
+from postsfilter_reports.report_workflow import Settings, workflow_of
+from postsfilter_workflows import library, runs
 from postsfilter_workflows.checking import check
-from postsfilter_workflows.definition import Definition
 from postsfilter_workflows.errors import Flaw
-from postsfilter_workflows.models import Run
+from postsfilter_workflows.models import Run, Workflow
 
 DELIVERIES = {"topic": "A new topic", "reply": "A reply", "email": "E-mail"}
 
-_NODE = "Report"
 
-
-def save(settings: dict[str, Any], report: Report | None = None, owner: Any = None) -> Report:
-    definition = _workflow_of(settings)
+def save(settings: Settings, report: Report | None = None, owner: Any = None) -> Report:
+    """With a `revision` among the settings, only if the report's workflow has not been saved since it had that one."""
+    settings = dict(settings)
+    revision = settings.pop("revision", None)
+    if "{{" in settings["name"]:
+        raise InvalidInput("A report's name cannot hold {{.")
+    definition = workflow_of(settings)
     with writing():
-        workflow = library.save_draft(report.workflow_id, definition) if report else library.create(definition, owner)
-        was_paused = workflow.paused
-        library.publish(workflow.pk)
-        library.set_paused(workflow.pk, was_paused)
-        return Report.objects.update_or_create(workflow=workflow, defaults={"settings": settings})[0]
+        workflow = (
+            library.save_draft(report.workflow_id, definition, revision) if report else library.create(definition, owner)
+        )
+        workflow, _ = library.publish(workflow.pk, resume=False)
+        saved, _ = Report.objects.update_or_create(workflow=workflow, defaults={"settings": settings})
+    saved.workflow = workflow
+    return saved
+
+
+def is_stale(report: Report, revision: int | None) -> bool:
+    return revision is not None and not Workflow.objects.filter(pk=report.workflow_id, revision=revision).exists()
 
 
 def start(report: Report, dry_run: bool) -> Run:
@@ -34,29 +41,11 @@ def start(report: Report, dry_run: bool) -> Run:
 
 
 def flaws(report: Report) -> list[Flaw]:
-    """What has gone wrong since it was saved: an import may have renamed or hidden something that it names."""
-    findings = check(runs.runnable(report.workflow)[0])
-    return findings.errors + [note for note in findings.notes if note.node == _NODE]
-
-
-def _workflow_of(settings: dict[str, Any]) -> Definition:
-    title, text = f"{settings['name']}, {{{{ run.date }}}}", "{{ json.text }}"
-    if "{{" in settings["name"]:
-        raise InvalidInput("A report's name cannot hold {{.")
-    kind, delivery = {
-        "topic": (
-            "action:topic",
-            {"operation": "create", "title": title, "raw": text, "category": settings.get("category")},
-        ),
-        "reply": ("action:create_post", {"topic_id": settings.get("topic_id"), "raw": text}),
-        "email": ("action:email", {"to": settings.get("recipients"), "subject": title, "body": text}),
-    }[settings["deliver_as"]]
-    chosen = {name: value for name, value in settings.items() if name in ReportNode.model_fields}
-    return building.workflow(
-        settings["name"],
-        *scheduled_start("Schedule", settings["cron"]),
-        node(_NODE, "action:report", chosen, timeout_seconds=3_600, retries=1),
-        node("Deliver", kind, delivery | {"allow_wider_audience": settings.get("allow_wider_audience")}),
-        description="Made from a report. Saving the report overwrites changes made here.",
-        timezone=settings.get("timezone"),
-    )
+    """What will fail or be missed. An import may also have renamed or hidden something that the report names."""
+    definition, _ = runs.runnable(report.workflow)
+    findings = check(definition)
+    refreshes = {each.name for each in definition.nodes if each.type == "action:refresh_forum"}
+    # Where the forum comes from and where a post appears are facts, not flaws.
+    return findings.errors + [
+        note for note in findings.notes if note.node not in refreshes and note.field != "deliver_to"
+    ]

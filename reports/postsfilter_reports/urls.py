@@ -2,13 +2,13 @@
 
 from django.urls import path
 
-from postsfilter_reports import api, pages
+from postsfilter_reports import api, pages, research_pages
 
 app_name = "postsfilter_reports"
 
 urlpatterns = [
-    path("research/", pages.research_form, name="research"),
-    path("research/<int:run_id>/", pages.findings, name="findings"),
+    path("research/", research_pages.research_form, name="research"),
+    path("research/<int:run_id>/", research_pages.findings, name="findings"),
     path("reports/", pages.report_list, name="list"),
     path("reports/new/", pages.report_form, name="new"),
     path("reports/<int:report_id>/", pages.report_form, name="report"),

@@ -1,11 +1,14 @@
 """The Report node: a period's figures from the database, and a model's account of its topics."""
 
+import re
 from collections.abc import Iterator
+from datetime import datetime, tzinfo
 from typing import ClassVar
 
 from django.db.models import Sum
+from pydantic import field_validator
 
-from postsfilter.language import Query, all_of, parse, term
+from postsfilter.language import Query, parse, term
 from postsfilter.language.dates import parse_date
 from postsfilter.language.problems import quote
 from postsfilter.models import Post
@@ -17,9 +20,10 @@ from postsfilter.stats import by_author, stats
 from postsfilter.time_limit import time_limit
 from postsfilter_reports import formatter
 from postsfilter_reports.asking import Asker, foresee_audience
+from postsfilter_reports.coverage import Coverage
 from postsfilter_reports.nodes import ReadingForModel, trusted
 from postsfilter_workflows import audience
-from postsfilter_workflows.gallery import CLOSING_LINE, NOT_OUR_REPORTS
+from postsfilter_workflows.gallery import CLOSING_LINE
 from postsfilter_workflows.nodes import Context, NodeError, NodeType, parameter
 from postsfilter_workflows.nodes.base import Json, Names
 from postsfilter_workflows.nodes.reading import data_ends, remember_posts, remember_searched_text
@@ -28,6 +32,7 @@ from postsfilter_workflows.templating import escape_markdown
 DEFAULT_INSTRUCTIONS = "Summarise the period for the forum's community manager: the main themes, problems and praise."
 
 _TOP_AUTHORS = 5
+_PERIOD = re.compile(r"[1-9][0-9]{0,2} (hour|day|week|month|year)s?")
 _LISTS = ("categories", "exclude_categories", "tags", "exclude_tags")
 
 
@@ -36,9 +41,7 @@ class Report(ReadingForModel):
 
     runs_for_each: ClassVar[str] = "input"
 
-    period: str = parameter(
-        "7 days", "How far back it looks.", widget="fixed", pattern=r"^[1-9][0-9]{0,2} (hour|day|week|month|year)s?$"
-    )
+    period: str = parameter("7 days", "How far back it looks.", widget="fixed")
     categories: Names = parameter([], "In any of these.", widget="category")
     exclude_categories: Names = parameter([], "In none of these.", widget="category")
     tags: Names = parameter([], "With any of these.", widget="tag")
@@ -52,24 +55,33 @@ class Report(ReadingForModel):
     )
     include_empty: bool = parameter(False, "Report on a period with no posts too.")
 
+    @field_validator("period")
+    @classmethod
+    def _is_readable(cls, period: str) -> str:
+        period = " ".join(period.lower().split())
+        if not _PERIOD.fullmatch(period):
+            raise ValueError(
+                "Write a number up to 999 and a unit, such as 12 hours, 7 days, 2 weeks, 1 month or 1 year"
+            )
+        return period
+
     def queries(self) -> dict[str, Query]:
         named = {name: term(name, *values) for name in _LISTS if (values := getattr(self, name))}
         priority = {"priority_groups": term("group", *self.priority_groups)} if self.priority_groups else {}
         return named | priority | {"query": parse(self.query or "")}
 
+    def coverage(self, end: datetime, zone: tzinfo) -> Coverage:
+        conditions = [query for name, query in self.queries().items() if name != "priority_groups"]
+        return Coverage(conditions, parse_date(f"{self.period} ago", end, zone), end, zone)
+
     def run(self, context: Context) -> Iterator[Json]:
         if empty := [name for name in self._computed.intersection(_LISTS) if not getattr(self, name)]:
             raise NodeError(f"{empty[0]}: its expression gave nothing, so the report would be wider than meant.")
-        queries = self.queries()
-        priority = queries.pop("priority_groups", None)
-        scope = all_of([*queries.values(), parse(NOT_OUR_REPORTS), term("post_type", "regular")])
-        start = parse_date(f"{self.period} ago", context.now, context.timezone)
-        earlier = parse_date(f"{self.period} ago", start, context.timezone)
+        priority = self.queries().get("priority_groups")
+        covered = self.coverage(context.now, context.timezone)
+        earlier = self.coverage(covered.start, context.timezone)
         with time_limit(context.seconds_left):
-            now, before = (
-                self.search(context, scope & term("after", since) & term("before", until))
-                for since, until in ((start, context.now), (earlier, start))
-            )
+            now, before = self.search(context, covered.query), self.search(context, earlier.query)
             count, caveats = now.count(), _caveats(context, now)
             if not count and not self.include_empty:
                 for unknown in _sought_in_vain(now):
@@ -95,7 +107,11 @@ class Report(ReadingForModel):
             asker.log_usage()
         footer = " ".join([*caveats, f"From {len(rows):,} of {count:,} posts.", CLOSING_LINE])
         preview = {"context": "\n\n".join([figures, *map(str, threads)])} if context.dry_run else {}
-        yield {"text": f"{figures}\n\n{account}\n\n---\n\n{footer}", **preview, "post_urls": post_urls}
+        yield {
+            "text": f"{covered.for_readers()}\n\n{figures}\n\n{account}\n\n---\n\n{footer}",
+            **preview,
+            "post_urls": post_urls,
+        }
 
     def _figures(self, context: Context, now: PostsFilter, before: PostsFilter, count: int) -> str:
         def narrowed(found: PostsFilter, narrowing: Query) -> int:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import ClassVar, Self
 
+from pydantic import field_validator
+
 from postsfilter.language import Query, parse
 from postsfilter.time_limit import time_limit
 from postsfilter_reports import formatter, tokens
@@ -22,8 +24,15 @@ class Research(ReadingForModel):
     runs_for_each: ClassVar[str] = "distinct"
 
     query: str = parameter("", "The posts to read.", widget="query")
-    goals: str = parameter(..., "What to find out.", widget="instructions", pattern=r"\S", max_length=20_000)
+    goals: str = parameter(..., "What to find out.", widget="instructions", max_length=20_000)
     max_posts: int = parameter(DEFAULT_POSTS, "At most this many are read.", ge=1, le=MAX_POSTS)
+
+    @field_validator("goals")
+    @classmethod
+    def _has_text(cls, goals: str) -> str:
+        if not goals.strip():
+            raise ValueError("Say what to find out")
+        return goals
 
     def queries(self) -> dict[str, Query]:
         return {"query": parse(self.query or "")}
