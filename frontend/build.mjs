@@ -21,3 +21,7 @@ async function bundle(entryPoints, outdir) {
 
 await bundle(["src/site.ts", "src/api-docs.ts"], "../postsfilter/static/postsfilter/dist");
 await bundle({ editor: "src/editor/main.tsx" }, "../workflows/postsfilter_workflows/static/postsfilter_workflows/dist");
+await bundle(
+  ["src/reports/report.tsx", "src/reports/research.ts"],
+  "../reports/postsfilter_reports/static/postsfilter_reports/dist",
+);

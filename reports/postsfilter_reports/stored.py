@@ -8,7 +8,7 @@ from postsfilter_reports.models import Report
 from postsfilter_reports.report_workflow import Settings, workflow_of
 from postsfilter_workflows import library, runs
 from postsfilter_workflows.checking import check
-from postsfilter_workflows.errors import Flaw
+from postsfilter_workflows.errors import Caution, Flaw
 from postsfilter_workflows.models import Run, Workflow
 
 DELIVERIES = {"topic": "A new topic", "reply": "A reply", "email": "E-mail"}
@@ -44,8 +44,5 @@ def flaws(report: Report) -> list[Flaw]:
     """What will fail or be missed. An import may also have renamed or hidden something that the report names."""
     definition, _ = runs.runnable(report.workflow)
     findings = check(definition)
-    refreshes = {each.name for each in definition.nodes if each.type == "action:refresh_forum"}
-    # Where the forum comes from and where a post appears are facts, not flaws.
-    return findings.errors + [
-        note for note in findings.notes if note.node not in refreshes and note.field != "deliver_to"
-    ]
+    readers = {each.name for each in definition.nodes if each.type == "action:report"}
+    return findings.errors + [note for note in findings.notes if isinstance(note, Caution) or note.node in readers]

@@ -55,4 +55,5 @@ def test_a_report_does_not_fall_silent_when_its_category_goes(model):  # noqa: F
 
 @pytest.mark.no_database
 def test_the_form_has_every_setting():
-    assert sorted(each["name"] for shown in form.sections({}).values() for each in shown) == sorted(ReportBody().fields)
+    shown = [each.name for fields in form.ReportForm().sections().values() for each in fields]
+    assert sorted([*shown, "revision"]) == sorted(ReportBody().fields)

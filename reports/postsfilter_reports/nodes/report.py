@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, tzinfo
+from dataclasses import replace
+from datetime import UTC, datetime, tzinfo
 from typing import ClassVar
 
 from django.db.models import Sum
+from django.utils import timezone
 from pydantic import field_validator
 
 from postsfilter.language import Query, parse, term
@@ -73,6 +75,11 @@ class Report(ReadingForModel):
     def coverage(self, end: datetime, zone: tzinfo) -> Coverage:
         conditions = [query for name, query in self.queries().items() if name != "priority_groups"]
         return Coverage(conditions, parse_date(f"{self.period} ago", end, zone), end, zone)
+
+    def foresee_query(self) -> Query:
+        """Both periods, as the figures count the one before too."""
+        latest = self.coverage(timezone.now(), UTC)
+        return replace(latest, start=self.coverage(latest.start, UTC).start).query
 
     def run(self, context: Context) -> Iterator[Json]:
         if empty := [name for name in self._computed.intersection(_LISTS) if not getattr(self, name)]:

@@ -76,7 +76,11 @@ export function ScheduleForm({
             id="when"
             text={String(parameters[kind] ?? "")}
             hint={kind === "cron" ? "0 9 * * mon" : "15 minutes"}
-            onChange={(text) => onChange({ [kind]: text })}
+            onChange={(text) => {
+              // The field must stay while an expression passes through a plain one.
+              setWantsCron(kind === "cron");
+              onChange({ [kind]: text });
+            }}
           />
         </Labelled>
       ) : (

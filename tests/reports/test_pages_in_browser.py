@@ -1,0 +1,134 @@
+"""The pages of reports and research, in real Chromium."""
+
+import re
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.reports.mock_model import citing, completion, mock_model
+from tests.workflows.helpers import until
+from tests.workflows.test_editor import assert_accessible, button, site  # noqa: F401
+
+pytestmark = [pytest.mark.browser, pytest.mark.no_database]
+
+
+@pytest.fixture
+def model(cli):
+    """It has one slot. It never answers the question "Hang", and gives `refusals` before anything else."""
+    ended = threading.Event()
+
+    def answer(request):
+        if "The question:" in request.prompt:
+            return not ended.wait(100) if "Hang" in request.prompt else completion("tag:bug")
+        return server.refusals.pop() if server.refusals else citing(request)
+
+    with mock_model(answer) as server:
+        server.refusals = []
+        cli.env |= server.env | {"POSTSFILTER_LLM_CONCURRENCY": "1"}
+        yield server
+        ended.set()
+
+
+def field(page, label):
+    return page.get_by_label(label, exact=True)
+
+
+def write_query(page, query):
+    page.locator(".cm-content").press("ControlOrMeta+a")
+    page.keyboard.insert_text(query)
+
+
+def listed(page, site, route):  # noqa: F811
+    return page.request.get(f"{site}/api/{route}/").json()["results"]
+
+
+def suggest_and_cancel(page, site, model):  # noqa: F811
+    page.goto(f"{site}/?q=likes:>1")
+    page.get_by_label("Or ask in plain words").fill("Hang")
+    button(page, "Suggest a query").click()
+    until(lambda: model.requests)
+    button(page, "Cancel").click()
+    expect(page.get_by_text("The suggestion was cancelled.")).to_be_visible()
+    page.reload()
+    expect(page.locator(".cm-content")).to_have_text("likes:>1")
+    expect(button(page, "Cancel")).to_be_hidden()
+
+    typed = {"Ask in plain words": "Bugs?", "What to find out": "Why", "Read as": "sam", "Most posts": "5"}
+    page.locator(".cm-content").press("Enter")
+    for label, text in typed.items():
+        field(page, label).fill(text)
+        if label != "What to find out":
+            field(page, label).press("Enter")
+    assert (len(model.requests), listed(page, site, "runs")) == (1, [])
+    button(page, "Suggest a query").click()
+    expect(page.locator(".cm-content")).to_have_text("tag:bug")
+    assert {label: field(page, label).input_value() for label in typed} == typed
+    assert_accessible(page)
+
+
+def estimate_run_and_retry(page, site, model):  # noqa: F811
+    write_query(page, "category:dev")
+    button(page, "Estimate tokens").click()
+    expect(page.get_by_text("5 posts would be read")).to_be_visible()
+    page.go_back()
+    shown = page.locator(".cm-content").inner_text()
+    button(page, "Estimate tokens").click()
+    expect(page.locator(".meta code")).to_have_text(shown)
+
+    model.refusals.append((400, {"error": {"message": "Out of credit", "param": None}}))
+    with page.expect_navigation():
+        button(page, "Run this research").click()
+    page.evaluate("window.isSamePage = true")
+    expect(page.locator(".problem.error")).to_contain_text("Out of credit")
+    assert page.evaluate("window.isSamePage")
+    assert "{" not in page.locator(".problem.error").inner_text()
+    button(page, "Retry").click()
+    expect(page.get_by_role("link", name="this", exact=True)).to_be_visible()
+    page.get_by_role("link", name="Edit").click()
+    expect(page.locator(".cm-content")).to_have_text(shown)
+    assert [field(page, label).input_value() for label in ("What to find out", "Read as")] == ["Why", "sam"]
+
+
+def schedule_preview_and_run(page, site):  # noqa: F811
+    page.goto(f"{site}/reports/new/")
+    expect(field(page, "Cron expression")).to_be_hidden()
+    field(page, "Name").fill("Fridays")
+    field(page, "Name").press("Enter")
+    field(page, "Period").fill("5 Years")
+    field(page, "Fri").check()
+    field(page, "Mon").uncheck()
+    field(page, "At").fill("17:30")
+    assert listed(page, site, "reports") == []
+    page.get_by_role("link", name="Workflows").click()
+    page.go_back()
+    expect(field(page, "At")).to_have_value("17:30")
+    expect(field(page, "Fri")).to_be_checked()
+    assert_accessible(page)
+    button(page, "Save and preview").click()
+    expect(button(page, "Run it now")).to_be_visible()
+    assert listed(page, site, "reports")[0]["cron"] == "30 17 * * fri"
+
+    page.get_by_role("link", name="Back to the report").click()
+    button(page, "Pause").click()
+    expect(page.get_by_text("Paused", exact=True)).to_be_visible()
+    field(page, "Repeat").select_option("At an interval")
+    page.get_by_role("textbox", name="Every").fill("")
+    page.keyboard.type("2 days")
+    # A repeat that the page's script cannot stop, as when the first answer was lost.
+    with page.expect_request(lambda request: request.method == "POST") as sent:
+        button(page, "Save and run now").dblclick()
+    expect(page.get_by_role("link", name="Open the post that it made")).to_be_visible()
+    assert page.request.fetch(sent.value).url == page.url
+    assert sum(run["name"] == "Fridays" and not run["dry_run"] for run in listed(page, site, "runs")) == 1
+    assert listed(page, site, "reports")[0]["interval"] == "2 days"
+    page.get_by_role("link", name="Open the post that it made").click()
+    count = page.get_by_role("row", name="New posts").get_by_role("cell").nth(1).inner_text()
+    page.get_by_role("link", name="Open them in the explorer").click()
+    expect(page.locator("#count")).to_have_text(re.compile(f"^{count} posts"))
+
+
+def test_research_and_a_report(model, site, page):  # noqa: F811
+    suggest_and_cancel(page, site, model)
+    estimate_run_and_retry(page, site, model)
+    schedule_preview_and_run(page, site)
