@@ -14,6 +14,11 @@ class Report(models.Model):
         return str(self.workflow)
 
     @property
+    def version(self) -> int | None:
+        """The number of the workflow's version that runs."""
+        return self.workflow.published.number if self.workflow.published else None
+
+    @property
     def zone(self) -> str:
         """The time zone that its schedule follows."""
         published = self.workflow.published

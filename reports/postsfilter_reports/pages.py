@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import available_timezones
 
-from django.http import HttpResponseBase
+from django.http import HttpResponseBase, QueryDict
 from django.shortcuts import redirect
 from django.utils import timezone
 
@@ -49,12 +49,8 @@ def report_form(visit: Visit, report_id: int | None = None) -> HttpResponseBase:
     sent = visit.request.POST
     if visit.request.method != "POST":
         return _form_page(visit, report, ReportForm(initial=_initial(report)))
-    if report and "delete" in sent:
-        library.delete(report.workflow_id)
-        return redirect("postsfilter_reports:list")
-    if report and ("pause" in sent or "resume" in sent):
-        library.set_paused(report.workflow_id, "pause" in sent)
-        return redirect("postsfilter_reports:report", report.pk)
+    if report and (response := _act_without_saving(report, sent)):
+        return response
     form = ReportForm(sent, _initial(report))
     if not form.is_valid():
         return _form_page(visit, report, form)
@@ -68,6 +64,20 @@ def report_form(visit: Visit, report_id: int | None = None) -> HttpResponseBase:
     if "preview" in sent or "run" in sent:
         return redirect("postsfilter_workflows:run", stored.start(saved, dry_run="preview" in sent).pk)
     return redirect("postsfilter_reports:report", saved.pk)
+
+
+def _act_without_saving(report: Report, sent: QueryDict) -> HttpResponseBase | None:
+    if "delete" in sent:
+        library.delete(report.workflow_id)
+        return redirect("postsfilter_reports:list")
+    if "pause" in sent or "resume" in sent:
+        library.set_paused(report.workflow_id, "pause" in sent)
+        return redirect("postsfilter_reports:report", report.pk)
+    if "run_version" in sent:
+        if sent["run_version"] != str(report.version):
+            raise Conflict("The report has changed since this preview. Preview it again, or run it from its own page.")
+        return redirect("postsfilter_workflows:run", stored.start(report, dry_run=False).pk)
+    return None
 
 
 def _initial(report: Report | None) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def server(model, settings):  # noqa: F811
     """It has one slot, and never answers the question "Hang"."""
     ended = threading.Event()
     settings.POSTSFILTER_LLM_CONCURRENCY = 1
-    yield model(lambda request: not ended.wait(100) if "Hang" in request.prompt else completion("tag:bug"))
+    yield model(lambda request: not ended.wait(40) if "Hang" in request.prompt else completion("tag:bug"))
     ended.set()
 
 
@@ -51,6 +51,7 @@ def test_under_asgi(server, options):
 
     asyncio.run(asyncio.wait_for(application(scope, receive, lambda message: asyncio.sleep(0)), 45))
     assert_the_slot_is_free()
+    assert [hasattr(request, "ended") for request in server.requests] == [False, True]
 
 
 def test_under_wsgi_also_while_it_waits_for_a_slot(server):
