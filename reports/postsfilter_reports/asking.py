@@ -12,7 +12,7 @@ from postsfilter_reports import client, tokens
 from postsfilter_reports.models import ModelCall
 from postsfilter_workflows.checking import fixed_part
 from postsfilter_workflows.context import Context
-from postsfilter_workflows.effects import check_still_wanted
+from postsfilter_workflows.effects import check_before_sending
 from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.filling import as_data
 
@@ -101,7 +101,7 @@ class Asker:
     def _pay(self, key: str, instructions: str, prompt: str) -> ModelCall:
         if self._failure:
             raise self._failure
-        check_still_wanted(self.context)
+        check_before_sending(self.context)
         most, budget = (
             tokens.estimate(instructions + prompt) + self.model.answer_tokens,
             conf.number("POSTSFILTER_LLM_RUN_TOKENS"),

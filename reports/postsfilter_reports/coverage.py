@@ -12,7 +12,6 @@ from postsfilter.guardian import Guardian
 from postsfilter.language import Query, all_of, parse, term
 from postsfilter.query import PostsFilter
 from postsfilter_workflows.gallery import NOT_OUR_REPORTS
-from postsfilter_workflows.links import site_url
 from postsfilter_workflows.nodes.reading import widest_actor
 from postsfilter_workflows.templating import escape_markdown
 
@@ -55,7 +54,7 @@ class Coverage:
         if len(public) < len(self.conditions):
             # A link without that condition would list other posts than the report's.
             return f"{text}, narrowed by conditions that are not shown here."
-        link = site_url(self.explorer_path())
+        link = self.explorer_path()
         return f"{text}. [Open them in the explorer]({link})" if len(link) <= _MAX_LINK_CHARACTERS else f"{text}."
 
     def _is_known(self, condition: Query, guardian: Guardian) -> bool:

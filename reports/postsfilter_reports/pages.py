@@ -1,6 +1,5 @@
 """The pages of reports, for admins only."""
 
-from datetime import datetime
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -10,17 +9,12 @@ from django.utils import timezone
 
 from postsfilter import conf
 from postsfilter.errors import Conflict, PostsFilterError
-from postsfilter.guardian import Guardian
-from postsfilter.language import InvalidFilter
 from postsfilter.web.pages import Visit
 from postsfilter_reports import stored
 from postsfilter_reports.form import ReportForm
 from postsfilter_reports.models import Report
-from postsfilter_reports.nodes.report import Report as ReportNode
-from postsfilter_reports.report_workflow import editor_changes, first_node, has_unpublished_changes, settings_of
+from postsfilter_reports.report_workflow import editor_changes, has_unpublished_changes, settings_of
 from postsfilter_workflows import library, runs
-from postsfilter_workflows.checking import expressions_of, fixed_part, zone_of
-from postsfilter_workflows.definition import Definition
 from postsfilter_workflows.exposure import exposures
 from postsfilter_workflows.web import admin_page
 
@@ -113,7 +107,7 @@ def _form_page(visit: Visit, report: Report | None, form: ReportForm, is_stale: 
     }
     if report:
         context |= {
-            "coverage": coverage_of(runs.runnable(report.workflow)[0], timezone.now()),
+            "coverage": stored.coverage_of(runs.runnable(report.workflow)[0], timezone.now()),
             "flaws": () if form.errors else _flaws(report),
             "editor_changes": editor_changes(report),
             "is_unpublished": has_unpublished_changes(report),
@@ -124,21 +118,3 @@ def _form_page(visit: Visit, report: Report | None, form: ReportForm, is_stale: 
 
 def _flaws(report: Report) -> list[str]:
     return list(map(ReportForm().worded, stored.flaws(report)))
-
-
-def coverage_of(definition: Definition, end: datetime) -> dict[str, str] | None:
-    """The posts that a run at that time reads. None where only the run can tell, or where it would fail."""
-    node = first_node(definition, "action:report")
-    try:
-        if node is None or expressions_of(node) or not isinstance(operation := fixed_part(node), ReportNode):
-            return None
-        covered, actor = operation.coverage(end, zone_of(definition)), operation.actor_name()
-        return {
-            "period": operation.period,
-            "dates": covered.dates,
-            "scope": covered.scope(Guardian.for_username(actor)),
-            "actor": actor,
-            "link": covered.explorer_path(actor),
-        }
-    except (PostsFilterError, InvalidFilter):
-        return None

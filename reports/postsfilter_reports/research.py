@@ -12,7 +12,6 @@ from postsfilter_reports import client
 from postsfilter_workflows import runs
 from postsfilter_workflows.building import node, workflow
 from postsfilter_workflows.definition import Definition
-from postsfilter_workflows.items import read_items
 from postsfilter_workflows.models import Run
 from postsfilter_workflows.nodes.reading import widest_actor
 
@@ -47,8 +46,6 @@ def asked(run: Run) -> dict[str, Any]:
 
 
 def describe(run: Run) -> dict[str, Any]:
-    row = runs.node_runs(run)[1]
-    is_withheld = runs.is_withheld(run)
-    result = next(read_items(row), {}).get("json") if row.pk and not is_withheld else None
-    warnings = row.warnings + [runs.WITHHELD] * is_withheld
-    return runs.describe(run) | {"asked": asked(run), "usage": row.summary, "warnings": warnings, "result": result}
+    row = next(row for row in runs.node_runs(run) if row.name == NODE)
+    result = next(runs.items_of(row), {}).get("json")
+    return runs.describe(run) | {"asked": asked(run), "usage": row.summary, "warnings": row.warnings, "result": result}

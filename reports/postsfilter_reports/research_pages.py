@@ -17,7 +17,7 @@ from postsfilter.web.pages import Visit
 from postsfilter_reports import abandoning, questions, research
 from postsfilter_reports.form import ResearchForm
 from postsfilter_reports.pages import lacks_model
-from postsfilter_workflows import runs
+from postsfilter_workflows import restarting, runs
 from postsfilter_workflows.models import UNFINISHED, Run
 from postsfilter_workflows.nodes.reading import widest_actor
 from postsfilter_workflows.web import admin_page
@@ -80,6 +80,8 @@ def findings(visit: Visit, run_id: int) -> HttpResponseBase:
     try:
         if "research" in visit.request.POST:
             run = research.start(**research.asked(run))
+        elif "restart" in visit.request.POST:
+            run = restarting.restart(run)
         elif "retry" in visit.request.POST:
             runs.retry(run.pk)
         else:
@@ -98,9 +100,10 @@ def _findings_page(visit: Visit, run: Run, refusal: str = "") -> HttpResponseBas
         "run": run,
         "found": found,
         "answer": found["result"] and markup.cook(found["result"]["text"]),
-        "errors": [worded(error.removeprefix(f"{research.NODE}: ")) for error in (refusal, run.error) if error],
+        "errors": [worded(error.removeprefix(f"{research.NODE}: ")) for error in (refusal, found["error"]) if error],
         "warnings": list(map(worded, found["warnings"])),
         "is_unfinished": run.status in UNFINISHED,
+        "has_outdated_posts": restarting.retry_advice(run).has_outdated_posts,
         "explorer_link": f"{reverse('postsfilter:explorer')}?{urlencode(shown_as)}",
     }
     return visit.render("reports/findings", context, status=400 if refusal else 200)

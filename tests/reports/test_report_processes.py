@@ -136,7 +136,7 @@ def test_mcp_over_both_transports(cli):
     )
     asyncio.run(use_tools(stdio, "kim", may_write=False, has_research=True))
     key = cli("token", "sam").stdout.strip()
-    with cli.serving("--no-worker", POSTSFILTER_MCP_WRITES="on") as server:
+    with cli.serving("--no-worker", POSTSFILTER_MCP_WRITES="on", POSTSFILTER_MCP_WIDER_AUDIENCE="on") as server:
         assert httpx2.post(f"{server.url}/mcp", json={}, timeout=60).status_code == 401
         http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {key}"}, timeout=60)
         asyncio.run(

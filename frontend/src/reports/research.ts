@@ -35,7 +35,7 @@ async function ask(): Promise<void> {
   if (!asked) return say("problem error", "Type a question into “Ask in plain words” first.");
   const asking = new AbortController();
   cancel.onclick = () => asking.abort();
-  onpagehide = () => asking.abort();
+  window.onpagehide = () => asking.abort();
   setWaiting(true);
   say("notice", "Asking the model…");
   try {

@@ -7,6 +7,7 @@ from postsfilter.management import terminal
 from postsfilter.management.commands.posts import QueryParser
 from postsfilter_reports import research
 from postsfilter_reports.nodes.research import DEFAULT_POSTS
+from postsfilter_workflows import runs
 from postsfilter_workflows.management.commands import run_workflow
 from postsfilter_workflows.models import Status
 
@@ -41,5 +42,5 @@ class Command(run_workflow.Command):
             ) from None
         run = self.run_here(definition, None, {"workflow": None, "dry_run": options["dry_run"]})
         if run.status != Status.SUCCESS:
-            raise CommandError(terminal.printable(run.error or "The research was cancelled."))
+            raise CommandError(terminal.printable(runs.error_of(run) or "The research was cancelled."))
         self.stdout.write("\n".join(map(terminal.printable, research.describe(run)["result"]["text"].splitlines())))
