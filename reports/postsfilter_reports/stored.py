@@ -27,11 +27,10 @@ def save(settings: Settings, report: Report | None = None, owner: Any = None) ->
         raise InvalidInput("A report's name cannot hold {{.")
     definition = workflow_of(settings)
     with writing():
-        workflow = (
-            library.save_draft(report.workflow_id, definition, revision)
-            if report
-            else library.create(definition, owner)
-        )
+        if report:
+            workflow = library.save_draft(report.workflow_id, definition, revision)
+        else:
+            workflow = library.create(definition, owner)
         workflow, _ = library.publish(workflow.pk, resume=False)
         saved, _ = Report.objects.update_or_create(workflow=workflow, defaults={"settings": settings})
     saved.workflow = workflow

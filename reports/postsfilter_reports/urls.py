@@ -3,8 +3,13 @@
 from django.urls import path
 
 from postsfilter_reports import api, pages, research_pages
+from postsfilter_reports.run_panel import run_panel
+from postsfilter_workflows.web.runs import PANELS
 
 app_name = "postsfilter_reports"
+
+# The panel links to these pages, so it is added only where they are served.
+PANELS.append(run_panel)
 
 urlpatterns = [
     path("research/", research_pages.research_form, name="research"),

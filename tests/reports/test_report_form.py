@@ -55,9 +55,10 @@ def send(report, **fields):
 
 def edit_workflow(report, change):
     route = f"workflows/{report['workflow_id']}/"
-    definition = call("get", route).json()["definition"]
+    workflow = call("get", route).json()
+    definition = workflow["definition"]
     change(definition, {each["name"]: each for each in definition["nodes"]})
-    assert call("put", route, {"definition": definition}).status_code == 200
+    assert call("put", route, {"definition": definition, "revision": workflow["revision"]}).status_code == 200
 
 
 def preview(report):
@@ -195,7 +196,7 @@ def test_a_report_states_its_dates_and_scope_and_links_to_its_posts():
     result = preview(report)
     text = result.jsons["Report"][0]["text"]
     first_line = markup.cook(text.splitlines()[0])
-    assert re.search(r"From 15 May 2026, 14:00 to 15 Jun 2026, 14:00 \(Europe/Paris\)\. Posts .*bug.*Dev", first_line)
+    assert re.search(r"From 15 May 2026, 14:00 to 15 Jun 2026, 14:00 \(Europe/Paris\)\. Posts .*Dev.*bug", first_line)
     link = html.unescape(re.search('href="([^"]*)"', first_line)[1])
     linked = ids(parse_qs(urlsplit(link).query)["q"][0], now=timezone.now())
     assert sorted(linked) == sorted(ids("tag:bug -category:dev post_type:regular after:1 month ago before:@now"))
