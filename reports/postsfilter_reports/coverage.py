@@ -11,9 +11,9 @@ from postsfilter.description import describe
 from postsfilter.guardian import Guardian
 from postsfilter.language import Query, all_of, parse, term
 from postsfilter.query import PostsFilter
+from postsfilter_workflows.escaping import escape_markdown
 from postsfilter_workflows.gallery import NOT_OUR_REPORTS
 from postsfilter_workflows.nodes.reading import widest_actor
-from postsfilter_workflows.templating import escape_markdown
 
 # A longer address is refused by many servers, and a longer sentence would bury the report.
 _MAX_LINK_CHARACTERS = 4_000
@@ -49,7 +49,7 @@ class Coverage:
         """Markdown that any reader of the forum may see: it leaves out a condition that names anything private."""
         reader = Guardian.for_username(widest_actor()).snapshot()
         public = [each for each in self.conditions if self._is_known(each, reader)]
-        scope = escape_markdown(self._described(public, reader)).replace("@", "@\u200b")
+        scope = escape_markdown(self._described(public, reader))
         text = f"From {escape_markdown(self.dates)}. {scope}"
         if len(public) < len(self.conditions):
             # A link without that condition would list other posts than the report's.

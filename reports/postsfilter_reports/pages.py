@@ -31,7 +31,7 @@ def report_list(visit: Visit) -> HttpResponseBase:
     context = {
         "section": "reports",
         "lacks_model": lacks_model(),
-        "reports": {report: _flaws(report) for report in reports},
+        "reports": {report: worded_flaws(report) for report in reports},
         "exposures": list(exposures(visit.caller)),
     }
     return visit.render("reports/list", context)
@@ -108,7 +108,7 @@ def _form_page(visit: Visit, report: Report | None, form: ReportForm, is_stale: 
     if report:
         context |= {
             "coverage": stored.coverage_of(runs.runnable(report.workflow)[0], timezone.now()),
-            "flaws": () if form.errors else _flaws(report),
+            "flaws": () if form.errors else worded_flaws(report),
             "editor_changes": editor_changes(report),
             "is_unpublished": has_unpublished_changes(report),
             "history": report.workflow.runs.order_by("-id")[:_LATEST_RUNS],
@@ -116,5 +116,5 @@ def _form_page(visit: Visit, report: Report | None, form: ReportForm, is_stale: 
     return visit.render("reports/report", context, status=409 if is_stale else 400 if form.errors else 200)
 
 
-def _flaws(report: Report) -> list[str]:
+def worded_flaws(report: Report) -> list[str]:
     return list(map(ReportForm().worded, stored.flaws(report)))

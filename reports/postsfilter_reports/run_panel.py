@@ -5,6 +5,7 @@ from typing import Any
 from postsfilter.web.pages import Visit
 from postsfilter_reports import research, stored
 from postsfilter_reports.models import Report
+from postsfilter_reports.pages import worded_flaws
 from postsfilter_workflows.definition import read_definition
 from postsfilter_workflows.models import Run, Status
 
@@ -15,8 +16,10 @@ def run_panel(visit: Visit, run: Run) -> tuple[str, dict[str, Any]] | None:
     report = Report.objects.filter(workflow=run.workflow_id).first()
     if report is None:
         return None
+    may_run = run.dry_run and run.status == Status.SUCCESS and run.version == report.version
     return "reports/run_panel", {
         "report": report,
         "coverage": stored.coverage_of(read_definition(run.definition), run.now),
-        "may_run": run.dry_run and run.status == Status.SUCCESS and run.version == report.version,
+        "may_run": may_run,
+        "flaws": worded_flaws(report) if may_run else (),
     }

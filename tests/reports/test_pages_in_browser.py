@@ -2,6 +2,7 @@
 
 import re
 import threading
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -20,7 +21,7 @@ def model(cli):
 
     def answer(request):
         if "The question:" in request.prompt:
-            return not ended.wait(100) if "Hang" in request.prompt else completion("tag:bug")
+            return not ended.wait(60) if "Hang" in request.prompt else completion("tag:bug")
         return server.refusals.pop() if server.refusals else citing(request)
 
     with mock_model(answer) as server:
@@ -65,6 +66,16 @@ def suggest_and_cancel(page, site, model):  # noqa: F811
     expect(page.locator(".cm-content")).to_have_text("tag:bug")
     assert {label: field(page, label).input_value() for label in typed} == typed
     assert_accessible(page)
+
+    cookies = page.context.cookies()
+    page.expected_statuses.add(401)
+    page.context.clear_cookies(name=re.compile("session"))
+    button(page, "Suggest a query").click()
+    page.wait_for_url(re.compile("login"))
+    page.context.add_cookies(cookies)
+    page.goto(site + parse_qs(urlsplit(page.url).query)["next"][0])
+    expect(page.locator(".cm-content")).to_have_text("tag:bug")
+    assert {label: field(page, label).input_value() for label in typed} == typed
 
 
 def estimate_run_and_retry(page, site, model):  # noqa: F811

@@ -1,5 +1,5 @@
 // "Suggest a query" without leaving the page. Cancelling, or closing the tab, hangs up, which stops the model's call.
-import { type Problem, request } from "../api";
+import { type Problem, type RequestError, request } from "../api";
 import { byId, fill } from "./fields";
 
 const question = byId<HTMLInputElement>("question");
@@ -38,6 +38,7 @@ async function ask(): Promise<void> {
   window.onpagehide = () => asking.abort();
   setWaiting(true);
   say("notice", "Asking the model…");
+  let hasSessionEnded = false;
   try {
     const body = { question: asked, keep_alive: true };
     const answer = await request<{ query: string } | { errors: Problem[] }>("POST", "research/query/", body, {
@@ -46,11 +47,14 @@ async function ask(): Promise<void> {
     if ("errors" in answer) say("problem error", answer.errors.map((problem) => problem.message).join(" "));
     else accept(answer.query, asked);
   } catch (error) {
+    const { loginUrl, message } = error as RequestError;
+    hasSessionEnded = loginUrl !== undefined;
     if (asking.signal.aborted) say("notice", "The suggestion was cancelled.");
-    else say("problem error", (error as Error).message);
-  } finally {
-    setWaiting(false);
+    else say("problem error", message);
   }
+  setWaiting(false);
+  // The form itself goes by way of the login, and comes back filled in.
+  if (hasSessionEnded) suggest.form?.requestSubmit(suggest);
 }
 
 suggest.addEventListener("click", (event) => {

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from postsfilter.models import Forum
 from postsfilter_reports import client, trust
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.nodes import Review, parameter
@@ -15,7 +16,10 @@ def model_parameter() -> Any:
 
 def trusted(context: Context, text: str, post_urls: Iterable[str]) -> str:
     return trust.checked(
-        text, post_urls, lambda link: context.warn(f"Removed a link to a post that was not supplied: {link}")
+        text,
+        post_urls,
+        lambda link: context.warn(f"Removed a link to a post that was not supplied: {link}"),
+        source_url=Forum.load().url,
     )
 
 

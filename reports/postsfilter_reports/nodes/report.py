@@ -25,11 +25,11 @@ from postsfilter_reports.asking import Asker, foresee_audience
 from postsfilter_reports.coverage import Coverage
 from postsfilter_reports.nodes import ReadingForModel, trusted
 from postsfilter_workflows import audience
+from postsfilter_workflows.escaping import escape_markdown
 from postsfilter_workflows.gallery import CLOSING_LINE
 from postsfilter_workflows.nodes import Context, NodeError, NodeType, parameter
 from postsfilter_workflows.nodes.base import Json, Names
 from postsfilter_workflows.nodes.reading import data_ends, remember_posts, remember_searched_text
-from postsfilter_workflows.templating import escape_markdown
 
 DEFAULT_INSTRUCTIONS = "Summarise the period for the forum's community manager: the main themes, problems and praise."
 
@@ -133,7 +133,7 @@ class Report(ReadingForModel):
             ("New topics", narrowed(now, first), narrowed(before, first)),
         ]
         for author in stats(now).authors[:_TOP_AUTHORS]:
-            name = escape_markdown(author.name).replace("@", "@\u200b")
+            name = escape_markdown(author.name)
             rows.append((f"Posts by {name}", author.count, narrowed(before, by_author(author.name))))
         lines = (f"| {name} | {latest:,} | {earlier:,} |" for name, latest, earlier in rows)
         return "\n".join([f"| | Last {self.period} | The period before |", "|---|---:|---:|", *lines])
