@@ -99,20 +99,21 @@ class ReadCheck:
     def __init__(self, rows: Iterable[NodeRun]) -> None:
         self._earlier = PostReads(*map(PostReads.of, rows))
         self._next_full_check = 0.0
-        self._own_count = 0
         self._has_failed = False
 
     def run(self, own: PostReads, item: Item) -> None:
-        is_short = len(self._earlier) + len(own) <= _ALWAYS_CHECKED_POSTS
-        if self._has_failed:
-            pass
-        elif is_short or len(own) != self._own_count or time.monotonic() >= self._next_full_check:
-            self._has_failed |= PostReads(self._earlier, own).any_more_private()
-            self._next_full_check, self._own_count = time.monotonic() + _SECONDS_BETWEEN_FULL_CHECKS, len(own)
-        else:
-            self._has_failed |= self._earlier.only(_post_ids([item])).any_more_private()
-        if self._has_failed:
+        if self._has_failed or own.any_more_private() or self._earlier_fails(item):
+            self._has_failed = True
             raise NodeError(OUT_OF_DATE)
+
+    def _earlier_fails(self, item: Item) -> bool:
+        if len(self._earlier) > _ALWAYS_CHECKED_POSTS and time.monotonic() < self._next_full_check:
+            return self._earlier.only(_post_ids([item])).any_more_private()
+        if self._earlier.any_more_private():
+            return True
+        # Only now, or another thread's call could pass while this check is under way.
+        self._next_full_check = time.monotonic() + _SECONDS_BETWEEN_FULL_CHECKS
+        return False
 
 
 def _is_removed(then: frozenset[Source], now: frozenset[Source] | None) -> bool:

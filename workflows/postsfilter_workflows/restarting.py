@@ -8,8 +8,8 @@ from postsfilter.errors import Conflict
 from postsfilter.language.problems import quote
 from postsfilter_workflows import runs
 from postsfilter_workflows.definition import Definition, read_definition
-from postsfilter_workflows.models import Run, Status
-from postsfilter_workflows.post_reads import OUT_OF_DATE
+from postsfilter_workflows.models import RETRYABLE, Run, Status
+from postsfilter_workflows.post_reads import OUT_OF_DATE, PostReads
 
 
 @dataclass
@@ -25,7 +25,11 @@ def retry_advice(run: Run) -> RetryAdvice:
     advice = RetryAdvice()
     if run.status == Status.SUCCESS or run.replaced_by_id:
         return advice
-    advice.has_outdated_posts = OUT_OF_DATE in run.error
+    if OUT_OF_DATE in run.error:
+        advice.has_outdated_posts = True
+    elif run.status in RETRYABLE and _keeps_outdated_posts(run):
+        advice.has_outdated_posts = True
+        advice.warnings.append(OUT_OF_DATE)
     if run.workflow is None:
         return advice
     own, (current, ties) = read_definition(run.definition), _current(run)
@@ -65,6 +69,10 @@ def restart(run: Run, repeat_writes: bool = False) -> Run:
         replaced.replaced_by = restarted
         replaced.save()
     return restarted
+
+
+def _keeps_outdated_posts(run: Run) -> bool:
+    return PostReads(*map(PostReads.of, run.nodes.filter(runs.KEPT_BY_RETRY))).any_more_private()
 
 
 def _current(run: Run) -> tuple[Definition, dict[str, Any]]:

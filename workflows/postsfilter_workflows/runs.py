@@ -24,6 +24,8 @@ from postsfilter_workflows.nodes.triggers import PostCreated
 from postsfilter_workflows.withholding import WITHHELD as WITHHELD
 from postsfilter_workflows.withholding import redacted, withheld_nodes
 
+KEPT_BY_RETRY = Q(status=Status.SUCCESS) | ~Q(outputs={})
+
 logger = logging.getLogger(__name__)
 
 
@@ -93,7 +95,7 @@ def retry(run_id: int) -> Run:
     """Go on from where it stopped. Nodes that succeeded keep their items, and what was written is not repeated."""
     with writing():
         run = lock_retryable(run_id)
-        run.nodes.filter(Q(outputs={}) & ~Q(status=Status.SUCCESS)).delete()
+        run.nodes.exclude(KEPT_BY_RETRY).delete()
         run.status, run.error, run.finished_at, run.attempt = Status.QUEUED, "", None, run.attempt + 1
         run.save()
     return run
