@@ -42,6 +42,11 @@ RESTRICTIONS = {
 CHANGES = REMOVALS | RESTRICTIONS
 
 
+@pytest.fixture(autouse=True)
+def _base_url(settings):
+    settings.POSTSFILTER_BASE_URL = "https://posts.example"
+
+
 @pytest.fixture
 def post():
     topic = make_topic("Marsupials", category_id=DEV)

@@ -90,7 +90,7 @@ def test_the_cap_counts_serialized_bytes():
         ({"tags": "{{ [] }}"}, "wider than meant"),
         ({"query": "tag:{{ None }}"}, "nothing usable"),
         ({"query": "{{ 'tag:bug' }}"}, "can only be a value"),
-        ({"max_results": "{{ 'many' }}"}, "max_results: Input should be a valid integer"),
+        ({"max_results": "{{ 'many' }}"}, "max_results: Write a whole number."),
     ],
 )
 def test_what_would_widen_or_mislead_fails_the_node(parameters, message):

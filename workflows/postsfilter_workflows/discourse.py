@@ -53,7 +53,7 @@ class _Delivery:
         answer = self._call("POST", "/posts.json", marked)
         if "post_number" not in answer:
             self.context.warn("Discourse holds the post for a moderator's approval.")
-            return {"id": None, "topic_id": topic_id, "post_number": None, "post_url": None}
+            return {"id": None, "topic_id": topic_id, "post_number": None, "post_url": None, "url": None}
         return self._described(answer)
 
     def _find_reply(self, post_ids: list[int]) -> Any:
@@ -66,7 +66,7 @@ class _Delivery:
 
     def _described(self, post: dict[str, Any]) -> Result:
         url = f"{address()}/t/{post.get('topic_slug') or '-'}/{post['topic_id']}/{post['post_number']}"
-        return {"id": post["id"], "topic_id": post["topic_id"], "post_number": post["post_number"], "post_url": url}
+        return {name: post[name] for name in ("id", "topic_id", "post_number")} | {"post_url": url, "url": url}
 
     def _call(self, method: str, path: str, fields: Any = None, may_be_absent: bool = False) -> Any:
         url, redirects = address() + path, 0

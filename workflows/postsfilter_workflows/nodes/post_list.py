@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from postsfilter.filters.states import STATUSES
 from postsfilter.language import Query, all_of, parse, term
+from postsfilter.language.parser import split_values
 from postsfilter.language.tree import conjuncts
 from postsfilter.orders import ORDERS
 from postsfilter.query import PostsFilter
@@ -34,7 +35,7 @@ def _scope(description: str, widget: str) -> Any:
 
 def _alternatives(keywords: str) -> list[str]:
     """As in the language, a comma means any of."""
-    return [piece for piece in keywords.split(",") if piece.strip()] or [keywords]
+    return split_values(keywords) or [keywords]
 
 
 class Selecting(Reading):

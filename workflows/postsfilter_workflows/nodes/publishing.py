@@ -67,7 +67,8 @@ class Publishing(Operation):
         else:
             post = recorded(context) or self._deliver(context, write, fields | {"raw": with_absolute_links(self.raw)})
         if context.dry_run:
-            post = post | {"id": UNMADE_ID, "topic_id": fields.get("topic_id", UNMADE_ID), "post_url": None}
+            unmade = {"id": UNMADE_ID, "topic_id": fields.get("topic_id", UNMADE_ID), "post_url": None, "url": None}
+            post = post | unmade
         return {"post": post, "delivered_to": "site" if is_local else discourse.address(), "dry_run": context.dry_run}
 
     def _described(self, context: Context, post: Post, author: Guardian) -> Json:
