@@ -15,9 +15,9 @@ from postsfilter_workflows.context import Context
 from postsfilter_workflows.definition import read_definition
 from postsfilter_workflows.engine import execution
 from postsfilter_workflows.models import NodeRun, Run
-from tests.helpers import actor, browser_client
+from tests.helpers import actor
+from tests.workflows.admin_requests import admin_client, call
 from tests.workflows.helpers import START, chain, drive, giving, graph, listing, mock_server, new_topic, node
-from tests.workflows.test_publishing import call
 
 pytestmark = pytest.mark.usefixtures("forum")
 
@@ -87,7 +87,7 @@ def shown(run):
     routes += [f"runs/{run.pk}/items/?node={name}" for name in ("Posts", "Text")]
     pages = [f"/workflows/runs/{run.pk}/", "/workflows/", f"/workflows/{run.workflow_id}/runs/"]
     return {route: SECRET in json.dumps(call("get", route)[1]) for route in routes} | {
-        page: SECRET in browser_client("ada").get(page).text for page in pages
+        page: SECRET in admin_client().get(page).text for page in pages
     }
 
 
@@ -178,11 +178,11 @@ def test_items_logs_and_errors_are_withheld_from_the_nodes_that_saw_the_post(beg
     run = drive(begun(graph(nodes, connections), before="Fail")).run
     assert set(shown(run).values()) == {True}
     REMOVALS[change](post, settings)
-    assert shown(run) == dict.fromkeys(shown(run), False)
+    assert [place for place, is_shown in shown(run).items() if is_shown] == []
     described = call("get", f"runs/{run.pk}/")[1]["nodes"]
     assert [name for name, each in described.items() if not each["withheld"]] == ["Start", "Aside"]
     assert described["Posts"]["summary"] == {}
-    assert "unrelated" in browser_client("ada").get(f"/workflows/runs/{run.pk}/").text
+    assert "unrelated" in admin_client().get(f"/workflows/runs/{run.pk}/").text
     assert set(call("get", f"workflows/{run.workflow_id}/samples/")[1]) == {"Start", "Aside"}
 
 
@@ -190,7 +190,7 @@ def test_admins_still_see_a_post_that_only_became_more_private(begun, post, sett
     run = drive(begun(chain(posts_of(post), ALL_TEXT), before="Text")).run
     for restrict in RESTRICTIONS.values():
         restrict(post, settings)
-    assert SECRET in browser_client("ada").get(f"/workflows/runs/{run.pk}/").text
+    assert SECRET in admin_client().get(f"/workflows/runs/{run.pk}/").text
 
 
 def test_a_post_that_the_run_made_is_withheld_once_deleted_and_one_of_a_test_never_is():

@@ -8,14 +8,14 @@ from postsfilter_workflows import library, runs
 from postsfilter_workflows.definition import read_definition
 from postsfilter_workflows.models import Run
 from tests.helpers import NOW, browser_client
+from tests.workflows.admin_requests import admin_client, call
 from tests.workflows.helpers import START, chain, drive, execute, giving, graph, listing, new_topic, node, run_chain
-from tests.workflows.test_publishing import call
 
 pytestmark = pytest.mark.usefixtures("forum")
 
 
 def page_of(run, query=""):
-    return browser_client("ada").get(f"/workflows/runs/{run.pk}/{query}").text
+    return admin_client().get(f"/workflows/runs/{run.pk}/{query}").text
 
 
 def test_each_side_of_an_if_is_paged_by_itself():
@@ -58,13 +58,13 @@ def test_pages_name_controls_by_their_labels_and_show_the_workflows_time():
     assert "allow_wider_audience" in call("get", f"runs/{run.pk}/")[1]["error"]
     page = page_of(run)
     assert ("allow_wider_audience" in page, "Allow wider audience" in page) == (False, True)
-    for text in (page, browser_client("ada").get("/workflows/").text):
+    for text in (page, admin_client().get("/workflows/").text):
         assert "15 Jun 2026, 21:00 Asia/Tokyo" in text
 
 
 def test_the_history_is_paged_both_ways_and_by_status():
     definition = read_definition(chain(giving()))
-    workflow, client = library.create(definition), browser_client("ada")
+    workflow, client = library.create(definition), admin_client()
     url = f"/workflows/{workflow.pk}/runs/"
     assert "has not run yet" in client.get(url).text
     made = [runs.start(definition, now=NOW, workflow=workflow).pk for _ in range(55)][::-1]

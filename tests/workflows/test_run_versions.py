@@ -9,9 +9,8 @@ from postsfilter.testing import make_post, make_topic
 from postsfilter_workflows import library, runs
 from postsfilter_workflows.definition import read_definition
 from postsfilter_workflows.models import Run
-from tests.helpers import browser_client
+from tests.workflows.admin_requests import admin_client, call
 from tests.workflows.helpers import chain, drive, giving, listing, new_topic, node, run_chain
-from tests.workflows.test_publishing import call
 
 pytestmark = pytest.mark.usefixtures("forum")
 
@@ -38,7 +37,7 @@ class Tab:
     """A run's page as it was when opened."""
 
     def __init__(self, run):
-        self.client, self.url = browser_client("ada"), f"/workflows/runs/{run.pk}/"
+        self.client, self.url = admin_client(), f"/workflows/runs/{run.pk}/"
         self.text = self.client.get(self.url).text
 
     def press(self, button):
@@ -145,7 +144,7 @@ def test_an_exposed_post_is_deleted_once_and_only_while_it_is_exposed():
     form = {"delete_post": made.get().pk, "next": "/reports/"}
 
     def delete():
-        return browser_client("ada").post(f"/workflows/runs/{result.run.pk}/", form)
+        return admin_client().post(f"/workflows/runs/{result.run.pk}/", form)
 
     assert (delete().status_code, made.exists()) == (409, True)
     Category.objects.filter(pk=4).update(readers=[1])

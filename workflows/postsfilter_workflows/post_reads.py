@@ -124,6 +124,8 @@ def _changes(
     ids_by_state: dict[ReadState, set[int]], actor: str
 ) -> set[tuple[frozenset[Source], frozenset[Source] | None]]:
     """Pairs of a post's sources then and now, where it has gained one. None means that the actor cannot see it."""
+    if not ids_by_state:
+        return set()
     current = dict(_current_sources(set().union(*ids_by_state.values()), actor))
     pairs = {(state.sources, current.get(post_id)) for state, ids in ids_by_state.items() for post_id in ids}
     return {(then, now) for then, now in pairs if now is None or not now <= then}

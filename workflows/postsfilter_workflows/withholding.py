@@ -25,6 +25,8 @@ def withheld_nodes(run: Run, rows: list[NodeRun]) -> set[str]:
 
 
 def _using_excluded_categories(rows: list[NodeRun]) -> set[str]:
+    if not any(row.sources for row in rows):
+        return set()
     tree = CategoryTree.load()
     excluded = {("category", each) for each in tree.with_descendants(excluded_ids(tree))}
     return {row.name for row in rows if excluded.intersection(map(tuple, row.sources))}
