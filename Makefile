@@ -58,6 +58,7 @@ surface: $(READY)
 
 release-files: $(READY)
 	DATABASE_URL= DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python -m tests.released.write
+	DATABASE_URL= DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python -m tests.released.interrupted
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only --quiet .

@@ -34,7 +34,13 @@ _MODULES = [
     "postsfilter.testing",
     "postsfilter_workflows.nodes",
 ]
-_OTHER_NAMES = [("postsfilter.api.filtersets", "PostFilterSet"), ("postsfilter.site.asgi", "application")]
+_OTHER_NAMES = [
+    ("postsfilter.api.filtersets", "PostFilterSet"),
+    ("postsfilter.site.asgi", "application"),
+    ("postsfilter_reports.mcp.http", "application"),
+]
+# Named as a whole, as in DJANGO_SETTINGS_MODULE.
+_OTHER_MODULES = ["postsfilter.site.settings"]
 
 
 def surface():
@@ -55,6 +61,7 @@ def _python():
     pages = "".join((ROOT / "docs" / page).read_text() for page in ("python.md", "plugins.md"))
     documented = set(re.findall(r"(?:`|[\w)]\.)(?=([a-z]\w*))", pages))
     names = [(module, name) for module in _MODULES for name in import_module(module).__all__]
+    yield from (f"python {import_module(module).__name__}" for module in _OTHER_MODULES)
     for module, name in names + _OTHER_NAMES:
         found, path = getattr(import_module(module), name), f"python {module}.{name}"
         yield path
