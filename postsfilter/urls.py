@@ -10,6 +10,7 @@ urlpatterns = [
     path("", explorer.explore, name="explorer"),
     path("totals/count/", explorer.count_fragment, name="explorer-count"),
     path("totals/stats/", explorer.stats_fragment, name="explorer-stats"),
+    path("export/", explorer.export, name="explorer-export"),
     re_path(r"^t/(?P<topic_id>[0-9]{1,30})(?:/(?P<number>[0-9]{1,18}))?/?$", topics.topic, {"slug": ""}),
     re_path(r"^t/(?P<slug>.+?)/(?P<topic_id>[0-9]{1,30})(?:/(?P<number>[0-9]{1,18}))?/?$", topics.topic, name="topic"),
     path("saved/", saved.saved_filters, name="saved"),

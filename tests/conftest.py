@@ -104,7 +104,7 @@ def cli(tmp_path, spare_database_url):
 
 @pytest.fixture
 def page():
-    """A page in real Chromium. The test fails if its console shows an error."""
+    """A page in real Chromium. The test fails if its console shows an error, but for `page.expected_statuses`."""
     from playwright.sync_api import sync_playwright
 
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -116,6 +116,8 @@ def page():
         errors = []
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
+        page.expected_statuses = set()
         yield page
         browser.close()
-    assert errors == []
+    expected = [f"responded with a status of {status}" for status in page.expected_statuses]
+    assert [error for error in errors if not any(each in error for each in expected)] == []

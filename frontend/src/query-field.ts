@@ -35,11 +35,7 @@ export function enhanceQueryField(area: HTMLTextAreaElement): void {
       area.value = text;
       area.dispatchEvent(new Event("input", { bubbles: true }));
     },
-    onChecked: (validation) => {
-      const fresh = feedbackFor(validation);
-      const isSame = feedback?.innerHTML.trim() === fresh.map((each) => each.outerHTML).join("");
-      if (!isSame) feedback?.replaceChildren(...fresh);
-    },
+    onChecked: (validation) => feedback?.replaceChildren(...feedbackFor(validation)),
     onEnter: search,
   });
   area.hidden = true;

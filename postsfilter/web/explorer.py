@@ -5,10 +5,12 @@ from typing import Any
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
+from postsfilter.api.export import export_response
 from postsfilter.api.parameters import refuse_unknown
-from postsfilter.api.plain_words import with_words_joined
+from postsfilter.api.plain_words import with_fixes, with_words_joined
 from postsfilter.description import describe
 from postsfilter.errors import UnknownActor
+from postsfilter.language import Problem
 from postsfilter.query import Page, PostsFilter
 from postsfilter.stats import stats
 from postsfilter.time_limit import QueryTimeout, time_limit
@@ -18,6 +20,7 @@ from postsfilter.web.controls import apply_controls, changed_controls, controls
 from postsfilter.web.pages import Visit, page, refusal_page
 
 PAGE_SIZE = 25
+_EXPORT_FORMATS = {"csv": "CSV", "jsonl": "JSON Lines"}
 
 
 def _refused(visit: Visit, error: Exception) -> HttpResponse:
@@ -72,6 +75,16 @@ def stats_fragment(visit: Visit) -> HttpResponseBase:
     return visit.render("explorer/totals", context)
 
 
+@page("GET", is_download=True)
+def export(visit: Visit) -> HttpResponseBase:
+    """The API's export, with a page for each refusal, and with the mark by which Excel knows UTF-8."""
+    found, chosen = _asked(visit, "format"), visit.request.GET.get("format")
+    if found.errors or chosen not in _EXPORT_FORMATS:
+        return redirect(visit.url("explorer", q=_text(visit)))
+    with time_limit():
+        return export_response(visit.request, found, chosen, bom=chosen == "csv")
+
+
 def _text(visit: Visit) -> str:
     # A browser sends a text area's line breaks as CRLF, and counts positions in LF.
     return visit.request.GET.get("q", "").replace("\r\n", "\n")
@@ -81,8 +94,8 @@ def _form(visit: Visit, found: PostsFilter) -> dict[str, Any]:
     return {
         "section": "explorer",
         "text": _text(visit).replace("\0", "\ufffd"),
-        "errors": with_words_joined(found.errors, _text(visit)),
-        "warnings": found.warnings,
+        "errors": _with_links(visit, with_words_joined(found.errors, _text(visit))),
+        "warnings": _with_links(visit, found.warnings),
         "controls": controls(found.query, visit.guardian, changed_controls(visit.request.GET)),
         "saved_filters": [
             (saved.name, visit.url("explorer", q=saved.query))
@@ -91,8 +104,15 @@ def _form(visit: Visit, found: PostsFilter) -> dict[str, Any]:
     }
 
 
-def _asked(visit: Visit) -> PostsFilter:
-    refuse_unknown("parameter", visit.request.GET, ["q", "as"])
+def _with_links(visit: Visit, problems: list[Problem]) -> list[dict[str, Any]]:
+    return [
+        each | {"link": each["fixed_query"] and visit.url("explorer", q=each["fixed_query"])}
+        for each in with_fixes(problems, _text(visit))
+    ]
+
+
+def _asked(visit: Visit, *other_parameters: str) -> PostsFilter:
+    refuse_unknown("parameter", visit.request.GET, ["q", "as", *other_parameters])
     return PostsFilter(_text(visit), visit.guardian)
 
 
@@ -120,8 +140,7 @@ def _posts(visit: Visit, found: PostsFilter, shown: Page) -> dict[str, Any]:
         "next_link": shown.next_cursor and visit.url("explorer", q=text, cursor=shown.next_cursor),
         "first_link": cursor and visit.url("explorer", q=text),
         "export_links": {
-            label: visit.url("api-export", q=text, format=name)
-            for label, name in (("CSV", "csv"), ("JSON Lines", "jsonl"))
+            label: visit.url("explorer-export", q=text, format=name) for name, label in _EXPORT_FORMATS.items()
         },
         "is_empty_forum": not shown.posts and _is_empty(visit),
     }

@@ -65,7 +65,7 @@ def test_type_complete_narrow_save_and_export(site, page):
     page.get_by_text("Export", exact=True).click()
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()
-    with download.value.path().open(newline="", encoding="utf-8") as file:
+    with download.value.path().open(newline="", encoding="utf-8-sig") as file:
         exported = [int(row["id"]) for row in csv.DictReader(file)]
     assert exported == [post for post in expected("category:support order:oldest") if post in expected("tag:urgent")]
 
