@@ -1,7 +1,7 @@
 """What every view of the API shares."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from typing import Any
 
@@ -26,8 +26,10 @@ from postsfilter.guardian import Guardian
 from postsfilter.inputs import BODY_TOO_LARGE, MAX_BODY_BYTES
 from postsfilter.language import BadValue
 from postsfilter.language.numbers import parse_integer
+from postsfilter.models import Post
 from postsfilter.query import PostsFilter
 from postsfilter.rate_limits import REQUESTS, client_of
+from postsfilter.serializer import serialize_posts
 from postsfilter.time_limit import time_limit
 from postsfilter.viewers import is_served, looking_as
 
@@ -150,6 +152,11 @@ class View(APIView):
         data["include_subcategories"] = str(self.given["include_subcategories"])
         query = PostFilterSet(data, guardian=self.guardian).to_query()
         return PostsFilter(query, self.guardian, now=self.given.get("now"), timezone=self.given.get("timezone"))
+
+    def serialized(self, posts: Iterable[Post], **options: bool) -> list[dict[str, Any]]:
+        """A write reads permissions afresh, as it may have made the actor's member."""
+        guardian = self.guardian if self._is_read else self.guardian.current()
+        return serialize_posts(posts, guardian, default_base_url=self.request.build_absolute_uri("/"), **options)
 
     @property
     def _data(self) -> Any:

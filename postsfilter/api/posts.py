@@ -9,7 +9,6 @@ from rest_framework.response import Response
 from postsfilter.api import parameters, shapes
 from postsfilter.api.base import View, path_id
 from postsfilter.api.openapi import operation
-from postsfilter.serializer import serialize_posts
 from postsfilter.stats import stats
 
 
@@ -31,7 +30,7 @@ class PostList(View):
         query = request.query_params.copy()
         query["cursor"] = page.next_cursor or ""
         following = page.next_cursor and f"{request.build_absolute_uri(request.path)}?{query.urlencode()}"
-        results = serialize_posts(page.posts, self.guardian, **body_choice(self))
+        results = self.serialized(page.posts, **body_choice(self))
         return Response({"results": results, "next": following, "warnings": _warnings(self)})
 
 
@@ -40,7 +39,7 @@ class PostDetail(View):
 
     @operation("get_post", "Get a post", ["Posts"], responses={200: shapes.POST})
     def get(self, request: Request, id: str) -> Response:
-        posts = serialize_posts([self.guardian.get_post(path_id(id))], self.guardian, **body_choice(self))
+        posts = self.serialized([self.guardian.get_post(path_id(id))], **body_choice(self))
         if not posts:
             raise self.guardian.not_found("post", id)
         return Response(posts[0])

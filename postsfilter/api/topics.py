@@ -12,7 +12,6 @@ from postsfilter.api.openapi import operation
 from postsfilter.api.parameters import BulkTagChange, NewReply, NewTopic, TagChange
 from postsfilter.bulk_tagging import tag_result, tag_topics
 from postsfilter.models import Post
-from postsfilter.serializer import serialize_posts
 
 _TAGS = ["Topics"]
 _CREATED = {201: shapes.POST}
@@ -20,7 +19,7 @@ _CREATED = {201: shapes.POST}
 
 class _CreatesPost(View):
     def created(self, post: Post) -> Response:
-        return Response(serialize_posts([post], self.guardian.current())[0], 201)
+        return Response(self.serialized([post])[0], 201)
 
     def replay(self, data: Any, status: int) -> Response:
         return self.created(self.guardian.get_post(data["id"]))

@@ -7,6 +7,7 @@ from postsfilter.categories import CategoryTree
 from postsfilter.filters.states import POST_TYPES, STATUSES
 from postsfilter.guardian import Guardian
 from postsfilter.language import Query, parse, term
+from postsfilter.language.parser import split_values
 from postsfilter.language.printer import print_node
 from postsfilter.language.tree import Term, Value, conjoin, conjuncts
 from postsfilter.orders import ORDERS
@@ -122,7 +123,7 @@ def _read(key: str, text: str, guardian: Guardian) -> Query:
     own_terms = _terms_of(key, typed, guardian)
     if not (typed.problems or typed.directives) and own_terms == list(conjuncts(typed.root)):
         return typed
-    values = [each.strip() for each in text.split(",") if each.strip()] if key in _TAKE_LISTS else [text]
+    values = split_values(text) if key in _TAKE_LISTS else [text]
     return term(key, *values) if values else Query()
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from postsfilter import parse
+from postsfilter import parse, term
 from postsfilter.web.controls import apply_controls, controls
 from tests.helpers import actor
 
@@ -43,6 +43,7 @@ def test_a_control_shows_all_its_terms(query, key, text):
         ("username:a,b", {"username": "a, b, c"}, "username:a,b,c"),
         ("tag:bug tag:urgent", {"tag": "tag:bug tag:docs"}, "tag:bug tag:docs"),
         ("likes:1", {"tag": "tag:a OR tag:b"}, 'likes:1 tag:"tag:a OR tag:b"'),
+        ("", {"keywords": "https://x.example/a,b"}, str(term("keywords", "https://x.example/a,b"))),
         ("likes:1", {"keywords": "status:open"}, "likes:1 keywords:status:open"),
     ],
 )

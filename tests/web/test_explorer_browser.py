@@ -15,8 +15,13 @@ def query_box(page):
     return page.get_by_role("textbox", name="Query")
 
 
+def type_query(page, query):
+    query_box(page).press("ControlOrMeta+a")
+    page.keyboard.type(query)
+
+
 def search(page, query):
-    query_box(page).fill(query)
+    type_query(page, query)
     with page.expect_navigation():
         page.get_by_role("button", name="Search").click()
 
@@ -47,7 +52,7 @@ def test_controls_back_and_hints(site, page):  # noqa: F811
     expect(page.get_by_label("Topic status")).to_have_value("")
 
     page.goto(f"{site}/?q=category:support")
-    page.locator(".facets").get_by_role("link", name=re.compile("^Support › Bugs")).click()
+    page.locator(".facets").get_by_role("link", name=re.compile(r"^Support › Bugs \d")).click()
     expect(box).to_contain_text("support/bugs")
     page.get_by_label("Category").select_option("Development")
     expect(box).to_have_text("category:dev")
@@ -60,7 +65,7 @@ def test_controls_back_and_hints(site, page):  # noqa: F811
     page.get_by_label("Day", exact=True).first.fill("2026-05-03")
     expect(box).to_have_text("after:2026-05-03")
 
-    box.fill("-categroy:support tag:bug")
+    type_query(page, "-categroy:support tag:bug")
     button(page, "category:").click()
     expect(page).to_have_url(f"{site}/?q=-category%3Asupport+tag%3Abug")
 
@@ -84,7 +89,7 @@ def test_save_and_export_take_a_control_that_was_only_just_typed(site, page):  #
     assert {row["username"] for row in csv.DictReader(content.splitlines(keepends=True))} == {"sam", "kim"}
     expect(page.get_by_label("Author")).to_have_value("sam, kim")
 
-    query_box(page).fill("tag:bug oops:1")
+    type_query(page, "tag:bug oops:1")
     page.get_by_role("link", name="CSV").click()
     expect(page.locator("#count")).to_have_text("No results until the query is mended")
     page.go_back()
@@ -97,7 +102,7 @@ def test_save_and_export_take_a_control_that_was_only_just_typed(site, page):  #
 
 
 def test_an_ended_session_and_a_reload_lose_and_repeat_nothing(site, page):  # noqa: F811
-    query_box(page).fill("tag:bug likes:>1")
+    type_query(page, "tag:bug likes:>1")
     page.get_by_text("Save", exact=True).click()
     page.get_by_label("Name", exact=True).fill("Liked bugs")
     page.context.clear_cookies()
