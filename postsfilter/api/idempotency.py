@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from postsfilter.errors import Conflict
-from postsfilter.models.submissions import Submission
+from postsfilter.models import Submission
 
 MAX_KEY_CHARACTERS = 255
 RETENTION = timedelta(days=1)

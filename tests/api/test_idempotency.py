@@ -10,8 +10,7 @@ from django.db.models import F
 
 from postsfilter import posting
 from postsfilter.api import idempotency
-from postsfilter.models import Post
-from postsfilter.models.submissions import Submission
+from postsfilter.models import Post, Submission
 from postsfilter.testing import make_member, make_post
 from tests.helpers import actor, api_client
 

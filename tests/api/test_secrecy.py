@@ -47,6 +47,8 @@ REQUESTS = [
         ("get", route, {})
         for route in ("/api/filters/", "/api/schema/", "/api/docs/", "/api/saved-filters/", "/saved/", "/settings/")
     ),
+    ("get", "/people/", {}),
+    ("get", "/export/", {"q": "keywords:secret", "format": "csv"}),
     *((method, f"/api/saved-filters/{ID}/", {}) for method in ("get", "patch", "delete")),
     ("post", f"/saved/{ID}/", {}),
     ("post", "/settings/tokens/1/revoke/", {}),

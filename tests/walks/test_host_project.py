@@ -19,5 +19,5 @@ def test_the_projects_own_tests_pass(tmp_path, spare_database_url):
     # As pytest's --no-migrations does. The other walk migrates.
     project.add("settings.py", "DATABASES['default']['TEST'] = {'MIGRATE': False}")
     report = project.manage("test")
-    assert "Found 14 test" in report
+    assert "Found 15 test" in report
     assert "no issues" in report

@@ -64,7 +64,7 @@ def test_a_host_project(venv_with, django, tmp_path, page):
     project.follow_the_docs(automation=False)
     project.make_own_migrations()
     migrate_and_check(project)
-    assert "Found 14 test" in project.manage("test")
+    assert "Found 15 test" in project.manage("test")
     project.shell("from reports.forum import fill; fill()")
     assert project.manage("posts", "keywords:quokka", "--as", "jane", "--count") == "3\n"
 

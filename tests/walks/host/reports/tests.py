@@ -28,6 +28,14 @@ class ForumTests(TestCase):
         self.client.force_login(user)
         return [post["id"] for post in self.client.get("/own/search/", {"q": query}).json()["posts"]]
 
+    def test_the_people_page_links_a_login_to_a_member(self):
+        self.client.force_login(self.forum.boss)
+        member, path = Member.objects.create(username="joseph"), "/forum/people/?login=joe.bloggs%40corp.example"
+        self.assertNotContains(self.client.get("/forum/people/?search=joe"), "Add a login")
+        form = {"change": "link", "member": "joseph", "revision": self.client.get(path).context["revision"]}
+        self.assertContains(self.client.post(path, form, follow=True), "The member was saved.")
+        self.assertEqual(Guardian(self.forum.joe).member, member)
+
     def test_each_user_finds_what_they_may_see(self):
         forum = self.forum
         self.assertEqual(self.found(forum.jane, "keywords:quokka"), [forum.private.pk, forum.reply.pk, forum.first.pk])
