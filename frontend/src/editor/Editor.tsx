@@ -2,18 +2,19 @@ import { useEffect, useState } from "react";
 import { get } from "../api";
 import { Canvas } from "./canvas/Canvas";
 import { Palette } from "./canvas/Palette";
+import { useDialog } from "./Dialog";
 import * as graph from "./graph";
+import { Messages } from "./Messages";
 import { NodePanel } from "./panel/NodePanel";
 import { WorkflowPanel } from "./panel/WorkflowPanel";
-import { RunBar } from "./RunBar";
-import { placedText, send, workflowRoute } from "./requests";
+import { workflowRoute } from "./requests";
 import { Paths, pathsFor } from "./state/paths";
+import { check, useActions } from "./state/useActions";
 import { useAnswer } from "./state/useAnswer";
 import { useDraft } from "./state/useDraft";
 import { useHistory } from "./state/useHistory";
-import { useRun } from "./state/useRun";
 import { Toolbar } from "./Toolbar";
-import type { Catalogue, Definition, Findings, NodeType, Operation, Parameters, Run, Workflow } from "./types";
+import type { Catalogue, Definition, NodeType, Operation, Parameters, Workflow } from "./types";
 
 interface Props {
   opened: Workflow;
@@ -28,7 +29,7 @@ function useUndoKeys(undo: () => void, redo: () => void) {
   useEffect(() => {
     function onKeyDown(event: KeyboardEvent) {
       const key = event.key.toLowerCase();
-      const isTyping = (event.target as Element).closest("input:not([type=checkbox]), .cm-editor");
+      const isTyping = (event.target as Element).closest("input:not([type=checkbox]), .cm-editor, dialog");
       if (isTyping || !(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key)) return;
       event.preventDefault();
       (key === "y" || event.shiftKey ? redo : undo)();
@@ -54,16 +55,16 @@ export function Editor({ opened, unsaved, stale, catalogue }: Props) {
   const draft = useDraft(opened, definition, Boolean(unsaved));
   const [selected, select] = useState<string>();
   const [tidyings, setTidyings] = useState(0);
-  const [refusal, setRefusal] = useState("");
-  const [run, setRun] = useRun();
+  const [ask, dialog] = useDialog();
+  const actions = useActions(draft, ask, select);
+  const { run } = actions;
   useUndoKeys(history.undo, history.redo);
 
   const meaning = JSON.stringify({
     ...definition,
     nodes: definition.nodes.map((each) => ({ ...each, position: undefined })),
   });
-  const check = () => send<Findings>("POST", "workflows/check/", { definition });
-  const findings = useAnswer(meaning, check).answer ?? { errors: [], notes: [] };
+  const findings = useAnswer(meaning, () => check(definition)).answer ?? { errors: [], notes: [] };
   const samples = useAnswer(
     `${run?.finished_at}`,
     () => get<Record<string, unknown>>(`${workflowRoute}samples/`, {}),
@@ -79,22 +80,6 @@ export function Editor({ opened, unsaved, stale, catalogue }: Props) {
     select(name);
   }
 
-  /** The server acts on its own copy, so the draft is saved first. */
-  async function act(action: () => Promise<void>) {
-    setRefusal("");
-    if (await draft.save()) await action().catch((error: Error) => setRefusal(error.message));
-  }
-
-  const start = (body: object) => act(async () => setRun(await send<Run>("POST", `${workflowRoute}runs/`, body)));
-  const test = (until?: string) => start({ dry_run: true, draft: true, until });
-  const changeState = (action: string) =>
-    act(async () => {
-      const [first, ...others] = action === "publish" ? (await check()).errors : [];
-      if (!first) return draft.setWorkflow(await send<Workflow>("POST", `${workflowRoute}${action}/`));
-      select(first.node ?? undefined);
-      setRefusal(`It cannot be published yet. ${placedText(first)}${others.length ? ` (${others.length} more)` : ""}`);
-    });
-
   function onTidy() {
     edit(graph.tidy);
     setTidyings(tidyings + 1);
@@ -102,53 +87,20 @@ export function Editor({ opened, unsaved, stale, catalogue }: Props) {
 
   return (
     <>
-      <Toolbar
-        history={history}
+      <Toolbar history={history} draft={draft} actions={actions} onTidy={onTidy} />
+      <Messages
         draft={draft}
-        onTidy={onTidy}
-        onTest={() => test()}
-        onRun={() => start({})}
-        onChangeState={changeState}
+        actions={actions}
+        onUseStale={stale && !history.canUndo ? () => edit(() => stale) : undefined}
       />
-      <div className="editor-messages nokey">
-        {draft.failure && !draft.isSaved && (
-          <p className="problem error" role="alert">
-            Your changes are not saved. {draft.failure}{" "}
-            <button type="button" onClick={draft.save}>
-              Try again
-            </button>{" "}
-            <button type="button" onClick={() => location.reload()}>
-              Reload
-            </button>
-          </p>
-        )}
-        {stale && !history.canUndo && (
-          <p className="notice">
-            This is the newer draft. Your unsaved changes were made to an older one.{" "}
-            <button type="button" onClick={() => edit(() => stale)}>
-              Use mine instead
-            </button>
-          </p>
-        )}
-        {refusal && (
-          <p className="problem error" role="alert">
-            {refusal}
-          </p>
-        )}
-        {run && (
-          <RunBar
-            run={run}
-            onCancel={() => act(async () => setRun(await send<Run>("POST", `runs/${run.id}/cancel/`)))}
-          />
-        )}
-      </div>
+      {dialog}
       <div className="editor-body">
         <Palette types={catalogue.nodeTypes} onAdd={add} />
         <div className="canvas">
           <Canvas
             definition={definition}
             types={catalogue.nodeTypes}
-            errors={findings.errors}
+            findings={findings}
             run={run}
             selected={node?.name}
             fitKey={`${definition.nodes.length} ${tidyings}`}
@@ -167,7 +119,7 @@ export function Editor({ opened, unsaved, stale, catalogue }: Props) {
               run={run}
               edit={edit}
               onSelect={select}
-              onTest={() => test(node.name)}
+              onTest={() => actions.test(node.name)}
             />
           </Paths>
         ) : (

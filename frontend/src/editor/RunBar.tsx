@@ -1,3 +1,4 @@
+import { withLabels } from "./labels";
 import { page } from "./requests";
 import type { Run } from "./types";
 
@@ -9,11 +10,17 @@ const ENDINGS: Record<string, string> = {
   cancelled: "was cancelled",
 };
 
+const SHOWN_CHARACTERS = 600;
+
+const shortened = (text: string) => (text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text);
+
 export function RunBar({ run, onCancel }: { run: Run; onCancel: () => void }) {
   return (
-    <p className={run.status === "error" ? "problem error" : "notice"} role="status">
-      The {run.dry_run ? "test" : "run"} {ENDINGS[run.status]}. {run.error?.slice(0, 400)}
-      {run.dry_run && run.status === "success" && "Nothing was written or sent."}{" "}
+    <p className={run.status === "error" ? "problem error" : run.note ? "problem warning" : "notice"} role="status">
+      The {run.dry_run ? "test" : "run"} {ENDINGS[run.status]}.{" "}
+      {!run.dry_run && `It ${run.finished_at ? "ran" : "runs"} version ${run.version}. `}
+      {shortened(withLabels(run.error ?? ""))}
+      {run.dry_run && run.status === "success" && (run.note ?? "Nothing was written or sent.")}{" "}
       <a href={`${page.pages}runs/${run.id}/`}>See every item</a>{" "}
       {!run.finished_at && (
         <button type="button" className="quiet" onClick={onCancel}>

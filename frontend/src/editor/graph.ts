@@ -1,5 +1,6 @@
 // Changes to a workflow. Each gives a new definition, which is what makes undo simple.
 import dagre from "@dagrejs/dagre";
+import { withRenamedReferences } from "./references";
 import type { Connection, Definition, NodeType, Operation, WorkflowNode } from "./types";
 
 export const NODE_SIZE = { width: 220, height: 64 };
@@ -14,6 +15,10 @@ export const operationOf = (node: WorkflowNode, type?: NodeType) =>
 
 export const labelOf = (type: NodeType, operation?: Operation) =>
   operation?.name ? `${type.label}: ${operation.name.replaceAll("_", " ")}` : type.label;
+
+/** Where a run by hand starts. */
+export const manualTrigger = ({ nodes }: Definition) =>
+  nodes.find((node) => node.type === "trigger:manual") ?? nodes.find((node) => isTrigger(node.type));
 
 export function ancestors(definition: Definition, name: string): string[] {
   const found = new Set([name]);
@@ -45,13 +50,15 @@ export function addNode(definition: Definition, node: WorkflowNode, after?: Work
   return { ...definition, nodes: [...definition.nodes, { ...node, position: [x, y] }], connections };
 }
 
-export function renameNode(definition: Definition, from: string, to: string): Definition {
+export function renameNode(definition: Definition, from: string, to: string, types: NodeType[]): Definition {
   const renamed = (name: string) => (name === from ? to : name);
   return {
     ...definition,
     nodes: definition.nodes.map((node) => ({
       ...node,
       name: renamed(node.name),
+      parameters:
+        node.parameters && withRenamedReferences(node.parameters, operationOf(node, typeOf(node, types)), { from, to }),
       include_outputs_from: node.include_outputs_from?.map(renamed),
     })),
     connections: definition.connections.map((each) => ({ ...each, from: renamed(each.from), to: renamed(each.to) })),

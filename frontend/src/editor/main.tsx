@@ -6,6 +6,7 @@ import { ReactFlowProvider } from "@xyflow/react";
 import { createRoot } from "react-dom/client";
 import { get } from "../api";
 import { Editor } from "./Editor";
+import { Failure } from "./Failure";
 import { workflowRoute } from "./requests";
 import { unsavedDraft } from "./state/useDraft";
 import type { FilterInfo, NodeType, Workflow } from "./types";
@@ -23,5 +24,5 @@ try {
     </ReactFlowProvider>,
   );
 } catch (error) {
-  root.render(<p className="problem error">The editor could not be opened: {(error as Error).message}</p>);
+  root.render(<Failure lead="The editor could not be opened." error={error as Error} />);
 }

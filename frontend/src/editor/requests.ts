@@ -1,4 +1,5 @@
-import { withLabels } from "./labels";
+import { RequestError, type RequestOptions, request } from "../api";
+import { labelFor, withLabels } from "./labels";
 import type { Flaw } from "./types";
 
 export const page = document.getElementById("editor")?.dataset ?? {};
@@ -7,12 +8,30 @@ export const workflowRoute = `workflows/${page.workflow}/`;
 export const flawText = (flaw: Flaw) =>
   withLabels(flaw.suggestion ? `${flaw.message} Did you mean ${flaw.suggestion}?` : flaw.message);
 
-export const placedText = (flaw: Flaw) => [flaw.node, flawText(flaw)].filter(Boolean).join(": ");
+/** With its node and its control, for where neither is in view. */
+export function placedText(flaw: Flaw): string {
+  const place = [flaw.node, flaw.field && labelFor(flaw.field.replace(/\..*/, ""))].filter(Boolean).join(", ");
+  return place ? `${place}: ${flawText(flaw)}` : flawText(flaw);
+}
 
-export async function send<Answer>(method: string, route: string, body: unknown = {}): Promise<Answer> {
-  const headers = { "Content-Type": "application/json", "X-CSRFToken": page.csrfToken ?? "" };
-  const response = await fetch(document.body.dataset.api + route, { method, headers, body: JSON.stringify(body) });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.errors.map(placedText).join(" "));
+export async function send<Answer>(method: string, route: string, body: unknown = {}, options?: RequestOptions) {
+  try {
+    return await request<Answer>(method, route, body, options);
+  } catch (error) {
+    if (error instanceof RequestError && error.errors.length) error.message = error.errors.map(placedText).join(" ");
+    throw error;
+  }
+}
+
+const unanswered = new Map<string, string>();
+
+/** The server acts once, even if the answer is lost and the user tries again. */
+export async function postOnce<Answer>(route: string, body: unknown): Promise<Answer> {
+  const action = JSON.stringify([route, body]);
+  // crypto.randomUUID is missing on plain HTTP.
+  const idempotencyKey = unanswered.get(action) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  unanswered.set(action, idempotencyKey);
+  const answer = await send<Answer>("POST", route, body, { idempotencyKey });
+  unanswered.delete(action);
   return answer;
 }

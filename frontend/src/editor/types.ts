@@ -38,6 +38,12 @@ export interface Workflow {
   definition: Definition;
 }
 
+export interface Version {
+  number: number;
+  created_at: string;
+  definition: Definition;
+}
+
 export interface FieldSchema {
   title: string;
   description?: string;
@@ -60,6 +66,7 @@ export interface NodeType {
   label: string;
   description: string;
   outputs: string[];
+  deprecated: boolean;
   operations: Operation[];
 }
 
@@ -68,6 +75,7 @@ export interface Flaw {
   suggestion: string | null;
   node?: string | null;
   field?: string | null;
+  level?: "warning";
 }
 
 export interface Findings {
@@ -87,8 +95,18 @@ export interface Run {
   status: string;
   error: string | null;
   dry_run: boolean;
+  version: number | null;
+  /** Of a test in which no action ran. */
+  note: string | null;
   finished_at: string | null;
   nodes: Record<string, NodeResult>;
+}
+
+export interface PostOutline {
+  id: number;
+  topic_title: string;
+  username: string | null;
+  excerpt: string;
 }
 
 export interface Choice {

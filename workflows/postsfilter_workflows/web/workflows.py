@@ -11,7 +11,7 @@ from postsfilter.errors import InvalidInput
 from postsfilter.inputs import MAX_BODY_BYTES
 from postsfilter.web.pages import Visit
 from postsfilter_workflows import building, gallery, labels, library
-from postsfilter_workflows.definition import Definition, read_content, read_definition
+from postsfilter_workflows.definition import Definition, Node, read_content, read_definition
 from postsfilter_workflows.exposure import exposures
 from postsfilter_workflows.models import Run, Status, Workflow
 from postsfilter_workflows.web import admin_page
@@ -33,7 +33,12 @@ def workflow_list(visit: Visit) -> HttpResponseBase:
 def editor(visit: Visit, workflow_id: int) -> HttpResponseBase:
     workflow = visit.caller.get(Workflow.objects.all(), workflow_id)
     if visit.request.method != "POST":
-        context = {"section": "workflows", "workflow": workflow, "labels": labels.for_editor()}
+        context = {
+            "section": "workflows",
+            "workflow": workflow,
+            "labels": labels.for_editor(),
+            "node_settings": Node.model_json_schema()["properties"],
+        }
         return visit.render("workflows/editor", context)
     if "delete" not in visit.request.POST:
         return _open_new(visit, read_definition(workflow.draft))

@@ -1,8 +1,9 @@
 import { Background, Controls, type Edge, type NodeChangeset, ReactFlow, useReactFlow } from "@xyflow/react";
-import { useEffect, useState } from "react";
+import { type KeyboardEvent, useEffect, useState } from "react";
 import * as graph from "../graph";
+import { findingsWhere, isWarning } from "../panel/Flaws";
 import type { Edit } from "../state/useHistory";
-import type { Definition, Flaw, NodeType, Run } from "../types";
+import type { Definition, Findings, NodeType, Run } from "../types";
 import { type CardNode, NodeCard } from "./NodeCard";
 
 const CARDS = { card: NodeCard };
@@ -11,7 +12,7 @@ const FIT = { maxZoom: 1.1, padding: "28px" } as const;
 interface Props {
   definition: Definition;
   types: NodeType[];
-  errors: Flaw[];
+  findings: Findings;
   run?: Run;
   selected?: string;
   /** The view is fitted to the nodes whenever this changes. */
@@ -20,7 +21,7 @@ interface Props {
   edit: Edit;
 }
 
-export function Canvas({ definition, types, errors, run, selected, fitKey, onSelect, edit }: Props) {
+export function Canvas({ definition, types, findings, run, selected, fitKey, onSelect, edit }: Props) {
   const { fitView } = useReactFlow();
   const [selectedEdge, selectEdge] = useState<string>();
   const typeByName = new Map(definition.nodes.map((node) => [node.name, graph.typeOf(node, types)]));
@@ -28,6 +29,7 @@ export function Canvas({ definition, types, errors, run, selected, fitKey, onSel
 
   const nodes = definition.nodes.map((node): CardNode => {
     const type = typeByName.get(node.name);
+    const own = findingsWhere(findings, (flaw) => flaw.node === node.name);
     return {
       id: node.name,
       type: "card",
@@ -40,7 +42,8 @@ export function Canvas({ definition, types, errors, run, selected, fitKey, onSel
         label: type ? graph.labelOf(type, graph.operationOf(node, type)) : node.type,
         isTrigger: graph.isTrigger(node.type),
         outputs: type?.outputs ?? ["main"],
-        problems: errors.filter((flaw) => flaw.node === node.name).length,
+        problems: own.errors.length,
+        warnings: own.notes.filter(isWarning).length,
         result: run?.nodes[node.name],
       },
     };
@@ -67,6 +70,13 @@ export function Canvas({ definition, types, errors, run, selected, fitKey, onSel
     }
   }
 
+  /** React Flow's own delete key listens on the whole page, also after a click on the panel's text. */
+  function onKeyDown(event: KeyboardEvent) {
+    const isOnGraph = (event.target as Element).closest(".react-flow__node, .react-flow__edge");
+    const chosen = selected ?? selectedEdge;
+    if (isOnGraph && chosen && ["Backspace", "Delete"].includes(event.key)) edit((old) => graph.remove(old, [chosen]));
+  }
+
   return (
     <ReactFlow
       nodes={nodes}
@@ -88,15 +98,9 @@ export function Canvas({ definition, types, errors, run, selected, fitKey, onSel
           graph.connect(old, graph.connectionFrom(source, sourceHandle ?? "", target, typeByName.get(source))),
         )
       }
-      onDelete={(gone) =>
-        edit((old) =>
-          graph.remove(
-            old,
-            [...gone.nodes, ...gone.edges].map((each) => each.id),
-          ),
-        )
-      }
-      deleteKeyCode={["Backspace", "Delete"]}
+      onKeyDown={onKeyDown}
+      deleteKeyCode={null}
+      panActivationKeyCode={null}
       multiSelectionKeyCode={null}
       selectionKeyCode={null}
       minZoom={0.2}

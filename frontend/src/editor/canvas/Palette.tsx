@@ -11,9 +11,9 @@ export function Palette({ types, onAdd }: Props) {
   const [search, setSearch] = useState("");
   const words = search.toLowerCase().split(/[\s:]+/);
   const holdsWords = (text: string) => words.every((word) => text.toLowerCase().includes(word));
-  const entries = types.flatMap((type) =>
-    type.operations.map((operation) => ({ type, operation, label: labelOf(type, operation) })),
-  );
+  const entries = types
+    .filter((type) => !type.deprecated)
+    .flatMap((type) => type.operations.map((operation) => ({ type, operation, label: labelOf(type, operation) })));
   const byLabel = entries.filter((entry) => holdsWords(entry.label));
   const shown = byLabel.length ? byLabel : entries.filter((entry) => holdsWords(entry.type.description));
 
@@ -23,7 +23,7 @@ export function Palette({ types, onAdd }: Props) {
   }
 
   return (
-    <section className="palette nokey" aria-label="Add a node">
+    <section className="palette" aria-label="Add a node">
       <input
         type="search"
         aria-label="Search nodes"

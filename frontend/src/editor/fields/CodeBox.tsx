@@ -25,18 +25,26 @@ const markExpressions = ViewPlugin.define(
   { decorations: (plugin) => plugin.marks },
 );
 
-function completePaths(context: CompletionContext, paths: string[]) {
+/** A template runs on an empty list too, which has no first item. */
+function guarded(path: string): string {
+  const [list, rest] = path.split(".items[0]");
+  return rest === undefined ? path : `${path} if ${list}.items else ""`;
+}
+
+function completePaths(context: CompletionContext, paths: string[], isTemplate: boolean) {
   const typed = context.matchBefore(/[\w.]*/);
   if (!typed || !context.matchBefore(/\{[{%][^}]*/)) return null;
   const isClosed = /^[^{]*[}%]\}/.test(context.state.sliceDoc(context.pos, context.pos + 200));
-  const closing = isClosed || !context.matchBefore(/\{\{\s*[\w.]*/) ? "" : " }}";
-  return { from: typed.from, options: paths.map((label) => ({ label, apply: label + closing })), validFor: /^[\w.]*$/ };
+  const isAlone = Boolean(context.matchBefore(/\{\{\s*[\w.]*/));
+  const closed = (path: string) => `${isTemplate ? guarded(path) : path} }}`;
+  const options = paths.map((label) => ({ label, apply: isAlone && !isClosed ? closed(label) : label }));
+  return { from: typed.from, options, validFor: /^[\w.]*$/ };
 }
 
 interface Props {
   label: string;
   text: string;
-  kind: "line" | "text" | "python";
+  kind: "line" | "text" | "template" | "python";
   hint?: string;
   onChange: (text: string) => void;
 }
@@ -56,7 +64,10 @@ export function CodeBox(props: Props) {
         ]
       : [
           markExpressions,
-          autocompletion({ icons: false, override: [(context) => completePaths(context, latest.current.paths)] }),
+          autocompletion({
+            icons: false,
+            override: [(context) => completePaths(context, latest.current.paths, kind === "template")],
+          }),
         ];
   const holder = useEditorView(
     text,

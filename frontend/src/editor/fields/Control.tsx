@@ -9,11 +9,13 @@ import { QueryField } from "./QueryField";
 import { Checkboxes, DateField, LooseInput, Select } from "./simple";
 
 const SEARCHABLE = ["category", "tag", "member", "actor", "group", "topic"];
-const LONG_TEXTS = ["markdown", "template", "json", "prompt", "instructions"];
+const LONG_TEXTS = ["markdown", "json", "prompt", "instructions"];
 
+// An example must work on an empty list too, and a topic or an e-mail needs some text.
 const HINTS: Record<string, string> = {
   code: 'return {"count": len(items)}',
-  template: "{% for item in items %}\n- {{ item.json.post.topic_title }}\n{% endfor %}",
+  template:
+    "{% for item in items %}\n- {{ item.json.post.topic_title }}\n{% endfor %}\n{% if not items %}\nNothing matched.\n{% endif %}",
   markdown: "Markdown. Type {{ for earlier nodes' fields",
   expression: "{{ json.post.like_count > 5 }}",
 };
@@ -80,7 +82,15 @@ export function Control({ id, label, schema, value, filters, onChange }: Props) 
     <CodeBox
       label={label}
       text={text}
-      kind={widget === "code" ? "python" : LONG_TEXTS.includes(widget) ? "text" : "line"}
+      kind={
+        widget === "code"
+          ? "python"
+          : widget === "template"
+            ? "template"
+            : LONG_TEXTS.includes(widget)
+              ? "text"
+              : "line"
+      }
       hint={HINTS[widget] ?? (typeof schema.default === "string" ? schema.default : "")}
       onChange={(typed) => onChange(isStructured && typed ? structured(typed) : typed || undefined)}
     />

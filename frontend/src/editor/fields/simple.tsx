@@ -1,6 +1,7 @@
 // Controls that need no editor and no server.
 import "./simple.css";
 import { type ReactNode, useState } from "react";
+import { DATE_PRESETS } from "../../date-presets";
 
 export const readable = (word: string) => word.replace(/^./, (first) => first.toUpperCase());
 
@@ -19,23 +20,22 @@ interface TextProps {
   onChange: (text: string) => void;
 }
 
-const RELATIVE_DATES = ["1 day ago", "7 days ago", "30 days ago", "yesterday", "today", "@now"];
+const PRESETS = [{ label: "The run's time", value: "@now" }, ...DATE_PRESETS];
 
 export function DateField({ id, label, text, onChange }: TextProps & { label: string }) {
   return (
     <div className="date-field">
-      <input
-        id={id}
-        list={`${id}-list`}
-        placeholder="e.g. 7 days ago"
-        value={text}
-        onChange={(event) => onChange(event.target.value)}
-      />
-      <datalist id={`${id}-list`}>
-        {RELATIVE_DATES.map((each) => (
-          <option key={each} value={each} />
+      <input id={id} placeholder="Any time" value={text} onChange={(event) => onChange(event.target.value)} />
+      <select aria-label={`${label}, from a preset`} value="" onChange={(event) => onChange(event.target.value)}>
+        <option value="" hidden>
+          Preset
+        </option>
+        {PRESETS.map((preset) => (
+          <option key={preset.value} value={preset.value}>
+            {preset.label}
+          </option>
         ))}
-      </datalist>
+      </select>
       <input
         type="date"
         aria-label={`${label}, from a calendar`}

@@ -6,6 +6,8 @@ export const findingsWhere = (findings: Findings, keep: (flaw: Flaw) => boolean)
   notes: findings.notes.filter(keep),
 });
 
+export const isWarning = (note: Flaw) => note.level === "warning";
+
 export function Flaws({ findings }: { findings: Findings }) {
   const lines = (flaws: Flaw[], className: string) =>
     [...new Set(flaws.map(flawText))].map((text) => (
@@ -13,5 +15,10 @@ export function Flaws({ findings }: { findings: Findings }) {
         {text}
       </p>
     ));
-  return [...lines(findings.errors, "problem error"), ...lines(findings.notes, "notice")];
+  const information = findings.notes.filter((note) => !isWarning(note));
+  return [
+    ...lines(findings.errors, "problem error"),
+    ...lines(findings.notes.filter(isWarning), "problem warning"),
+    ...lines(information, "notice"),
+  ];
 }

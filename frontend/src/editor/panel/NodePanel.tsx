@@ -42,12 +42,12 @@ export function NodePanel({ node, definition, catalogue, findings, run, edit, on
   function rename(typed: string) {
     if (!typed.trim() || typed.trim() === node.name) return;
     const name = graph.freeName(definition, typed.trim().slice(0, 90));
-    edit((old) => graph.renameNode(old, node.name, name));
+    edit((old) => graph.renameNode(old, node.name, name, catalogue.nodeTypes));
     onSelect(name);
   }
 
   return (
-    <section className="panel nokey" aria-label="Node">
+    <section className="panel" aria-label="Node">
       <div className="panel-form stack tight">
         <div className="row">
           <h2 className="grow">{type ? graph.labelOf(type, operation) : node.type}</h2>

@@ -1,15 +1,13 @@
 // What every node has besides its parameters. Inputs are here too, so that connecting needs no mouse.
-import { Checkboxes, Labelled, LooseInput, Select } from "../fields/simple";
+import { Checkboxes, Labelled, Select } from "../fields/simple";
 import * as graph from "../graph";
+import { labelFor } from "../labels";
 import type { Edit } from "../state/useHistory";
 import type { Definition, NodeType, WorkflowNode } from "../types";
 import { Group } from "./Group";
+import { NumberSetting } from "./NumberSetting";
 
-const NUMBERS = [
-  ["retries", "Retries", "0"],
-  ["retry_wait_seconds", "Seconds before the first retry", "5"],
-  ["timeout_seconds", "Time limit in seconds", "300"],
-] as const;
+const NUMBERS = ["retries", "retry_wait_seconds", "timeout_seconds"] as const;
 
 interface Props {
   node: WorkflowNode;
@@ -57,14 +55,14 @@ export function NodeSettings({ node, definition, types, edit }: Props) {
           />
           <p className="help">Its expressions see only these earlier nodes (with none chosen, all):</p>
           <Checkboxes
-            label="Sees the outputs of"
+            label={labelFor("include_outputs_from")}
             options={earlier.map((name) => [name, name])}
             values={node.include_outputs_from ?? []}
             onChange={(names) => change({ include_outputs_from: names })}
           />
         </Group>
       )}
-      <Group title="If it fails">
+      <Group title={labelFor("on_error")}>
         <Labelled id="on-error" label="Then">
           <Select
             id="on-error"
@@ -76,15 +74,8 @@ export function NodeSettings({ node, definition, types, edit }: Props) {
             onChange={(chosen) => change({ on_error: chosen as "stop" })}
           />
         </Labelled>
-        {NUMBERS.map(([name, label, hint]) => (
-          <Labelled key={name} id={name} label={label}>
-            <LooseInput
-              id={name}
-              text={String(node[name] ?? "")}
-              hint={hint}
-              onDone={(text) => change({ [name]: text.trim() ? Number(text) : undefined })}
-            />
-          </Labelled>
+        {NUMBERS.map((name) => (
+          <NumberSetting key={name} name={name} value={node[name]} onChange={(value) => change({ [name]: value })} />
         ))}
       </Group>
     </>

@@ -1,6 +1,7 @@
+import { labelFor, withLabels } from "../labels";
 import { send } from "../requests";
 import { useAnswer } from "../state/useAnswer";
-import type { WorkflowNode } from "../types";
+import type { PostOutline, WorkflowNode } from "../types";
 
 interface ListPreview {
   query: string;
@@ -9,7 +10,7 @@ interface ListPreview {
   matches_exact: boolean;
   count: number;
   count_exact: boolean;
-  posts: { id: number; topic_title: string; username: string | null; excerpt: string }[];
+  posts: PostOutline[];
   estimated_bytes: number;
   cap_bytes: number;
   // Null where it has not been checked.
@@ -78,7 +79,7 @@ function List({ list, isCurrent, failure }: { list: ListPreview; isCurrent: bool
       {/* An earlier list's warning may stay for the moment, but not its all-clear. */}
       <Restricted names={isCurrent || list.restricted?.length ? list.restricted : null} hasFailed={Boolean(failure)} />
       {list.left_out.length > 0 && (
-        <p className="notice">Left out here, as they hold expressions: {list.left_out.join(", ")}.</p>
+        <p className="notice">Left out here, as they hold expressions: {list.left_out.map(labelFor).join(", ")}.</p>
       )}
       {list.posts.map((post) => (
         <article key={post.id}>
@@ -120,7 +121,7 @@ export function Preview({ node, timezone }: { node: WorkflowNode; timezone: stri
     <section className="preview stack tight" aria-label="Preview" aria-busy={!isCurrent || (lacksTotals && !hasRest)}>
       {list && <List list={list} isCurrent={isCurrent} failure={failure} />}
       {answer?.next_runs && isCurrent && <NextRuns times={answer.next_runs} timeZone={timezone} />}
-      {(error ?? answer?.error) && <p className="muted">No preview yet. {error ?? answer?.error}</p>}
+      {(error ?? answer?.error) && <p className="muted">No preview yet. {error ?? withLabels(answer?.error ?? "")}</p>}
     </section>
   );
 }

@@ -1,5 +1,6 @@
 import { get } from "../../api";
 import { resultText } from "../canvas/NodeCard";
+import { withLabels } from "../labels";
 import { useAnswer } from "../state/useAnswer";
 import type { NodeResult, Run } from "../types";
 
@@ -25,10 +26,16 @@ export function Result({ run, name, result }: { run: Run; name: string; result: 
       </h3>
       {lines.map(([message, level]) => (
         <p key={message} className={level === "info" ? "help" : `problem ${level}`}>
-          {message}
+          {level === "info" ? message : withLabels(message)}
         </p>
       ))}
-      {hasItems && first.isCurrent && <pre>{shown(first.answer?.results[0]?.json).slice(0, SHOWN_CHARACTERS)}</pre>}
+      {hasItems &&
+        first.isCurrent &&
+        (first.error ? (
+          <p className="problem warning">{first.error}</p>
+        ) : (
+          <pre>{shown(first.answer?.results[0]?.json).slice(0, SHOWN_CHARACTERS)}</pre>
+        ))}
     </section>
   );
 }

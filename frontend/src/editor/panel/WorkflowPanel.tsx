@@ -5,17 +5,12 @@ import { laidOut } from "../graph";
 import { placedText, workflowRoute } from "../requests";
 import { useAnswer } from "../state/useAnswer";
 import type { Edit } from "../state/useHistory";
-import type { Definition, Findings, Workflow } from "../types";
+import type { Definition, Findings, Version, Workflow } from "../types";
+import { isWarning } from "./Flaws";
 
 const ZONES = ["UTC", ...Intl.supportedValuesOf("timeZone").filter((zone) => zone !== "UTC")].map(
   (zone): [string, string] => [zone, zone],
 );
-
-interface Version {
-  number: number;
-  created_at: string;
-  definition: Definition;
-}
 
 export function TimeZoneField({ definition, edit }: { definition: Definition; edit: Edit }) {
   return (
@@ -44,15 +39,22 @@ export function WorkflowPanel({ workflow, definition, findings, edit, onSelect }
     () => get<{ results: Version[] }>(`${workflowRoute}versions/`, {}),
     0,
   );
-  const problems = new Map(findings.errors.map((flaw) => [placedText(flaw), flaw.node ?? undefined]));
+  const problems = new Map(
+    [...findings.errors, ...findings.notes.filter(isWarning)].map((flaw) => [placedText(flaw), flaw]),
+  );
   return (
-    <section className="panel nokey" aria-label="Workflow">
+    <section className="panel" aria-label="Workflow">
       <div className="panel-form stack">
         <h2>Workflow</h2>
         <p className="muted">{definition.description || "Select a node to set it up."}</p>
         {definition.nodes.length > 0 &&
-          [...problems].map(([text, node]) => (
-            <button key={text} type="button" className="problem error" onClick={() => onSelect(node)}>
+          [...problems].map(([text, flaw]) => (
+            <button
+              key={text}
+              type="button"
+              className={`problem ${flaw.level ?? "error"}`}
+              onClick={() => onSelect(flaw.node ?? undefined)}
+            >
               {text}
             </button>
           ))}
@@ -66,6 +68,7 @@ export function WorkflowPanel({ workflow, definition, findings, edit, onSelect }
             <li key={version.number} className="row">
               <span className="grow">
                 Version {version.number}{" "}
+                {version.number === workflow.version && <span className="chip">published</span>}{" "}
                 <span className="muted">
                   {new Date(version.created_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })}
                 </span>
@@ -73,7 +76,7 @@ export function WorkflowPanel({ workflow, definition, findings, edit, onSelect }
               <button
                 type="button"
                 aria-label={`Restore version ${version.number}`}
-                onClick={() => edit(() => laidOut(version.definition))}
+                onClick={() => edit((old) => laidOut({ ...version.definition, name: old.name }))}
               >
                 Restore
               </button>

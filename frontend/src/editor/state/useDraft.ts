@@ -22,12 +22,13 @@ export function unsavedDraft(workflow: Workflow): { unsaved?: Definition; stale?
 export function useDraft(opened: Workflow, definition: Definition, isRestored: boolean) {
   const [workflow, setWorkflow] = useState(opened);
   const [saved, setSaved] = useState(isRestored ? undefined : definition);
-  const [failure, setFailure] = useState("");
+  const [failure, setFailure] = useState<Error>();
   const latest = useRef({
     definition,
     saved,
     revision: opened.revision,
     isSaving: false,
+    isComingBack: false,
     queue: Promise.resolve(true),
   }).current;
   latest.definition = definition;
@@ -50,10 +51,10 @@ export function useDraft(opened: Workflow, definition: Definition, isRestored: b
         Object.assign(latest, { revision: answer.revision, saved: definition });
         setWorkflow(answer);
         setSaved(definition);
-        setFailure("");
+        setFailure(undefined);
         return true;
       } catch (error) {
-        setFailure((error as Error).message);
+        setFailure(error as Error);
         return false;
       } finally {
         latest.isSaving = false;
@@ -71,10 +72,22 @@ export function useDraft(opened: Workflow, definition: Definition, isRestored: b
   }, [definition, latest, keep, save]);
 
   useEffect(() => {
-    const warn = (event: Event) => failure && latest.definition !== latest.saved && event.preventDefault();
+    function warn(event: Event) {
+      if (failure && latest.definition !== latest.saved && !latest.isComingBack) event.preventDefault();
+    }
     addEventListener("beforeunload", warn);
     return () => removeEventListener("beforeunload", warn);
   }, [failure, latest]);
 
-  return { workflow, setWorkflow, save, failure, isSaved: saved === definition };
+  return {
+    workflow,
+    setWorkflow,
+    save,
+    failure,
+    isSaved: saved === definition,
+    /** The one that the draft on the screen was made from. */
+    revision: () => latest.revision,
+    /** The tab is about to leave and come back, as for a login, so its storage keeps the changes. */
+    leave: () => Object.assign(latest, { isComingBack: true }),
+  };
 }

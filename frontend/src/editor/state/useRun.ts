@@ -3,23 +3,28 @@ import { get } from "../../api";
 import type { Run } from "../types";
 
 const POLL_MS = 300;
+const RETRY_MS = 2000;
 
-/** A run that is followed until it ends. */
+/** A run that is followed until it ends. `failure` says why it cannot be followed just now. */
 export function useRun() {
   const [run, setRun] = useState<Run>();
+  const [failure, setFailure] = useState<Error>();
 
   useEffect(() => {
-    if (!run || run.finished_at) return;
+    if (!run || run.finished_at) return setFailure(undefined);
     let isFollowed = true;
-    const timer = setTimeout(async () => {
-      const now = await get<Run>(`runs/${run.id}/`, {}).catch(() => ({ ...run }));
-      if (isFollowed) setRun(now);
-    }, POLL_MS);
+    async function poll(id: number) {
+      const now = await get<Run>(`runs/${id}/`, {}).catch((error: Error) => error);
+      if (!isFollowed) return;
+      setFailure(now instanceof Error ? now : undefined);
+      if (!(now instanceof Error)) setRun(now);
+    }
+    const timer = setTimeout(poll, failure ? RETRY_MS : POLL_MS, run.id);
     return () => {
       isFollowed = false;
       clearTimeout(timer);
     };
-  }, [run]);
+  }, [run, failure]);
 
-  return [run, setRun] as const;
+  return { run, setRun, failure };
 }

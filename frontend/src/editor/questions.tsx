@@ -1,0 +1,36 @@
+// What the editor asks before it publishes or runs.
+import type { Question } from "./Dialog";
+import type { PostOutline, Workflow } from "./types";
+
+export const whetherToResume: Question<"keep" | "resume"> = {
+  title: "This workflow is paused",
+  body: <p>If it is resumed, its triggers start runs again.</p>,
+  choices: { resume: "Publish and resume", keep: "Publish and keep paused" },
+};
+
+export const whichVersion = ({ version, state }: Workflow): Question<"published" | "draft"> => ({
+  title: "Your changes are not published",
+  body: (
+    <p>
+      Version {version} is the published one, and lacks changes that you see here.
+      {state === "paused" && " Either way, the workflow stays paused."}
+    </p>
+  ),
+  choices: { published: `Run version ${version}`, draft: "Publish and run" },
+});
+
+export const whetherToTake = (post: PostOutline): Question<"run"> => ({
+  title: "Run on an existing post?",
+  body: (
+    <>
+      <p>No new post starts this run, so it takes the first that matches. Whatever it replies or sends is real.</p>
+      <blockquote className="notice">
+        <strong>{post.topic_title}</strong>
+        <p>
+          {post.username ?? "No author"}: {post.excerpt}
+        </p>
+      </blockquote>
+    </>
+  ),
+  choices: { run: "Run on this post" },
+});
