@@ -30,6 +30,9 @@ class GuardedForm(forms.ModelForm):  # type: ignore[type-arg]
         if isinstance(self.refusal, Unconfirmed):
             box = forms.CheckboxInput({"value": self.refusal.confirmation}, check_test=lambda _: False)
             self.fields["confirmation"] = forms.BooleanField(required=False, widget=box, label="Save anyway")
+        # After Back, a browser would put older values into a form that has the newest revision.
+        for field in self.fields.values():
+            field.widget.attrs.setdefault("autocomplete", "off")
 
     def stored_values(self) -> list[object]:
         """What saving the form could overwrite."""

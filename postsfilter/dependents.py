@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from django.dispatch import Signal
 
@@ -72,8 +73,8 @@ def _reached_ids(guardian: Guardian) -> Iterator[tuple[StoredQuery, set[int]]]:
     ids: dict[tuple[int | None, str], int] = {}
     for saved_id, key, owner_id, shared in SavedFilter.objects.values_list("id", "key", "owner_id", "shared"):
         ids[None if shared else owner_id, key] = saved_id
-    others = [query for _, found in collect_stored_queries.send(None, guardian=guardian) for query in found]
-    for query in (*queries.values(), *others):
+    answers: list[tuple[object, Any]] = list(collect_stored_queries.send(None, guardian=guardian))
+    for query in (*queries.values(), *(each for _, found in answers for each in found)):
         reached: set[int] = set()
         waiting = [query]
         while waiting:

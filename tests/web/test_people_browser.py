@@ -77,7 +77,8 @@ def go_back_to_an_edited_filter(page):
     """After Back the form has the newest revision, so it must not have older values."""
     box = page.get_by_role("textbox", name="Query")
     page.get_by_text("Change or delete").first.click()
-    box.fill("tag:urgent")
+    box.press("End")
+    box.press_sequentially(" likes:1")
     page.get_by_label("Share its name").first.check()
     page.get_by_role("link", name="Settings").click()
     page.go_back(wait_until="networkidle")
