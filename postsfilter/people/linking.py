@@ -42,7 +42,7 @@ def link(guardian: Guardian, login: Any, member: Member | None) -> list[Conseque
     if member and displaced:
         consequences.append(
             Consequence(
-                f"@{member} already has the login {_name(displaced)}, which loses the member's groups and rights."
+                f"@{member} already has the login {_name(displaced)}, which will lose the member's groups and rights."
                 " It keeps the saved filters that it made."
             )
         )
@@ -96,12 +96,12 @@ def _attach(login: Any, member: Member | None, filters: list[SavedFilter], conse
     member.save(update_fields=["user", "linked_at"])
     existing = {saved.key: saved for saved in member.saved_filters.all()}
     taken = {*existing, *(saved.key for saved in filters)}
-    clashes = [(saved, existing[saved.key]) for saved in filters if saved.key in existing]
-    for arriving, namesake in clashes:
-        # Other people know a shared filter by its name, and two shared ones never have the same.
-        _number(namesake if arriving.shared else arriving, taken)
+    clashes = [saved for saved in filters if saved.key in existing]
     for saved in filters:
         saved.owner, saved.owned_since = member, member.linked_at
+        if saved in clashes:
+            # Other people know a shared filter by its name, and two shared ones never have the same.
+            _number(existing[saved.key] if saved.shared else saved, taken)
         saved.save(update_fields=["owner", "owned_since"])
     if clashes:
         consequences.append(

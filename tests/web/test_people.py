@@ -136,9 +136,11 @@ def test_linking_keeps_both_filters_of_one_name_and_announces_what_breaks(root):
     create_saved_filter(actor("kim"), "triage", "tag:bug")
     create_saved_filter(Guardian(login), "Triage", "tag:urgent")
     create_saved_filter(Guardian(login), "built on it", "saved:triage")
+    create_saved_filter(actor("kim"), "news", "tag:bug")
+    create_saved_filter(Guardian(login), "News", "tag:urgent", shared=True)
     warned = link_on_page(root, login, "kim")
     assert ("a number after the name" in warned, "other people's private filters" in warned) == (True, True)
-    assert filters_of(login) == ["Triage (2)", "built on it", "triage"]
+    assert filters_of(login) == ["News", "Triage (2)", "built on it", "news (2)", "triage"]
 
 
 def test_a_login_is_added_with_its_member_and_managed(root):

@@ -25,12 +25,10 @@ def add_a_login_and_give_its_member_to_another(page):
     page.get_by_label("Password").fill("a long enough phrase")
     page.get_by_label("Member (optional)").fill("sam")
     assert_accessible(page)
-    SHOT(page, "list")
     page.get_by_role("button", name="Add login").dblclick()
     expect(page.get_by_role("status")).to_have_text("The login was added.")
     expect(page.locator("#rights")).to_contain_text("customers")
     assert_accessible(page)
-    SHOT(page, "login")
     page.get_by_role("link", name="View as").click()
     expect(page.locator("#count")).to_have_text(f"{len(CASES[0]['ids']['sam'])} posts")
 
@@ -39,7 +37,6 @@ def add_a_login_and_give_its_member_to_another(page):
     page.get_by_label("Acts as").fill("sam")
     press(page, "Save member")
     expect(page.get_by_role("alert")).to_contain_text("@sam already has the login “samuel”")
-    SHOT(page, "ask")
     press(page, "Link anyway")
     expect(page.locator("#rights")).to_contain_text("@sam")
 
@@ -64,10 +61,8 @@ def change_a_saved_filter_in_two_tabs(page, site):
     page.get_by_label("Name", exact=True).first.fill("bugs")
     press(page, "Save changes")
     expect(page.get_by_role("alert")).to_contain_text("has changed since you opened it")
-    SHOT(page, "stale")
     press(page, "Save changes")
     expect(page.get_by_role("alert")).to_contain_text("the saved filter “built on it”")
-    SHOT(page, "breaks")
     press(page, "Save anyway")
     expect(page.get_by_role("link", name="bugs")).to_be_visible()
     expect(page.get_by_text("Shared by")).to_have_count(0)
@@ -102,5 +97,3 @@ def test_people_and_saved_filters(cli, page):
         add_a_login_and_give_its_member_to_another(page)
         change_a_saved_filter_in_two_tabs(page, server.url)
         go_back_to_an_edited_filter(page)
-        page.goto(server.url+"/admin/postsfilter/member/3/change/"); SHOT(page,"admin0"); page.evaluate("document.querySelector('#id_user').append(new Option('x','2',true,true))"); page.get_by_role("button", name="Save", exact=True).click(); page.wait_for_load_state(); SHOT(page,"admin")  # SHOT
-def SHOT(page, n): page.screenshot(path=f"/tmp/team/people/.venv/{n}.png", full_page=True)
