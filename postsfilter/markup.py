@@ -11,9 +11,10 @@ from markdown_it import MarkdownIt
 from markdown_it.common.utils import escapeHtml
 from markdown_it.token import Token
 
-from postsfilter import html_cost
+from postsfilter import html_cost, markdown_cost
 
 EXCERPT_CHARACTERS = 300
+_TOO_SHORT_TO_BE_SLOW = 2_000
 
 _CODE_LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]{1,40})")
 _TAGS = nh3.ALLOWED_TAGS | {"tfoot"}
@@ -44,8 +45,9 @@ _TAG_STRIPPER = nh3.Cleaner(tags=set())
 
 
 @cache
-def _markdown() -> MarkdownIt:
-    return MarkdownIt("commonmark").enable(["table", "strikethrough"])
+def _markdown(is_counting: bool = False) -> MarkdownIt:
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    return markdown_cost.count_steps(parser) if is_counting else parser
 
 
 def sanitise(untrusted_html: str) -> str:
@@ -56,7 +58,8 @@ def sanitise(untrusted_html: str) -> str:
 
 def cook(raw: str) -> str:
     html_cost.check_tables(raw)
-    blocks = _parse(raw)
+    with markdown_cost.step_budget():
+        blocks = _parse(raw)
     # A link that is defined once can be used thousands of times.
     attributes = (value for block in blocks for token in block.children or () for value in token.attrs.values())
     if sum(len(str(value)) for value in attributes) > html_cost.MAX_LINK_CHARACTERS:
@@ -69,12 +72,13 @@ def cook(raw: str) -> str:
 
 def _parse(raw: str) -> list[Token]:
     """Most posts are prose, which needs little or none of the slow parser."""
+    parser = _markdown(is_counting=len(raw) > _TOO_SHORT_TO_BE_SLOW)
     if not _PROSE.fullmatch(raw):
-        return _markdown().parse(raw)
+        return parser.parse(raw)
     blocks = []
     for paragraph in filter(None, (part.strip("\n") for part in raw.split("\n\n"))):
         if _INLINE_SYNTAX.search(paragraph):
-            blocks += [_verbatim("<p>"), *_markdown().parseInline(paragraph), _verbatim("</p>\n")]
+            blocks += [_verbatim("<p>"), *parser.parseInline(paragraph), _verbatim("</p>\n")]
         else:
             blocks.append(_verbatim(f"<p>{escapeHtml(paragraph)}</p>\n"))
     return blocks

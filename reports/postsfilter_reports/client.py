@@ -105,8 +105,14 @@ def _slot(check: Callable[[], None]) -> Iterator[None]:
         slots.release()
 
 
-def ask(model: Model, instructions: str, prompt: str, check: Callable[[], None] = lambda: None) -> Answer:
-    """`check` is called all the while, and stops the call by raising."""
+def ask(
+    model: Model,
+    instructions: str,
+    prompt: str,
+    check: Callable[[], None] = lambda: None,
+    before_sending: Callable[[], None] = lambda: None,
+) -> Answer:
+    """`check` is called all the while, and `before_sending` once the call has a slot. Either stops it by raising."""
 
     async def supervised() -> Any:
         call = asyncio.ensure_future(_request(model, instructions, prompt))
@@ -115,6 +121,7 @@ def ask(model: Model, instructions: str, prompt: str, check: Callable[[], None] 
         return call.result()
 
     with _slot(check):
+        before_sending()
         try:
             response = asyncio.run(supervised())
         except NodeError:

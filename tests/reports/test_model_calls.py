@@ -83,3 +83,17 @@ def test_an_error_names_the_entry_of_a_named_model(settings):
     settings.POSTSFILTER_LLM_MODELS = {"local": {"model": "openai:m", "base_url": f"http://127.0.0.1:{free_port()}"}}
     with pytest.raises(TemporaryError, match=r"cannot be reached.* of “local” in POSTSFILTER_LLM_MODELS"):
         client.ask(client.find_model("local"), "Be brief", "Hello")
+
+
+def test_a_call_can_be_stopped_while_it_waits_and_before_it_is_sent(settings):
+    def stop():
+        raise NodeError("Stopped")
+
+    settings.POSTSFILTER_LLM_CONCURRENCY = 1
+    with mock_server(lambda request: completion("Fine")) as server:
+        model = client.Model("openai:mock", server.url)
+        with client._slots(1), pytest.raises(NodeError, match="Stopped"):
+            client.ask(model, "Be brief", "Hello", stop)
+        with pytest.raises(NodeError, match="Stopped"):
+            client.ask(model, "Be brief", "Hello", before_sending=stop)
+        assert (server.requests, ask(server.url)) == ([], "Fine")
