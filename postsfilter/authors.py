@@ -21,10 +21,14 @@ def refuse(guardian: Guardian, reason: str) -> NotAllowed:
     return NotAllowed(reason)
 
 
-def acting_member(guardian: Guardian) -> Member:
-    """Call this inside `writing()`. A login, and the system actor, get a member at their first write."""
+def check_not_suspended(guardian: Guardian) -> None:
     if guardian.access.is_suspended:
         raise refuse(guardian, f"{guardian} is suspended or deactivated on the forum, and may not write.")
+
+
+def acting_member(guardian: Guardian) -> Member:
+    """Call this inside `writing()`. A login, and the system actor, get a member at their first write."""
+    check_not_suspended(guardian)
     if member := guardian.member:
         return member
     identity = guardian.access.identity

@@ -1,5 +1,7 @@
 """A tag's name reaches only those who see a topic that carries it."""
 
+import threading
+
 import pytest
 
 from postsfilter import InvalidInput, posting
@@ -90,7 +92,7 @@ def test_a_model_is_told_only_of_public_tags(monkeypatch):
     with mock_model(lambda _: completion("tag:bug")) as model:
         for name, value in model.env.items():
             monkeypatch.setenv(name, value)
-        suggest_query("What is broken?")
+        suggest_query("What is broken?", threading.Event())
     assert [name for name in NAMES if name in model.requests[0].prompt] == ["bug"]
 
 
