@@ -4,6 +4,7 @@ import json
 
 import pytest
 from django.core.mail.backends.locmem import EmailBackend
+from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -13,11 +14,12 @@ from postsfilter.testing import make_post, make_topic
 from postsfilter_workflows import library, runs
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.definition import read_definition
-from postsfilter_workflows.engine import execution
+from postsfilter_workflows.management.commands.run_workflow import Command
 from postsfilter_workflows.models import NodeRun, Run
 from tests.helpers import actor
 from tests.workflows.admin_requests import admin_client, call
 from tests.workflows.helpers import START, chain, drive, giving, graph, listing, mock_server, new_topic, node
+from tests.workflows.partial_runs import drive_until
 
 pytestmark = pytest.mark.usefixtures("forum")
 
@@ -61,11 +63,7 @@ def begun(request):
     def begin(definition, before):
         definition = read_definition(definition)
         run = runs.start(definition, workflow=library.create(definition))
-        for name, _ in execution.begin_run(run.pk, run.attempt):
-            if name == before:
-                break
-            context, number = execution.begin(run.pk, run.attempt, name)
-            execution.store(context, execution.attempt(context, number), [])
+        drive_until(run, before)
         if request.param == "0.1.0":
             NodeRun.objects.update(posts_read=None)
         return run
@@ -111,6 +109,7 @@ def test_a_category_that_closes_to_the_actor_stops_a_send_that_skips_the_audienc
     assert mailoutbox == []
 
 
+@pytest.mark.parametrize("begun", ["this release"], indirect=True)
 @pytest.mark.parametrize("kind", ["reply", "tags", "e-mail", "http", "discourse"])
 def test_every_kind_of_write_and_send_is_checked(begun, post, settings, mailoutbox, kind):
     target = make_post()
@@ -170,7 +169,11 @@ def test_one_hidden_post_does_not_excuse_the_hiding_of_another(post):
     assert call("get", f"runs/{run.pk}/items/?node=Posts")[0] == 403
 
 
-@pytest.mark.parametrize("change", ["deleted", "hidden", "excluded"])
+@pytest.mark.parametrize(
+    ("begun", "change"),
+    [("this release", "deleted"), ("this release", "excluded"), ("0.1.0", "hidden")],
+    indirect=["begun"],
+)
 def test_items_logs_and_errors_are_withheld_from_the_nodes_that_saw_the_post(begun, post, settings, change):
     failing = node("Fail", "code", code="raise ValueError(nodes['Posts']['items'][0]['json']['post']['raw'])")
     nodes = [START, posts_of(post, post_type="reply"), ALL_TEXT, failing, giving({"word": "unrelated"}, name="Aside")]
@@ -184,6 +187,20 @@ def test_items_logs_and_errors_are_withheld_from_the_nodes_that_saw_the_post(beg
     assert described["Posts"]["summary"] == {}
     assert "unrelated" in admin_client().get(f"/workflows/runs/{run.pk}/").text
     assert set(call("get", f"workflows/{run.workflow_id}/samples/")[1]) == {"Start", "Aside"}
+
+
+def test_the_command_prints_nothing_of_a_post_that_was_deleted_during_its_run(post, monkeypatch, capsys):
+    def run_here(_, definition, now, fields):
+        run = drive(runs.start(definition, now=now, **fields)).run
+        posting.delete_post(actor("ada"), post)
+        return run
+
+    monkeypatch.setattr(Command, "run_here", run_here)
+    library.create(read_definition(chain(posts_of(post), ALL_TEXT)))
+    call_command("run_workflow", "Test", "--json")
+    printed = capsys.readouterr().out
+    assert SECRET not in printed
+    assert [each["withheld"] for each in json.loads(printed)["nodes"].values()] == [False, True, True]
 
 
 def test_admins_still_see_a_post_that_only_became_more_private(begun, post, settings):

@@ -12,16 +12,12 @@ from django.utils import timezone
 
 from postsfilter.database import writing
 from postsfilter.errors import Conflict, InvalidInput, NotFound
-from postsfilter.language.problems import quote
-from postsfilter.registry import registry
 from postsfilter.serializer import format_time
-from postsfilter_workflows.catalogue import node_types, type_of
 from postsfilter_workflows.checking import check, fixed_part
 from postsfilter_workflows.definition import Definition, Node, read_definition
 from postsfilter_workflows.items import Item, read_items
 from postsfilter_workflows.models import RETRYABLE, UNFINISHED, NodeRun, Run, Status, Workflow
 from postsfilter_workflows.nodes.triggers import PostCreated
-from postsfilter_workflows.withholding import WITHHELD as WITHHELD
 from postsfilter_workflows.withholding import redacted, withheld_nodes
 
 KEPT_BY_RETRY = Q(status=Status.SUCCESS) | ~Q(outputs={})
@@ -156,23 +152,3 @@ def is_withheld(run: Run, node: str | None = None) -> bool:
 def describe_node(row: NodeRun) -> dict[str, Any]:
     fields = ("status", "warnings", "log", "summary", "outputs", "tries", "seconds")
     return {name: getattr(row, name) for name in fields} | {"error": row.error or None, "withheld": row.is_withheld}
-
-
-def no_action_note(run: Run, rows: list[NodeRun]) -> str | None:
-    """A test can succeed without trying what it was meant to try."""
-    if not (run.dry_run and run.workflow_id and run.status == Status.SUCCESS):
-        return None
-    nodes = read_definition(run.definition).nodes
-    actions = [node.name for node in nodes if _is_action(node)]
-    if any(sum(row.outputs.values()) for row in rows if row.name in actions):
-        return None
-    if actions:
-        return f"No action ran in this test, because no item reached {', '.join(map(quote, actions))}."
-    # What a plugin's node does is not known.
-    is_known = all(node.type not in registry.node_types for node in nodes)
-    return "No action ran in this test, because none of its nodes posts, tags or sends." if is_known else None
-
-
-def _is_action(node: Node) -> bool:
-    """Whatever posts, tags or sends has an audience to check."""
-    return node.type in node_types() and "allow_wider_audience" in type_of(node).operation_of(node)[0].model_fields

@@ -13,6 +13,7 @@ from postsfilter_workflows.api.base import AdminView
 from postsfilter_workflows.api.shapes import OBJECT, listed
 from postsfilter_workflows.catalogue import type_of
 from postsfilter_workflows.definition import read_definition
+from postsfilter_workflows.dry_runs import no_action_note
 from postsfilter_workflows.models import Run, Workflow
 from postsfilter_workflows.withholding import WITHHELD
 
@@ -24,7 +25,7 @@ def _whole(run: Run) -> dict[str, object]:
     rows = runs.node_runs(run)
     return runs.describe(run) | {
         "nodes": {row.name: runs.describe_node(row) for row in rows},
-        "note": runs.no_action_note(run, rows),
+        "note": no_action_note(run, rows),
         "warnings": restarting.retry_advice(run).warnings,
     }
 

@@ -13,6 +13,7 @@ from postsfilter.errors import Conflict, InvalidInput
 from postsfilter.web.pages import Visit
 from postsfilter_workflows import restarting, runs
 from postsfilter_workflows.definition import read_definition
+from postsfilter_workflows.dry_runs import no_action_note
 from postsfilter_workflows.exposure import exposures
 from postsfilter_workflows.models import UNFINISHED, Run, Status, Workflow
 from postsfilter_workflows.web import admin_page
@@ -72,7 +73,7 @@ def _show(visit: Visit, run: Run, refusal: Exception | None = None) -> HttpRespo
         "section": "workflows",
         "run": run,
         "error": runs.error_of(run, rows),
-        "note": runs.no_action_note(run, rows),
+        "note": no_action_note(run, rows),
         "nodes": nodes,
         "panels": [visit.render(*panel).content.decode() for panel in panels],
         "is_unfinished": run.status in UNFINISHED,
