@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from postsfilter import markup
 from postsfilter.testing import make_member, make_post, make_topic, temporary_registration
+from postsfilter_workflows.escaping import escape_markdown
 from postsfilter_workflows.nodes import NodeType, Operation, parameter
-from postsfilter_workflows.templating import escape_markdown
 from tests.workflows.helpers import START, execute, graph, listing, new_topic, node, succeeding
 
 IMAGE = "![i](https://example.invalid/a.png)"

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, field
 
 from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.escaping import escape_markdown as escape_markdown
 from postsfilter_workflows.expressions import compile_expression, read_expression
 
 # A tag that has a line to itself takes the line with it.
