@@ -5,8 +5,7 @@ import tracemalloc
 import pytest
 
 from postsfilter_workflows import items
-from postsfilter_workflows.sizes import SizeLimit
-from tests.workflows.helpers import node, run_chain, succeeding
+from tests.workflows.helpers import giving, node, run_chain, succeeding
 
 pytestmark = pytest.mark.django_db
 
@@ -51,9 +50,14 @@ def test_refused_before_it_is_copied(last, message):
 
 
 def test_a_node_that_goes_on_after_errors_gives_one_error_for_too_much(monkeypatch):
-    monkeypatch.setattr(items, "SizeLimit", lambda message: SizeLimit(message, 10_000))
+    monkeypatch.setattr(items, "MAX_BYTES", 10_000)
     much = code("return [{'x': 'a' * 990}] * 11", {"on_error": "continue"})
     assert succeeding(much) == [{"error": "A node may give at most 200 MB of items."}]
+
+
+def test_one_item_whose_expression_is_too_large_does_not_cost_the_others_their_turn():
+    check = node("If", "if", {"on_error": "continue"}, condition=f"{{{{ [{MEGABYTE}] * json.n }}}}")
+    assert run_chain(giving({"n": 3000}, {"n": 1}), check).nodes["If"].outputs == {"false": 1, "true": 1}
 
 
 def test_a_long_error_and_long_output_are_cut():

@@ -48,9 +48,8 @@ class ForumText:
         """Whether this is an address and nothing else, and not one that a member wrote."""
         if not _ADDRESS.fullmatch(text):
             return False
-        folded = text.lower()
-        is_written = any(address.startswith(folded) for address in self._origins.written_addresses)
-        return text in self._origins.own_addresses or not is_written
+        folded, origins = text.lower(), self._origins
+        return text in origins.own_addresses or not any(each.startswith(folded) for each in origins.written_addresses)
 
     def masked(self, value: Any, name: str = "") -> Any:
         """A copy of a JSON value in which the punctuation of the forum's plain texts is masked."""
@@ -58,7 +57,11 @@ class ForumText:
             return {self.masked(key): self.masked(inner, _FIELD_NUMBER.sub("", key)) for key, inner in value.items()}
         if isinstance(value, list):
             return [self.masked(inner, name) for inner in value]
-        if not isinstance(value, str) or (name, hash(value)) in self._origins.markdown:
+        if (
+            not isinstance(value, str)
+            or (name, hash(value)) in self._origins.markdown
+            or not escaping.has_syntax(value)
+        ):
             return value
         return self._with_quotations_masked(value)
 

@@ -17,6 +17,10 @@ _CHUNK_BYTES = 2**20
 _TOO_LARGE = f"A node may give at most {MAX_BYTES // 2**20} MB of items."
 
 
+class OutputFull(NodeError):
+    """It ends the node, whose other items would only add to the size."""
+
+
 def encode(value: Any) -> bytes:
     with _as_json_errors():
         return msgspec.json.encode(value)
@@ -44,7 +48,7 @@ class Emitted:
 
     def __init__(self) -> None:
         self._chunks: dict[str, list[_Chunk]] = {}
-        self._limit = SizeLimit(_TOO_LARGE)
+        self._size = 0
 
     @property
     def counts(self) -> dict[str, int]:
@@ -54,7 +58,9 @@ class Emitted:
         with _as_json_errors():
             SizeLimit(_TOO_LARGE).count(item)
         encoded = encode(item)
-        self._limit.count_bytes(len(encoded))
+        self._size += len(encoded)
+        if self._size > MAX_BYTES:
+            raise OutputFull(_TOO_LARGE)
         chunks = self._chunks.setdefault(output, [])
         if not chunks or len(chunks[-1].data) >= _CHUNK_BYTES:
             chunks.append(_Chunk())
@@ -64,9 +70,11 @@ class Emitted:
         chunks[-1].count += 1
 
     def store(self, node_run: NodeRun) -> None:
+        """Once only: it closes the arrays in place, as a copy of one might be large."""
         for output, chunks in self._chunks.items():
             for chunk in chunks:
-                ItemChunk.objects.create(node_run=node_run, output=output, count=chunk.count, data=chunk.data + b"]")
+                chunk.data += b"]"
+                ItemChunk.objects.create(node_run=node_run, output=output, count=chunk.count, data=chunk.data)
 
 
 def read_items(node_run: NodeRun, output: str | None = None, offset: int = 0) -> Iterator[Item]:

@@ -16,10 +16,6 @@ _MAX_DEPTH = 1_000
 _SLICE_CHARACTERS = 2**20
 
 
-class TooLarge(NodeError):
-    """It ends the node, whose other items would only add to the size."""
-
-
 class SizeLimit:
     """A number of bytes that several values share."""
 
@@ -29,7 +25,7 @@ class SizeLimit:
     def count_bytes(self, size: int) -> None:
         self._left -= size
         if self._left < 0:
-            raise TooLarge(self._message)
+            raise NodeError(self._message)
 
     def count(self, value: Any) -> None:
         """Counts each repeat in full, and stops at the limit."""
@@ -38,11 +34,11 @@ class SizeLimit:
             if len(pending) > _MAX_DEPTH:
                 raise NodeError("A list or dictionary holds itself, or nests too deep.")
             for part in pending[-1]:
-                parts = _parts_of(part)
-                self.count_bytes(_BYTES_PER_VALUE + (0 if parts else _size_of(part)))
-                if parts:
+                if not isinstance(part, str | int) and (parts := _parts_of(part)):
+                    self.count_bytes(_BYTES_PER_VALUE)
                     pending.append(parts)
                     break
+                self.count_bytes(_BYTES_PER_VALUE + _size_of(part))
             else:
                 pending.pop()
 
@@ -60,5 +56,6 @@ def _size_of(value: Any) -> int:
         return value.bit_length() // 3
     # As JSON, in which a control character takes six bytes.
     text = value if isinstance(value, str) else str(value)
-    starts = range(0, len(text), _SLICE_CHARACTERS)
-    return sum(len(msgspec.json.encode(text[start : start + _SLICE_CHARACTERS])) for start in starts)
+    if len(text) <= _SLICE_CHARACTERS:
+        return len(msgspec.json.encode(text))
+    return sum(_size_of(text[start : start + _SLICE_CHARACTERS]) for start in range(0, len(text), _SLICE_CHARACTERS))

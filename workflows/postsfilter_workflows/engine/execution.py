@@ -20,9 +20,8 @@ from postsfilter_workflows.definition import Definition, read_definition
 from postsfilter_workflows.engine.crashes import MAX_CRASHES
 from postsfilter_workflows.engine.turns import turns
 from postsfilter_workflows.errors import InvalidWorkflow, TemporaryError
-from postsfilter_workflows.items import Emitted
+from postsfilter_workflows.items import Emitted, OutputFull
 from postsfilter_workflows.models import NodeRun, Run, Status
-from postsfilter_workflows.sizes import TooLarge
 
 logger = logging.getLogger(__name__)
 
@@ -101,7 +100,7 @@ def attempt(context: Context, crashes: int) -> Outcome:
         return Outcome(is_fatal=True).fail(context, message)
     try:
         return _run_turns(context)
-    except TooLarge as error:
+    except OutputFull as error:
         return Outcome().fail(context, str(error))
 
 
@@ -126,7 +125,7 @@ def _run_turns(context: Context) -> Outcome:
 
 def _note_failure(outcome: Outcome, error: Exception, context: Context) -> None:
     # After a database error, the engine tries the step again on a new connection.
-    if isinstance(error, DatabaseError | TooLarge):
+    if isinstance(error, DatabaseError | OutputFull):
         raise error
     error = context.timeout_error() if isinstance(error, QueryTimeout) else error
     is_expected, message = isinstance(error, PostsFilterError | InvalidFilter), str(error)
