@@ -74,6 +74,8 @@ class Sandbox:
         message = str(error)[:_MESSAGE_CHARACTERS]
         if message.startswith("MemoryError"):
             return NodeError(self._out_of_memory)
+        if message.startswith("RuntimeError: result frame"):
+            return NodeError("Its result is too large to leave the sandbox.")
         if message.startswith("TimeoutError") and "limit" in message:
             return self._context.timeout_error()
         # Not those inside our own helpers, which an earlier feed defined.

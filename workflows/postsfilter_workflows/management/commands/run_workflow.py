@@ -81,7 +81,7 @@ class Command(base.Command):
     def _show_changes(self, run: Run, shown: dict[str, str]) -> None:
         if dict(run.nodes.values_list("name", "status")) == shown:
             return
-        for row in sorted((row for row in runs.node_runs(run) if row.pk), key=lambda row: row.pk):
+        for row in sorted((row for row in runs.node_runs(run) if row.tries), key=lambda row: row.started_at):
             if shown.get(row.name) != row.status:
                 shown[row.name] = row.status
                 self._show(row)
