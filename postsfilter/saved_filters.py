@@ -1,6 +1,6 @@
 """Making, changing and deleting saved filters."""
 
-from postsfilter.authors import acting_member, lock_names, refuse
+from postsfilter.authors import acting_member, check_not_suspended, lock_names, refuse
 from postsfilter.database import writing
 from postsfilter.errors import Conflict, InvalidInput
 from postsfilter.guardian import Guardian
@@ -49,6 +49,7 @@ def _own(guardian: Guardian, saved_id: int, revision: int | None) -> SavedFilter
     # Two changes take turns, so the second sees the first one's revision.
     lock_names()
     guardian = guardian.current().snapshot()
+    check_not_suspended(guardian)
     saved = guardian.get(guardian.saved_filters(), saved_id)
     if not guardian.is_admin and saved.owner != guardian.member:
         raise refuse(guardian, "Only its owner and admins may change a saved filter.")

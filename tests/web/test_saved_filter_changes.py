@@ -2,8 +2,8 @@
 
 import pytest
 
-from postsfilter.errors import Conflict
-from postsfilter.models import SavedFilter
+from postsfilter.errors import Conflict, NotAllowed
+from postsfilter.models import Member, SavedFilter
 from postsfilter.saved_filters import change_saved_filter, create_saved_filter, delete_saved_filter
 from postsfilter_workflows.building import node, workflow
 from postsfilter_workflows.models import Version, Workflow
@@ -52,6 +52,15 @@ def test_a_change_to_a_deleted_filter_can_be_saved_as_a_private_new_one():
     page = soup(press(client, older, "Save changes", query="tag:urgent"), 404)
     press(client, page.find("form", action="/saved/"), "Save filter")
     assert stored(SavedFilter.objects.get()) == ("triage", "tag:urgent", False)
+
+
+def test_a_suspended_member_changes_none():
+    saved = save("triage", shared=False)
+    Member.objects.filter(username="sam").update(active=False)
+    with pytest.raises(NotAllowed):
+        change_saved_filter(actor("sam"), saved.pk, shared=True)
+    with pytest.raises(NotAllowed):
+        delete_saved_filter(actor("sam"), saved.pk)
 
 
 def test_programs_may_give_a_revision():
