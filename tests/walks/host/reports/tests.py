@@ -91,7 +91,7 @@ class ForumTests(TestCase):
 
     def test_a_token_acts_as_its_user_until_it_is_revoked(self):
         self.client.force_login(self.forum.jane)
-        key = re.search(r"pf_[\w-]{40,}", self.client.post("/forum/settings/").content.decode())[0]
+        key = re.search(r"pf_[\w-]{40,}", self.client.post("/forum/settings/", follow=True).content.decode())[0]
         program = Client(enforce_csrf_checks=True, headers={"Authorization": f"Token {key}"})
         post = program.post("/forum/api/topics/", {"title": "New", "raw": "Text", "category": "deals"}, JSON).json()
         self.assertEqual(post["username"], "jane")
