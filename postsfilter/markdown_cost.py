@@ -16,7 +16,7 @@ from markdown_it.rules_inline import StateInline
 from postsfilter.html_cost import TooComplex
 
 # A step is about the work of trying the inline rules at one position.
-MAX_STEPS = 120_000
+MAX_STEPS = 200_000
 _STEPS_PER_LINE = 3
 _STEPS_PER_INLINE_TEXT = 3
 _CHARACTERS_PER_STEP = 16

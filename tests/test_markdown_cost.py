@@ -5,7 +5,7 @@ import random
 import pytest
 
 from postsfilter import markup, posting
-from postsfilter.html_cost import MAX_TABLE_CELLS, TooComplex
+from postsfilter.html_cost import TooComplex
 from postsfilter.models import Post
 from postsfilter.sources.importing import import_forum
 from tests.helpers import CONFORMANCE, actor, read_jsonl, write_jsonl
@@ -16,10 +16,10 @@ SLOW = {
     "brackets": BRACKETS,
     "brackets in prose": "a " + "[" * 100_000,
     "open links": ("[a](" + "b" * 1_000) * 199,
-    "nested images": "![" * 12 + "b" * 190_000 + "](c)" * 12,
+    "nested images": "![" * 18 + "b" * 199_000 + "](c)" * 18,
     "lines in nested quotes": ">" * 19 + "a\n" + "b\n" * 20_000,
     "a reference that never ends": "[" + "x\n" * 99_000,
-    "emphasis": "a" + "*" * 130_000 + "a",
+    "emphasis": "a" + "*" * 199_000 + "a",
 }
 
 
@@ -31,7 +31,7 @@ def test_slow_markdown_is_refused(name):
 
 def test_long_ordinary_posts_are_not():
     assert markup.cook("- **A title**, by [sam](/t/a-title/1/1), with `code`\n" * 3_500).count("<li>") == 3_500
-    assert markup.cook("|a" * 20 + "\n" + "|-" * 20 + "\n" + ("|b" * 20 + "\n") * 999).count("</t") > MAX_TABLE_CELLS
+    assert markup.cook("|a" * 20 + "\n" + "|-" * 20 + "\n" + ("|b" * 20 + "\n") * 950).count("<td>") == 19_000
     assert markup.cook(f"```\n{BRACKETS}\n```").startswith("<pre>")
 
 

@@ -96,4 +96,5 @@ def test_a_call_can_be_stopped_while_it_waits_and_before_it_is_sent(settings):
             client.ask(model, "Be brief", "Hello", stop)
         with pytest.raises(NodeError, match="Stopped"):
             client.ask(model, "Be brief", "Hello", before_sending=stop)
-        assert (server.requests, ask(server.url)) == ([], "Fine")
+        assert server.requests == []
+        assert ask(server.url) == "Fine"

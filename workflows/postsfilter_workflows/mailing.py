@@ -86,7 +86,7 @@ def _send_by_smtp(backend: Any, message: mail.EmailMessage) -> dict[str, Refusal
 
     def note_replies(sender: str, envelope: list[str], *arguments: Any) -> None:
         """Django discards what `sendmail` returns, which is the only sign that some recipients were refused."""
-        unsent = None
+        unsent: tuple[int, bytes | str] | None = None
         try:
             replies = sendmail(sender, envelope, *arguments)
         except smtplib.SMTPRecipientsRefused as error:

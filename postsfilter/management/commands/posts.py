@@ -93,7 +93,7 @@ class Command(base.Command):
             self.stderr.write("This forum needs a login: add --as NAME or --as logged_in.", self.style.WARNING)
 
 
-def _serialized(found: PostsFilter, **options: bool) -> Iterator[dict[str, Any]]:
+def _serialized(found: PostsFilter, **options: Any) -> Iterator[dict[str, Any]]:
     for posts in found.pages():
         yield from serialize_posts(posts, found.guardian, **options)
 
