@@ -109,7 +109,7 @@ class BodyForm(forms.Form):
         if name in labels:
             return name, with_labels(str(replace(problem, node=None, field=None)), labels)
         place = {"field": label_of(name)} if name else {"node": None}
-        return None, with_labels(str(replace(problem, **place)), labels)  # type: ignore[arg-type]
+        return None, with_labels(str(replace(problem, **place)), labels)
 
     def _labelled(self, name: str | None, message: str) -> str:
         return f"{self.fields[name].label}: {message}" if name in self.fields else message
