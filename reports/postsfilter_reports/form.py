@@ -55,7 +55,7 @@ def _query(label: str, placeholder: str) -> forms.Field:
 
 
 def _actor() -> forms.Field:
-    attributes = {"data-suggest": "username", "data-always": "system", "autocomplete": "off"}
+    attributes = {"data-suggest": "username", "data-always": "system"}
     return _text("Read as", "Without one, only what everyone may see reaches the model.", **attributes)
 
 
@@ -151,7 +151,7 @@ class ReportForm(BodyForm):
     # The page's script puts the editor's schedule controls in place of these two.
     cron = _text("Cron expression")
     interval = _text("Every")
-    timezone = _text("Time zone", "Such as Europe/Paris. Without one, the site's.", list="zones", autocomplete="off")
+    timezone = _text("Time zone", "Such as Europe/Paris. Without one, the site's.", list="zones")
     categories = _lines("Categories", "By name, slug or id. An id survives a rename.")
     exclude_categories = _lines("Exclude categories")
     tags = _lines("Tags")
@@ -167,7 +167,7 @@ class ReportForm(BodyForm):
     category = _text(
         "The new topic's category",
         "Without one, everyone can read the topic.",
-        **{"data-suggest": "category", "autocomplete": "off"},
+        **{"data-suggest": "category"},
     )
     topic_id = _number("The topic to reply in, by id")
     recipients = _lines("E-mail recipients", "Such as sam@example.org or Sam <sam@example.org>. Commas work too.")
