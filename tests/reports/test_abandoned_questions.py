@@ -22,7 +22,7 @@ def server(model, settings):  # noqa: F811
     """It has one slot, and never answers the question "Hang"."""
     ended = threading.Event()
     settings.POSTSFILTER_LLM_CONCURRENCY = 1
-    yield model(lambda request: not ended.wait(40) if "Hang" in request.prompt else completion("tag:bug"))
+    yield model(lambda request: ended.wait(40) and None if "Hang" in request.prompt else completion("tag:bug"))
     ended.set()
 
 

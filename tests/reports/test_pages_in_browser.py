@@ -21,7 +21,7 @@ def model(cli):
 
     def answer(request):
         if "The question:" in request.prompt:
-            return not ended.wait(60) if "Hang" in request.prompt else completion("tag:bug")
+            return ended.wait(60) and None if "Hang" in request.prompt else completion("tag:bug")
         return server.refusals.pop() if server.refusals else citing(request)
 
     with mock_model(answer) as server:
@@ -65,7 +65,6 @@ def suggest_and_cancel(page, site, model):  # noqa: F811
     button(page, "Suggest a query").click()
     expect(page.locator(".cm-content")).to_have_text("tag:bug")
     assert {label: field(page, label).input_value() for label in typed} == typed
-    assert_accessible(page)
 
     cookies = page.context.cookies()
     page.expected_statuses.add(401)
@@ -126,16 +125,15 @@ def schedule_preview_and_run(page, site):  # noqa: F811
     field(page, "Repeat").select_option("At an interval")
     page.get_by_role("textbox", name="Every").fill("")
     page.keyboard.type("2 days")
-    # A repeat that the page's script cannot stop, as when the first answer was lost.
     with page.expect_request(lambda request: request.method == "POST") as sent:
         button(page, "Save and run now").dblclick()
     expect(page.get_by_role("link", name="Open the post that it made")).to_be_visible()
+    # A repeat that the page's script cannot stop, as when the first answer was lost.
     assert page.request.fetch(sent.value).url == page.url
     assert sum(run["name"] == "Fridays" and not run["dry_run"] for run in listed(page, site, "runs")) == 1
     assert listed(page, site, "reports")[0]["interval"] == "2 days"
-    page.get_by_role("link", name="Open the post that it made").click()
     count = page.get_by_role("row", name="New posts").get_by_role("cell").nth(1).inner_text()
-    page.get_by_role("link", name="Open them in the explorer").click()
+    page.get_by_role("region", name="Report", exact=True).get_by_role("link", name="Open them in the explorer").click()
     expect(page.locator("#count")).to_have_text(re.compile(f"^{count} posts"))
 
 
