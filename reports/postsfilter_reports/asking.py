@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from django.db import connections
 from django.db.models import F, Sum
@@ -101,7 +102,6 @@ class Asker:
     def _pay(self, key: str, instructions: str, prompt: str) -> ModelCall:
         if self._failure:
             raise self._failure
-        check_before_sending(self.context)
         most, budget = (
             tokens.estimate(instructions + prompt) + self.model.answer_tokens,
             conf.number("POSTSFILTER_LLM_RUN_TOKENS"),
@@ -114,7 +114,8 @@ class Asker:
                 )
             self._reserved += most
         try:
-            answer = client.ask(self.model, instructions, prompt, self.context.check_time)
+            before_sending = partial(check_before_sending, self.context)
+            answer = client.ask(self.model, instructions, prompt, self.context.check_time, before_sending)
             usage = {"input_tokens": answer.input_tokens, "output_tokens": answer.output_tokens}
             return ModelCall.objects.create(
                 run=self.context.run, key=key, answer=answer.text, flaw=answer.flaw, **usage

@@ -7,10 +7,13 @@ from urllib.parse import urlencode
 from django.utils.text import Truncator
 
 from postsfilter.addresses import site_root
+from postsfilter.compiler import literals
+from postsfilter.conditions import HasText, TopicHasText
 from postsfilter.description import describe
 from postsfilter.guardian import Guardian
 from postsfilter.language import Query, all_of, parse, term
 from postsfilter.query import PostsFilter
+from postsfilter.text.search import TextMatches
 from postsfilter_workflows.escaping import escape_markdown
 from postsfilter_workflows.gallery import NOT_OUR_REPORTS
 from postsfilter_workflows.nodes.reading import widest_actor
@@ -59,7 +62,16 @@ class Coverage:
 
     def _is_known(self, condition: Query, guardian: Guardian) -> bool:
         found = self._filter(condition, guardian)
-        return not (found.errors or found.resolution.unknown)
+        if found.errors or found.resolution.unknown:
+            return False
+        # A keyword may be a private name too, unless a post that the guardian sees holds it.
+        visible = self._filter(Query(), guardian).search().order_by()
+        return all(
+            visible.filter(TextMatches((phrase,))).exists()
+            for literal in literals(found.resolution.tree)
+            if isinstance(literal.condition, HasText | TopicHasText)
+            for phrase in literal.condition.phrases
+        )
 
     def _described(self, conditions: list[Query], guardian: Guardian) -> str:
         # The sentence ends in the posts' order, which a report does not have.

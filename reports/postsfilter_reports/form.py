@@ -178,6 +178,12 @@ class ReportForm(BodyForm):
     revision = forms.IntegerField(label="Revision", required=False, widget=forms.HiddenInput)
     discard_changes = forms.BooleanField(label="Discard these changes when saving", required=False)
 
+    def clean(self) -> None:
+        super().clean()
+        # An emptied schedule must not turn into the default one.
+        if "cron" in self.data and not (self.cleaned_data.get("cron") or self.cleaned_data.get("interval")):
+            self.add_error(None, "The schedule is empty. Fill in the field after “Repeat”.")
+
     def sections(self) -> dict[str, list[forms.BoundField]]:
         return {heading: [self[name] for name in names] for heading, names in self.layout.items()}
 

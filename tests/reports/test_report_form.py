@@ -146,6 +146,7 @@ def test_the_page_opens_whatever_is_left_of_its_workflow():
         ({"sample_size": "0"}, "Sample size: "),
         ({"tags": "x" * 1_001}, "Tags: Ensure this field has no more than 1000 characters."),
         ({"timezone": "Paris"}, "Time zone: This is not a time zone."),
+        ({"cron": "", "interval": ""}, "The schedule is empty."),
         ({"interval": "often"}, "Every: Write an interval as"),
         ({"query": "assigned_to:*"}, "Set “Read as” to system."),
         ({"deliver_as": "reply"}, "The topic to reply in, by id: This is required."),
@@ -192,17 +193,22 @@ def test_it_is_paused_on_its_page_and_shows_times_in_its_zone():
 
 
 def test_a_report_states_its_dates_and_scope_and_links_to_its_posts():
-    report = stored(period="1 month", timezone="Europe/Paris", tags=["bug"], exclude_categories=["dev"])
+    report = stored(
+        period="1 month", timezone="Europe/Paris", tags=["bug"], exclude_categories=["dev"], query="-keywords:quokka"
+    )
+    make_post("A quokka", make_topic("Animals"))
     result = preview(report)
     text = result.jsons["Report"][0]["text"]
     first_line = markup.cook(text.splitlines()[0])
-    assert re.search(r"From 15 May 2026, 14:00 to 15 Jun 2026, 14:00 \(Europe/Paris\)\. Posts .*Dev.*bug", first_line)
+    assert re.search(
+        r"From 15 May 2026, 14:00 to 15 Jun 2026, 14:00 \(Europe/Paris\)\. Posts .*Dev.*bug.*quokka", first_line
+    )
     link = html.unescape(re.search('href="([^"]*)"', first_line)[1])
     linked = ids(parse_qs(urlsplit(link).query)["q"][0], now=timezone.now())
     assert sorted(linked) == sorted(ids("tag:bug -category:dev post_type:regular after:1 month ago before:@now"))
     assert linked
     assert f"| New posts | {len(linked)} |" in text
-    assert re.search(r"Each report covers 1 month; .* Posts .*bug.*, read as anonymous", text_of(open_form(report)))
+    assert re.search(r"Each report covers 1 month\. .* Posts .*bug.*, read as anonymous", text_of(open_form(report)))
     run_page = browser_client("ada").get(f"/workflows/runs/{result.run.pk}/")
     assert f'href="/reports/{report["id"]}/"' in run_page.content.decode()
     assert "Run it now" in text_of(run_page)
@@ -215,11 +221,12 @@ def test_a_report_states_its_dates_and_scope_and_links_to_its_posts():
         ({"exclude_tags": ["legal-hold"]}, "legal"),
         ({"exclude_tags": ["merger"]}, "merger"),
         ({"query": "-assigned_to:mod"}, "assigned"),
+        ({"query": "-keywords:takeover,the"}, "takeover"),
         ({"query": "-saved:Layoffs"}, "layoffs"),
     ],
 )
 def test_its_text_names_nothing_that_a_reader_may_not_see(scope, name):
-    make_post("Private", make_topic("Private", ["merger"], category_id=7))
+    make_post("The takeover", make_topic("Private", ["merger"], category_id=7))
     call("post", "saved-filters/", {"name": "Layoffs", "query": "likes:>900"})
     report = stored(period="1 month", actor_username="ada", allow_wider_audience=True, tags=["bug"], **scope)
     text = preview(report).jsons["Report"][0]["text"].lower()

@@ -98,7 +98,7 @@ class Report(ReadingForModel):
                     )
                 context.log("The period has no posts, so there is no report.")
                 return
-            figures = self._figures(context, now, before, count)
+            opening, figures = covered.for_readers(), self._figures(context, now, before, count)
             rows, marks = self._sample(context, now, priority)
             threads = formatter.threads(rows, now.guardian, self.tokens_per_post, marks)
         foresee_audience(context)
@@ -115,7 +115,7 @@ class Report(ReadingForModel):
         footer = " ".join([*caveats, f"From {len(rows):,} of {count:,} posts.", CLOSING_LINE])
         preview = {"context": "\n\n".join([figures, *map(str, threads)])} if context.dry_run else {}
         yield {
-            "text": f"{covered.for_readers()}\n\n{figures}\n\n{account}\n\n---\n\n{footer}",
+            "text": f"{opening}\n\n{figures}\n\n{account}\n\n---\n\n{footer}",
             **preview,
             "post_urls": post_urls,
         }
