@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+CREDENTIAL_PREFIX = "POSTSFILTER_CREDENTIAL_"
 REMOVED = "[secret-removed]"
 
 # Stands for each character of an expression while a text is searched. No workflow can hold it.
@@ -56,7 +57,7 @@ class Redaction:
             return None
         what = f"The value of “{self._names[0]}”" if self._names else "A password or key that is typed here"
         return (
-            f"{what} is not kept, as it would be stored and exported. Set POSTSFILTER_CREDENTIAL_NAME to it in the"
+            f"{what} is not kept, as it would be stored and exported. Set {CREDENTIAL_PREFIX}NAME to it in the"
             ' server\'s environment, and write {{ secret("NAME") }} in its place.'
         )
 

@@ -16,11 +16,10 @@ from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.http_errors import refusal
 from postsfilter_workflows.items import encode
 from postsfilter_workflows.links import with_absolute_links
-from postsfilter_workflows.literal_secrets import REMOVED
+from postsfilter_workflows.literal_secrets import CREDENTIAL_PREFIX, REMOVED
 from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.publishing import wider_audience_parameter
 
-_SECRET_PREFIX = "POSTSFILTER_CREDENTIAL_"
 # A shorter text would be found in answers by chance.
 _SHORTEST_CONCEALED = 6
 _NAMED_SECRET = re.compile(r"""secret\(\s*\\?["'](\w+)""")
@@ -63,8 +62,8 @@ def _in_json(text: str) -> str:
 
 
 def _secret(name: str) -> str:
-    if not (value := os.environ.get(_SECRET_PREFIX + name)):
-        raise NodeError(f"The secret {name} is not set: set {_SECRET_PREFIX}{name} in the environment.")
+    if not (value := os.environ.get(CREDENTIAL_PREFIX + name)):
+        raise NodeError(f"The secret {name} is not set: set {CREDENTIAL_PREFIX}{name} in the environment.")
     return value
 
 
