@@ -169,7 +169,7 @@ class Access:
     def usable_tag_rule(self) -> Q:
         """Besides the visible tags, those that no topic carries, unless they are meant for hidden categories alone."""
         limited = Tag.objects.filter(categories__isnull=False).values_list("id", "categories")
-        elsewhere = [tag_id for tag_id, ids in limited if self.categories.by_id.keys().isdisjoint(ids)]
+        elsewhere = [tag_id for tag_id, ids in limited if self.categories.by_id.keys().isdisjoint(ids or ())]
         unused = ~Exists(TopicTag.objects.filter(tag=OuterRef("pk")))
         return self.tag_rule() | (self.shown_tag_rule() & Q(unused) & ~among("id", elsewhere))
 
