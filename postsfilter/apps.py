@@ -18,11 +18,13 @@ class PostsFilterConfig(AppConfig):
     def ready(self) -> None:
         from postsfilter import checks, database  # noqa: F401
         from postsfilter.registry import registry
+        from postsfilter.text import upgrade
 
         registry.load()
         connection_created.connect(database.turn_off_jit)
         pre_migrate.connect(_make_way_for_migrations, sender=self)
         post_migrate.connect(_prepare_database, sender=self)
+        post_migrate.connect(upgrade.after_migrate, sender=self)
 
 
 def _make_way_for_migrations(using: str, plan: list[tuple[Any, bool]], **_: Any) -> None:
@@ -43,7 +45,9 @@ def _prepare_database(using: str, **_: Any) -> None:
     from postsfilter.text import index
 
     if Forum._meta.db_table in connections[using].introspection.table_names():
-        Forum.objects.using(using).get_or_create(pk=Forum.ID)
+        # No column is read: after migrating backwards, some are gone.
+        if not Forum.objects.using(using).exists():
+            Forum.objects.using(using).create(pk=Forum.ID)
         database.reserve_local_ids(connections[using])
         triggers.create(connections[using])
         index.prepare(connections[using])

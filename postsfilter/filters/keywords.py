@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING
 from postsfilter.conditions import HasText, TopicHasText
 from postsfilter.filters.base import Context, one_of
 from postsfilter.language.problems import quote
-from postsfilter.text.analyser import Phrase, read_phrase
+from postsfilter.text import index
+from postsfilter.text.analyser import Phrase, read_phrases
 
 if TYPE_CHECKING:
     from postsfilter.registry import Registry
 
 
 def _phrases(values: list[str], context: Context) -> tuple[Phrase, ...]:
-    language = context.guardian.access.forum.index_language
-    return tuple(dict.fromkeys(read_phrase(value, language) for value in values))
+    language, version = context.guardian.access.forum.index_language, index.oldest_version()
+    return tuple(dict.fromkeys(phrase for value in values for phrase in read_phrases(value, language, version)))
 
 
 def _mentioning(values: list[str], _: Context) -> str:

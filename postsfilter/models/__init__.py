@@ -7,6 +7,7 @@ from postsfilter.models.people import Group, Member, Membership
 from postsfilter.models.saved import SavedFilter
 from postsfilter.models.submissions import Submission as Submission
 from postsfilter.models.taxonomy import Category, Tag, TagSynonym
+from postsfilter.models.text_index import TextIndex as TextIndex
 from postsfilter.models.tokens import ApiToken
 
 __all__ = [

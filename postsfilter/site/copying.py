@@ -17,14 +17,14 @@ from postsfilter.batches import batched_by_length
 from postsfilter.bulk import insert_rows
 from postsfilter.database import reserve_local_ids, writing
 from postsfilter.errors import InvalidInput
-from postsfilter.models import Forum
+from postsfilter.models import Forum, TextIndex
 from postsfilter.rebuilding import rebuild
 from postsfilter.site.upgrading import is_behind
 from postsfilter.sources.loader.upkeep import bulk_settings, refresh_statistics, vacuum
 
 _SOURCE = "source"
 # A new database has rows in these already.
-_PREFILLED = (ContentType, Permission, Forum)
+_PREFILLED = (ContentType, Permission, Forum, TextIndex)
 
 
 def copy_from_sqlite(path: Path) -> dict[str, int]:

@@ -12,6 +12,15 @@ _ADVISORY_LOCK = int.from_bytes(b"pfmigrat")
 
 
 def bring_up_database() -> None:
+    # This module is imported before Django is set up.
+    from postsfilter.text import upgrade
+
+    with upgrade.postponed():
+        _migrate()
+    upgrade.start_in_background()
+
+
+def _migrate() -> None:
     # Even the first look takes the lock: two processes cannot turn on SQLite's write-ahead log at once.
     with environment.setup_lock():
         if not is_behind(connection):

@@ -13,7 +13,11 @@ _SEARCHED_CHARACTERS = 20_000
 _LEAD_CHARACTERS = 60
 
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{analyser.UNSPACED}]"
-_CHUNK = regex.compile(rf"{analyser.UNSPACED}\p{{M}}*|{_LETTER}+(?:[.'’]{_LETTER}+)*[+#]{{0,2}}", regex.VERSION1)
+_CHUNK = regex.compile(
+    rf"{analyser.UNSPACED}\p{{M}}*|{analyser.EMOJI}[\p{{Emoji_Modifier}}\ufe0f]*"
+    rf"|{_LETTER}+(?:[.'’\u00ad\u200c\u200d]{_LETTER}+)*[+#]{{0,2}}",
+    regex.VERSION1,
+)
 
 
 class Piece(NamedTuple):
@@ -41,19 +45,18 @@ def snippet(text: str, phrases: Sequence[Phrase], language: str, length: int) ->
 
 
 def _matches(text: str, phrases: Sequence[Phrase], language: str) -> Iterator[tuple[int, int]]:
-    placed = [(word, chunk.span()) for chunk in _CHUNK.finditer(text) for word in _words(chunk[0])]
-    words = [word for word, _ in placed]
-    stems = analyser.stems(words, language)
-    vocabulary = {*words, *stems}
+    placed = [(word, chunk.span()) for chunk in _CHUNK.finditer(text) for word in _spellings(chunk[0])]
+    words, readings = analyser.analyse([word for word, _ in placed], language)
+    vocabulary = set(words).union(*readings)
     for phrase in phrases:
         *leading, final = phrase.tokens
         if not vocabulary.issuperset(leading) or not (phrase.is_prefix or final in vocabulary):
             continue
-        tokens = words if phrase.is_prefix else stems
-        for end in range(len(leading), len(tokens)):
-            is_final = tokens[end].startswith(final) if phrase.is_prefix else tokens[end] == final
-            if is_final and tokens[end - len(leading) : end] == leading:
-                yield placed[end - len(leading)][1][0], placed[end][1][1]
+        for tokens in [words] if phrase.is_prefix else readings:
+            for end in range(len(leading), len(tokens)):
+                is_final = tokens[end].startswith(final) if phrase.is_prefix else tokens[end] == final
+                if is_final and tokens[end - len(leading) : end] == leading:
+                    yield placed[end - len(leading)][1][0], placed[end][1][1]
 
 
-_words = lru_cache(maxsize=20_000)(analyser.words)
+_spellings = lru_cache(maxsize=20_000)(analyser.spellings)

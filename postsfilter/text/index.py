@@ -9,13 +9,16 @@ from django.db.migrations.loader import MigrationLoader
 
 from postsfilter.batches import batched
 from postsfilter.database import forum_connection
-from postsfilter.models import Forum, Post
+from postsfilter.models import Forum, Post, TextIndex
+from postsfilter.statements import Template
 from postsfilter.text import analyser, postgresql, sqlite
 
 BACKENDS = {"sqlite": sqlite, "postgresql": postgresql}
 
-# Stands between title and body. No query holds it, so no phrase spans the two.
+# Stands between title and body, and between readings. No query holds it, so no phrase spans the two.
 _GAP = "_"
+
+_VERSION = Template(lambda: TextIndex.objects.values_list("version"))
 
 # Its columns are the backend's.
 Row = tuple[Any, ...]
@@ -36,8 +39,11 @@ def analyse(documents: Iterable[Document], language: str, vendor: str) -> list[R
     """The rows to `insert`. This uses no connection, so any thread may run it."""
     rows: list[Row] = []
     for post_id, title, raw in documents:
-        words = [*analyser.words(title), _GAP, *analyser.words(raw)] if title else analyser.words(raw)
-        rows += BACKENDS[vendor].rows_for(post_id, analyser.stems(words, language), words)
+        spelled = [*analyser.spellings(title), _GAP, *analyser.spellings(raw)] if title else analyser.spellings(raw)
+        words, (stems, *others) = analyser.analyse(spelled, language)
+        for reading in others:
+            stems = [*stems, _GAP, *reading]
+        rows += BACKENDS[vendor].rows_for(post_id, stems, words)
     return rows
 
 
@@ -54,7 +60,8 @@ def refresh(post_ids: Iterable[int]) -> None:
     language = Forum.load().index_language
     for batch in batched(post_ids):
         rows = Post.objects.filter(pk__in=batch).values_list("id", "number", "topic__title", "raw")
-        write([Document(post_id, title * (number == 1), raw) for post_id, number, title, raw in rows], language)
+        documents = [Document(post_id, title if number == 1 else "", raw) for post_id, number, title, raw in rows]
+        write(documents, language)
 
 
 def remove(post_ids: Sequence[int] | None) -> None:
@@ -64,9 +71,15 @@ def remove(post_ids: Sequence[int] | None) -> None:
     with connection.cursor() as cursor:
         if post_ids is None:
             cursor.execute(f"DELETE FROM {backend.TABLE}")
+            TextIndex.objects.update(version=analyser.VERSION, upgraded_through=None)
         elif post_ids:
             listed = ",".join(str(int(post_id)) for post_id in post_ids)
             cursor.execute(f"DELETE FROM {backend.TABLE} WHERE {backend.ID_COLUMN} IN ({listed})")
+
+
+def oldest_version() -> int:
+    """The version of the analyser that wrote the index's oldest rows."""
+    return min((version for (version,) in _VERSION.rows()), default=analyser.VERSION)
 
 
 def prepare(connection: BaseDatabaseWrapper) -> None:

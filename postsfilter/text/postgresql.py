@@ -1,7 +1,7 @@
 """The index on PostgreSQL: a tsvector under GIN, written as a literal so that its parser has no say.
 
 Keywords match stems, and prefixes match words. Most words are their own stem, and stand once. Any other stands
-as `~stem` and as `=word`, in one position.
+as `~stem` and as `=word`, in one position. The stems of a second reading follow the text, and have no words.
 """
 
 from collections import Counter
@@ -78,12 +78,12 @@ def _segments(stems: list[str]) -> Iterator[tuple[int, int]]:
 
 def _vector(stems: list[str], words: list[str]) -> str:
     # No token starts with a quote or holds a space, colon or backslash, so none needs quoting.
-    return "".join(
-        [
-            word + position if word == stem else f"~{stem}{position}={word}{position}"
-            for stem, word, position in zip(stems, words, _POSITIONS, strict=False)
-        ]
-    )
+    tokens = [
+        word + position if word == stem else f"~{stem}{position}={word}{position}"
+        for stem, word, position in zip(stems, words, _POSITIONS, strict=False)
+    ]
+    tokens += [f"~{stems[place]}{_POSITIONS[place]}" for place in range(len(words), len(stems))]
+    return "".join(tokens)
 
 
 def _any_of(phrases: Sequence[Phrase]) -> str:

@@ -76,7 +76,7 @@ def test_a_thousand_keywords():
 
 @pytest.mark.parametrize(
     ("keyword", "message"),
-    [("*", "no word"), ("🙂", "no word"), ("a " * 101, "100 words"), ("x" * 201, "200 characters")],
+    [("*", "no word"), ("©", "no word"), ("a " * 101, "100 words"), ("x" * 201, "200 characters")],
 )
 def test_bad_keywords(keyword, message):
     assert message in run(term("keywords", keyword)).errors[0].message
