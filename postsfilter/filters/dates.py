@@ -10,13 +10,17 @@ from django.db.models import Q
 from postsfilter.conditions import Condition, InRange, OnTopicColumns
 from postsfilter.filters.base import Context
 from postsfilter.guardian import Guardian
-from postsfilter.language.dates import MONTHS, parse_date
+from postsfilter.language.dates import parse_date
+from postsfilter.language.days import MONTHS
 from postsfilter.models import Post, Topic
 
 if TYPE_CHECKING:
     from postsfilter.registry import Registry
 
-_COMMON_DATES = ("today", "yesterday", "7 days ago", "30 days ago", "1 year ago", "@today-7d", "monday")
+_COMMON_DATES = (
+    *("today", "yesterday", "7 days ago", "30 days ago", "1 year ago", "@today-7d", "monday"),
+    *("this month", "last month", "this quarter", "last quarter", "this year", "last year"),
+)
 
 # The key and its aliases, the label, and what is compared.
 _FILTERS: list[tuple[list[str], str, type[Post | Topic], str]] = [

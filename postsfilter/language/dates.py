@@ -1,24 +1,27 @@
 """Every spelling of a date, read as one instant."""
 
 import re
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+import unicodedata
+from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 
 from dateutil.relativedelta import relativedelta
 
+from postsfilter.language.days import MONTHS, MONTHS_IN, WEEKDAYS, AmbiguousDay, read_day
 from postsfilter.language.names import nearest
 from postsfilter.language.problems import BadValue, quote
 
-# Not from the calendar module, whose names follow the process's locale.
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
-
 _UNITS = {"min": "minute", "h": "hour", "d": "day", "w": "week", "m": "month"}
-_PERIOD = re.compile(r"([0-9]{4})(?:([-/])([0-9]{1,2})(?:\2([0-9]{1,2}))?)?")
 _TIMESTAMP = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[t ][0-9][0-9:.,+z -]*")
-_AGO = re.compile(r"([0-9]+) (minute|hour|day|week|month|year)s? ago")
+_UNIT = r"(?P<unit>minute|hour|day|week|month|quarter|year)s?"
+_AGO = re.compile(rf"(?P<count>[0-9]+|an?) {_UNIT} ago")
+_LAST_FEW = re.compile(rf"(?:last|past) (?P<count>[0-9]+) {_UNIT}")
+_DAY_AND_CLOCK = re.compile(
+    # Before a clock, a number alone is no day.
+    r"(?![0-9]+,? [0-9])(?P<day>.{1,60}?),? (?:at )?"
+    r"(?P<hour>[0-9]{1,2})(?=:| ?[ap])(?::(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}))?)?"
+    r"(?: ?(?P<half>[ap])\.?m\.?)?"
+    r"(?P<zone> ?(?:z|utc|gmt)| ?(?:utc|gmt)?(?P<sign>[+-])(?P<hours>[0-9]{1,2})(?::?(?P<minutes>[0-5][0-9]))?)?"
+)
 _ARITHMETIC = re.compile(r"@(now|today)(?:([+-][0-9]+)(min|h|d|w|m))?")
 AMBIGUOUS = re.compile(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{2,4}(?:[ ,Tt].*)?")
 # fromisoformat alone reads 14.30 as just after 14:00, and 1701011230123 as a day in 1701.
@@ -27,22 +30,28 @@ _ISO = re.compile(
     r"(?:([T ]\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?)?) ?(Z|[+-]\d\d(?::?\d\d){0,2})?)?",
     re.ASCII,
 )
+_WORDS = (
+    *("today", "yesterday", "@now", "@today", *WEEKDAYS, *MONTHS),
+    *(f"{which} {period}" for which in ("this", "last") for period in ("week", "month", "quarter", "year")),
+)
 
 
 def parse_date(text: str, now: datetime, zone: tzinfo) -> datetime:
     """The instant that `text` means, in UTC."""
-    spelling = " ".join(text.lower().split())
-    if AMBIGUOUS.fullmatch(spelling):
-        raise BadValue(f"In {quote(text)}, day and month are ambiguous. Write the year first: YYYY-MM-DD.")
+    spelling = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     try:
-        moment = _absolute(spelling, zone) or _relative(spelling, now.astimezone(zone))
+        local_now = now.astimezone(zone)
+        moment = _timestamp(spelling, zone) or _relative(spelling, local_now) or _on_a_day(spelling, local_now)
         if moment:
             return moment.astimezone(UTC)
+    except AmbiguousDay as error:
+        readings = " or ".join(day.isoformat() for day in error.days)
+        raise BadValue(f"In {quote(text)}, day and month are ambiguous. Write the year first: {readings}.") from None
     except (ValueError, OverflowError):
         raise BadValue(f"{quote(text)} is not a date on the calendar.") from None
     raise BadValue(
-        f"{quote(text)} is not a date. Write it as 2026-05-03, yesterday, 7 days ago or @today-7d.",
-        suggestion=nearest(spelling, ("today", "yesterday", "@now", "@today", *WEEKDAYS, *MONTHS)),
+        f"{quote(text)} is not a date. Write it as 2026-05-03, May 3 2026, yesterday, last month or 7 days ago.",
+        suggestion=nearest(spelling, _WORDS),
     )
 
 
@@ -55,34 +64,38 @@ def parse_iso(text: str, zone: tzinfo) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
-def _absolute(spelling: str, zone: tzinfo) -> datetime | None:
-    if match := _PERIOD.fullmatch(spelling):
-        return datetime(int(match[1]), int(match[3] or 1), int(match[4] or 1), tzinfo=zone)
-    return parse_iso(spelling.upper(), zone) if _TIMESTAMP.fullmatch(spelling) else None
+def _timestamp(spelling: str, zone: tzinfo) -> datetime | None:
+    is_iso = _TIMESTAMP.fullmatch(spelling) and _ISO.fullmatch(spelling.upper())
+    return parse_iso(spelling.upper(), zone) if is_iso else None
 
 
 def _relative(spelling: str, now: datetime) -> datetime | None:
-    if match := _AGO.fullmatch(spelling):
-        return _shift(now, -int(match[1]), match[2])
+    if match := _AGO.fullmatch(spelling) or _LAST_FEW.fullmatch(spelling):
+        return _shift(now, -1 if match["count"].isalpha() else -int(match["count"]), match["unit"])
     if match := _ARITHMETIC.fullmatch(spelling):
         start = now if match[1] == "now" else datetime.combine(now.date(), time.min, now.tzinfo)
         return _shift(start, int(match[2]), _UNITS[match[3]]) if match[2] else start
-    day = _named_day(spelling, now.date())
-    return datetime.combine(day, time.min, now.tzinfo) if day else None
+    return now if spelling == "now" else None
 
 
-def _named_day(spelling: str, today: date) -> date | None:
-    if re.fullmatch("[0-9]{1,3}", spelling):
-        return today - timedelta(days=int(spelling))
-    if spelling in ("today", "yesterday"):
-        return today - timedelta(days=spelling == "yesterday")
-    for weekday, name in enumerate(WEEKDAYS):
-        if spelling in (name, name[:3]):
-            return today - timedelta(days=(today.weekday() - weekday) % 7)
-    for month, name in enumerate(MONTHS, start=1):
-        if spelling in (name, name[:3]):
-            return date(today.year - (month > today.month), month, 1)
-    return None
+def _on_a_day(spelling: str, now: datetime) -> datetime | None:
+    match = _DAY_AND_CLOCK.fullmatch(spelling)
+    day = read_day(match["day"] if match else spelling, now.date())
+    if day is None:
+        return None
+    return datetime.combine(day, _clock(match, now.tzinfo) if match else time(tzinfo=now.tzinfo))
+
+
+def _clock(match: re.Match[str], zone: tzinfo | None) -> time:
+    hour = int(match["hour"])
+    if match["half"]:
+        if not 1 <= hour <= 12:
+            raise ValueError("not on a twelve-hour clock")
+        hour = hour % 12 + (12 if match["half"] == "p" else 0)
+    if match["zone"]:
+        offset = timedelta(hours=int(match["hours"] or 0), minutes=int(match["minutes"] or 0))
+        zone = timezone(-offset if match["sign"] == "-" else offset)
+    return time(hour, int(match["minute"] or 0), int(match["second"] or 0), tzinfo=zone)
 
 
 def _shift(moment: datetime, amount: int, unit: str) -> datetime:
@@ -91,4 +104,4 @@ def _shift(moment: datetime, amount: int, unit: str) -> datetime:
         return moment.astimezone(UTC) + timedelta(minutes=amount * (60 if unit == "hour" else 1))
     if unit in ("day", "week"):
         return moment + timedelta(days=amount * (7 if unit == "week" else 1))
-    return moment + relativedelta(months=amount * (12 if unit == "year" else 1))
+    return moment + relativedelta(months=amount * MONTHS_IN[unit])

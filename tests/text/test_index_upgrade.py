@@ -84,7 +84,7 @@ class Released:
         self.execute(
             f"WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < {copies})"
             f" INSERT INTO postsfilter_post (id, number, raw, {kept}) SELECT 100000 + n, 1000 + n, '🚀', {kept}"
-            " FROM copies, postsfilter_post WHERE id = 311"
+            " FROM copies, postsfilter_post WHERE id = 355"
         )
 
     def execute(self, sql):

@@ -8,6 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connections
 from django.urls import reverse
 
+from postsfilter import outages
 from postsfilter.management import base
 from postsfilter.site import environment, first_admin
 
@@ -62,7 +63,7 @@ class Command(base.Command):
         self.stdout.write(f"PostsFilter is at {address}/ (Ctrl-C stops it)")
         if public is None and host not in _LOCAL:
             self.stdout.write("To reach it under another name, set POSTSFILTER_BASE_URL.")
-        if first_admin.is_needed():
+        if outages.wait_out(first_admin.is_needed):
             link = address + reverse("setup", args=[first_admin.new_secret()])
             self.stdout.write(f"There is no admin yet. Make one through this link, which works once:\n  {link}")
         self.stdout.flush()
