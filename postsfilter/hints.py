@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from postsfilter.filters.tags import find_tags
+from postsfilter.filters.base import ids_by_name
 from postsfilter.guardian import Guardian
 from postsfilter.language import BadValue, Problem
 from postsfilter.language.names import fold
@@ -143,7 +143,7 @@ def _named(word: str, guardian: Guardian) -> str | None:
     name, key = match["name"], match["kind"] or "category"
     if match["sign"] == "@":
         name, key = "@me" if fold(name) == "me" else name, "username"
-    elif not match["kind"] and not guardian.categories().find(name) and find_tags([name], guardian)[name]:
+    elif not match["kind"] and not guardian.categories().find(name) and ids_by_name(guardian.tags(), [name])[name]:
         key = "tag"
     return print_node(Term(key, (Value(name, exact=key == "category" and bool(match["exact"])),)))
 

@@ -8,14 +8,14 @@ from django.db.models import Q
 from postsfilter import hints
 from postsfilter.compiler import Junction, Literal, Resolved, negated
 from postsfilter.conditions import Condition, Isolated
-from postsfilter.filters.base import Context, Expansion, Filter, SuggestionBudget, choose
+from postsfilter.filters.base import Context, Expansion, Filter, Outcome, SuggestionBudget, choose
 from postsfilter.guardian import Guardian
 from postsfilter.language import BadValue, Problem, Query, limits, parse
 from postsfilter.language.names import nearest
 from postsfilter.language.numbers import parse_integer
-from postsfilter.language.printer import corrected, print_node
+from postsfilter.language.printer import corrected, print_node, retyped
 from postsfilter.language.problems import quote
-from postsfilter.language.tree import DIRECTIVES, And, Node, Not, Term, needs_parentheses
+from postsfilter.language.tree import DIRECTIVES, And, Node, Not, Term, joined_at_wide_commas, needs_parentheses
 from postsfilter.orders import ORDERS, Order
 from postsfilter.registry import registry
 
@@ -105,10 +105,10 @@ class _Resolver:
         if found is None:
             self._unknown_key(term)
             return _NOTHING
-        within_shared = any(expansion.shared for _, expansion in self.expanding)
-        context = Context(self.guardian, self.now, self.zone, term, self.suggestions, within_shared)
         try:
-            outcome = found.apply(read_values(term, found), context)
+            outcome, context = self._apply(found, term)
+            if context.unknown and (joined := joined_at_wide_commas(term)) != term:
+                outcome, context = self._as_whole_names(found, joined, context) or (outcome, context)
             self._note_findings(found, context)
             if isinstance(outcome, list):
                 return Junction(False, tuple(self._expand(term, each, depth + 1) for each in outcome))
@@ -120,6 +120,21 @@ class _Resolver:
         if not isinstance(outcome, Condition):
             raise TypeError(f"The filter {found.name} returned {type(outcome).__name__}, not a Q or an Exists.")
         return Literal(outcome)
+
+    def _apply(self, found: Filter, term: Term) -> tuple[Outcome, Context]:
+        within_shared = any(expansion.shared for _, expansion in self.expanding)
+        context = Context(self.guardian, self.now, self.zone, term, self.suggestions, within_shared)
+        return found.apply(read_values(term, found), context), context
+
+    def _as_whole_names(self, found: Filter, joined: Term, split: Context) -> tuple[Outcome, Context] | None:
+        """0.1.0 wrote a name such as 硬件、软件 without quotes, and stored queries must still find it."""
+        outcome, context = self._apply(found, joined)
+        parts = {value.text for value in split.term.values}
+        if any(name not in parts for _, name, _ in context.unknown):
+            return None
+        message = "A name here holds a comma. Put it in quotes, so that it cannot be read as two."
+        self.result.warnings.append(self._problem(joined, message, retyped(joined, joined.values)))
+        return outcome, context
 
     def _note_findings(self, found: Filter, context: Context) -> None:
         self.result.used |= context.used | ({("filter", found.name)} if found.enabled else set())

@@ -6,6 +6,7 @@ from postsfilter import term
 from postsfilter.api.plain_words import with_fixes, with_words_joined
 from postsfilter.hints import DISCOURSE_TERMS
 from postsfilter.models import Category, Post, Tag
+from postsfilter.testing import make_category, make_post, make_tag, make_topic
 from tests.helpers import api_client, run
 
 pytestmark = pytest.mark.usefixtures("forum")
@@ -91,9 +92,21 @@ def test_a_posts_address_names_the_post_only_to_those_who_see_it():
 def test_a_hint_tells_nothing_of_hidden_names_and_filters():
     Category.objects.create(name="Urgent", slug="urgent", readers=[])
     assert (fixed("#urgent", "ada"), fixed("#urgent")) == ("category:urgent", "tag:urgent")
+    make_tag("unused")
+    assert (fixed("#unused", "ada"), fixed("#unused")) == ("tag:unused", "category:unused")
     Tag.objects.filter(name="urgent").update(readers=[])
     assert (fixed("#urgent"), fixed("#absent")) == ("category:urgent", "category:absent")
     assert (fixed("in:assigned", "mod"), fixed("in:assigned")) == ("assigned_to:*", None)
+
+
+def test_a_name_with_an_ideographic_comma_is_still_found_without_quotes():
+    post = make_post(topic=make_topic(category=make_category("硬件、软件")))
+    assert [each.pk for each in run("category:硬件、软件").search()] == [post.pk]
+    assert not run("-category:dev,硬件、软件").search().filter(pk=post.pk).exists()
+    assert fixed("-category:dev,硬件、软件") == '-category:dev,"硬件、软件"'
+    assert [warning.message for warning in run("category:dev、其他").warnings] == [
+        "No category is called “其他”, so it matches nothing."
+    ]
 
 
 def test_the_api_gives_the_fixed_query_for_errors_and_warnings():

@@ -207,5 +207,6 @@ def _values(tokens: list[Token], query: str, all_exact: bool) -> tuple[Value, ..
                 raise BadValue(f"{quote(trailing)} touches a closing quote. Put it inside, or after a space.")
         if not text.strip():
             raise BadValue(f"{key} needs a value.")
-        values.append(Value(text, exact))
+        separator = query[cast(int, token.start_pos) - 1] if values else ","
+        values.append(Value(text, exact, wide_comma="" if separator == "," else separator))
     return tuple(values)

@@ -44,10 +44,14 @@ def corrected(term: Term, right: str, wrong: str | None = None) -> str:
     texts = [value.text for value in term.values]
     if wrong is None:
         wrong = max(texts, key=lambda text: (text != right, SequenceMatcher(None, text[:100].lower(), right).ratio()))
-    start = "".join(split_term(term.origin.fragment)[:2]) if term.origin else term.key
     part = re.compile(rf"(?<![^+@\s]){re.escape(wrong)}(?![^+\s])")
-    values = [Value(part.sub(lambda _: right, each.text), each.exact and "=" not in start) for each in term.values]
-    return f"{start}:{print_values(values)}"
+    return retyped(term, [Value(part.sub(lambda _: right, each.text), each.exact) for each in term.values])
+
+
+def retyped(term: Term, values: Sequence[Value]) -> str:
+    """The term's prefixes and key as they were typed, with these values."""
+    start = "".join(split_term(term.origin.fragment)[:2]) if term.origin else term.key
+    return f"{start}:{print_values([Value(each.text, each.exact and '=' not in start) for each in values])}"
 
 
 def split_term(typed: str) -> tuple[str, str, str]:

@@ -6,7 +6,7 @@ in an AND, no OR in an OR, no NOT in a NOT.
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 DIRECTIVES = ("order", "max_results")
 KEY_PATTERN = re.compile(r"[^\W\d][\w.-]*")
@@ -17,6 +17,8 @@ _EXCLUDE = re.compile(r"exclude_(?=[^\W\d])")
 class Value:
     text: str
     exact: bool = False
+    # The full-width or ideographic comma that was typed before it, which could also be part of a name.
+    wide_comma: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,16 @@ def disjoin(nodes: Iterable[Node]) -> Node:
 
 def needs_parentheses(child: Node, parent: Node) -> bool:
     return isinstance(child, Or) or (isinstance(child, And) and isinstance(parent, Not))
+
+
+def joined_at_wide_commas(term: Term) -> Term:
+    values: list[Value] = []
+    for value in term.values:
+        if value.wide_comma and values:
+            values[-1] = Value(values[-1].text + value.wide_comma + value.text, values[-1].exact)
+        else:
+            values.append(value)
+    return replace(term, values=tuple(values))
 
 
 def read_key(typed: str) -> tuple[str, bool]:

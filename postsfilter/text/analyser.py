@@ -4,7 +4,6 @@ A word is stemmed twice. Without its accents, it equals every other spelling of 
 inflections, since a stemmer knows endings such as -ção and -ções only by their accents.
 """
 
-import html
 import re
 import threading
 import unicodedata
@@ -16,6 +15,7 @@ import regex
 import Stemmer
 
 from postsfilter.language.problems import BadValue, quote
+from postsfilter.text import characters
 from postsfilter.text.accents import ENDING_LETTERS, accented_spellings, unaccented
 
 # Raise this when a text's tokens change, and let `read_phrases` read queries in the earlier way too.
@@ -51,19 +51,8 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.VERSION1,
 )
 _EMOJI = regex.compile(EMOJI, regex.VERSION1)
-_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
-# Invisible characters, the strokes that stretch Arabic, N'Ko and Mongolian, and Arabic's small vowel letters.
-_FILLERS = regex.compile(r"[\p{Default_Ignorable_Code_Point}\u0640\u07fa\u180a\u06e5\u06e6]")
-# In composed text: vowel points, marks that made no accented letter, stress marks, and lines through or under.
-_MARKS = regex.compile(
-    r"\p{Mn}(?<=[\p{Latin}\p{Greek}\p{Hebrew}\p{Arabic}\p{Syriac}\p{Samaritan}].)\p{Mn}*|[\u0300\u0301\u0332-\u0338]"
-)
-# Composing hides a stress mark in ѐ and ѝ. ٱ is an alef in vowelled text.
-_MARKED_LETTERS = {"ѐ": "е", "ѝ": "и", "ٱ": "ا"}
 # A star that is meant as a wildcard. In SELECT *, count(*) and 2*3 it is punctuation.
 _STRAY_STAR = regex.compile(r"^\*|\*[\p{L}.]|[\p{L}.]\*|(?<!\d)\*\d|\d\*(?!\d)")
-# Without its semicolon, `&copy=1` is part of a URL.
-_ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 
 _MAX_REMEMBERED_STEMS = 100_000
 _local = threading.local()
@@ -93,28 +82,13 @@ def languages() -> list[str]:
 
 def spellings(text: str) -> list[str]:
     """Words in lower case, with their accents. They hold only letters, digits, marks and + # . ', or are an emoji."""
-    text = _unescaped(text)
-    if not text.isascii():
-        text = _MARKS.sub("", unicodedata.normalize("NFC", _FILLERS.sub("", _decomposed(text))))
-        for marked, plain in _MARKED_LETTERS.items():
-            text = text.replace(marked, plain)
+    text = characters.normalised(text)
     text = _LATER_PARTS.sub(lambda number: f"{number[1]}{number[2].replace('.', ' ')} ", text)
     found = _ascii_words(text) if text.isascii() else _TOKEN.findall(text)
     if found and max(map(len, found)) > MAX_WORD_CHARACTERS:
         # Cut above the longest word that a query may hold, so that a cut word equals none of them.
         return [word[: MAX_WORD_CHARACTERS + 1] for word in found]
     return found
-
-
-def _unescaped(text: str) -> str:
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
-
-
-def _decomposed(text: str) -> str:
-    # As a letter, ™ would decompose into the word before it.
-    text = text.replace("™", " ").replace("\u200b", " ")
-    text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return text.replace("’", "'").replace("ʼ", "'")
 
 
 def _ascii_words(text: str) -> list[str]:
@@ -224,6 +198,6 @@ def _phrase(words: list[str], is_prefix: bool, language: str) -> Phrase:
 
 
 def _words_of_version_1(text: str) -> list[str]:
-    """It dropped emoji, kept stretching and most marks, and cut dotted numbers into pairs."""
-    plain = unicodedata.normalize("NFC", _INVISIBLE.sub("", unaccented(_decomposed(_unescaped(text)))))
+    """It dropped emoji, and cut dotted numbers into pairs."""
+    plain = characters.normalised_as_version_1(text)
     return [word[: MAX_WORD_CHARACTERS + 1] for word in _TOKEN.findall(plain) if not _EMOJI.fullmatch(word)]
