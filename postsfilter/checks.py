@@ -76,7 +76,7 @@ def check_routing(**_: Any) -> list[checks.CheckMessage]:
 
 @checks.register(checks.Tags.database)
 def check_forum(databases: Sequence[str] | None = None, **_: Any) -> list[checks.CheckMessage]:
-    if forum_connection().alias not in (databases or ()):
+    if forum_connection().alias not in (databases or ()) or check_driver():
         return []
     try:
         categories, forum = CategoryTree.load(), Forum.load()

@@ -16,6 +16,12 @@ from filelock import FileLock
 _SQLITE_WAIT_SECONDS = 3_600
 _CONNECTION_SECONDS = 600
 _CONNECT_SECONDS = 10
+_LAST_PORT = 65_535
+# Not urlsplit, which stops at a # or ? in the password, and refuses some characters beyond ASCII.
+_EMAIL_URL = re.compile(
+    r"(?P<scheme>smtp(?:s|\+tls)?)://(?:(?P<user>[^:/]*)(?::(?P<password>.*))?@)?"
+    r"(?P<host>[\w.-]+)(?::(?P<port>[0-9]{1,5}))?/?"
+)
 
 
 def folder() -> Path:
@@ -99,15 +105,16 @@ def email_settings() -> dict[str, Any]:
     text = os.environ.get("POSTSFILTER_EMAIL_URL")
     if not text:
         return {"EMAIL_HOST": ""}
-    if not re.fullmatch(r"smtp(s|\+tls)?://([^@/]*@)?[\w.-]+(:[0-9]{1,4}|:[1-5][0-9]{4}|:6[0-4][0-9]{3})?/?", text):
+    url = _EMAIL_URL.fullmatch(text)
+    if url is None or int(url["port"] or 0) > _LAST_PORT:
         raise ImproperlyConfigured("Write POSTSFILTER_EMAIL_URL as smtp+tls://USER:PASSWORD@HOST:PORT.")
-    url = urlsplit(text)
+    scheme, host = url["scheme"], url["host"].lower()
     return {
-        "EMAIL_HOST": url.hostname,
-        "EMAIL_PORT": url.port or {"smtp": 25, "smtp+tls": 587, "smtps": 465}[url.scheme],
-        "EMAIL_HOST_USER": unquote(url.username or ""),
-        "EMAIL_HOST_PASSWORD": unquote(url.password or ""),
-        "EMAIL_USE_TLS": url.scheme == "smtp+tls",
-        "EMAIL_USE_SSL": url.scheme == "smtps",
-        "DEFAULT_FROM_EMAIL": os.environ.get("POSTSFILTER_EMAIL_FROM") or f"postsfilter@{url.hostname}",
+        "EMAIL_HOST": host,
+        "EMAIL_PORT": int(url["port"] or 0) or {"smtp": 25, "smtp+tls": 587, "smtps": 465}[scheme],
+        "EMAIL_HOST_USER": unquote(url["user"] or ""),
+        "EMAIL_HOST_PASSWORD": unquote(url["password"] or ""),
+        "EMAIL_USE_TLS": scheme == "smtp+tls",
+        "EMAIL_USE_SSL": scheme == "smtps",
+        "DEFAULT_FROM_EMAIL": os.environ.get("POSTSFILTER_EMAIL_FROM") or f"postsfilter@{host}",
     }

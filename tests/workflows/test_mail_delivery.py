@@ -7,6 +7,7 @@ from django.core import mail
 
 from postsfilter import posting
 from postsfilter.models import Forum, Topic
+from postsfilter.site.environment import email_settings
 from postsfilter_workflows import checking, runs
 from postsfilter_workflows.definition import read_definition
 from postsfilter_workflows.engine import notices
@@ -136,6 +137,18 @@ def test_logging_in(settings, lacking, password, error):
         result = run_chain(mailing_to(A))
     assert error in result.error
     assert (server.envelopes, password in result.error) == ([] if error else [[A]], False)
+
+
+@pytest.mark.parametrize(("written", "password"), [("p%C3%A4ss%40", "päss@"), ("pä#s?[＠/@s", "pä#s?[＠/@s")])
+def test_any_password_may_stand_in_the_address(monkeypatch, written, password):
+    monkeypatch.setenv("POSTSFILTER_EMAIL_URL", f"smtps://{A}:{written}@mail.example:2465")
+    read = email_settings()
+    assert [read[f"EMAIL_{name}"] for name in ("HOST_USER", "HOST_PASSWORD", "HOST", "PORT")] == [
+        A,
+        password,
+        "mail.example",
+        2465,
+    ]
 
 
 class TestLinks:
