@@ -67,6 +67,7 @@ def publish_run_and_open(page):
     button(page, "Run now").click()
     expect(page.get_by_role("status")).to_contain_text("The run succeeded")
     page.get_by_role("link", name="See every item").click()
+    page.wait_for_url("**/runs/*/")
     page.get_by_text("As a table").last.click()
     expect(page.get_by_role("columnheader", name="topic.title")).to_be_visible()
     assert_accessible(page)

@@ -6,6 +6,7 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from postsfilter import totals
 from postsfilter.models import Forum
 from postsfilter.testing import make_post, make_topic
 from postsfilter_workflows.models import Workflow
@@ -118,6 +119,14 @@ def test_the_warning_is_given_on_publishing_and_only_for_the_branch(tmp_path):
     assert findings(graph([START, listing(), REQUEST], [("Start", "Posts"), ("Start", "Send")])) == ([], [])
     Forum.objects.update(login_required=True)
     assert "requires a login" in findings(chain(listing(topics="{{ 1 }}"), REQUEST))[1][0]["message"]
+
+
+@pytest.mark.parametrize(("page_seconds", "is_warned"), [(60, True), (1e-9, False)])
+def test_on_a_large_forum_publishing_does_not_wait_for_the_warning(monkeypatch, page_seconds, is_warned):
+    for name, value in {"SMALL_FORUM": 0, "SHORT_SECONDS": 0, "PAGE_SECONDS": page_seconds}.items():
+        monkeypatch.setattr(totals, name, value)
+    published = call("post", f"{draft(chain(listing(categories=['staff']), REQUEST))}publish/")[1]
+    assert (published["state"], bool(published["notes"])) == ("published", is_warned)
 
 
 @pytest.mark.parametrize(

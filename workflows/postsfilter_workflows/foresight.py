@@ -33,7 +33,11 @@ def audience_warnings(definition: Definition, operations: Mapping[str, Operation
         is_checked = type(operation).foresee_audience is not Operation.foresee_audience
         if not is_checked or getattr(operation, "allow_wider_audience", False):
             continue
-        for reader in sorted(definition.ancestors(name) & readers.keys()):
+        earlier = sorted(definition.ancestors(name) & readers.keys())
+        # All together first, as most nodes pass.
+        if not _failure(operation, set().union(*map(read_by, earlier))):
+            continue
+        for reader in earlier:
             if failure := _failure(operation, read_by(reader)):
                 message = f"A run will fail here if {quote(reader)} reads what it matches now. {failure}"
                 yield Caution(message, node=name, field="allow_wider_audience")
