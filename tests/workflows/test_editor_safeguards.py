@@ -129,7 +129,10 @@ def test_running_a_post_created_workflow_names_the_post(editor, page, server):
     page.keyboard.press("Escape")
     expect(button(page, "Run now")).to_be_enabled()
     assert workflow.runs() == []
+    page.get_by_label("Workflow name").fill("Changed")
     button(page, "Run now").click()
+    button(page, "Publish and run").click()
+    button(page, "Run on this post").dispatch_event("click", {"detail": 2})
     button(page, "Run on this post").click()
     expect(page.get_by_role("status")).to_contain_text("The run succeeded")
     assert workflow.items(*workflow.runs(), "New")[0]["json"]["post"]["id"] == post["id"]

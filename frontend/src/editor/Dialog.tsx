@@ -32,7 +32,8 @@ export function useDialog(): [Ask, ReactNode] {
       aria-labelledby="question"
       onClose={(event) => asked.answer(event.currentTarget.returnValue)}
     >
-      <form method="dialog" className="stack">
+      {/* The second of a double click may land on the next question, and must not answer it. */}
+      <form method="dialog" className="stack" onClickCapture={(event) => event.detail > 1 && event.preventDefault()}>
         <h2 id="question">{asked.title}</h2>
         {asked.body}
         <div className="row">

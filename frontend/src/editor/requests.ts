@@ -10,8 +10,9 @@ export const flawText = (flaw: Flaw) =>
 
 /** With its node and its control, for where neither is in view. */
 export function placedText(flaw: Flaw): string {
-  const place = [flaw.node, flaw.field && labelFor(flaw.field.replace(/\..*/, ""))].filter(Boolean).join(", ");
-  return place ? `${place}: ${flawText(flaw)}` : flawText(flaw);
+  const [text, label] = [flawText(flaw), labelFor(flaw.field?.replace(/\..*/, "") ?? "")];
+  const place = [flaw.node, !text.includes(`“${label}”`) && label].filter(Boolean).join(", ");
+  return place ? `${place}: ${text}` : text;
 }
 
 export async function send<Answer>(method: string, route: string, body: unknown = {}, options?: RequestOptions) {
