@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from postsfilter import serialize_posts
+from postsfilter import markup, serialize_posts
 from postsfilter.models import Category, Forum, Post, Tag, Topic
 from postsfilter.saved_filters import create_saved_filter
 from postsfilter.testing import make_post, make_topic
@@ -220,7 +220,7 @@ def test_a_template_reports_says_when_it_was_cut_and_leaves_out_its_earlier_repo
 
     make_post(topic=make_topic("[evil](https://example.org) <b>"), created_at=NOW - timedelta(hours=1), like_count=99)
     text, count = report()
-    assert r"[\[evil\](https://example.org) \<b\>](/t/" in text
+    assert ">[evil](https://example.org) &lt;b&gt;</a>" in markup.cook(text)
     assert f"From {count} posts." in text
     assert "data ends" not in text
     assert f"From 1 of {count} posts." in report(max_results=1)[0]

@@ -1,6 +1,7 @@
 """A run's page in real Chromium. The test plays the worker, so that it sees each state."""
 
 import pytest
+from django.db import connections
 from playwright.sync_api import expect
 
 from postsfilter import posting
@@ -25,6 +26,8 @@ def site(monkeypatch, transactional_db, live_server, page):
     page.context.add_cookies([{"name": each.key, "value": each.value, "url": live_server.url} for each in cookies])
     yield live_server.url
     page.goto("about:blank")
+    # Under that loop, Django opens connections of its own.
+    connections.close_all()
 
 
 def alerting(*recipients):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from postsfilter.models import Post
 from postsfilter.query import PostsFilter
@@ -22,7 +23,7 @@ class Shape:
     """How a serialized post becomes an item's json."""
 
     make: Callable[[Json, Post], Json]
-    options: dict[str, bool]
+    options: dict[str, Any]
 
 
 def size_of(result: Json) -> int:

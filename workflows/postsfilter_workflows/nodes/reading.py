@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Q
 
@@ -151,12 +152,12 @@ def data_ends(context: Context, guardian: Guardian) -> str | None:
     return format_time(as_of) if as_of and as_of < context.now - timedelta(days=1) else None
 
 
-def post_as_json(context: Context, post: Post, guardian: Guardian, **options: bool) -> Json:
+def post_as_json(context: Context, post: Post, guardian: Guardian, **options: Any) -> Json:
     remember_posts(context, [post], guardian)
     return serialize_post(post, guardian, **options)
 
 
-def serialize_post(post: Post, guardian: Guardian, **options: bool) -> Json:
+def serialize_post(post: Post, guardian: Guardian, **options: Any) -> Json:
     for serialized in serialize_posts([post], guardian, **options):
         return serialized
     raise guardian.not_found("post", post.pk)
