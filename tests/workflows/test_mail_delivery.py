@@ -1,5 +1,7 @@
 """Recipients, refusals, logins and links in e-mail, against a server on loopback."""
 
+import re
+
 import pytest
 from aiosmtpd.smtp import AuthResult
 from django.contrib.auth.models import User
@@ -14,7 +16,7 @@ from postsfilter_workflows.engine import notices
 from postsfilter_workflows.errors import TemporaryError
 from postsfilter_workflows.models import Run, Workflow
 from tests.helpers import actor
-from tests.workflows.helpers import chain, drive, giving, node, run_chain, succeeding
+from tests.workflows.helpers import chain, drive, giving, listing, node, run_chain, succeeding
 from tests.workflows.mail_server import free_port, mail_server, use_smtp
 
 pytestmark = pytest.mark.usefixtures("forum")
@@ -212,3 +214,15 @@ class TestLinks:
         findings = checking.check(read_definition(chain(mailing_to(A, body))))
         assert findings.errors == []
         assert any("POSTSFILTER_BASE_URL" in note.message for note in findings.notes) == is_noted
+
+
+def test_links_in_a_mailed_post_work(settings):
+    settings.POSTSFILTER_BASE_URL = "https://posts.example"
+    post = posting.create_topic(actor("ada"), "Pictures", "![a](upload://aB3.png) [b](/uploads/default/b_c.pdf)")
+    body = "{{ json.post.raw }}\n\n[Open]({{ json.post.url }})"
+    succeeding(listing(actor_username="anonymous", topics=[post.topic_id]), mailing_to(A, body))
+    assert re.findall(r'(?:src|href)="(.*?)"', mail.outbox[0].alternatives[0].content) == [
+        "https://forum.example/uploads/short-url/aB3.png",
+        "https://forum.example/uploads/default/b_c.pdf",
+        f"https://posts.example{post.url}",
+    ]
