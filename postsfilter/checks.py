@@ -16,7 +16,7 @@ from postsfilter.database import forum_connection
 from postsfilter.exclusions import describe_unmatched
 from postsfilter.models import Forum
 from postsfilter.registry import registry
-from postsfilter.text import analyser, index
+from postsfilter.text import analyser, index, upgrade
 
 
 @checks.register()
@@ -79,7 +79,7 @@ def check_forum(databases: Sequence[str] | None = None, **_: Any) -> list[checks
     if forum_connection().alias not in (databases or ()) or check_driver():
         return []
     try:
-        categories, forum = CategoryTree.load(), Forum.load()
+        categories, forum, is_index_old = CategoryTree.load(), Forum.load(), upgrade.is_due()
     except DatabaseError:
         # `migrate` runs this check before it makes the tables.
         return []
@@ -91,4 +91,7 @@ def check_forum(databases: Sequence[str] | None = None, **_: Any) -> list[checks
     if forum.index_language != conf.language():
         message = f"Keywords are still stemmed as {forum.index_language}, not {conf.language()}."
         found.append(checks.Warning(message, "Run the reindex command.", id="postsfilter.W002"))
+    if is_index_old:
+        message = "The keyword index's upgrade is unfinished. Searches work, but not yet in every new way."
+        found.append(checks.Warning(message, "The migrate command finishes it.", id="postsfilter.W004"))
     return found

@@ -12,7 +12,7 @@ from rest_framework.test import APIRequestFactory
 
 from postsfilter import InvalidFilter, PostsFilter
 from postsfilter.api.filtersets import PostFilterSet
-from postsfilter.models import Post, Topic
+from postsfilter.models import Post, TextIndex, Topic
 from postsfilter.registry import registry
 from postsfilter.time_limit import time_limit
 from tests.helpers import ids
@@ -92,6 +92,12 @@ def test_private_hosts_may_be_a_list(settings):
     settings.POSTSFILTER_HTTP_PRIVATE_HOSTS = ["intranet.example", "127.0.0.1"]
     with mock_server(lambda request: (200, {})) as server:
         assert run_chain(node("Send", "http_request", url=server.url)).error == ""
+
+
+def test_the_check_tells_of_an_unfinished_index_upgrade():
+    assert checks.run_checks(databases=["default"]) == []
+    TextIndex.objects.update(version=1)
+    assert [each.id for each in checks.run_checks(databases=["default"])] == ["postsfilter.W004"]
 
 
 class TestOnPostgresql:
