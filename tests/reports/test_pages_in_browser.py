@@ -2,7 +2,7 @@
 
 import re
 import threading
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, urljoin, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -100,6 +100,22 @@ def estimate_run_and_retry(page, site, model):  # noqa: F811
     assert [field(page, label).input_value() for label in ("What to find out", "Read as")] == ["Why", "sam"]
 
 
+def save_from_a_stale_tab(page):
+    editor = page.context.new_page()
+    editor.goto(urljoin(page.url, page.get_by_role("link", name="Open its workflow").get_attribute("href")))
+    with editor.expect_response(lambda got: got.request.method == "PUT" and "Tokyo" in got.request.post_data):
+        field(editor, "Time zone of the workflow").select_option("Asia/Tokyo")
+    editor.close()
+    page.expected_statuses.add(409)
+    field(page, "Tags").fill("bug")
+    button(page, "Save and stay paused").click()
+    expect(page.get_by_role("alert")).to_contain_text("Time zone is stored as “Asia/Tokyo”")
+    expect(field(page, "Tags")).to_have_value("bug")
+    page.get_by_role("link", name="open the stored report").click()
+    expect(field(page, "Time zone")).to_have_value("Asia/Tokyo")
+    expect(field(page, "Discard these changes when saving")).to_have_count(0)
+
+
 def schedule_preview_and_run(page, site):  # noqa: F811
     page.goto(f"{site}/reports/new/")
     expect(field(page, "Cron expression")).to_be_hidden()
@@ -122,6 +138,7 @@ def schedule_preview_and_run(page, site):  # noqa: F811
     page.get_by_role("link", name="Back to the report").click()
     button(page, "Pause").click()
     expect(page.get_by_text("Paused", exact=True)).to_be_visible()
+    save_from_a_stale_tab(page)
     field(page, "Repeat").select_option("At an interval")
     page.get_by_role("textbox", name="Every").fill("")
     page.keyboard.type("2 days")

@@ -2,8 +2,10 @@
 
 import re
 
+from postsfilter import posting
+from postsfilter.testing import make_post, make_topic
 from postsfilter_workflows.models import Run
-from tests.helpers import browser_client
+from tests.helpers import actor, browser_client
 from tests.reports.mock_model import completion
 from tests.reports.test_nodes import model  # noqa: F401
 from tests.reports.test_report_form import problems, value_of
@@ -31,3 +33,20 @@ def test_earlier_research_is_paged_and_refusals_use_labels(model):  # noqa: F811
         "Most posts: Enter a whole number."
     ]
     assert client.get("/research/?from=x").status_code == 404
+
+
+def test_research_that_a_deleted_post_stopped_starts_anew(model, settings):  # noqa: F811
+    settings.POSTSFILTER_LLM_CONCURRENCY = 1
+    post = make_post("A quokka", make_topic("Animals"))
+
+    def answer(request):
+        posting.delete_post(actor("system"), post.pk)
+        return completion("finding " * 70)
+
+    server, client = model(answer, context_tokens=1_200), browser_client("ada")
+    address = client.post("/research/", {"goals": "Why"}).url
+    assert drive(Run.objects.get()).status == "error"
+    assert "Start again" in client.get(address).text
+    again = client.post(address, {"restart": ""}).url
+    assert f'href="{again}"' in client.get(address).text
+    assert len(server.requests) == 1
