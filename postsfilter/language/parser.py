@@ -195,7 +195,7 @@ def _values(tokens: list[Token], query: str, all_exact: bool) -> tuple[Value, ..
         raise BadValue(f"{key} needs a value.")
     if len(rest) != 2 * len(typed) - 1:
         raise BadValue(f"In {key}, a comma needs a value on each side.")
-    values = []
+    values: list[Value] = []
     for token in typed:
         text = token.lstrip().removeprefix("=")
         exact = all_exact or text != token.lstrip()

@@ -10,12 +10,14 @@ _PLAIN = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1) if chr(c
 _PLAIN |= dict.fromkeys(map(ord, "、､﹐﹑"), ord(",")) | {ord("﹕"): ord(":")}
 # Parentheses around no term are part of a name, as in 公告（官方）.
 _WITHIN_NAME = re.compile(r"(（[^\s()（）:：]+）)")
+# Elsewhere it may be part of a name, and names do not fold it.
+_STOPS_IN_NUMBER = re.compile(r"(?<=\d)。+(?=\d)")
 
 
 def with_plain_punctuation(text: str) -> str:
     """Each character keeps its position."""
     if text.isascii():
         return text
-    pieces = _WITHIN_NAME.split(text)
+    pieces = _WITHIN_NAME.split(_STOPS_IN_NUMBER.sub(lambda stops: "." * len(stops[0]), text))
     pieces[::2] = [piece.translate(_PLAIN) for piece in pieces[::2]]
     return "".join(pieces)

@@ -15,6 +15,7 @@ MAP = "https://maps.example.com/@48.85,2.29,17z?a=b,c"
     ("typed", "plain"),
     [
         ("tag：bug", "tag:bug"),
+        ("keywords：3。11 likes：2。。5", "keywords:3.11 likes:2..5"),
         ("keywords:北京，上海、广州", "keywords:北京,上海,广州"),
         ("－（tag：a＋b\u3000OR\u3000likes：＞５）", "-(tag:a+b OR likes:>5)"),
         ("（tag：a）", "(tag:a)"),
