@@ -24,6 +24,4 @@ for (const panel of all<HTMLDetailsElement>("[data-closed-when-narrow]")) {
 closeMenusWhenLeft();
 guardForms();
 restoreUnsentForm();
-const reloadAfter = document.querySelector<HTMLMetaElement>("meta[name=reload-after]");
-if (reloadAfter) setTimeout(() => location.reload(), Number(reloadAfter.content));
 document.querySelector("[data-target]")?.scrollIntoView();

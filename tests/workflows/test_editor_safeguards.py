@@ -236,9 +236,9 @@ def test_an_ended_session_and_a_typed_secret_lose_no_other_work(editor, page, se
     tab = another_tab(page)
     card(tab, "Send").click()
     page.context.clear_cookies()
-    tab.get_by_role("textbox", name="URL").fill("https://example.org/new?token=hunter2")
+    tab.get_by_role("textbox", name="URL").fill("https://ann:hunter2@example.org/new")
     tab.get_by_role("alert").get_by_role("link", name="Log in again").click()
     log_in(tab, server)
     card(tab, "Send").click()
-    expect(tab.locator("[data-parameter=url]")).to_contain_text("The value of “token” is not kept")
-    assert stored(tab)["nodes"][1]["parameters"] == {"url": "https://example.org/new?token=[secret-removed]"}
+    expect(tab.locator("[data-parameter=url]")).to_contain_text("A password or key that is typed here is not kept")
+    assert stored(tab)["nodes"][1]["parameters"] == {"url": "https://ann:[secret-removed]@example.org/new"}

@@ -1,4 +1,4 @@
-"""A secret that is typed into a workflow is neither stored nor given out, and the rest of the work is kept."""
+"""A secret that is typed into a workflow is never exported, and the rest of the work is kept."""
 
 import json
 from io import StringIO
@@ -39,16 +39,8 @@ def command(*arguments):
         {"headers": {"Authorization": f"Bearer {KEY} {{{{ secr"}},
         {"url": "https://ann:hunter2@example.org/{{ json.kept }}"},
         {"url": f"https://{KEY}@example.org/"},
-        {"url": f"{URL}?a={{{{ json.kept }}}}&apiKey=hunter2&b=1"},
-        {"url": f"{URL}?key={KEY}"},
-        {"url": f"https://hooks.slack.com/services/T0/B0/{KEY}"},
-        {"url": f"https://discord.com/api/webhooks/12/{KEY}"},
-        {"url": f"https://api.telegram.org/bot12:{KEY}/sendMessage"},
-        {"body": {"logins": [{"user": "ann", "password": "hunter2"}]}},
-        {"body": "grant_type=client_credentials&client_secret=hunter2"},
-        {"body": '{"n": {{ json.kept }}, "access_token": "hunter2"}'},
     ],
-    ids=range(16),
+    ids=range(8),
 )
 def test_a_draft_is_saved_without_it_and_cannot_be_published(parameters):
     status, made = call("post", "workflows/", {"definition": sending(**parameters)})
@@ -63,6 +55,31 @@ def test_a_draft_is_saved_without_it_and_cannot_be_published(parameters):
     )
     status, refusal = call("post", f"{route}publish/")
     assert (status, {(each["node"], each["field"]) for each in refusal["errors"]}) == (400, {place})
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"url": f"{URL}?a={{{{ json.kept }}}}&apiKey=hunter2&b=1"},
+        {"url": f"{URL}?key={KEY}"},
+        {"url": f"https://hooks.slack.com/services/T0/B0/{KEY}"},
+        {"url": f"https://discord.com/api/webhooks/12/{KEY}"},
+        {"url": f"https://api.telegram.org/bot12:{KEY}/sendMessage"},
+        {"body": {"logins": [{"user": "ann", "password": "hunter2"}]}},
+        {"body": "grant_type=client_credentials&client_secret=hunter2"},
+        {"body": '{"n": {{ json.kept }}, "access_token": "hunter2"}'},
+    ],
+    ids=range(8),
+)
+def test_one_that_the_first_release_accepted_is_published_with_a_warning_but_not_exported(parameters):
+    made = call("post", "workflows/", {"definition": sending(**parameters)})[1]
+    route = f"workflows/{made['id']}/"
+    assert call("get", route)[1]["definition"]["nodes"][2] == sending(**parameters)["nodes"][2]
+    status, published = call("post", f"{route}publish/")
+    warned = [(each["field"], each["level"]) for each in made["notes"] + published["notes"]]
+    assert (status, warned) == (200, [(*parameters, "warning")] * 2)
+    for text in (command("export_workflow", "Test"), browser_client("ada").get(f"/{route}export/").text):
+        assert ("hunter2" in text, "[secret-removed]" in text) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -88,12 +105,12 @@ def test_what_is_no_secret_stays(monkeypatch, parameters):
 def test_an_imported_file_loses_it_and_its_run_sends_nothing(tmp_path, settings):
     settings.POSTSFILTER_HTTP_PRIVATE_HOSTS = "127.0.0.1"
     with mock_server(lambda request: (200, {})) as server:
-        (tmp_path / "flow.json").write_text(json.dumps(sending(url=f"{server.url}/?token={KEY}&a=1")))
-        assert "Send, url: The value of “token” is not kept" in command("import_workflow", tmp_path / "flow.json")
+        (tmp_path / "flow.json").write_text(json.dumps(sending(url=server.url, headers={"Token": KEY})))
+        assert "Send, headers: The value of “Token” is not kept" in command("import_workflow", tmp_path / "flow.json")
         file = SimpleUploadedFile("flow.json", (tmp_path / "flow.json").read_bytes())
         browser_client("ada").post("/workflows/", {"file": file})
-        urls = [each.draft["nodes"][2]["parameters"]["url"] for each in Workflow.objects.all()]
-        assert urls == [f"{server.url}/?token=[secret-removed]&a=1"] * 2
+        headers = [each.draft["nodes"][2]["parameters"]["headers"] for each in Workflow.objects.all()]
+        assert headers == [{"Token": "[secret-removed]"}] * 2
         definition, ties = runs.runnable(Workflow.objects.first())
         assert "is not kept" in drive(runs.start(definition, **ties)).error
     assert server.requests == []
@@ -101,14 +118,14 @@ def test_an_imported_file_loses_it_and_its_run_sends_nothing(tmp_path, settings)
 
 def test_one_that_an_earlier_release_stored_still_runs_but_is_never_shown(settings):
     settings.POSTSFILTER_HTTP_PRIVATE_HOSTS = "127.0.0.1"
-    with mock_server(lambda request: (200, {"echo": request.path})) as server:
-        stored = sending(url=f"{server.url}/?token={KEY}")
+    with mock_server(lambda request: (200, {"X-Password": request.headers["X-Password"]})) as server:
+        stored = sending(url=server.url, headers={"X-Password": KEY})
         workflow = Workflow.objects.create(name="Test", draft=stored)
         workflow.published = Version.objects.create(workflow=workflow, number=1, definition=stored)
         workflow.save()
         definition, ties = runs.runnable(workflow)
         results = [drive(runs.start(definition, dry_run=dry_run, **ties)) for dry_run in (False, True)]
-    assert [each.path for each in server.requests] == [f"/?token={KEY}"]
+    assert [each.headers["X-Password"] for each in server.requests] == [KEY]
     route = f"workflows/{workflow.pk}/"
     shown = [
         *(json.dumps(each.last) for each in results),
@@ -118,4 +135,4 @@ def test_one_that_an_earlier_release_stored_still_runs_but_is_never_shown(settin
         browser_client("ada").get(f"/{route}export/").text,
         json.dumps(call("post", f"{route}restore/", {"version": 1})),
     ]
-    assert [("?token=" in text, KEY in text) for text in shown] == [(True, False)] * 7
+    assert [("X-Password" in text, KEY in text) for text in shown] == [(True, False)] * 7

@@ -14,7 +14,7 @@ from postsfilter.language.names import nearest
 from postsfilter.language.problems import quote
 from postsfilter_workflows.catalogue import node_types, type_of
 from postsfilter_workflows.definition import Definition, Node
-from postsfilter_workflows.errors import Flaw, InvalidWorkflow, NodeError
+from postsfilter_workflows.errors import Caution, Flaw, InvalidWorkflow, NodeError
 from postsfilter_workflows.expressions import Expression, expressions_in
 from postsfilter_workflows.foresight import audience_warnings
 from postsfilter_workflows.nodes.base import VERBATIM_WIDGETS, Operation, Review
@@ -59,7 +59,8 @@ def check(definition: Definition, against_forum: bool = True) -> Findings:
         if against_forum:
             findings.errors += broken_references(definition, node, operation)
     if against_forum:
-        findings.errors += typed_secrets(definition)
+        for flaw in typed_secrets(definition):
+            (findings.notes if isinstance(flaw, Caution) else findings.errors).append(flaw)
         findings.notes += audience_warnings(definition, sound, zone)
     return findings
 

@@ -26,7 +26,7 @@ class Flaw(Problem):
 
 @dataclass(frozen=True)
 class Caution(Flaw):
-    """A note that runs are going to go wrong, which pages set apart from the others."""
+    """A note of something that is likely to go wrong, which pages set apart from the others."""
 
     level: str = "warning"
 

@@ -23,12 +23,17 @@ def find(name: str) -> Workflow | None:
 
 
 def exported(stored: dict[str, Any]) -> dict[str, Any]:
-    """A draft or a version as it may be given out. One that 0.1.0 stored may hold a typed secret."""
+    """A draft or a version for a file, which may be passed on: without any typed secret."""
     return without_secrets(read_definition(stored)).as_json()
 
 
+def editable(stored: dict[str, Any]) -> dict[str, Any]:
+    """A draft or a version as saving it again would store it. One that 0.1.0 stored may hold more."""
+    return without_secrets(read_definition(stored), to_store=True).as_json()
+
+
 def create(definition: Definition, owner: Any = None) -> Workflow:
-    """A draft need not be able to run. It is stored without the secrets that were typed into it."""
+    """A draft need not be able to run."""
     return _save(Workflow(owner=owner), definition)
 
 
@@ -100,7 +105,7 @@ def _locked(workflow_id: int) -> Workflow:
 
 
 def _save(workflow: Workflow, definition: Definition) -> Workflow:
-    workflow.name, workflow.draft = definition.name, without_secrets(definition).as_json()
+    workflow.name, workflow.draft = definition.name, editable(definition.as_json())
     try:
         with transaction.atomic():
             workflow.save()

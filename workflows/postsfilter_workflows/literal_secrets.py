@@ -6,6 +6,9 @@ from typing import Any
 
 CREDENTIAL_PREFIX = "POSTSFILTER_CREDENTIAL_"
 REMOVED = "[secret-removed]"
+_CURE = (
+    'Set POSTSFILTER_CREDENTIAL_NAME to it in the server\'s environment, and write {{ secret("NAME") }} in its place.'
+)
 
 # Stands for each character of an expression while a text is searched. No workflow can hold it.
 _MASK = "\0"
@@ -30,10 +33,10 @@ _PAIRS = (
     re.compile(r'"(?P<name>[\w.-]{1,100})"\s*:\s*"(?P<value>(?:[^"\\]|\\.)*)'),
 )
 _PASSWORD_IN_URL = re.compile(r"://[^/?#:\s]*:([^/?#\s]+)@")
-_KEY_IN_URL = re.compile(
-    r"://([\w-]{16,})@"
-    # The services whose address is itself the credential.
-    r"|://hooks\.slack\.com/(?:services|triggers|workflows)/([\w/]+)"
+_KEY_AS_USER = re.compile(r"://([\w-]{16,})@")
+# The services whose address is itself the credential.
+_KEY_IN_WEBHOOK = re.compile(
+    r"://hooks\.slack\.com/(?:services|triggers|workflows)/([\w/]+)"
     r"|://(?:\w+\.)?discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d+/([\w-]+)"
     r"|://api\.telegram\.org/bot(\d+:[\w-]+)"
 )
@@ -42,10 +45,14 @@ Span = tuple[int, int]
 
 
 class Redaction:
-    """One parameter's `value` with its secrets replaced by `REMOVED`, and the `secrets` that it had."""
+    """One parameter's `value` with its secrets replaced by `REMOVED`, and the `secrets` that it had.
 
-    def __init__(self, parameter: str, value: Any, widget: str = "") -> None:
-        self._widget = widget
+    A value that is `to_store` keeps the secrets in a URL's path or query and in a body, because workflows of
+    release 0.1.0 work with those and must go on being imported and published.
+    """
+
+    def __init__(self, parameter: str, value: Any, widget: str = "", to_store: bool = False) -> None:
+        self._widget, self._to_store = widget, to_store
         self.secrets: list[str] = []
         self._names: list[str] = []
         self.value = self._redact(parameter, value)
@@ -55,11 +62,15 @@ class Redaction:
         """None where the parameter has never held a secret."""
         if REMOVED not in str(self.value):
             return None
-        what = f"The value of “{self._names[0]}”" if self._names else "A password or key that is typed here"
-        return (
-            f"{what} is not kept, as it would be stored and exported. Set {CREDENTIAL_PREFIX}NAME to it in the"
-            ' server\'s environment, and write {{ secret("NAME") }} in its place.'
-        )
+        return f"{self._subject} is not kept, as it would be stored and exported. {_CURE}"
+
+    @property
+    def warning(self) -> str:
+        return f"{self._subject} is stored where every admin can read it, and is left out of exports. {_CURE}"
+
+    @property
+    def _subject(self) -> str:
+        return f"The value of “{self._names[0]}”" if self._names else "A password or key that is typed here"
 
     def _redact(self, name: str, value: Any) -> Any:
         if isinstance(value, dict):
@@ -79,14 +90,16 @@ class Redaction:
 
     def _spans(self, name: str, text: str) -> Iterator[Span]:
         is_header = self._widget == "pairs"
+        if is_header or self._widget == "url" or not self._to_store:
+            yield from _in_user_part(text)
+        if self._to_store and not is_header:
+            return
         if is_header and (_SECRET_HEADER.search(name) or _BEARER.fullmatch(text)):
             yield from self._noting(name, _secret_part(text, (0, len(text))))
         yield from self._of_pair(name, text, (0, len(text)))
         for pair in (found for pattern in _PAIRS for found in pattern.finditer(text)):
             yield from self._of_pair(pair["name"], text, pair.span("value"))
-        for found in _PASSWORD_IN_URL.finditer(text):
-            yield from _secret_part(text, found.span(1))
-        for found in _KEY_IN_URL.finditer(text):
+        for found in _KEY_IN_WEBHOOK.finditer(text):
             span = found.span(found.lastindex or 0)
             yield from [span] if _keys_in(text, span) else []
 
@@ -99,6 +112,14 @@ class Redaction:
         if spans:
             self._names.append(name[:60])
         return spans
+
+
+def _in_user_part(text: str) -> Iterator[Span]:
+    """Before the @ of an address."""
+    for found in _PASSWORD_IN_URL.finditer(text):
+        yield from _secret_part(text, found.span(1))
+    for found in _KEY_AS_USER.finditer(text):
+        yield from _keys_in(text, found.span(1))
 
 
 def _secret_part(text: str, span: Span) -> list[Span]:

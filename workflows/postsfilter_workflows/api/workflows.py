@@ -33,7 +33,7 @@ def _outline(workflow: Workflow) -> dict[str, Any]:
 
 
 def _whole(workflow: Workflow) -> dict[str, Any]:
-    return _outline(workflow) | {"definition": library.exported(workflow.draft)}
+    return _outline(workflow) | {"definition": library.editable(workflow.draft)}
 
 
 def _saved(workflow: Workflow) -> dict[str, Any]:
@@ -109,7 +109,7 @@ class Versions(AdminView):
                     {
                         "number": each.number,
                         "created_at": format_time(each.created_at),
-                        "definition": library.exported(each.definition),
+                        "definition": library.editable(each.definition),
                     }
                     for each in versions
                 ]

@@ -115,10 +115,10 @@ class Operation(BaseModel):
         return str(cls.hints_of(name).get("widget", ""))
 
     @classmethod
-    def redactions(cls, node: Node) -> dict[str, Redaction]:
+    def redactions(cls, node: Node, to_store: bool = False) -> dict[str, Redaction]:
         """For each parameter that could take `secret("NAME")` in place of a typed secret."""
         typed = node.parameters if cls.takes_secrets else {}
-        return {name: Redaction(name, value, cls.widget_of(name)) for name, value in typed.items()}
+        return {name: Redaction(name, value, cls.widget_of(name), to_store) for name, value in typed.items()}
 
     @classmethod
     def read(cls, node: Node, values: Mapping[str, Any], computed: Iterable[str] = ()) -> "Operation":

@@ -31,7 +31,7 @@ class _Secrets:
     def __init__(self, context: Context) -> None:
         self._marked = re.compile(rf"{context.secret_mark}(\w+?){context.secret_mark}")
         self._used: set[str] = set()
-        # Versions that 0.1.0 published, and files that are run as they are, may hold typed secrets.
+        # A secret that was typed into the node stays out of items and logs too.
         for redaction in HttpRequest.redactions(context.node).values():
             for typed in (each for each in redaction.secrets if len(each) >= _SHORTEST_CONCEALED):
                 self._remember(typed)

@@ -42,4 +42,5 @@ class Command(base.Command):
 
 
 def _warnings(draft: Definition) -> list[Flaw]:
-    return [*typed_secrets(draft), *(note for note in check(draft).notes if isinstance(note, Caution))]
+    cautions = (note for note in check(draft).notes if isinstance(note, Caution))
+    return list(dict.fromkeys([*typed_secrets(draft), *cautions]))
