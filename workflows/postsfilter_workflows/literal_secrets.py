@@ -7,7 +7,7 @@ from typing import Any
 CREDENTIAL_PREFIX = "POSTSFILTER_CREDENTIAL_"
 REMOVED = "[secret-removed]"
 _CURE = (
-    'Set POSTSFILTER_CREDENTIAL_NAME to it in the server\'s environment, and write {{ secret("NAME") }} in its place.'
+    f'Set {CREDENTIAL_PREFIX}NAME to it in the server\'s environment, and write {{{{ secret("NAME") }}}} in its place.'
 )
 
 # Stands for each character of an expression while a text is searched. No workflow can hold it.
