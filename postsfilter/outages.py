@@ -22,10 +22,11 @@ _FAILURES_WHILE_UP = 3
 def wait_out(start: Callable[[], Result], *other_errors: type[Exception]) -> Result:
     """Tries `start` again when the server is back. Any other failure, such as a wrong password, is raised."""
     deadline, failures_while_up = time.monotonic() + _PATIENCE_SECONDS, 0
+    errors: tuple[type[Exception], ...] = (OperationalError, InterfaceError, *other_errors)
     while True:
         try:
             return start()
-        except (OperationalError, InterfaceError, *other_errors) as error:
+        except errors as error:
             if forum_connection().vendor != "postgresql":
                 raise
             connections.close_all()

@@ -149,11 +149,11 @@ def test_a_template_links_an_address_unless_a_member_wrote_it(db):
 
 # What Discourse finds in a post's text once the escapes are undone, and in its source.
 LIVE_IN_TEXT = re.compile(r"(?<![^\W_])(?:@\w|#[\w:-]|:[\w+-]+:)")
-LIVE_IN_SOURCE = re.compile(r"(?<!\\)(?:\[|://|(?<=\w)\.com)")
+LIVE_IN_SOURCE = re.compile(r"(?<!\\)\[|^(?:https://|example\.com)|(?:https://[\w.]+|example\.com)/\w")
 PIECES = [
     *"\\`*_[]()<>#|~&!-+=:.@/\"' \n\t",
     *("a", "é", "1", "12", "12.", "3)", "**", "---", "```", "    ", "&amp;", "&#64;", "<b>", "<!--", "\n\n", IMAGE),
-    *("@staff", "#support", ":smile:", ":+1:", "[quote]", "[img]", "https://", "example.com"),
+    *("@staff", "#support", ":smile:", ":+1:", "[quote]", "[img]", "https://", "example.com", "/page"),
 ]
 
 
@@ -169,7 +169,9 @@ def test_an_escaped_text_reads_as_it_was_written(text):
     assert not LIVE_IN_TEXT.search(BeautifulSoup(markup.cook(escaped), "html.parser").get_text())
 
 
-@pytest.mark.parametrize("text", ["12. x", "1) x", "@staff", "#support", ":smile:", "https://example.com/a.png"])
+@pytest.mark.parametrize(
+    "text", ["12. x", "1) x", "@staff", "#support", ":smile:", "https://example.com", "See example.com/a"]
+)
 def test_a_template_leaves_nothing_live(db, text):
     posted(text)
     (result,) = succeeding(listing(), node("Text", "template", mode="each_item", template=f"{{{{ {TITLE} }}}}"))

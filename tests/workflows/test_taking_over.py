@@ -1,7 +1,6 @@
 """Who finishes an interrupted run, and when nobody should. In real processes."""
 
 import json
-import threading
 
 import pytest
 
@@ -122,19 +121,17 @@ def test_a_run_that_kills_three_workers_fails_and_the_run_beside_it_does_not(cli
 
 @pytest.mark.full
 def test_workers_that_are_stopped_do_not_count_as_killed(cli):
-    release = threading.Event()
-    with mock_server(lambda request: (200, release.wait(200))) as server, api_of(cli, "--no-worker") as call:
-        route = start(call, chain(node("Wait", "http_request", url=server.url)), "Held")
-        for number in range(1, 8):
+    waiting = node("Wait", "code", code="import time\nwhile True:\n    time.sleep(0.1)")
+    with api_of(cli, "--no-worker") as call:
+        route = start(call, chain(waiting), "Waiting")
+        for tries in range(1, 6):
             worker = cli.start("worker")
             try:
-                until(lambda: len(server.requests) == number or call(route)["finished_at"])  # noqa: B023
-                if number == 7:
-                    release.set()
-                    assert ended(call, route)["status"] == "success"
+                until(lambda tries=tries: (run := call(route))["nodes"]["Wait"]["tries"] == tries or run["finished_at"])
             finally:
                 worker.terminate()
                 worker.communicate(timeout=60)
+        assert call(route)["status"] == "running"
 
 
 @pytest.mark.full

@@ -20,12 +20,13 @@ _SYNTAX = regex.compile(
       (?P<split> (?<![[:alnum:]])@ | (?<![A-Za-z0-9])\#(?=[\w:-]) | (?<![0-9]):(?=[\w+-]{1,60}:) )
     | [\\`*\[\]<>\#|~&\n\r]
     | _(?<![[:alnum:]]_) | _(?![[:alnum:]])
-    # Addresses, which Discourse turns into links and previews.
-    | :(?=//) | /(?<!:/)(?=/) | \.(?<=[\w-]\.)(?=\p{L}{2})
+    # The addresses that Discourse turns into previews: one that starts a line, and one with a path.
+    | (?: :(?=//) | /(?<!:/)(?=/) | \.(?<=[\w-]\.)(?=\p{L}{2}) )
+      (?: (?<=(?:^|\n)\s{0,20}\S{1,300}) | (?=/{0,2}[^\s/]{1,300}[/?]) )
     # Lists, rules and underlined headings, at the start of a line or after another list's marker.
     | (?: [-+=](?<![0-9].)(?=[-+=:\s]|$) | [.)](?<=[0-9].)(?=\s|$) ) (?<=(?:^|\n)[^\p{L}\n]{1,20})
     # What would make an image or a link of the brackets beside it.
-    | !(?=\[|$) | [(:](?<=(?:^|\]).)
+    | !(?=\[|$) | (?P<after_bracket> [(:](?<=(?:^|\]).) )
     """,
     regex.VERBOSE,
 )
@@ -50,8 +51,9 @@ def escape_masked(text: str, masked: str, in_html: bool = False) -> str:
         return escape_markdown(text, in_html)
 
     def escaped(found: regex.Match[str]) -> str:
-        char = found[0]
-        if masked[found.start()] != _MASK:
+        char, place = found[0], found.start()
+        follows_escaped_bracket = found["after_bracket"] and place and masked[place - 1] == _MASK
+        if masked[place] != _MASK or follows_escaped_bracket:
             return char
         if char.isspace():
             return " "
