@@ -82,7 +82,7 @@ def test_from_the_gallery_to_the_created_topic(_with_model, site, page):  # noqa
     template = page.get_by_role("form", name="Weekly AI post report")
     template.get_by_label("Post it in").select_option("Development")
     template.get_by_role("button").click()
-    token = page.locator("#editor").get_attribute("data-csrf-token")
+    token = page.locator("body").get_attribute("data-csrf-token")
     assert page.request.post(
         f"{site}/api/topics/", data={"title": "This week", "raw": "Hello"}, headers={"X-CSRFToken": token}
     ).ok
