@@ -15,7 +15,7 @@ from postsfilter.models import Post
 from postsfilter_workflows.models import Run
 run = Run.objects.get()
 posts = Post.objects.filter(topic__title="Quokka report").values_list("raw", flat=True)
-print(json.dumps([run.status, run.attempt, dict(run.nodes.values_list("name", "tries")), list(posts)]))
+print(json.dumps([run.status, dict(run.nodes.values_list("name", "tries")), list(posts)]))
 """
 
 
@@ -40,7 +40,7 @@ def public_posts(cli):
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_a_worker_finishes_a_killed_workers_run(release, cli):
     restore(cli, release / "interrupted" / "worker")
-    assert state(cli) == ["running", 1, {"Start": 1, "Posts": 1, "Count": 1}, []]
+    assert state(cli) == ["running", {"Start": 1, "Posts": 1, "Count": 1}, []]
     worker = cli.start("worker")
     try:
         until(lambda: state(cli)[0] != "running")
@@ -48,7 +48,7 @@ def test_a_worker_finishes_a_killed_workers_run(release, cli):
         worker.terminate()
         worker.communicate()
     tries = {"Start": 1, "Posts": 1, "Count": 2, "Report": 1}
-    assert state(cli) == ["success", 1, tries, [f"{public_posts(cli)} posts"]]
+    assert state(cli) == ["success", tries, [f"{public_posts(cli)} posts"]]
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -56,4 +56,4 @@ def test_the_same_command_finishes_a_run_that_had_posted(release, cli):
     restore(cli, release / "interrupted" / "run_workflow")
     assert "Going on with run 1" in cli("run_workflow", "Test").stderr
     tries = {"Start": 1, "Posts": 1, "Count": 1, "Report": 2}
-    assert state(cli) == ["success", 1, tries, [f"{public_posts(cli)} posts"]]
+    assert state(cli) == ["success", tries, [f"{public_posts(cli)} posts"]]

@@ -122,7 +122,7 @@ def test_a_week(cli, page, tmp_path):
         expect(page.get_by_text("Its run used the category “Billing”.")).to_be_visible()
         page.once("dialog", lambda dialog: dialog.accept())
         button(page, "Delete the post").click()
-        expect(page.get_by_role("heading", name="Workflows")).to_be_visible()
+        expect(page.get_by_role("heading", name="Reports")).to_be_visible()
         assert visitor.get(first_report).status == 404
 
         csrf = {"X-CSRFToken": page.locator("[name=csrfmiddlewaretoken]").first.input_value()}
