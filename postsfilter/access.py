@@ -138,9 +138,10 @@ class Access:
         return {tag_id for tag_id, readers in _RESTRICTED_TAGS.rows() if not self.is_among(readers)}
 
     def topic_rule(self) -> Q:
-        if self.is_locked_out:
-            return never()
-        rule = Q(deleted=False) & (Q(category__isnull=True) | among("category_id", self.categories.by_id))
+        return never() if self.is_locked_out else Q(deleted=False) & self._topic_audience_rule()
+
+    def _topic_audience_rule(self) -> Q:
+        rule = Q(category__isnull=True) | among("category_id", self.categories.by_id)
         rule &= Q(kind__in=[Topic.Kind.REGULAR, Topic.Kind.DRAFT]) if self.sees_drafts else Q(kind=Topic.Kind.REGULAR)
         return rule if self.is_staff else rule & Q(listed=True)
 
@@ -160,18 +161,16 @@ class Access:
 
     def tag_rule(self) -> Q:
         """A tag's name says what its topics are about, so only admins know of one that no visible topic carries."""
-        if self.is_admin:
-            return self.shown_tag_rule()
-        is_visible = Exists(Topic.objects.filter(self.topic_rule(), pk=OuterRef("topic_id")))
-        in_use = Exists(TopicTag.objects.filter(is_visible, tag=OuterRef("pk")))
-        return self.shown_tag_rule() & Q(in_use)
+        return self.shown_tag_rule() if self.is_admin else self.shown_tag_rule() & _carried_by(self.topic_rule())
 
     def usable_tag_rule(self) -> Q:
-        """Besides the visible tags, those that no topic carries, unless they are meant for hidden categories alone."""
+        """Tags of topics that the actor sees or saw until their deletion, and unused ones not meant for elsewhere."""
+        if self.is_admin:
+            return self.shown_tag_rule()
         limited = Tag.objects.filter(categories__isnull=False).values_list("id", "categories")
         elsewhere = [tag_id for tag_id, ids in limited if self.categories.by_id.keys().isdisjoint(ids or ())]
-        unused = ~Exists(TopicTag.objects.filter(tag=OuterRef("pk")))
-        return self.tag_rule() | (self.shown_tag_rule() & Q(unused) & ~among("id", elsewhere))
+        unused = ~_carried_by(Q()) & ~among("id", elsewhere)
+        return self.shown_tag_rule() & (_carried_by(self._topic_audience_rule()) | unused)
 
     def member_rule(self) -> Q:
         return never() if self.is_locked_out else Q(deleted=False)
@@ -191,3 +190,8 @@ class Access:
         if self.is_locked_out:
             return never()
         return Q(shared=True) | Q(owner=self.member) if self.member else Q(shared=True)
+
+
+def _carried_by(topic_rule: Q) -> Q:
+    topic = Topic.objects.filter(topic_rule, pk=OuterRef("topic_id"))
+    return Q(Exists(TopicTag.objects.filter(Exists(topic), tag=OuterRef("pk"))))

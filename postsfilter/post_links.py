@@ -1,10 +1,14 @@
 """Links to posts, and the links inside imported posts, as they are written here."""
 
-from urllib.parse import urljoin, urlsplit
+import re
+from urllib.parse import urljoin
 
 from postsfilter import conf, markup
 from postsfilter.addresses import site_root
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Post
+
+# An archive may give any text as its forum's address.
+_ADDRESS = re.compile(r"(https?://[^\s/?#]+)([^\s?#]*?)/*", re.IGNORECASE)
 
 
 class PostLinks:
@@ -12,7 +16,9 @@ class PostLinks:
 
     def __init__(self, forum: Forum, default_base_url: str = "") -> None:
         self.root = site_root()
-        self.source_url = forum.url.rstrip("/")
+        source = _ADDRESS.fullmatch(forum.url)
+        self._source_origin, self._source_root = source.groups() if source else ("", "")
+        self.source_url = self._source_origin + self._source_root
         base_url = str(conf.setting("POSTSFILTER_BASE_URL")) or default_base_url
         # The root has the whole prefix, so a path in the setting is not repeated.
         self.site_origin = urljoin(base_url, "/").rstrip("/")
@@ -35,10 +41,10 @@ class PostLinks:
         def moved(path: str) -> str:
             if path.startswith("//"):
                 return path
-            in_forum = path.removeprefix(urlsplit(self.source_url).path) if is_from_source else path
+            in_forum = path.removeprefix(self._source_root) if is_from_source else path
             if in_forum.startswith("/t/"):
                 return self.root + in_forum
             is_ours = path.startswith(f"{self.root}/t/")
-            return urljoin(self.source_url, "/").rstrip("/") + path if is_from_source and not is_ours else path
+            return self._source_origin + path if is_from_source and not is_ours else path
 
         return markup.replace_paths(post.cooked, moved)

@@ -15,7 +15,7 @@ from postsfilter.language.names import nearest
 from postsfilter.language.numbers import parse_integer
 from postsfilter.language.printer import corrected, print_node, retyped
 from postsfilter.language.problems import quote
-from postsfilter.language.tree import DIRECTIVES, And, Node, Not, Term, joined_at_wide_commas, needs_parentheses
+from postsfilter.language.tree import DIRECTIVES, And, Node, Not, Term, needs_parentheses, with_whole_names
 from postsfilter.orders import ORDERS, Order
 from postsfilter.registry import registry
 
@@ -107,8 +107,8 @@ class _Resolver:
             return _NOTHING
         try:
             outcome, context = self._apply(found, term)
-            if context.unknown and (joined := joined_at_wide_commas(term)) != term:
-                outcome, context = self._as_whole_names(found, joined, context) or (outcome, context)
+            if context.unknown and (whole := with_whole_names(term)) != term:
+                outcome, context = self._as_whole_names(found, whole, context) or (outcome, context)
             self._note_findings(found, context)
             if isinstance(outcome, list):
                 return Junction(False, tuple(self._expand(term, each, depth + 1) for each in outcome))
@@ -126,14 +126,14 @@ class _Resolver:
         context = Context(self.guardian, self.now, self.zone, term, self.suggestions, within_shared)
         return found.apply(read_values(term, found), context), context
 
-    def _as_whole_names(self, found: Filter, joined: Term, split: Context) -> tuple[Outcome, Context] | None:
-        """0.1.0 wrote a name such as 硬件、软件 without quotes, and stored queries must still find it."""
-        outcome, context = self._apply(found, joined)
+    def _as_whole_names(self, found: Filter, whole: Term, split: Context) -> tuple[Outcome, Context] | None:
+        """0.1.0 wrote names such as 硬件、软件 and 『活动』 without quotes, and stored queries must still find them."""
+        outcome, context = self._apply(found, whole)
         parts = {value.text for value in split.term.values}
         if any(name not in parts for _, name, _ in context.unknown):
             return None
-        message = "A name here holds a comma. Put it in quotes, so that it cannot be read as two."
-        self.result.warnings.append(self._problem(joined, message, retyped(joined, joined.values)))
+        message = "A name here holds a comma or brackets. Put it in quotes, so that it cannot be misread."
+        self.result.warnings.append(self._problem(whole, message, retyped(whole, whole.values)))
         return outcome, context
 
     def _note_findings(self, found: Filter, context: Context) -> None:

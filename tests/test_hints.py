@@ -109,6 +109,12 @@ def test_a_name_with_an_ideographic_comma_is_still_found_without_quotes():
     ]
 
 
+def test_a_name_in_corner_brackets_is_still_found_without_quotes():
+    post = make_post(topic=make_topic(tags=["『活动』", "公告"]))
+    assert [[each.pk for each in run(f"tag:{name}").search()] for name in ("『活动』", "「公告」")] == [[post.pk]] * 2
+    assert fixed("-tag:『活动』") == '-tag:"『活动』"'
+
+
 def test_the_api_gives_the_fixed_query_for_errors_and_warnings():
     answer = api_client("sam").get("/api/filters/validate/", {"q": "@sam tag:urgnet badge:x"}).json()
     assert [error["fixed_query"] for error in answer["errors"]] == ["username:sam tag:urgnet badge:x", None]

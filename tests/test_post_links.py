@@ -33,7 +33,7 @@ def test_the_url_is_on_the_site_that_has_the_post(settings):
     assert urls(imported, local) == [f"https://forum.example{imported.forum_path}", None]
     settings.POSTSFILTER_BASE_URL = "https://host.example/forum/"
     assert urls(local) == [f"https://host.example/forum{local.forum_path}"]
-    Forum.objects.update(url="")
+    Forum.objects.update(url="forum.example")
     assert urls(imported) == [f"https://host.example/forum{imported.forum_path}"]
 
 
@@ -60,6 +60,8 @@ def test_a_plugin_keeps_its_own_url_field():
         ("", "/t/a/2?u=x&amp;y", "/forum/t/a/2?u=x&amp;y"),
         ("", "/forum/t/a/2", "/forum/t/a/2"),
         ("", "/u/sam", "/u/sam"),
+        ("http://[forum", "/t/a/2", "/forum/t/a/2"),
+        ("forum.example", "/u/sam", "/u/sam"),
         ("https://forum.example", "/u/sam", "https://forum.example/u/sam"),
         ("https://forum.example", "//cdn.example/t/a/2", "//cdn.example/t/a/2"),
         ("https://forum.example", "https://other.example/t/a/2", "https://other.example/t/a/2"),

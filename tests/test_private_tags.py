@@ -83,6 +83,14 @@ def test_a_member_may_be_the_first_to_use_a_public_tag():
     assert posting.tag_topic(actor("mod"), STAFF, add=["merger", "cuts"]) == ["bug", "layoffs", "merger"]
 
 
+def test_a_tag_stays_usable_when_its_public_topics_are_deleted():
+    make_topic(tags=["spam"], deleted=True)
+    Topic.objects.filter(pk=STAFF).update(deleted=True)
+    assert posting.tag_topic(actor("sam"), OPEN, add=["spam"]) == ["bug", "spam"]
+    with pytest.raises(InvalidInput, match="No tag is called"):
+        posting.tag_topic(actor("sam"), OPEN, add=["layoffs"])
+
+
 def test_a_tag_follows_its_topic_into_the_open():
     Topic.objects.filter(pk=STAFF).update(category=OPEN)
     assert (ids("tag:cuts"), run("tag:cuts").warnings) == ([STAFF], [])

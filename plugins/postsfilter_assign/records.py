@@ -50,7 +50,7 @@ def from_discourse(tables: Tables) -> Iterator[AssignmentRecord]:
     # Before July 2021, an assignment was a custom field. Where there is a table, what is left of those is stale.
     if "assignments" not in tables:
         for row in tables.rows("topic_custom_fields"):
-            if (row.text("name") or "").strip().lower() == "assigned_to_id" and row.text("value"):
+            if (row.text("name") or "").strip().lower() == "assigned_to_id" and (row.text("value") or "").isdecimal():
                 yield AssignmentRecord(row.id("topic_id"), member=row.id("value"))
     for row in tables.rows("assignments"):
         # Older versions lack these columns, and assign only topics, only to users.

@@ -47,7 +47,7 @@ def from_discourse(tables: Tables) -> Iterator[SolutionRecord]:
     # Before March 2025, a solution was a custom field. Where there is a table, what is left of those is stale.
     if old not in tables and new not in tables:
         rows = (row for row in tables.rows(custom_fields) if (row.text("name") or "").strip().lower() == _CUSTOM_FIELD)
-        return (SolutionRecord(row.id("value")) for row in rows if row.text("value"))
+        return (SolutionRecord(row.id("value")) for row in rows if (row.text("value") or "").isdecimal())
     # Once the newer table is filled, the older one's column is no longer kept up to date.
     return _named_in(tables, new if any(tables.rows(new)) else old, "answer_post_id")
 

@@ -117,7 +117,7 @@ class View(APIView):
             raise InvalidInput(f"An Idempotency-Key has from 1 to {MAX_KEY_CHARACTERS} characters.")
         return serve_once(
             digest(self._client, key),
-            digest(request.method, request.path, self._data),
+            digest(request.method, request.get_full_path(), self._data),
             partial(write, request, **path),
             record=_recorded,
             replay=lambda answer: self.replay(json.loads(answer[1]), answer[0]),

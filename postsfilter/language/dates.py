@@ -11,10 +11,12 @@ from postsfilter.language.names import nearest
 from postsfilter.language.problems import BadValue, quote
 
 _UNITS = {"min": "minute", "h": "hour", "d": "day", "w": "week", "m": "month"}
-_TIMESTAMP = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[t ][0-9][0-9:.,+z -]*")
+_TIMESTAMP = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}[t ]|[0-9]{8}t)[0-9][0-9:.,+z -]*")
 _UNIT = r"(?P<unit>minute|hour|day|week|month|quarter|year)s?"
 _AGO = re.compile(rf"(?P<count>[0-9]+|an?) {_UNIT} ago")
 _LAST_FEW = re.compile(rf"(?:last|past) (?P<count>[0-9]+) {_UNIT}")
+# As the commands date and git write it: Sun May 3 14:00:00 UTC 2026.
+_YEAR_AFTER_CLOCK = re.compile(r"( [0-9:]{8}(?: utc| gmt)?)( [0-9]{4})\b")
 _DAY_AND_CLOCK = re.compile(
     # Before a clock, a number alone is no day.
     r"(?![0-9]+,? [0-9])(?P<day>.{1,60}?),? (?:at )?"
@@ -79,7 +81,7 @@ def _relative(spelling: str, now: datetime) -> datetime | None:
 
 
 def _on_a_day(spelling: str, now: datetime) -> datetime | None:
-    match = _DAY_AND_CLOCK.fullmatch(spelling)
+    match = _DAY_AND_CLOCK.fullmatch(_YEAR_AFTER_CLOCK.sub(r"\2\1", spelling))
     day = read_day(match["day"] if match else spelling, now.date())
     if day is None:
         return None

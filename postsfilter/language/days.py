@@ -18,11 +18,11 @@ _MONTH_NUMBERS = {spelling: number for number, name in enumerate(MONTHS, 1) for 
 _MONTH_NUMBERS["sept"] = 9
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _DAYS_AHEAD = {"yesterday": -1, "today": 0, "tomorrow": 1}
-_PERIODS_AHEAD = {"last": -1, "this": 0, "next": 1}
+_PERIODS_AHEAD = {"last": -1, "previous": -1, "this": 0, "next": 1}
 
 _YEAR, _MONTH = "(?P<year>[0-9]{4})", "(?P<month>[0-9]{1,2})"
 _DAY, _MONTH_NAME = "(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?", rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\.?"
-_GAP = "(?:[,.]? |[-/])"
+_GAP = "(?:[,.] ?|[ /-])"
 # Spellings in which each part can be only one thing.
 _LAYOUTS = [
     re.compile(layout)
@@ -35,7 +35,7 @@ _LAYOUTS = [
         rf"{_YEAR}{_GAP}{_MONTH_NAME}(?:{_GAP}{_DAY})?",
     )
 ]
-_THREE_NUMBERS = re.compile(r"([0-9]{1,2})([-/.])([0-9]{1,2})\2([0-9]{4}|[0-9]{2})")
+_THREE_NUMBERS = re.compile(r"([0-9]{1,2})([-/.]|\. )([0-9]{1,2})\2([0-9]{4}|[0-9]{2})")
 _QUARTERS = [re.compile(f"q(?P<quarter>[1-4])[ /-]{_YEAR}"), re.compile(f"{_YEAR}[ -]?q(?P<quarter>[1-4])")]
 _ISO_WEEK = re.compile(f"{_YEAR}-?w(?P<week>[0-9]{{2}})")
 _AFTER_WEEKDAY = re.compile(rf"({'|'.join(_WEEKDAY_NUMBERS)})[,.]? (.+)")

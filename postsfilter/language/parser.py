@@ -10,7 +10,7 @@ from lark import Lark, Token, Tree, UnexpectedToken
 from postsfilter.language import limits, tree
 from postsfilter.language.names import UNSTORABLE
 from postsfilter.language.problems import BadValue, InvalidFilter, Problem, quote
-from postsfilter.language.punctuation import CLOSING_QUOTES, with_plain_punctuation
+from postsfilter.language.punctuation import CLOSING_QUOTES, CORNER_BRACKETS, with_plain_punctuation
 from postsfilter.language.query import Query
 from postsfilter.language.tree import Node, Origin, Term, Value
 
@@ -199,14 +199,17 @@ def _values(tokens: list[Token], query: str, all_exact: bool) -> tuple[Value, ..
     for token in typed:
         text = token.lstrip().removeprefix("=")
         exact = all_exact or text != token.lstrip()
+        quoted = ""
         if token.type == "QUOTED_VALUE":
             # Inside quotes, punctuation stays as it was typed.
             end = span(token)[1]
-            text, trailing = split_quoted(query[end - len(text) : end])
+            quoted = query[end - len(text) : end]
+            text, trailing = split_quoted(quoted)
             if trailing:
                 raise BadValue(f"{quote(trailing)} touches a closing quote. Put it inside, or after a space.")
         if not text.strip():
             raise BadValue(f"{key} needs a value.")
         separator = query[cast(int, token.start_pos) - 1] if values else ","
-        values.append(Value(text, exact, wide_comma="" if separator == "," else separator))
+        bracketed = quoted if quoted[:1] in CORNER_BRACKETS else ""
+        values.append(Value(text, exact, wide_comma="" if separator == "," else separator, bracketed=bracketed))
     return tuple(values)

@@ -2,14 +2,15 @@
 
 import re
 
-CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "＂": "＂", "＇": "＇", "「": "」", "『": "』"}
+CORNER_BRACKETS = {"「": "」", "『": "』"}
+CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "＂": "＂", "＇": "＇", **CORNER_BRACKETS}
 
 # Unicode has a full-width copy of printable ASCII. Quotes and the backslash are left out: made plain, they would
 # end a quoted value that holds them.
 _PLAIN = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1) if chr(code) not in "\"'\\"}
 _PLAIN |= dict.fromkeys(map(ord, "、､﹐﹑"), ord(",")) | {ord("﹕"): ord(":")}
 # Parentheses around no term are part of a name, as in 公告（官方）.
-_WITHIN_NAME = re.compile(r"(（[^\s()（）:：]+）)")
+_WITHIN_NAME = re.compile(r"(（(?![-－=＝]*[A-Za-zＡ-Ｚａ-ｚ][\w.-]*[:：])[^\s()（）]+）)")
 # Elsewhere it may be part of a name, and names do not fold it.
 _STOPS_IN_NUMBER = re.compile(r"(?<=\d)。+(?=\d)")
 

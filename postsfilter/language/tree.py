@@ -17,8 +17,10 @@ _EXCLUDE = re.compile(r"exclude_(?=[^\W\d])")
 class Value:
     text: str
     exact: bool = False
-    # The full-width or ideographic comma that was typed before it, which could also be part of a name.
+    # Punctuation that could also be part of a name: a full-width or ideographic comma before the value, and the value
+    # with its corner brackets.
     wide_comma: str = field(default="", compare=False, repr=False)
+    bracketed: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -90,13 +92,15 @@ def needs_parentheses(child: Node, parent: Node) -> bool:
     return isinstance(child, Or) or (isinstance(child, And) and isinstance(parent, Not))
 
 
-def joined_at_wide_commas(term: Term) -> Term:
+def with_whole_names(term: Term) -> Term:
+    """The term as it reads if its wide commas and corner brackets belong to names."""
     values: list[Value] = []
     for value in term.values:
+        text = value.bracketed or value.text
         if value.wide_comma and values:
-            values[-1] = Value(values[-1].text + value.wide_comma + value.text, values[-1].exact)
+            values[-1] = Value(values[-1].text + value.wide_comma + text, values[-1].exact)
         else:
-            values.append(value)
+            values.append(Value(text, value.exact))
     return replace(term, values=tuple(values))
 
 

@@ -51,8 +51,9 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.VERSION1,
 )
 _EMOJI = regex.compile(EMOJI, regex.VERSION1)
-# A star that is meant as a wildcard. In SELECT *, count(*) and 2*3 it is punctuation.
-_STRAY_STAR = regex.compile(r"^\*|\*[\p{L}.]|[\p{L}.]\*|(?<!\d)\*\d|\d\*(?!\d)")
+# A star that is meant as a wildcard. In SELECT *, count(*), 2*3, * item and **bold** it is punctuation.
+_STRAY_STAR = regex.compile(r"\*[\p{L}.]|[\p{L}.]\*|(?<!\d)\*\d|\d\*(?!\d)|^\*\S")
+_BOLD = re.compile(r"(\*{2,3})([^*]+)\1")
 
 _MAX_REMEMBERED_STEMS = 100_000
 _local = threading.local()
@@ -173,8 +174,8 @@ def read_phrase(text: str, language: str) -> Phrase:
     if max(map(len, words)) > MAX_WORD_CHARACTERS:
         raise BadValue(f"A keyword may have at most {MAX_WORD_CHARACTERS} characters.")
     plain = unicodedata.normalize("NFKC", text).strip()
-    if _STRAY_STAR.search(plain.rstrip("*")):
-        raise BadValue(f"{quote(text)} cannot be searched for: * can only end a keyword, as in migrat*.")
+    if _STRAY_STAR.search(_BOLD.sub(r"\2", plain).rstrip("*")):
+        raise BadValue(f"In {quote(text)}, * can only end a keyword, as in migrat*. Leave it out elsewhere.")
     return _phrase(words, plain.endswith("*"), language)
 
 

@@ -22,6 +22,8 @@ MAP = "https://maps.example.com/@48.85,2.29,17z?a=b,c"
         ("ｔａｇ：ｂｕｇ", "tag:bug"),
         ("keywords：「北京 上海」，＂a b＂", 'keywords:"北京 上海","a b"'),
         ("（category：公告（官方））", '(category:"公告（官方）")'),
+        ("category:公告（注意：必读）", 'category:"公告（注意：必读）"'),
+        ("category:「新手」指南 tag:「a tag:「b」", 'category:"「新手」指南" tag:"「a" tag:b'),
     ],
 )
 def test_full_width_punctuation_is_the_plain_kind(typed, plain):

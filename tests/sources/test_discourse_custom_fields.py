@@ -13,6 +13,8 @@ FIELDS = (
     (OPEN, "accepted_answer_post_id", OPEN),
     (STAFF, "accepted_answer_post_id", None),
     (STAFF, "solved_auto_close_topic_timer_id", STAFF),
+    (STAFF, "accepted_answer_post_id", "true"),
+    (OPEN, "assigned_to_id", "nobody"),
     (STAFF, "assigned_to_id", 2),
     (TEAM, "assigned_by_id", 2),
     (TEAM, "accepted_answer_post_id", 999),

@@ -104,6 +104,7 @@ def test_a_long_post_keeps_its_second_reading():
         ("select * from", ["SELECT * FROM t"], ["select a from"]),
         ("count(*)", ["count(*)"], ["counter"]),
         ("2*3", ["2*3"], ["23"]),
+        ("* use **dark** mode", ["* Use **dark** mode"], ["use light mode"]),
         ("migrat＊", ["migration"], ["mig"]),
     ],
     ids=lambda each: ascii(each)[:20],
