@@ -82,6 +82,29 @@ def test_an_expression(echo, expression, text, tags):
     assert rendered(result["body"]) == (text, tags)
 
 
+@pytest.mark.parametrize("line", ["New: {{ json.post.topic_title }}", "<p>{{ json.post.topic_title }}</p>"])
+def test_the_text_part_of_an_e_mail_shows_no_escapes(db, mailoutbox, line):
+    title, raw = "(Solved) Q&A: C# [beta] `x` in C:\\*.txt!", "Try `a\\.b` or\n\n    c\\*\n\n```\n\\[d&#33;\n```"
+    posted(title, raw)
+    succeeding(
+        listing(), node("Mail", "email", to="a@example.org", subject="News", body=line + "\n\n{{ json.post.raw }}")
+    )
+    assert mailoutbox[0].body == line.replace(f"{{{{ {TITLE} }}}}", title) + f"\n\n{raw}"
+
+
+@pytest.mark.parametrize(
+    "title", ["Node.js crashes!", "(Solved) Is it config.yml?", "Can't log in to example.com (v2.1)"]
+)
+def test_a_value_is_escaped_only_where_its_place_makes_it_markup(echo, title):
+    posted(title, author=make_member(username="john.doe"))
+    name = "{{ json.post.username }}"
+    written = f"- [{{{{ {TITLE} }}}}](/t/a/1) by `{name}`\n@{name}\nhttps://forum.example/u/{name}\n\n{name}"
+    expected = f"- [{title}](/t/a/1) by `john.doe`\n@john.doe\nhttps://forum.example/u/john.doe\n\njohn\\.doe"
+    for last in (echo(written), node("Text", "template", mode="each_item", template=written)):
+        (result,) = succeeding(listing(), last)
+        assert (result.get("body") or result["text"]) == expected
+
+
 def test_a_post_that_repeats_its_title_does_not_make_the_title_markdown(echo):
     posted(raw=IMAGE)
     assert rendered(succeeding(listing(), echo(f"{{{{ {TITLE} }}}}"))[0]["body"]) == (IMAGE, [])
@@ -144,7 +167,7 @@ def test_a_template_links_an_address_unless_a_member_wrote_it(db):
     posted("https://example.invalid/a.png")
     template = f"{{{{ {TITLE} }}}} {{{{ 'https://example.org/a_b?c=1&d' }}}}"
     (result,) = succeeding(listing(), node("Text", "template", mode="each_item", template=template))
-    assert result["text"] == r"https\://example\.invalid/a\.png https://example.org/a_b?c=1&d"
+    assert result["text"] == r"https\://example\.invalid/a.png https://example.org/a_b?c=1&d"
 
 
 # What Discourse finds in a post's text once the escapes are undone, and in its source.
@@ -165,6 +188,10 @@ def test_an_escaped_text_reads_as_it_was_written(text):
     assert rendered(f"- x\n- {escaped}") == (f"x {line}".strip(), ["ul", "li", "li"])
     assert rendered(f"[x]{escaped}[y](/y)")[1] == ["a"] or not line
     assert rendered(f"[{escaped}](/y)") == (line, ["a"])
+    assert (
+        rendered(f"- [x]{escape_markdown(text, before='- [x]', after='[')}[y](/y)")[1] == ["ul", "li", "a"] or not line
+    )
+    assert rendered(f"- x {escape_markdown(text, before='- x ', after=' ')} y")[1] == ["ul", "li"]
     assert not LIVE_IN_SOURCE.search(escaped)
     assert not LIVE_IN_TEXT.search(BeautifulSoup(markup.cook(escaped), "html.parser").get_text())
 

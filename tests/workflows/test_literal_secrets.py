@@ -71,7 +71,7 @@ def test_a_draft_is_saved_without_it_and_cannot_be_published(parameters):
     ],
     ids=range(8),
 )
-def test_one_that_the_first_release_accepted_is_published_with_a_warning_but_not_exported(parameters):
+def test_one_that_the_first_release_accepted_is_published_with_a_warning_but_not_exported(parameters, capsys):
     made = call("post", "workflows/", {"definition": sending(**parameters)})[1]
     route = f"workflows/{made['id']}/"
     assert call("get", route)[1]["definition"]["nodes"][2] == sending(**parameters)["nodes"][2]
@@ -80,6 +80,7 @@ def test_one_that_the_first_release_accepted_is_published_with_a_warning_but_not
     assert (status, warned) == (200, [(*parameters, "warning")] * 2)
     for text in (command("export_workflow", "Test"), browser_client("ada").get(f"/{route}export/").text):
         assert ("hunter2" in text, "[secret-removed]" in text) == (False, True)
+    assert "is left out" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

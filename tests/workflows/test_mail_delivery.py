@@ -191,9 +191,11 @@ class TestLinks:
         assert "</a> f `" in text
 
     def test_a_reply_written_here_is_not_on_the_source_forum(self, settings):
-        settings.POSTSFILTER_BASE_URL = "https://posts.example"
         Topic.objects.update(closed=False, archived=False)
         reply = posting.reply(actor("ada"), Topic.objects.get(pk=1), "Here only")
+        # Its topic is, which is better than no mail.
+        assert self.sent(reply.url)[0] == f"https://forum.example{reply.url}"
+        settings.POSTSFILTER_BASE_URL = "https://posts.example"
         assert (
             self.sent(f"{reply.url} /t/a/1/1")[0] == f"https://posts.example{reply.url} https://forum.example/t/a/1/1"
         )

@@ -4,6 +4,7 @@ import re
 import string
 
 import regex
+from markdown_it import MarkdownIt
 
 from postsfilter_workflows.errors import NodeError
 
@@ -22,33 +23,37 @@ _SYNTAX = regex.compile(
     | _(?<![[:alnum:]]_) | _(?![[:alnum:]])
     # The addresses that Discourse turns into previews: one that starts a line, and one with a path.
     | (?: :(?=//) | /(?<!:/)(?=/) | \.(?<=[\w-]\.)(?=\p{L}{2}) )
-      (?: (?<=(?:^|\n)\s{0,20}\S{1,300}) | (?=/{0,2}[^\s/]{1,300}[/?]) )
+      (?: (?<=(?:^|\n)\s{0,20}(?:\w{0,20}:?//)?[\w.-]{0,300}.) | (?=/{0,2}[^\s/\]]{1,300}(?:/|\?\w)) )
     # Lists, rules and underlined headings, at the start of a line or after another list's marker.
     | (?: [-+=](?<![0-9].)(?=[-+=:\s]|$) | [.)](?<=[0-9].)(?=\s|$) ) (?<=(?:^|\n)[^\p{L}\n]{1,20})
     # What would make an image or a link of the brackets beside it.
-    | !(?=\[|$) | (?P<after_bracket> [(:](?<=(?:^|\]).) )
+    | !(?=\[|\Z) | (?P<after_bracket> [(:](?<=(?:^|\]).) )
     """,
     regex.VERBOSE,
 )
 # There, a quote could end an attribute.
 _SYNTAX_IN_HTML = regex.compile(f"{_SYNTAX.pattern} | [\"']", _SYNTAX.flags)
 _HTML_BLOCK = re.compile(r"^[ \t>*+-]*<(?:/?[A-Za-z][\w-]*(?:[\s/>]|$)|!)", re.MULTILINE)
+_CODE_OR_ESCAPE = re.compile(
+    rf"(?<!`)(?P<ticks>`++).{{1,2000}}?(?<!`)(?P=ticks)(?!`)|\\(?P<char>[{re.escape(string.punctuation)}])"
+    r"|&#(?P<number>3[3-9]|[4-9][0-9]|1[01][0-9]|12[0-6]);"
+)
 
 
-def escape_markdown(text: str, in_html: bool = False) -> str:
-    """The whole text, on one line. With `in_html` it may also stand in a block of HTML."""
-    _check_length(text)
-    line = " ".join(text.split())
-    return escape_masked(line, mask(line), in_html)
+def escape_markdown(text: str, in_html: bool = False, before: str = "", after: str = "") -> str:
+    """The whole text, on one line. With `in_html` it may also stand in a block of HTML.
+
+    `before` and `after` are the Markdown on each side. Where they are known, fewer characters need an escape.
+    """
+    line, masked = wholly_masked(text)
+    escaped = escape_masked(before + line + after, before + masked + after, in_html)
+    return escaped[len(before) : len(escaped) - len(after)]
 
 
 def escape_masked(text: str, masked: str, in_html: bool = False) -> str:
-    """Only what `masked`, a copy of the text, hides. If the two differ in anything else, the whole text."""
+    """Only the characters that are masked in `masked`, a copy of the text."""
     if text == masked:
         return text
-    _check_length(text)
-    if len(text) != len(masked) or any(copy not in (char, _MASK) for char, copy in zip(text, masked, strict=True)):
-        return escape_markdown(text, in_html)
 
     def escaped(found: regex.Match[str]) -> str:
         char, place = found[0], found.start()
@@ -64,8 +69,35 @@ def escape_masked(text: str, masked: str, in_html: bool = False) -> str:
     return (_SYNTAX_IN_HTML if in_html else _SYNTAX).sub(escaped, text)
 
 
+def without_escapes(markdown: str) -> str:
+    """For someone who reads the Markdown itself. In code, a backslash is no escape."""
+
+    def unescaped(found: re.Match[str]) -> str:
+        return chr(int(found["number"])) if found["number"] else found["char"] or found[0]
+
+    blocks = MarkdownIt("commonmark").disable("inline").parse(markdown)
+    code = {line for block in blocks if block.tag == "code" and block.map for line in range(*block.map)}
+    lines = enumerate(re.split(r"\r\n?|\n", markdown))
+    return "\n".join(line if number in code else _CODE_OR_ESCAPE.sub(unescaped, line) for number, line in lines)
+
+
 def mask(text: str) -> str:
     return text.translate(_MASKING)
+
+
+def wholly_masked(text: str) -> tuple[str, str]:
+    """The text on one line, and its masked copy."""
+    _check_length(text)
+    line = " ".join(text.split())
+    return line, mask(line)
+
+
+def is_masked_copy(masked: str, text: str) -> bool:
+    """Whether the two differ only in what is masked."""
+    if text == masked:
+        return True
+    _check_length(text)
+    return len(text) == len(masked) and all(copy in (char, _MASK) for char, copy in zip(text, masked, strict=True))
 
 
 def has_syntax(text: str) -> bool:

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from postsfilter import conf
 from postsfilter.addresses import is_own_page
 from postsfilter.language.limits import MAX_INTEGER
-from postsfilter.models import FIRST_LOCAL_ID, Forum, Post
+from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, Topic
 from postsfilter.post_links import PostLinks
 from postsfilter_workflows.errors import NodeError
 
@@ -26,7 +26,7 @@ def lacks_base_url() -> bool:
     """Whether there are, or will be, posts that no absolute link can be made for."""
     if conf.setting("POSTSFILTER_BASE_URL"):
         return False
-    return not Forum.load().url or Post.objects.filter(pk__gte=FIRST_LOCAL_ID, deleted=False).exists()
+    return not Forum.load().url or Topic.objects.filter(pk__gte=FIRST_LOCAL_ID, deleted=False).exists()
 
 
 def with_absolute_links(value: Any) -> Any:
@@ -44,8 +44,9 @@ def with_absolute_links(value: Any) -> Any:
 
     def absolute(link: re.Match[str]) -> str:
         topic_id, number = int(link[2]), int(link[3] or 1)
-        is_local = topic_id >= FIRST_LOCAL_ID or (number > 1 and number in local_numbers(topic_id))
-        if url := links.absolute_url(link[1], is_local):
+        # Without this site's address, a reply that was written here links to its topic on the source forum.
+        is_local_reply = bool(links.site_origin) and number > 1 and number in local_numbers(topic_id)
+        if url := links.absolute_url(link[1], topic_id >= FIRST_LOCAL_ID or is_local_reply):
             return url
         raise NodeError("This holds links to posts, which need the site's address: set POSTSFILTER_BASE_URL.")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
 from typing import Any
 
 from django.utils.functional import cached_property
@@ -32,13 +31,21 @@ class Parameters:
 
     def computed(self) -> dict[str, Any]:
         """The values, for the item in hand, of the parameters that hold expressions."""
-        limit, typed = SizeLimit(TOO_LARGE), self._context.node.parameters
-        return {
-            name: fill(typed[name], partial(self._evaluate, name, limit), self._operation.widget_of(name))
-            for name in self.dynamic
-        }
+        limit = SizeLimit(TOO_LARGE)
+        return {name: self._filled(name, limit) for name in self.dynamic}
 
-    def _evaluate(self, name: str, limit: SizeLimit, expression: Expression) -> Any:
+    def _filled(self, name: str, limit: SizeLimit) -> Any:
+        typed, widget = self._context.node.parameters[name], self._operation.widget_of(name)
+        if widget != "markdown":
+            return fill(typed, lambda expression: self._evaluate(name, limit, expression)[0], widget)
+        # The text is escaped as a whole, because what is markup depends on what stands beside it.
+        results = {each.code: self._with_masked_copy(name, limit, each) for each in self.dynamic[name]}
+        text = fill(typed, lambda each: results[each.code][0])
+        masked = fill(typed, lambda each: results[each.code][1])
+        return escaping.escape_masked(text, masked, escaping.has_html_block(typed)) if isinstance(text, str) else text
+
+    def _evaluate(self, name: str, limit: SizeLimit, expression: Expression) -> tuple[Any, bool]:
+        """The value, and whether it was written as markdown(value)."""
         try:
             value, is_markdown = unwrap_markdown(self._run(self._box, expression, self._context.item))
         except ScriptError as error:
@@ -47,21 +54,21 @@ class Parameters:
         limit.count(value)
         if not self._operation.takes_secrets and self._context.secret_mark in str(value):
             raise NodeError(f"{name}: secret() works only in the HTTP request node.")
-        if self._operation.widget_of(name) != "markdown" or is_markdown or not escaping.has_syntax(as_text(value)):
-            return value
-        return self._with_forum_text_escaped(name, expression, as_text(value))
+        return value, is_markdown
 
-    def _with_forum_text_escaped(self, name: str, expression: Expression, text: str) -> str:
+    def _with_masked_copy(self, name: str, limit: SizeLimit, expression: Expression) -> tuple[Any, Any]:
         """Evaluates it again on items whose titles and names are masked, which shows where these ended up."""
-        if self._forum_text.is_written_markdown(text):
-            return text
-        in_html = escaping.has_html_block(str(self._context.node.parameters[name]))
+        value, is_markdown = self._evaluate(name, limit, expression)
+        text = as_text(value)
+        if is_markdown or not escaping.has_syntax(text) or self._forum_text.is_written_markdown(text):
+            return value, value
         try:
-            masked = self._run(self._masked_box, expression, self._forum_text.masked(self._context.item))
+            result = self._run(self._masked_box, expression, self._forum_text.masked(self._context.item))
         except ScriptError:
-            return escaping.escape_markdown(text, in_html)
-        SizeLimit(TOO_LARGE).count(masked)
-        return escaping.escape_masked(text, as_text(masked), in_html)
+            return escaping.wholly_masked(text)
+        SizeLimit(TOO_LARGE).count(result)
+        masked = as_text(result)
+        return (text, masked) if escaping.is_masked_copy(masked, text) else escaping.wholly_masked(text)
 
     def _run(self, box: Sandbox, expression: Expression, item: Item) -> Any:
         return box.run(f"json = item['json']\n{expression.code}", item=item, index=self._context.index)

@@ -12,6 +12,7 @@ from postsfilter_workflows import audience, mailing
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.effects import send_once
 from postsfilter_workflows.errors import NodeError, TemporaryError
+from postsfilter_workflows.escaping import without_escapes
 from postsfilter_workflows.expressions import Expression, split
 from postsfilter_workflows.links import MailLinks, lacks_base_url, with_absolute_links
 from postsfilter_workflows.models import Effect
@@ -68,7 +69,7 @@ class SendEmail(Operation):
 
         def send() -> Json:
             html = markup.replace_paths(markup.cook(body), links.absolute)
-            _send_to_the_rest(context, recipients, self.subject, body, html)
+            _send_to_the_rest(context, recipients, self.subject, without_escapes(body), html)
             return message
 
         if context.dry_run:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
 from postsfilter_workflows import expressions, scope, templating
@@ -14,6 +15,8 @@ from postsfilter_workflows.sandbox import DEFAULT_MEMORY_MB, ScriptError, sandbo
 from postsfilter_workflows.sizes import MAX_BYTES, SizeLimit
 
 MAX_SCRIPT_CHARACTERS = 100_000
+# Of what a template has written before a value, enough to tell whether the value starts a line or an address.
+_CONTEXT_CHARACTERS = 60
 
 
 class _Script(Operation):
@@ -113,13 +116,14 @@ class Template(_Script):
         too_long, in_html = f"A template may write at most {MAX_BYTES // 2**20} MB.", has_html_block(self.template)
         # Once before the work of escaping, and again as that lengthens the text.
         SizeLimit(too_long).count(pieces)
-        limit = SizeLimit(too_long)
-        for piece in pieces:
+        limit, before = SizeLimit(too_long), ""
+        for piece, following in pairwise([*pieces, ""]):
             value, is_markdown = (piece, True) if isinstance(piece, str) else expressions.unwrap_markdown(piece[0])
             text = expressions.as_text(value)
             if isinstance(value, str | list | dict | tuple) and not is_markdown and not forum_text.is_link(text):
-                text = escape_markdown(text, in_html)
+                text = escape_markdown(text, in_html, before, following[:1] if isinstance(following, str) else "")
             limit.count_bytes(len(text))
+            before = (before + text[-_CONTEXT_CHARACTERS:])[-_CONTEXT_CHARACTERS:]
             yield text
 
 
