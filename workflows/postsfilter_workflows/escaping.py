@@ -23,7 +23,7 @@ _SYNTAX = regex.compile(
     | _(?<![[:alnum:]]_) | _(?![[:alnum:]])
     # The addresses that Discourse turns into previews: one that starts a line, and one with a path.
     | (?: :(?=//) | /(?<!:/)(?=/) | \.(?<=[\w-]\.)(?=\p{L}{2}) )
-      (?: (?<=(?:^|\n)\s{0,20}(?:\w{0,20}:?//)?[\w.-]{0,300}.) | (?=/{0,2}[^\s/\]]{1,300}(?:/|\?\w)) )
+      (?: (?<=(?:^|\n)\s{0,20}(?:\w{0,20}:?//)?[\w.-]{0,300}.) | (?=/{0,2}[^\s/\]]{1,300}(?:/|\?[^\s\]])) )
     # Lists, rules and underlined headings, at the start of a line or after another list's marker.
     | (?: [-+=](?<![0-9].)(?=[-+=:\s]|$) | [.)](?<=[0-9].)(?=\s|$) ) (?<=(?:^|\n)[^\p{L}\n]{1,20})
     # What would make an image or a link of the brackets beside it.
