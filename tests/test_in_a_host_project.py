@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 from django.apps import AppConfig
 from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework import generics, serializers
@@ -14,6 +15,7 @@ from postsfilter import InvalidFilter, PostsFilter
 from postsfilter.api.filtersets import PostFilterSet
 from postsfilter.models import Post, TextIndex, Topic
 from postsfilter.registry import registry
+from postsfilter.site.upgrading import bring_up_database
 from postsfilter.time_limit import time_limit
 from tests.helpers import ids
 from tests.workflows.helpers import mock_server, node, run_chain
@@ -121,3 +123,5 @@ class TestOnPostgresql:
         assert checks.run_checks() == []
         monkeypatch.setattr(connection, "Database", SimpleNamespace(__name__="psycopg2"))
         assert ["needs psycopg 3" in error.msg for error in checks.run_checks()] == [True]
+        with pytest.raises(ImproperlyConfigured, match="needs psycopg 3"):
+            bring_up_database()

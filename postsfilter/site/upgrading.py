@@ -13,8 +13,11 @@ _ADVISORY_LOCK = int.from_bytes(b"pfmigrat")
 
 def bring_up_database() -> None:
     # This module is imported before Django is set up.
+    from postsfilter.checks import check_driver
     from postsfilter.text import upgrade
 
+    if errors := check_driver():
+        raise ImproperlyConfigured(errors[0].msg)
     with upgrade.postponed():
         _migrate()
     upgrade.start_in_background()
