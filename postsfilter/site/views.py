@@ -81,8 +81,13 @@ def set_up(request: HttpRequest, secret: str) -> HttpResponse:
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponseBase:
     """Logging out, or in again, changes the token that a form in an older tab still holds."""
-    is_ours = request.resolver_match and request.resolver_match.app_name.startswith("postsfilter")
-    if is_ours and referring_page(request):
+    route = request.resolver_match
+    # Another tab has already logged in, or the session has already ended.
+    if route and route.view_name == "login" and request.user.is_authenticated:
+        return redirect(Login(request=request).get_success_url())
+    if route and route.view_name == "logout" and not request.user.is_authenticated:
+        return redirect("postsfilter:explorer")
+    if route and route.app_name.startswith("postsfilter") and referring_page(request):
         return back_to_form(request)
     return refusal_page(
         _visit(request), NotAllowed("This form has expired. Go back, reload the page, and send it again.")

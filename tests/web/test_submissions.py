@@ -46,6 +46,15 @@ def test_the_login_leads_back_to_the_page_that_held_the_form(checks_csrf):
     assert (target.path, parse_qs(target.query)) == ("/login/", {"next": ["/?q=tag%3Abug#unsent"]})
 
 
+def test_logging_in_or_out_after_another_tab_has_done_so(sam):
+    assert sam.post("/login/", {"next": "/saved/#unsent"}).url == "/saved/#unsent"
+    assert sam.post("/login/", {"next": "https://example.invalid/"}).url == "/"
+    assert sam.post("/logout/").status_code == 403
+    sam.logout()
+    assert sam.post("/logout/").url == "/"
+    assert sam.post("/login/").status_code == 403
+
+
 @pytest.mark.parametrize("referrer", ["https://example.invalid/", "http://testserver//example.invalid/"])
 def test_a_referrer_cannot_lead_elsewhere(referrer):
     assert "example.invalid" not in Client(headers={"Referer": referrer}).post("/saved/5/").url
