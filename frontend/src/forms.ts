@@ -19,22 +19,24 @@ function keptFields(): Field[] {
   );
 }
 
-/** The form's own fields, and the page's search, which a form may act on. */
+/** The form's own fields, the page's search, which it may act on, and the form that it names in `data-keeps`. */
 function remember(form: HTMLFormElement): void {
-  const fields = keptFields().filter((field) => field.form === form || field.form?.method === "get");
+  const forms = [form, document.getElementById(form.dataset.keeps ?? "")];
+  const fields = keptFields().filter((field) => field.form?.method === "get" || forms.includes(field.form));
   const values = fields.map((field) => [keyOf(field), isTick(field) ? field.checked : field.value]);
   sessionStorage.setItem(STORED, JSON.stringify({ login, values: Object.fromEntries(values) }));
 }
 
-/** The server sends a form's page back with #unsent if the session had ended. */
-export function restoreUnsentForm(): void {
+/** The server sends a page back with #unsent if the session had ended, and with #kept after a `data-keeps` form. */
+export function restoreTypedFields(): void {
   if (!login) return;
   const stored = JSON.parse(sessionStorage.getItem(STORED) ?? "null");
   sessionStorage.removeItem(STORED);
-  if (location.hash !== "#unsent") return;
+  const { hash } = location;
+  if (!["#unsent", "#kept"].includes(hash)) return;
   history.replaceState(null, "", location.pathname + location.search);
   if (stored?.login !== login) return;
-  document.getElementById("unsent-notice")?.removeAttribute("hidden");
+  if (hash === "#unsent") document.getElementById("unsent-notice")?.removeAttribute("hidden");
   for (const field of keptFields().filter((each) => keyOf(each) in stored.values)) {
     Object.assign(field, { [isTick(field) ? "checked" : "value"]: stored.values[keyOf(field)] });
     field.dispatchEvent(new Event("input", { bubbles: true }));

@@ -6,7 +6,7 @@ import "./styles/posts.css";
 import "./styles/workflows.css";
 import { addDatePicker } from "./date-picker";
 import { enhanceExplorer } from "./explorer";
-import { guardForms, restoreUnsentForm } from "./forms";
+import { guardForms, restoreTypedFields } from "./forms";
 import { keepLive } from "./page-updates";
 import { enhanceQueryField } from "./query-field";
 import { closeMenusWhenLeft, offerSuggestions } from "./widgets";
@@ -23,5 +23,5 @@ for (const panel of all<HTMLDetailsElement>("[data-closed-when-narrow]")) {
 }
 closeMenusWhenLeft();
 guardForms();
-restoreUnsentForm();
+restoreTypedFields();
 document.querySelector("[data-target]")?.scrollIntoView();

@@ -3,6 +3,7 @@
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
 
+from postsfilter.errors import NotFound
 from postsfilter.tokens import create_token, revocable_tokens
 from postsfilter.web.pages import Visit, page
 
@@ -29,7 +30,10 @@ def settings(visit: Visit) -> HttpResponseBase:
 
 @page("POST", needs_login=True)
 def revoke_token(visit: Visit, token_id: int) -> HttpResponseBase:
-    visit.caller.get(revocable_tokens(visit.caller), token_id).delete()
+    try:
+        visit.caller.get(revocable_tokens(visit.caller), token_id).delete()
+    except NotFound:
+        raise NotFound("You have no such token. It may have been revoked already.") from None
     return redirect("postsfilter:settings")
 
 

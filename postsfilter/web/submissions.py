@@ -13,6 +13,8 @@ from postsfilter.api.idempotency import digest, serve_once
 
 # Tells the page's script to put back what had been typed, and to say that it was not sent.
 _UNSENT = "#unsent"
+# Tells it to put back what had been typed into the form that the sent one names in `data-keeps`.
+KEPT = "#kept"
 
 
 def submit_once(request: HttpRequest, serve: Callable[[], HttpResponseBase]) -> HttpResponseBase:

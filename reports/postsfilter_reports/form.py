@@ -60,7 +60,7 @@ def _actor() -> forms.Field:
 
 
 def _model() -> forms.Field:
-    return _text("Model", "Without one, the default.")
+    return _text("Model", "A name from POSTSFILTER_LLM_MODELS. Without one, the default model.")
 
 
 class BodyForm(forms.Form):
@@ -112,7 +112,8 @@ class BodyForm(forms.Form):
         return None, with_labels(str(replace(problem, **place)), labels)
 
     def _labelled(self, name: str | None, message: str) -> str:
-        return f"{self.fields[name].label}: {message}" if name in self.fields else message
+        label = self.fields[name].label if name in self.fields else None
+        return f"{label}: {message}" if label and f"“{label}”" not in message else message
 
 
 def _first_message(errors: Any) -> str:
@@ -137,7 +138,7 @@ class ResearchForm(BodyForm):
 
 class ReportForm(BodyForm):
     body = ReportBody
-    field_of_parameter = {"to": "recipients", "title": "name", "subject": "name"}
+    field_of_parameter = {"to": "recipients", "title": "name", "subject": "name", "body": "deliver_as"}
     layout = {
         "Name and period": ("name", "period"),
         "Schedule": ("cron", "interval", "timezone"),
@@ -173,7 +174,7 @@ class ReportForm(BodyForm):
     recipients = _lines("E-mail recipients", "Such as sam@example.org or Sam <sam@example.org>. Commas work too.")
     include_empty = forms.BooleanField(label="Report on an empty period too", required=False)
     allow_wider_audience = forms.BooleanField(
-        label="Deliver even to those who may not read its sources", required=False
+        label="Allow wider audience", help_text="Deliver even to those who may not read its sources.", required=False
     )
     revision = forms.IntegerField(label="Revision", required=False, widget=forms.HiddenInput)
     discard_changes = forms.BooleanField(label="Discard these changes when saving", required=False)

@@ -5,11 +5,13 @@ from zoneinfo import available_timezones
 
 from django.http import HttpResponseBase, QueryDict
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils import timezone
 
 from postsfilter import conf
 from postsfilter.errors import Conflict, PostsFilterError
 from postsfilter.web.pages import Visit
+from postsfilter.web.submissions import KEPT
 from postsfilter_reports import stored
 from postsfilter_reports.form import ReportForm
 from postsfilter_reports.models import Report
@@ -66,7 +68,7 @@ def _act_without_saving(report: Report, sent: QueryDict) -> HttpResponseBase | N
         return redirect("postsfilter_reports:list")
     if "pause" in sent or "resume" in sent:
         library.set_paused(report.workflow_id, "pause" in sent)
-        return redirect("postsfilter_reports:report", report.pk)
+        return redirect(reverse("postsfilter_reports:report", args=[report.pk]) + KEPT)
     if "run_version" in sent:
         if sent["run_version"] != str(report.version):
             raise Conflict("The report has changed since this preview. Preview it again, or run it from its own page.")

@@ -136,8 +136,13 @@ def schedule_preview_and_run(page, site):  # noqa: F811
     assert listed(page, site, "reports")[0]["cron"] == "30 17 * * fri"
 
     page.get_by_role("link", name="Back to the report").click()
+    field(page, "At").fill("08:15")
+    write_query(page, "likes:>=0")
     button(page, "Pause").click()
     expect(page.get_by_text("Paused", exact=True)).to_be_visible()
+    expect(field(page, "At")).to_have_value("08:15")
+    expect(page.locator(".cm-content")).to_have_text("likes:>=0")
+    expect(page.get_by_text("Your session had ended")).to_be_hidden()
     save_from_a_stale_tab(page)
     field(page, "Repeat").select_option("At an interval")
     page.get_by_role("textbox", name="Every").fill("")

@@ -166,10 +166,12 @@ def test_saving_warns_of_what_is_sure_to_fail():
     assert problems(open_form(report)) == []
     send(report, actor_username="system")
     (warning,) = problems(open_form(report))
-    assert "“Deliver even to those who may not read its sources”" in warning
+    assert warning.startswith("A run will fail")
+    assert "“Allow wider audience”" in warning
     assert "_" not in warning.replace("logged_in", "")
     send(report, deliver_as="email", recipients="a@x.example")
-    assert "POSTSFILTER_BASE_URL" in "".join(problems(open_form(report)))
+    (warning,) = (each for each in problems(open_form(report)) if "POSTSFILTER_BASE_URL" in each)
+    assert warning.startswith("Deliver as: ")
 
 
 def test_recipients_as_people_type_them(settings):

@@ -37,6 +37,7 @@ def test_a_repeated_deletion_is_no_error(sam):
     sam.post("/settings/", form_token(sam))
     route, form = f"/settings/tokens/{ApiToken.objects.get().pk}/revoke/", form_token(sam)
     assert [sam.post(route, form).status_code for _ in range(2)] == [302, 302]
+    assert "revoked already" in sam.post(route, form_token(sam)).text
 
 
 @pytest.mark.parametrize("checks_csrf", [False, True])

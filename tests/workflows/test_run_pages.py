@@ -62,6 +62,12 @@ def test_pages_name_controls_by_their_labels_and_show_the_workflows_time():
         assert "15 Jun 2026, 21:00 Asia/Tokyo" in text
 
 
+def test_the_next_run_is_shown_in_the_workflows_zone():
+    definition = chain(node("Daily", "trigger:schedule", cron="30 9 * * *"), timezone="Asia/Tokyo")
+    library.publish(library.create(read_definition(definition)).pk)
+    assert ", 09:30 Asia/Tokyo" in admin_client().get("/workflows/").text
+
+
 def test_the_history_is_paged_both_ways_and_by_status():
     definition = read_definition(chain(giving()))
     workflow, client = library.create(definition), admin_client()

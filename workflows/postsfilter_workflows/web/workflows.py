@@ -60,7 +60,7 @@ def _list(visit: Visit, error: str = "") -> HttpResponseBase:
     context = {
         "section": "workflows",
         "error": error,
-        "workflows": Workflow.objects.order_by("key"),
+        "workflows": Workflow.objects.select_related("published").order_by("key"),
         "exposures": list(exposures(visit.caller)),
         "troubled": unwatched[:10],
         "runs": latest[:10],
