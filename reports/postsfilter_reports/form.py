@@ -174,7 +174,9 @@ class ReportForm(BodyForm):
     recipients = _lines("E-mail recipients", "Such as sam@example.org or Sam <sam@example.org>. Commas work too.")
     include_empty = forms.BooleanField(label="Report on an empty period too", required=False)
     allow_wider_audience = forms.BooleanField(
-        label="Allow wider audience", help_text="Deliver even to those who may not read its sources.", required=False
+        label="Deliver even to those who may not read its sources",
+        help_text="A run's page and the editor call this “Allow wider audience”.",
+        required=False,
     )
     revision = forms.IntegerField(label="Revision", required=False, widget=forms.HiddenInput)
     discard_changes = forms.BooleanField(label="Discard these changes when saving", required=False)

@@ -167,7 +167,7 @@ def test_saving_warns_of_what_is_sure_to_fail():
     send(report, actor_username="system")
     (warning,) = problems(open_form(report))
     assert warning.startswith("A run will fail")
-    assert "“Allow wider audience”" in warning
+    assert "“Deliver even to those who may not read its sources”" in warning
     assert "_" not in warning.replace("logged_in", "")
     send(report, deliver_as="email", recipients="a@x.example")
     (warning,) = (each for each in problems(open_form(report)) if "POSTSFILTER_BASE_URL" in each)
