@@ -61,16 +61,14 @@ class Answer:
 def find_model(name: str = "") -> Model:
     try:
         if name:
-            named = conf.setting("POSTSFILTER_LLM_MODELS") or {}
-            model = msgspec.convert((json.loads(named) if isinstance(named, str) else named)[name], Model, strict=False)
-            model = replace(model, entry=name)
+            model = replace(msgspec.convert(_entry(name), Model, strict=False), entry=name)
         else:
             texts = (
                 conf.setting(each)
                 for each in ("POSTSFILTER_LLM_MODEL", "POSTSFILTER_LLM_BASE_URL", "POSTSFILTER_LLM_API_KEY")
             )
             model = Model(*texts, context_tokens=int(conf.number("POSTSFILTER_LLM_CONTEXT_TOKENS")))  # type: ignore[misc]
-    except (KeyError, TypeError, ValueError, msgspec.ValidationError):
+    except (TypeError, ValueError, msgspec.ValidationError):
         raise NodeError(f"POSTSFILTER_LLM_MODELS has no well-formed entry {quote(name)}.") from None
     if not model.model.startswith(("openai:", "anthropic:")):
         raise NodeError(
@@ -82,6 +80,17 @@ def find_model(name: str = "") -> Model:
     if model.context_tokens < _SMALLEST_CONTEXT:
         raise NodeError(f"A model's context must be at least {_SMALLEST_CONTEXT:,} tokens.")
     return model
+
+
+def _entry(name: str) -> Any:
+    named = conf.setting("POSTSFILTER_LLM_MODELS") or {}
+    entries = dict(json.loads(named) if isinstance(named, str) else named)
+    if name not in entries:
+        others = f", or use one of: {', '.join(entries)}" if entries else ""
+        raise NodeError(
+            f"POSTSFILTER_LLM_MODELS has no entry {quote(name)}. Leave the model empty for the default one{others}."
+        )
+    return entries[name]
 
 
 @cache

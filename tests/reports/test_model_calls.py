@@ -98,3 +98,9 @@ def test_a_call_can_be_stopped_while_it_waits_and_before_it_is_sent(settings):
             client.ask(model, "Be brief", "Hello", before_sending=stop)
         assert server.requests == []
         assert ask(server.url) == "Fine"
+
+
+def test_an_unknown_model_is_answered_with_the_known_ones(settings):
+    settings.POSTSFILTER_LLM_MODELS = {"local": {"model": "openai:m"}, "large": {"model": "openai:l"}}
+    with pytest.raises(NodeError, match=r"no entry “gpt-4”. Leave the model empty .* one of: local, large\."):
+        client.find_model("gpt-4")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.workflows.helpers import giving, node, run_chain
+from tests.workflows.helpers import giving, new_topic, node, run_chain
 
 pytestmark = pytest.mark.django_db
 
@@ -27,3 +27,14 @@ def test_an_expressions_mistake_is_told_in_plain_words(expression, words):
     for last in (node("If", "if", condition=text), node("Text", "template", mode="each_item", template=text)):
         error = run_chain(given, last).error
         assert (words in error, "Error" in error) == (True, False), error
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        (new_topic(category="nope"), "category: Category not found: system sees none called “nope”."),
+        (node("Call", "http_request", url="not a url"), "url: The address must begin with http://"),
+    ],
+)
+def test_a_test_names_the_parameter_that_cannot_work(last, words):
+    assert words in run_chain(last, dry_run=True).error

@@ -178,5 +178,5 @@ def check_sending(sources: Iterable[Source]) -> None:
 def _too_wide(audience: str, needed: Restriction) -> NodeError:
     return NodeError(
         f"{audience}, but the run has used {needed.what}, which is for a narrower audience. Read as anonymous or"
-        " logged_in, choose a more private place, or set allow_wider_audience on this node."
+        " logged_in, choose a more private place, or set allow_wider_audience."
     )

@@ -136,7 +136,9 @@ class Report(ReadingForModel):
             name = escape_markdown(author.name)
             rows.append((f"Posts by {name}", author.count, narrowed(before, by_author(author.name))))
         lines = (f"| {name} | {latest:,} | {earlier:,} |" for name, latest, earlier in rows)
-        return "\n".join([f"| | Last {self.period} | The period before |", "|---|---:|---:|", *lines])
+        return "\n".join(
+            [f"| | Last {self.period.removeprefix('1 ')} | The period before |", "|---|---:|---:|", *lines]
+        )
 
     def _sample(self, context: Context, now: PostsFilter, priority: Query | None) -> tuple[list[Post], dict[int, str]]:
         """Topics by their likes in the period, and for each whether it is solved."""

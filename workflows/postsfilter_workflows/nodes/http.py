@@ -22,6 +22,7 @@ from postsfilter_workflows.nodes.publishing import wider_audience_parameter
 
 # A shorter text would be found in answers by chance.
 _SHORTEST_CONCEALED = 6
+_BAD_SCHEME = "The address must begin with http:// or https://."
 _NAMED_SECRET = re.compile(r"""secret\(\s*\\?["'](\w+)""")
 
 
@@ -78,18 +79,24 @@ class HttpRequest(Operation):
     allow_wider_audience: bool = wider_audience_parameter()
 
     def review(self, review: Review) -> None:
-        if self.url is not None and not self.url.lower().startswith(("http://", "https://")):
-            review.error("url", "The address must begin with http:// or https://.")
+        if self._has_bad_scheme():
+            review.error("url", _BAD_SCHEME)
         for field, value in review.node.parameters.items():
             for name in _NAMED_SECRET.findall(str(value)):
                 with review.of(field):
                     _secret(name)
+
+    def _has_bad_scheme(self) -> bool:
+        return self.url is not None and not self.url.lower().startswith(("http://", "https://"))
 
     def foresee_audience(self, sources: set[audience.Source]) -> None:
         if not self.allow_wider_audience:
             audience.check_sending(sources)
 
     def run(self, context: Context) -> Iterator[Json]:
+        # A test must fail too. A computed address may be a secret, so it is checked only when it is sent.
+        if "url" not in self._computed and self._has_bad_scheme():
+            raise NodeError(f"url: {_BAD_SCHEME}")
         self.foresee_audience(context.sources)
         for name, redaction in self.redactions(context.node).items():
             if REMOVED in str(context.node.parameters[name]):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from postsfilter import posting
+from postsfilter.errors import NotFound
 from postsfilter.filters.tags import find_tags
 from postsfilter.guardian import Guardian
 from postsfilter.language import Query, term
@@ -12,6 +13,7 @@ from postsfilter.models import Post
 from postsfilter_workflows import audience
 from postsfilter_workflows.context import Context
 from postsfilter_workflows.effects import write_once
+from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.nodes.base import Id, Json, Names, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.gathering import Shape
 from postsfilter_workflows.nodes.post_list import Selecting
@@ -96,7 +98,12 @@ class CreateTopic(Publishing):
     def run(self, context: Context) -> Iterator[Json]:
         author = self.author()
         is_given = self.category or "category" in self._computed
-        category_id = posting.find_category(author, self.category if is_given else None)
+        try:
+            category_id = posting.find_category(author, self.category if is_given else None)
+        except NotFound:
+            raise NodeError(
+                f"category: Category not found: {author} sees none called {quote(self.category)}."
+            ) from None
         context.summary["category_id"] = category_id
         result = self.publish(
             context,
