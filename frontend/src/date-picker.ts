@@ -14,6 +14,7 @@ function element<Tag extends keyof HTMLElementTagNameMap>(
 export function addDatePicker(input: HTMLInputElement): void {
   const choose = (value: string) => {
     menu.open = false;
+    calendar.value = "";
     input.value = value;
     input.focus();
     input.dispatchEvent(new Event("change", { bubbles: true }));

@@ -5,6 +5,9 @@ import { useArrowKeys } from "./widgets";
 
 type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement;
 
+// The facets and bars have ids, so that after a morph each is still itself, or is gone.
+const ACTS_ON_QUERY = ".toolbar :is(a, button), #facets a, #chart a, button[name=ask]";
+
 const valuesOf = (form: HTMLFormElement) => new URLSearchParams(new FormData(form) as never);
 
 function enhanceResults(): void {
@@ -83,10 +86,10 @@ export function enhanceExplorer(form: HTMLFormElement): void {
 
   // A click that leaves a control also changes it, and must act on the query that comes of that.
   document.addEventListener("click", async (event) => {
-    const action = (event.target as Element).closest<HTMLElement>(".toolbar :is(a, button)");
+    const action = (event.target as Element).closest(ACTS_ON_QUERY);
     if (!(action && applying)) return;
     event.preventDefault();
     await applying;
-    if (action.isConnected && !isLeaving) action.click();
+    if (action.isConnected && !isLeaving) action.dispatchEvent(new MouseEvent("click", event));
   });
 }

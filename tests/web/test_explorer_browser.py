@@ -64,6 +64,15 @@ def test_controls_back_and_hints(site, page):  # noqa: F811
     page.get_by_label("Pick a date").first.click()
     page.get_by_label("Day", exact=True).first.fill("2026-05-03")
     expect(box).to_have_text("after:2026-05-03")
+    page.get_by_label("Pick a date").first.click()
+    # A day that stayed chosen could not be chosen again.
+    expect(page.get_by_label("Day", exact=True).first).to_have_value("")
+
+    # A control that is left by a click on a facet is applied first.
+    page.goto(f"{site}/?q=category:support")
+    page.get_by_label("From", exact=True).fill("2001")
+    page.locator(".facets").get_by_role("link", name=re.compile(r"^Support › Bugs \d")).click()
+    expect(box).to_have_text("after:2001 category:=support/bugs")
 
     type_query(page, "-categroy:support tag:bug")
     button(page, "category:").click()
