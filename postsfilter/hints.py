@@ -68,12 +68,6 @@ DISCOURSE_TERMS: dict[str, str | Callable[[str], str] | None] = {
         for direction in ("", "-asc")
     ),
     "order:likes-asc": None,
-    # Discourse's own plugins. A hint is given only to someone who has the filter that it names.
-    "status:solved": "solved:yes",
-    "status:unsolved": "solved:no",
-    "assigned": "assigned_to:",
-    "in:assigned": "assigned_to:*",
-    "in:unassigned": "assigned_to:nobody",
 }
 
 _ID = "[0-9]{1,18}"
@@ -117,10 +111,11 @@ def for_term(term: Term, guardian: Guardian, is_operand: bool) -> Hint | None:
 def _translated(term: Term, sign: str, guardian: Guardian, is_operand: bool) -> Hint | None:
     values = print_values(term.values)
     whole = f"{term.key}:{values}"
-    name = fold(whole) if fold(whole) in DISCOURSE_TERMS else term.key
-    if name not in DISCOURSE_TERMS:
+    known = DISCOURSE_TERMS | registry.hints
+    name = fold(whole) if fold(whole) in known else term.key
+    if name not in known:
         return None
-    subject, spelling = f"{quote(whole)} is written for Discourse", DISCOURSE_TERMS[name]
+    subject, spelling = f"{quote(whole)} is written for Discourse", known[name]
     try:
         meant = spelling(values) if callable(spelling) else (spelling or "").format(values)
     except BadValue as error:

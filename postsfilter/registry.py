@@ -46,6 +46,7 @@ class Registry:
         self._filters: dict[str, Filter] = {}
         self.built_in_keys: set[str] = set()
         self.fields: dict[str, FieldFunction] = {}
+        self.hints: dict[str, str] = {}
         self.record_types: dict[str, RecordType] = {}
         self.table_readers: list[TableReader] = []
         self.node_types: dict[str, Any] = {}
@@ -106,6 +107,11 @@ class Registry:
         if apply is not None:
             add(apply)
         return add
+
+    def add_hint(self, typed: str, meant: str) -> None:
+        """Answer a key or term of Discourse's with a hint: `meant` is a key with its colon, or a whole term."""
+        self._load_during_startup()
+        self.hints[typed.lower()] = meant
 
     def add_field(self, name: str, values: FieldFunction) -> None:
         """Add a field to every serialized post. `values` gets a page of posts, and gives values by post id."""

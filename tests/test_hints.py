@@ -6,6 +6,7 @@ from postsfilter import term
 from postsfilter.api.plain_words import with_fixes, with_words_joined
 from postsfilter.hints import DISCOURSE_TERMS
 from postsfilter.models import Category, Post, Tag
+from postsfilter.registry import registry
 from postsfilter.testing import make_category, make_post, make_tag, make_topic
 from tests.helpers import api_client, run
 
@@ -63,10 +64,10 @@ def test_a_hint_gives_a_query_that_runs(typed, meant):
     assert run(meant, "sam").errors == []
 
 
-@pytest.mark.parametrize("name", DISCOURSE_TERMS)
+@pytest.mark.parametrize("name", [*DISCOURSE_TERMS, *registry.hints])
 def test_each_key_of_discourse_has_a_hint_that_runs_or_says_that_there_is_none(name):
     text = name if ":" in name else f"{name}:7"
-    if DISCOURSE_TERMS[name] is None:
+    if (DISCOURSE_TERMS | registry.hints)[name] is None:
         assert fixed(text, "ada") is None
         assert "nothing here means the same" in run(text, "ada").errors[0].message
     else:

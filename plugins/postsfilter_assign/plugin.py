@@ -59,6 +59,9 @@ def register(registry: Registry) -> None:
         examples=["assigned_to:@me", "assigned_to:nobody"],
         suggest=_suggest,
     )
+    registry.add_hint("assigned", "assigned_to:")
+    registry.add_hint("in:assigned", "assigned_to:*")
+    registry.add_hint("in:unassigned", "assigned_to:nobody")
     registry.add_record_type("assignment", records.AssignmentRecord, load=records.load, dump=records.dump)
     registry.add_table_reader("discourse", records.DISCOURSE_COLUMNS, records.from_discourse)
     registry.add_table_reader("demo", records.DEMO_COLUMNS, records.from_demo)

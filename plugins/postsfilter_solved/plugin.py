@@ -31,6 +31,8 @@ def register(registry: Registry) -> None:
         describe=lambda values, _: f"in {one_of(_TOPICS[value] for value in values)} topic",
         examples=["solved:no"],
     )
+    registry.add_hint("status:solved", "solved:yes")
+    registry.add_hint("status:unsolved", "solved:no")
     registry.add_field("accepted_answer", accepted_answer)
     registry.add_record_type("solution", records.SolutionRecord, load=records.load, dump=records.dump)
     registry.add_table_reader("discourse", records.DISCOURSE_COLUMNS, records.from_discourse)
