@@ -51,7 +51,8 @@ def test_links_that_leave_have_the_prefix_once_and_only_on_our_address(prefixed,
 def test_a_models_links_are_checked_under_the_prefix(prefixed):
     real = "/our/forum/t/real/4/2"
     written = f"[a]({real}) [b](/t/x/4/2) {real} [c](/our/forum/t/x/9/1) https://own.example/our/forum/t/x/9/1"
-    assert trust.checked(written, [real], lambda link: None) == f"[a]({real}) [b]({real}) {real} c (link removed)"
+    checked = trust.checked(written, [real], lambda link: None)
+    assert checked == f"[a]({real}) [b]({real}) [post]({real}) c (link removed)"
 
 
 def test_a_run_links_to_the_post_that_it_made(prefixed):

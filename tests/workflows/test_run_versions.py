@@ -114,6 +114,13 @@ def test_a_new_run_keeps_the_post_that_started_the_old_one():
     assert drive(new).last[0]["post"]["id"] == wanted.pk
 
 
+def test_a_new_run_ends_at_the_node_where_the_old_one_was_to_end(mailoutbox):
+    run = Run.objects.get(pk=started(published(mailing("a@example.org", first=[giving({})])), until="Given")[1]["id"])
+    runs.cancel(run)
+    new = Run.objects.get(pk=call("post", f"runs/{run.pk}/restart/", {})[1]["id"])
+    assert (list(drive(new).nodes), mailoutbox) == (["Start", "Given"], [])
+
+
 def test_a_double_click_acts_once_and_an_older_tab_does_nothing():
     workflow = published(mailing("old@example.org"))
     run = Run.objects.get(pk=started(workflow)[1]["id"])

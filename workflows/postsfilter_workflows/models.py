@@ -109,6 +109,8 @@ class Run(models.Model):
     error = models.TextField(blank=True)
     # Goes up with each retry, and when a command's interrupted run is taken over.
     attempt = models.IntegerField(default=1)
+    # The node at which a partial run ends.
+    until = models.TextField(blank=True, default="")
     # The new run that was started in this one's place.
     replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     notice_due = models.BooleanField(default=False, db_index=True)

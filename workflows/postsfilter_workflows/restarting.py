@@ -58,6 +58,10 @@ def repeat_warning(run: Run) -> str:
 def restart(run: Run, repeat_writes: bool = False) -> Run:
     """A new run for the same time and post, on the current version of `run.workflow`."""
     definition, ties = _current(run)
+    if run.until:
+        if run.until not in definition.by_name:
+            raise Conflict(f"This run ended at {quote(run.until)}, and the workflow no longer has that node.")
+        definition, ties["until"] = definition.up_to(run.until), run.until
     with writing():
         replaced = runs.lock_retryable(run.pk)
         if (repeated := repeat_warning(replaced)) and not repeat_writes:

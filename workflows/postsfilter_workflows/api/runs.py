@@ -48,7 +48,7 @@ class StartRun(AdminView):
         if "until" in body:
             if body["until"] not in definition.by_name:
                 raise self.guardian.not_found("node", body["until"])
-            definition = definition.up_to(body["until"])
+            definition, ties["until"] = definition.up_to(body["until"]), body["until"]
         run = runs.start(definition, now=body.get("now"), dry_run=body["dry_run"], post_id=body.get("post_id"), **ties)
         return Response(_whole(run), 202)
 

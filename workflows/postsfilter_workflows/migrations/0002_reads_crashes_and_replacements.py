@@ -35,4 +35,9 @@ class Migration(migrations.Migration):
                 to="postsfilter_workflows.run",
             ),
         ),
+        migrations.AddField(
+            model_name="run",
+            name="until",
+            field=models.TextField(blank=True, default=""),
+        ),
     ]
