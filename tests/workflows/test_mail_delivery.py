@@ -10,7 +10,7 @@ from django.core import mail
 from postsfilter import posting
 from postsfilter.models import Forum, Topic
 from postsfilter.site.environment import email_settings
-from postsfilter_workflows import checking, runs
+from postsfilter_workflows import checking, restarting, runs
 from postsfilter_workflows.definition import read_definition
 from postsfilter_workflows.engine import notices
 from postsfilter_workflows.errors import TemporaryError
@@ -75,6 +75,7 @@ class TestRefusals:
         with mail_server(settings, replies) as server:
             result = run_chain(mailing_to([A, B, C]))
             assert f"{A}, {B}, {C} ({next(iter(replies.values()))})" in result.error
+            assert restarting.repeat_warning(result.run) == ""
             server.replies.clear()
             drive(runs.retry(result.run.pk))
         assert server.envelopes == [[A, B, C]]

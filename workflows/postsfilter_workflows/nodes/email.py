@@ -105,7 +105,8 @@ def _send_to_the_rest(context: Context, recipients: list[Address], subject: str,
     refusals = mailing.send(list(rest), subject, text, html, context.seconds_left)
     if refusals:
         reached += [mailbox for name, mailbox in rest.items() if name not in refusals]
-        Effect.objects.update_or_create(key=context.effect_key, defaults={"run": context.run, "note": reached})
+        if reached:
+            Effect.objects.update_or_create(key=context.effect_key, defaults={"run": context.run, "note": reached})
         context.summary.setdefault("refused", {}).update({name: asdict(each) for name, each in refusals.items()})
         raise _Refused
 
