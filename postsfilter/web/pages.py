@@ -10,7 +10,7 @@ from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render, resolve_url
-from django.urls import reverse
+from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_protect
@@ -48,7 +48,7 @@ class Visit:
             "visit": self,
             "forum": self.caller.access.forum if is_served(self.caller) else None,
             "style_nonce": style_nonce(self.request),
-            "login_url": resolve_url(settings.LOGIN_URL),
+            "login_url": _login_url(),
             "csrf_cookie": settings.CSRF_COOKIE_NAME,
         }
         with timezone.override(conf.time_zone()):
@@ -56,6 +56,14 @@ class Visit:
 
 
 View = Callable[..., HttpResponseBase]
+
+
+def _login_url() -> str:
+    """Empty in a project that logs its users in without a page of its own."""
+    try:
+        return resolve_url(settings.LOGIN_URL)
+    except NoReverseMatch:
+        return ""
 
 
 def refusal_page(visit: Visit, error: Exception) -> HttpResponse:
