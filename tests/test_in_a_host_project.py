@@ -98,7 +98,7 @@ def test_private_hosts_may_be_a_list(settings):
 
 def test_the_check_tells_of_an_unfinished_index_upgrade():
     assert checks.run_checks(databases=["default"]) == []
-    TextIndex.objects.update(version=1)
+    TextIndex.objects.update_or_create(defaults={"version": 1})
     assert [each.id for each in checks.run_checks(databases=["default"])] == ["postsfilter.W004"]
 
 
