@@ -1,17 +1,13 @@
-"""Requests as an admin. They share one client, because a new one takes long to index the static files."""
+"""Requests as an admin."""
 
 from django.contrib.auth.models import User
 from django.test import Client
 
-_client = Client()
-
 
 def admin_client():
-    login, is_new = User.objects.get_or_create(username="boss", is_superuser=True)
-    if is_new:
-        _client.cookies.clear()
-        _client.force_login(login)
-    return _client
+    client = Client()
+    client.force_login(User.objects.get_or_create(username="boss", is_superuser=True)[0])
+    return client
 
 
 def call(method, route, body=None):
