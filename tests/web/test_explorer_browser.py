@@ -114,6 +114,8 @@ def test_an_ended_session_and_a_reload_lose_and_repeat_nothing(site, page):  # n
     type_query(page, "tag:bug likes:>1")
     page.get_by_text("Save", exact=True).click()
     page.get_by_label("Name", exact=True).fill("Liked bugs")
+    # The query box may still be checking what was typed.
+    page.expected_statuses.add(401)
     page.context.clear_cookies()
     button(page, "Save filter").click()
     log_in(page)

@@ -235,6 +235,7 @@ def test_an_ended_session_and_a_typed_secret_lose_no_other_work(editor, page, se
     editor(node("Send", "http_request", url="https://example.org/"))
     tab = another_tab(page)
     card(tab, "Send").click()
+    page.expected_statuses.add(401)
     page.context.clear_cookies()
     tab.get_by_role("textbox", name="URL").fill("https://ann:hunter2@example.org/new")
     tab.get_by_role("alert").get_by_role("link", name="Log in again").click()
