@@ -51,7 +51,7 @@ bench-workflows: $(READY)
 
 docs: export POSTSFILTER_HOME := .postsfilter/check
 docs: $(READY)
-	$(BIN)/postsfilter shell -v0 -c 'from postsfilter_workflows.reference import reference; print(end=reference())' > docs/nodes.md
+	$(BIN)/postsfilter shell -v0 -c 'from postsfilter_workflows.management.reference import reference; print(end=reference())' > docs/nodes.md
 
 surface: $(READY)
 	DATABASE_URL= PIN_SURFACE=1 $(BIN)/python -m pytest -q tests/released/test_surface.py

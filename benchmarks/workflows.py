@@ -61,9 +61,9 @@ def children(process_id: int) -> list[int]:
 
 
 def run_in_worker(definition: dict[str, Any]) -> Any:
-    from postsfilter_workflows import runs
-    from postsfilter_workflows.definition import read_definition
+    from postsfilter_workflows.definitions.definition import read_definition
     from postsfilter_workflows.models import UNFINISHED
+    from postsfilter_workflows.services import runs
 
     run = runs.start(read_definition(definition))
     while run.status in UNFINISHED:

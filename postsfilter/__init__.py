@@ -7,9 +7,9 @@ from postsfilter.language import InvalidFilter, Problem, Query, all_of, any_of, 
 
 if TYPE_CHECKING:
     from postsfilter.errors import InvalidInput, NotAllowed, NotFound, UnknownActor
-    from postsfilter.guardian import Guardian
-    from postsfilter.query import Page, PostsFilter
-    from postsfilter.serializer import serialize_posts
+    from postsfilter.permissions.guardian import Guardian
+    from postsfilter.query.posts_filter import Page, PostsFilter
+    from postsfilter.results.serializer import serialize_posts
 
 __all__ = [
     "Guardian",
@@ -31,14 +31,14 @@ __all__ = [
 
 # Django imports this package before models may be loaded, so these names load on first use.
 _LAZY = {
-    "Guardian": "guardian",
+    "Guardian": "permissions",
     "InvalidInput": "errors",
     "NotAllowed": "errors",
     "NotFound": "errors",
     "Page": "query",
     "PostsFilter": "query",
     "UnknownActor": "errors",
-    "serialize_posts": "serializer",
+    "serialize_posts": "results",
 }
 
 

@@ -11,11 +11,11 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, router
 
 from postsfilter import conf, discovery
-from postsfilter.categories import CategoryTree
-from postsfilter.database import forum_connection
-from postsfilter.exclusions import describe_unmatched
+from postsfilter.db.connection import forum_connection
+from postsfilter.extensions.registry import registry
 from postsfilter.models import Forum
-from postsfilter.registry import registry
+from postsfilter.permissions.categories import CategoryTree
+from postsfilter.permissions.exclusions import describe_unmatched
 from postsfilter.text import analyser, index, upgrade
 
 

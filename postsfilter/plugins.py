@@ -1,17 +1,17 @@
 """What a plugin needs, in one place. This module and `postsfilter.models` are the plugin API."""
 
-from postsfilter.batches import batched
-from postsfilter.conditions import OnTopic
-from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting, one_of
+from postsfilter.db.batches import batched
+from postsfilter.extensions.conditions import OnTopic
+from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
+from postsfilter.extensions.registry import Registry
+from postsfilter.extensions.summary import Summary
 from postsfilter.filters.people import find_members
-from postsfilter.guardian import Guardian
 from postsfilter.language import BadValue
 from postsfilter.language.dates import parse_date
 from postsfilter.language.numbers import parse_integer, parse_range
-from postsfilter.registry import Registry
+from postsfilter.permissions.guardian import Guardian
 from postsfilter.sources.loader.mirror import sync_rows
 from postsfilter.sources.records import Id
-from postsfilter.sources.summary import Summary
 from postsfilter.sources.tables import Row, Tables
 
 __all__ = [

@@ -12,15 +12,16 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from postsfilter import counters, markup
-from postsfilter.database import forum_connection
-from postsfilter.guardian import BUILT_IN_ACTORS, Guardian
-from postsfilter.inputs import topic_slug
+from postsfilter.content import markup
+from postsfilter.content.validation import topic_slug
+from postsfilter.db import counters
+from postsfilter.db.connection import forum_connection
+from postsfilter.extensions.registry import Registry, registry
 from postsfilter.language import Query, parse
 from postsfilter.language.names import fold
 from postsfilter.models import Category, Group, Member, Post, Tag, Topic, TopicTag
-from postsfilter.query import PostsFilter
-from postsfilter.registry import Registry, registry
+from postsfilter.permissions.guardian import BUILT_IN_ACTORS, Guardian
+from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.text import index
 
 __all__ = [

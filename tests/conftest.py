@@ -1,16 +1,14 @@
 import os
-import re
 import shutil
-import subprocess
-import sys
 import uuid
-from contextlib import contextmanager
 
 import pytest
 from django.core.cache import cache
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import expect
 
-from tests.helpers import CONFORMANCE, ROOT, imported_for_module
+from tests.cli import Cli
+from tests.helpers import CONFORMANCE, imported_for_module
 
 settings.register_profile(
     "quick",
@@ -56,47 +54,6 @@ def spare_database_url():
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-class Cli:
-    """Runs `manage.py` as a real process, on a new database."""
-
-    command = (sys.executable, ROOT / "manage.py")
-
-    def __init__(self, folder, database_url):
-        self.folder = folder
-        self.env = {
-            **os.environ,
-            "POSTSFILTER_HOME": str(folder / "home"),
-            "DATABASE_URL": database_url or "",
-        }
-        self.env.pop("DJANGO_SETTINGS_MODULE", None)
-
-    def start(self, *arguments, **env):
-        command = [*self.command, *map(str, arguments)]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, env=self.env | env, cwd=self.folder, text=True, **pipes)
-
-    def __call__(self, *arguments, status=0, **env):
-        process = self.start(*arguments, **env)
-        stdout, stderr = process.communicate(timeout=240)
-        assert "Traceback" not in stderr
-        assert process.returncode == status, stderr
-        return subprocess.CompletedProcess(arguments, status, stdout, stderr)
-
-    @contextmanager
-    def serving(self, *flags, **env):
-        """Runs `serve` on a free port. Gives the process, with its `url`."""
-        process = self.start("serve", "--port", "0", *flags, **env)
-        try:
-            announcement = process.stdout.readline()
-            assert "http://" in announcement, process.communicate()
-            process.url = re.search(r"http://[^/]+", announcement)[0]
-            yield process
-        finally:
-            process.terminate()
-            _, stderr = process.communicate(timeout=60)
-        assert "Traceback" not in stderr, stderr
-
-
 @pytest.fixture
 def cli(tmp_path, spare_database_url):
     return Cli(tmp_path, spare_database_url)
@@ -121,3 +78,16 @@ def page():
         browser.close()
     expected = [f"responded with a status of {status}" for status in page.expected_statuses]
     assert [error for error in errors if not any(each in error for each in expected)] == []
+
+
+@pytest.fixture
+def workflow_site(cli, page):
+    cli("import_forum", CONFORMANCE / "forum.jsonl")
+    password = cli("create_admin", "boss").stdout.split()[-1]
+    with cli.serving() as server:
+        page.goto(f"{server.url}/workflows/")
+        page.get_by_label("Username").fill("boss")
+        page.get_by_label("Password").fill(password)
+        page.get_by_role("button", name="Log in").click()
+        expect(page.get_by_role("heading", name="Workflows")).to_be_visible()
+        yield server.url

@@ -1,17 +1,20 @@
 import json
+import os
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from io import StringIO
 from pathlib import Path
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.management import call_command
 from django.db import transaction
 from django.test import Client
 
 from postsfilter import Guardian, PostsFilter
+from postsfilter.auth.tokens import create_token
 from postsfilter.models import Member
 from postsfilter.sources.importing import import_forum
-from postsfilter.tokens import create_token
 
 ROOT = Path(__file__).parent.parent
 CONFORMANCE = ROOT / "tests" / "conformance"
@@ -73,3 +76,21 @@ def imported_for_module(source, django_db_blocker):
         import_forum(source)
         yield
         transaction.set_rollback(True)
+
+
+ENDLESS = "EXISTS (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT 1 FROM n WHERE i < 0)"
+
+
+def output_of(*arguments):
+    call_command(*arguments, stdout=(output := StringIO()))
+    return output.getvalue()
+
+
+def needing(found, name):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed.")
+    return found
+
+
+def expected_ids(query, name="ada"):
+    return next(case["ids"][name] for case in CASES if case["query"] == query)

@@ -7,16 +7,16 @@ index. OR is `id IN (… UNION …)` of the secured relation. Later pages use OF
 from django.db.models import Q, QuerySet
 
 from postsfilter import PostsFilter
-from postsfilter.compiler import Literal, Resolved, conjuncts
-from postsfilter.conditions import OnTopicColumns, Tagged, TopicHasText
+from postsfilter.db.expressions import via_relation
+from postsfilter.extensions.conditions import OnTopicColumns, Tagged, TopicHasText
 from postsfilter.models import Post, Topic, TopicTag
-from postsfilter.sql import through
+from postsfilter.query.compiler import Literal, Resolved, conjuncts
 from postsfilter.text.search import TextMatches
 
 
 def baseline(found: PostsFilter) -> QuerySet[Post]:
     access = found.guardian.access
-    secured = Post.objects.filter(access.post_rule(), through("topic", access.topic_rule()))
+    secured = Post.objects.filter(access.post_rule(), via_relation("topic", access.topic_rule()))
     return _narrowed(secured, found.resolution.tree).order_by(*found.resolution.order.order_by)
 
 
@@ -36,7 +36,7 @@ def _test(literal: Literal) -> Q:
         case OnTopicColumns(test) if "category_id" in test.referenced_base_fields:
             return Q(topic_id__in=Topic.objects.filter(test).values("id"))
         case OnTopicColumns(test):
-            return through("topic", test)
+            return via_relation("topic", test)
         case Tagged(any_of):
             return Q(topic_id__in=TopicTag.objects.filter(any_of).values("topic_id"))
         # Discourse cannot negate this one, and NOT IN would be needlessly slow.

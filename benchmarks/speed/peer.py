@@ -8,10 +8,10 @@ from djangoql.schema import DjangoQLSchema
 
 from benchmarks.speed.forum import NOW
 from postsfilter import Guardian, parse
+from postsfilter.extensions.orders import ORDERS
 from postsfilter.language.dates import parse_date
 from postsfilter.language.tree import And, Node, Not, Term
 from postsfilter.models import Category, Group, Member, Post, Tag, Topic
-from postsfilter.orders import ORDERS
 
 # Each as it is, and negated.
 _FIXED = {

@@ -13,8 +13,8 @@ from benchmarks.speed.forum import NOW, READER
 from benchmarks.speed.peer import Inexpressible, Translation
 from benchmarks.speed.queries import Case
 from postsfilter import Guardian, PostsFilter
+from postsfilter.db.timeouts import QueryTimeout, time_limit
 from postsfilter.models import Member, Post
-from postsfilter.time_limit import QueryTimeout, time_limit
 
 PAGE_SIZE = 50
 ROUNDS = 9

@@ -5,9 +5,9 @@ from rest_framework import authentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from postsfilter.guardian import Guardian
+from postsfilter.auth.tokens import find_token
 from postsfilter.models import ApiToken
-from postsfilter.tokens import find_token
+from postsfilter.permissions.guardian import Guardian
 
 Credentials = tuple[ApiToken, Guardian]
 

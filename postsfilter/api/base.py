@@ -15,23 +15,23 @@ from rest_framework.utils.encoders import JSONEncoder
 from rest_framework.views import APIView
 
 from postsfilter.api.authentication import SessionAuthentication, TokenAuthentication
-from postsfilter.api.errors import BodyTooLarge, refusal
+from postsfilter.api.errors import BodyTooLarge, error_response
 from postsfilter.api.filtersets import PostFilterSet, filter_parameters
 from postsfilter.api.idempotency import MAX_KEY_CHARACTERS, digest, serve_once
 from postsfilter.api.openapi import Schema
-from postsfilter.api.parameters import Body, FilterParameters, Parameters, refuse_unknown
-from postsfilter.database import without_request_transaction
+from postsfilter.api.parameters import BodySerializer, FilterParameters, QueryStringSerializer, refuse_unknown
+from postsfilter.auth.rate_limits import REQUESTS, client_of
+from postsfilter.auth.viewers import impersonate, may_use_site
+from postsfilter.content.validation import BODY_TOO_LARGE, MAX_BODY_BYTES
+from postsfilter.db.connection import without_request_transaction
+from postsfilter.db.timeouts import time_limit
 from postsfilter.errors import InvalidInput, NotFound
-from postsfilter.guardian import Guardian
-from postsfilter.inputs import BODY_TOO_LARGE, MAX_BODY_BYTES
 from postsfilter.language import BadValue
 from postsfilter.language.numbers import parse_integer
 from postsfilter.models import Post
-from postsfilter.query import PostsFilter
-from postsfilter.rate_limits import REQUESTS, client_of
-from postsfilter.serializer import serialize_posts
-from postsfilter.time_limit import time_limit
-from postsfilter.viewers import is_served, looking_as
+from postsfilter.permissions.guardian import Guardian
+from postsfilter.query.posts_filter import PostsFilter
+from postsfilter.results.serializer import serialize_posts
 
 _WRITES = ("post", "put", "patch", "delete")
 
@@ -57,7 +57,7 @@ class _AlwaysJSON(DefaultContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-class View(APIView):
+class ApiView(APIView):
     authentication_classes = (TokenAuthentication, SessionAuthentication)
     permission_classes = ()
     throttle_classes = ()
@@ -69,7 +69,7 @@ class View(APIView):
     schema = Schema()
 
     # What a GET's query string may hold. Other methods take none.
-    parameters: type[Parameters] = Parameters
+    parameters: type[QueryStringSerializer] = QueryStringSerializer
     guardian: Guardian
     given: dict[str, Any]
 
@@ -78,7 +78,7 @@ class View(APIView):
         return without_request_transaction(super().as_view(**initkwargs))
 
     def get_exception_handler(self) -> Callable[..., Response | None]:
-        return refusal
+        return error_response
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         try:
@@ -89,7 +89,7 @@ class View(APIView):
         token, caller = request.auth if isinstance(request.auth, tuple) else (None, Guardian(request.user).snapshot())
         client = f"token {token.pk}" if token else client_of(request._request)
         REQUESTS.count(client)
-        if not is_served(caller) or not (self._is_read or caller.is_logged_in):
+        if not may_use_site(caller) or not (self._is_read or caller.is_logged_in):
             raise exceptions.NotAuthenticated("Log in, or send the header Authorization: Token KEY.")
         declared_size = request.META.get("CONTENT_LENGTH") or "0"
         if declared_size.isdecimal() and float(declared_size) > MAX_BODY_BYTES:
@@ -141,7 +141,7 @@ class View(APIView):
             raise InvalidInput(f"The parameter {repeated[0]} may be given only once.")
         own.is_valid(raise_exception=True)
         self.given = own.validated_data
-        self.guardian = looking_as(self.guardian, self.given.get("as"))
+        self.guardian = impersonate(self.guardian, self.given.get("as"))
         filters = filter_parameters(self.guardian) if isinstance(own, FilterParameters) else ()
         refuse_unknown("parameter", query, [*own.fields, *filters])
 
@@ -166,7 +166,7 @@ class View(APIView):
             request.META["CONTENT_LENGTH"] = str(len(request.body))
         return self.request.data
 
-    def body(self, shape: type[Body], partial: bool = False) -> dict[str, Any]:
+    def body(self, shape: type[BodySerializer], partial: bool = False) -> dict[str, Any]:
         body = shape(data=self._data, partial=partial)
         if partial and not self._data:
             raise InvalidInput("The body names nothing to change.")

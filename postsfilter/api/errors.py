@@ -9,10 +9,10 @@ from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
+from postsfilter.auth.rate_limits import RateLimited
+from postsfilter.db.timeouts import QueryTimeout
 from postsfilter.errors import Conflict, InvalidParts, NotAllowed, NotFound, PostsFilterError
 from postsfilter.language import InvalidFilter, Problem
-from postsfilter.rate_limits import RateLimited
-from postsfilter.time_limit import QueryTimeout
 
 
 class BodyTooLarge(PostsFilterError):
@@ -33,7 +33,7 @@ def errors_body(*problems: Problem) -> dict[str, Any]:
     return {"errors": [asdict(problem) for problem in problems]}
 
 
-def refusal(error: Exception, _: object = None) -> Response | None:
+def error_response(error: Exception, _: object = None) -> Response | None:
     """The answer to an error that is the client's to mend. None for any other."""
     if isinstance(error, InvalidFilter | InvalidParts):
         return Response(errors_body(*error.errors), 400)

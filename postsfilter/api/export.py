@@ -7,22 +7,22 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, StreamingHttpResponse
 from rest_framework.request import Request
 
-from postsfilter import formats
 from postsfilter.api import parameters, shapes
-from postsfilter.api.base import View
+from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
 from postsfilter.api.posts import body_choice
+from postsfilter.db.timeouts import time_limit
 from postsfilter.models import Post
-from postsfilter.query import Page, PostsFilter
-from postsfilter.serializer import serialize_posts
-from postsfilter.time_limit import time_limit
+from postsfilter.query.posts_filter import Page, PostsFilter
+from postsfilter.results import formats
+from postsfilter.results.serializer import serialize_posts
 
 PAGE_SIZE = 200
 _CHUNK_CHARACTERS = 64_000
 _CSV, _JSON_LINES = "text/csv", "application/x-ndjson"
 
 
-class PostExport(View):
+class PostExport(ApiView):
     parameters = parameters.ExportParameters
 
     @operation(

@@ -6,24 +6,24 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from postsfilter.api import parameters, shapes
-from postsfilter.api.base import View
+from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
-from postsfilter.api.plain_words import with_fixes, with_words_joined
-from postsfilter.completion import complete, suggest_values
-from postsfilter.description import describe
+from postsfilter.api.problem_fixes import with_fixes, with_words_joined
 from postsfilter.language.tokens import tokenize
-from postsfilter.options import option_info
+from postsfilter.query.completion import complete, suggest_values
+from postsfilter.query.description import describe_query
+from postsfilter.query.options import option_info
 
 _TAGS = ["Queries"]
 
 
-class FilterList(View):
+class FilterList(ApiView):
     @operation("list_filters", "List filters", _TAGS, responses={200: shapes.OPTIONS})
     def get(self, request: Request) -> Response:
         return Response(option_info(self.guardian))
 
 
-class Validate(View):
+class Validate(ApiView):
     parameters = parameters.FilterParameters
 
     @operation("validate", "Check a query", _TAGS, responses={200: shapes.VALIDATION})
@@ -36,13 +36,13 @@ class Validate(View):
                 "errors": with_fixes(with_words_joined(found.errors, text), text),
                 "warnings": with_fixes(found.warnings, text),
                 "canonical": None if found.errors else str(found.query),
-                "description": None if found.errors else describe(found),
+                "description": None if found.errors else describe_query(found),
                 "tokens": [asdict(token) for token in tokenize(text)],
             }
         )
 
 
-class Complete(View):
+class Complete(ApiView):
     parameters = parameters.CompleteParameters
 
     @operation("complete", "Complete a query", _TAGS, responses={200: shapes.COMPLETIONS})
@@ -51,7 +51,7 @@ class Complete(View):
         return Response(asdict(complete(self.given["q"], self.given["position"], self.guardian)))
 
 
-class Suggest(View):
+class Suggest(ApiView):
     parameters = parameters.SuggestParameters
 
     @operation("suggest", "Suggest a filter's values", _TAGS, responses={200: shapes.many(shapes.TEXT)})

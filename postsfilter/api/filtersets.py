@@ -7,11 +7,11 @@ import django_filters
 from django import forms
 from django.db.models import QuerySet
 
-from postsfilter.guardian import Guardian
 from postsfilter.language import InvalidFilter, Problem, Query, all_of, limits, parse, term
 from postsfilter.models import Post
-from postsfilter.options import option_info
-from postsfilter.query import PostsFilter
+from postsfilter.permissions.guardian import Guardian
+from postsfilter.query.options import option_info
+from postsfilter.query.posts_filter import PostsFilter
 
 
 def filter_parameters(guardian: Guardian) -> dict[str, dict[str, Any]]:

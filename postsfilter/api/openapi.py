@@ -13,7 +13,7 @@ from postsfilter.api.authentication import SessionAuthentication, TokenAuthentic
 from postsfilter.api.filtersets import filter_parameters
 from postsfilter.api.idempotency import MAX_KEY_CHARACTERS
 from postsfilter.api.parameters import FilterParameters
-from postsfilter.guardian import Guardian
+from postsfilter.permissions.guardian import Guardian
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 

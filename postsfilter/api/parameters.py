@@ -6,12 +6,12 @@ from typing import Any
 
 from rest_framework import serializers
 
-from postsfilter import inputs
-from postsfilter.bulk_tagging import MAX_TOPICS_AT_ONCE
+from postsfilter.content import validation
 from postsfilter.language import InvalidFilter, Problem, limits
-from postsfilter.language.names import nearest
+from postsfilter.language.dates import parse_time
+from postsfilter.language.names import closest_match
 from postsfilter.language.problems import quote
-from postsfilter.sources.records import parse_time
+from postsfilter.posting.bulk_tagging import MAX_TOPICS_AT_ONCE
 
 DEFAULT_LIMIT, MAX_LIMIT = 50, 1_000
 
@@ -19,7 +19,7 @@ DEFAULT_LIMIT, MAX_LIMIT = 50, 1_000
 def refuse_unknown(kind: str, given: Iterable[str], known: Collection[str]) -> None:
     if unknown := [name for name in given if name not in known][:20]:
         raise InvalidFilter(
-            Problem(f"There is no {kind} {quote(name)}.", name[:100], suggestion=nearest(name, known))
+            Problem(f"There is no {kind} {quote(name)}.", name[:100], suggestion=closest_match(name, known))
             for name in unknown
         )
 
@@ -31,7 +31,7 @@ def read_time(text: str) -> datetime:
         raise serializers.ValidationError(f"{error}.") from None
 
 
-class Parameters(serializers.Serializer[Any]):
+class QueryStringSerializer(serializers.Serializer[Any]):
     """A query string."""
 
     def get_fields(self) -> dict[str, Any]:
@@ -40,7 +40,7 @@ class Parameters(serializers.Serializer[Any]):
         return {**super().get_fields(), "as": actor}
 
 
-class QueryText(serializers.CharField):
+class QueryTextField(serializers.CharField):
     """The parser judges a query, so that its errors have positions."""
 
     def __init__(self, **kwargs: Any) -> None:
@@ -48,8 +48,8 @@ class QueryText(serializers.CharField):
         self.validators = []
 
 
-class FilterParameters(Parameters):
-    q = QueryText(required=False, help_text="A query, such as `tag:bug OR likes:>5`.")
+class FilterParameters(QueryStringSerializer):
+    q = QueryTextField(required=False, help_text="A query, such as `tag:bug OR likes:>5`.")
     include_subcategories = serializers.BooleanField(
         default=True, help_text="For `categories` and `exclude_categories`."
     )
@@ -60,7 +60,7 @@ class FilterParameters(Parameters):
         return read_time(text)
 
 
-class BodyChoice(Parameters):
+class BodyChoice(QueryStringSerializer):
     include_raw = serializers.BooleanField(default=True)
     include_cooked = serializers.BooleanField(default=True)
 
@@ -80,7 +80,7 @@ class ExportParameters(FilterParameters, BodyChoice):
         return attrs
 
 
-class CompleteParameters(Parameters):
+class CompleteParameters(QueryStringSerializer):
     q = serializers.CharField(default="", allow_blank=True, trim_whitespace=False, max_length=limits.MAX_CHARACTERS)
     position = serializers.IntegerField(required=False, min_value=0, help_text="In code points. Default: the end.")
 
@@ -90,11 +90,11 @@ class CompleteParameters(Parameters):
         return attrs
 
 
-class SuggestParameters(Parameters):
+class SuggestParameters(QueryStringSerializer):
     prefix = serializers.CharField(default="", allow_blank=True, max_length=500)
 
 
-class Body(serializers.Serializer[Any]):
+class BodySerializer(serializers.Serializer[Any]):
     """A JSON object."""
 
     def to_internal_value(self, data: Any) -> Any:
@@ -103,20 +103,20 @@ class Body(serializers.Serializer[Any]):
 
 
 def _raw() -> serializers.CharField:
-    return serializers.CharField(max_length=inputs.MAX_RAW_CHARACTERS, trim_whitespace=False, help_text="Markdown.")
+    return serializers.CharField(max_length=validation.MAX_RAW_CHARACTERS, trim_whitespace=False, help_text="Markdown.")
 
 
 def _tags() -> serializers.ListField:
-    name = serializers.CharField(max_length=inputs.MAX_NAME_CHARACTERS)
-    return serializers.ListField(child=name, required=False, max_length=inputs.MAX_TAGS)
+    name = serializers.CharField(max_length=validation.MAX_NAME_CHARACTERS)
+    return serializers.ListField(child=name, required=False, max_length=validation.MAX_TAGS)
 
 
 def _id(**kwargs: Any) -> serializers.IntegerField:
     return serializers.IntegerField(min_value=0, max_value=limits.MAX_INTEGER, **kwargs)
 
 
-class NewTopic(Body):
-    title = serializers.CharField(max_length=inputs.MAX_TITLE_CHARACTERS)
+class NewTopic(BodySerializer):
+    title = serializers.CharField(max_length=validation.MAX_TITLE_CHARACTERS)
     raw = _raw()
     category = serializers.CharField(
         required=False, allow_null=True, max_length=1_000, help_text="A slug, name, path or id."
@@ -124,13 +124,13 @@ class NewTopic(Body):
     tags = _tags()
 
 
-class NewReply(Body):
+class NewReply(BodySerializer):
     raw = _raw()
     reply_to_post_number = _id(source="reply_to", required=False, allow_null=True)
     whisper = serializers.BooleanField(default=False)
 
 
-class TagChange(Body):
+class TagChange(BodySerializer):
     add = _tags()
     remove = _tags()
     replace = _tags()
@@ -145,7 +145,7 @@ class BulkTagChange(TagChange):
     topic_ids = serializers.ListField(child=_id(), min_length=1, max_length=MAX_TOPICS_AT_ONCE)
 
 
-class SavedFilterFields(Body):
-    name = serializers.CharField(max_length=inputs.MAX_NAME_CHARACTERS)
-    query = QueryText()
+class SavedFilterFields(BodySerializer):
+    name = serializers.CharField(max_length=validation.MAX_NAME_CHARACTERS)
+    query = QueryTextField()
     shared = serializers.BooleanField(required=False)

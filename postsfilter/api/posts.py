@@ -7,20 +7,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from postsfilter.api import parameters, shapes
-from postsfilter.api.base import View, path_id
+from postsfilter.api.base import ApiView, path_id
 from postsfilter.api.openapi import operation
-from postsfilter.stats import stats
+from postsfilter.results.stats import compute_stats
 
 
-def body_choice(view: View) -> dict[str, bool]:
+def body_choice(view: ApiView) -> dict[str, bool]:
     return {name: view.given[name] for name in ("include_raw", "include_cooked")}
 
 
-def _warnings(view: View) -> list[dict[str, Any]]:
+def _warnings(view: ApiView) -> list[dict[str, Any]]:
     return [asdict(warning) for warning in view.found.warnings]
 
 
-class PostList(View):
+class PostList(ApiView):
     parameters = parameters.ListParameters
 
     @operation("list_posts", "List posts", ["Posts"], responses={200: shapes.PAGE})
@@ -34,7 +34,7 @@ class PostList(View):
         return Response({"results": results, "next": following, "warnings": _warnings(self)})
 
 
-class PostDetail(View):
+class PostDetail(ApiView):
     parameters = parameters.BodyChoice
 
     @operation("get_post", "Get a post", ["Posts"], responses={200: shapes.POST})
@@ -45,7 +45,7 @@ class PostDetail(View):
         return Response(posts[0])
 
 
-class PostCount(View):
+class PostCount(ApiView):
     parameters = parameters.FilterParameters
 
     @operation("count_posts", "Count posts", ["Posts"], responses={200: shapes.COUNT})
@@ -54,10 +54,10 @@ class PostCount(View):
         return Response({"count": self.found.count()} | ({"warnings": _warnings(self)} if self.found.warnings else {}))
 
 
-class PostStats(View):
+class PostStats(ApiView):
     parameters = parameters.FilterParameters
 
     @operation("post_stats", "Sum up posts", ["Posts"], responses={200: shapes.STATS})
     def get(self, request: Request) -> Response:
         """Posts over time, and the top ten categories, tags and authors. Each `query` is narrowed to its entry."""
-        return Response({**asdict(stats(self.found)), "warnings": _warnings(self)})
+        return Response({**asdict(compute_stats(self.found)), "warnings": _warnings(self)})

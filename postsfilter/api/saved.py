@@ -9,21 +9,21 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from postsfilter.api import shapes
-from postsfilter.api.base import View, path_id
+from postsfilter.api.base import ApiView, path_id
 from postsfilter.api.openapi import operation
-from postsfilter.api.parameters import Body, SavedFilterFields, refuse_unknown
+from postsfilter.api.parameters import BodySerializer, SavedFilterFields, refuse_unknown
 from postsfilter.confirmation import Unconfirmed
-from postsfilter.dependents import protecting_dependents
 from postsfilter.errors import Conflict
 from postsfilter.models import SavedFilter
+from postsfilter.results.serializer import format_time
 from postsfilter.saved_filters import change_saved_filter, create_saved_filter, delete_saved_filter
-from postsfilter.serializer import format_time
+from postsfilter.saved_filters.dependents import protecting_dependents
 
 _TAGS = ["Saved filters"]
 _ONE = {200: shapes.SAVED_FILTER}
 
 
-class Precautions(Body):
+class Precautions(BodySerializer):
     revision = serializers.IntegerField(required=False, help_text="Answer 409 unless the filter still has this one.")
     protect_dependents = serializers.BooleanField(
         required=False, help_text="Answer 409 if a saved filter, workflow or report would lose this filter."
@@ -39,7 +39,7 @@ def _as_json(saved: SavedFilter) -> dict[str, Any]:
     return {**fields, "owner": saved.owner.username, "updated_at": format_time(saved.updated_at)}
 
 
-class SavedFilterList(View):
+class SavedFilterList(ApiView):
     @operation(
         "list_saved_filters",
         "List your own and shared ones",
@@ -57,7 +57,7 @@ class SavedFilterList(View):
         return Response(_as_json(create_saved_filter(self.guardian, **self.body(SavedFilterFields))), 201)
 
 
-class SavedFilterDetail(View):
+class SavedFilterDetail(ApiView):
     @operation("get_saved_filter", "Get one", _TAGS, responses=_ONE)
     def get(self, request: Request, id: str) -> Response:
         return Response(_as_json(self.guardian.get(self.guardian.saved_filters(), path_id(id))))

@@ -13,9 +13,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from postsfilter.api import shapes
-from postsfilter.api.base import View
+from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
-from postsfilter.api.parameters import Parameters
+from postsfilter.api.parameters import QueryStringSerializer
 
 # drf-spectacular's settings are patched for the whole process.
 _patching = threading.Lock()
@@ -27,12 +27,12 @@ _DEFAULTS = {
 }
 
 
-class _SchemaParameters(Parameters):
+class _SchemaParameters(QueryStringSerializer):
     format = serializers.ChoiceField(["json"], required=False)
 
 
 def _only_ours(endpoints: list[Any]) -> list[Any]:
-    return [endpoint for endpoint in endpoints if issubclass(endpoint[-1].cls, View)]
+    return [endpoint for endpoint in endpoints if issubclass(endpoint[-1].cls, ApiView)]
 
 
 def _with_guardian(method: str, path: str, view: Any, asked: Any) -> Any:
@@ -42,7 +42,7 @@ def _with_guardian(method: str, path: str, view: Any, asked: Any) -> Any:
     return request
 
 
-class OpenApiSchema(View):
+class OpenApiSchema(ApiView):
     parameters = _SchemaParameters
 
     @operation("schema", "This schema", [], exclude=True)

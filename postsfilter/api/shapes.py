@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from postsfilter.extensions.fields import CORE_FIELDS
 from postsfilter.language.tokens import KINDS
-from postsfilter.post_fields import CORE_FIELDS
 
 Shape = dict[str, Any]
 

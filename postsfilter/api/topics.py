@@ -7,17 +7,17 @@ from rest_framework.response import Response
 
 from postsfilter import posting
 from postsfilter.api import shapes
-from postsfilter.api.base import View, path_id
+from postsfilter.api.base import ApiView, path_id
 from postsfilter.api.openapi import operation
 from postsfilter.api.parameters import BulkTagChange, NewReply, NewTopic, TagChange
-from postsfilter.bulk_tagging import tag_result, tag_topics
 from postsfilter.models import Post
+from postsfilter.posting.bulk_tagging import tag_result, tag_topics
 
 _TAGS = ["Topics"]
 _CREATED = {201: shapes.POST}
 
 
-class _CreatesPost(View):
+class _CreatesPost(ApiView):
     def created(self, post: Post) -> Response:
         return Response(self.serialized([post])[0], 201)
 
@@ -38,14 +38,14 @@ class Replies(_CreatesPost):
         return self.created(posting.reply(self.guardian, path_id(id), **self.body(NewReply)))
 
 
-class TopicTags(View):
+class TopicTags(ApiView):
     @operation("tag_topic", "Tag a topic", _TAGS, request=TagChange, responses={200: shapes.TAG_RESULT})
     def post(self, request: Request, id: str) -> Response:
         """Where `replace` is given, `add` and `remove` are not applied."""
         return Response(tag_result(path_id(id), posting.tag_topic(self.guardian, path_id(id), **self.body(TagChange))))
 
 
-class BulkTopicTags(View):
+class BulkTopicTags(ApiView):
     @operation(
         "tag_topics",
         "Tag many topics",

@@ -1,1 +1,13 @@
 """The built-in filters, by subject. Each module registers its own, as a plugin does."""
+
+from postsfilter.extensions.registry import Registry
+from postsfilter.filters import categories, dates, keywords, numbers, people, saved, states, tags
+from postsfilter.filters.states import STATUSES
+from postsfilter.filters.tags import find_tags
+
+__all__ = ["STATUSES", "find_tags", "register"]
+
+
+def register(registry: Registry) -> None:
+    for subject in (categories, tags, people, keywords, states, numbers, dates, saved):
+        subject.register(registry)

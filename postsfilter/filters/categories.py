@@ -1,15 +1,11 @@
 """The filter by category."""
 
-from typing import TYPE_CHECKING
-
-from postsfilter.conditions import InOneCategory, OnTopicColumns
-from postsfilter.filters.base import MAX_SUGGESTIONS, Context, one_of
-from postsfilter.guardian import Guardian
+from postsfilter.db.expressions import in_ids
+from postsfilter.extensions.conditions import InOneCategory, OnTopicColumns
+from postsfilter.extensions.filter import MAX_SUGGESTIONS, Context, one_of
+from postsfilter.extensions.registry import Registry
 from postsfilter.language.names import fold
-from postsfilter.sql import among
-
-if TYPE_CHECKING:
-    from postsfilter.registry import Registry
+from postsfilter.permissions.guardian import Guardian
 
 
 def category(names: list[str], context: Context) -> OnTopicColumns:
@@ -24,7 +20,7 @@ def category(names: list[str], context: Context) -> OnTopicColumns:
         category_ids |= found if value.exact else tree.with_descendants(found)
         if not found:
             context.warn_unknown("category", name, known_names)
-    return (InOneCategory if len(category_ids) == 1 else OnTopicColumns)(among("category_id", category_ids))
+    return (InOneCategory if len(category_ids) == 1 else OnTopicColumns)(in_ids("category_id", category_ids))
 
 
 def describe_categories(names: list[str], context: Context) -> str:
@@ -48,7 +44,7 @@ def suggest_categories(prefix: str, guardian: Guardian) -> list[str]:
     return sorted(paths)[:MAX_SUGGESTIONS]
 
 
-def register(registry: "Registry") -> None:
+def register(registry: Registry) -> None:
     registry.add_filter(
         "category",
         category,

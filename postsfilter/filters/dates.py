@@ -3,19 +3,16 @@
 from contextlib import suppress
 from datetime import datetime, time
 from functools import partial
-from typing import TYPE_CHECKING
 
 from django.db.models import Q
 
-from postsfilter.conditions import Condition, InRange, OnTopicColumns
-from postsfilter.filters.base import Context
-from postsfilter.guardian import Guardian
+from postsfilter.extensions.conditions import Condition, InRange, OnTopicColumns
+from postsfilter.extensions.filter import Context
+from postsfilter.extensions.registry import Registry
 from postsfilter.language.dates import parse_date
 from postsfilter.language.days import MONTHS
 from postsfilter.models import Post, Topic
-
-if TYPE_CHECKING:
-    from postsfilter.registry import Registry
+from postsfilter.permissions.guardian import Guardian
 
 _COMMON_DATES = (
     *("today", "yesterday", "7 days ago", "30 days ago", "1 year ago", "@today-7d", "monday"),
@@ -59,7 +56,7 @@ def _suggest_dates(prefix: str, _: Guardian) -> list[str]:
     return [spelling for spelling in _COMMON_DATES if spelling.startswith(prefix.lower())]
 
 
-def register(registry: "Registry") -> None:
+def register(registry: Registry) -> None:
     for (name, *aliases), label, on, lookup in _FILTERS:
         registry.add_filter(
             name,

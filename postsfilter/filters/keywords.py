@@ -1,15 +1,11 @@
 """Filters by words."""
 
-from typing import TYPE_CHECKING
-
-from postsfilter.conditions import HasText, TopicHasText
-from postsfilter.filters.base import Context, one_of
+from postsfilter.extensions.conditions import HasText, TopicHasText
+from postsfilter.extensions.filter import Context, one_of
+from postsfilter.extensions.registry import Registry
 from postsfilter.language.problems import quote
 from postsfilter.text import index
 from postsfilter.text.analyser import Phrase, read_phrases
-
-if TYPE_CHECKING:
-    from postsfilter.registry import Registry
 
 
 def _phrases(values: list[str], context: Context) -> tuple[Phrase, ...]:
@@ -21,7 +17,7 @@ def _mentioning(values: list[str], _: Context) -> str:
     return f"mentioning {one_of(map(quote, values))}"
 
 
-def register(registry: "Registry") -> None:
+def register(registry: Registry) -> None:
     registry.add_filter(
         "keywords",
         lambda values, context: HasText(_phrases(values, context)),

@@ -1,24 +1,20 @@
 """Filters by id and by count."""
 
-from typing import TYPE_CHECKING
-
 from django.db.models import Q
 
-from postsfilter.conditions import InRange, OnColumn, OnTopicColumns
-from postsfilter.filters.base import Context, Describe, one_of
+from postsfilter.db.expressions import in_ids, or_all
+from postsfilter.extensions.conditions import InRange, OnColumn, OnTopicColumns
+from postsfilter.extensions.filter import Context, Describe, one_of
+from postsfilter.extensions.registry import Registry
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.numbers import parse_integer, parse_range
-from postsfilter.sql import among, either
-
-if TYPE_CHECKING:
-    from postsfilter.registry import Registry
 
 _SIGNS = {"": "exactly", ">": "more than", ">=": "at least", "<": "fewer than", "<=": "at most"}
 
 
 def _within(field: str, texts: list[str]) -> Q:
     ranges = [(low, high) for low, high in dict.fromkeys(map(parse_range, texts)) if low <= high]
-    return either(
+    return or_all(
         [Q(**{f"{field}__gte": low}, **({f"{field}__lte": high} if high < MAX_INTEGER else {})) for low, high in ranges]
     )
 
@@ -45,10 +41,10 @@ def _describing(template: str, one: str, many: str) -> Describe:
     return describe
 
 
-def register(registry: "Registry") -> None:
+def register(registry: Registry) -> None:
     registry.add_filter(
         "topic",
-        lambda values, _: OnColumn(among("topic_id", map(parse_integer, values)), "topic_id"),
+        lambda values, _: OnColumn(in_ids("topic_id", map(parse_integer, values)), "topic_id"),
         aliases=["topics"],
         value_type="topic",
         description="Posts in the topics with these ids.",
@@ -57,7 +53,7 @@ def register(registry: "Registry") -> None:
     )
     registry.add_filter(
         "post",
-        lambda values, _: OnColumn(among("id", map(parse_integer, values)), "id"),
+        lambda values, _: OnColumn(in_ids("id", map(parse_integer, values)), "id"),
         aliases=["posts"],
         value_type="integer",
         description="The posts with these ids.",

@@ -1,15 +1,12 @@
 """Filters by a post's author."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
-from postsfilter.conditions import ByGroups, OnColumn
-from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting, one_of
+from postsfilter.db.expressions import in_ids
+from postsfilter.extensions.conditions import ByGroups, OnColumn
+from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
+from postsfilter.extensions.registry import Registry
 from postsfilter.language.names import fold
-from postsfilter.sql import among
-
-if TYPE_CHECKING:
-    from postsfilter.registry import Registry
 
 
 def find_members(names: list[str], context: Context) -> dict[str, set[int] | None]:
@@ -29,7 +26,7 @@ def username(names: list[str], context: Context) -> OnColumn:
         if ids is None:
             bare = name.removeprefix("@")
             context.warn_unknown("member", bare, partial(names_near, context.guardian.members(), bare))
-    return OnColumn(among("author_id", member_ids), "author_id")
+    return OnColumn(in_ids("author_id", member_ids), "author_id")
 
 
 def group(names: list[str], context: Context) -> ByGroups:
@@ -42,7 +39,7 @@ def group(names: list[str], context: Context) -> ByGroups:
     return ByGroups(group_ids)
 
 
-def register(registry: "Registry") -> None:
+def register(registry: Registry) -> None:
     registry.add_filter(
         "username",
         username,

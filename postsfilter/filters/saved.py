@@ -1,14 +1,10 @@
 """The filter that stands for a saved one."""
 
-from typing import TYPE_CHECKING
-
-from postsfilter.filters.base import Context, Expansion, names_near, names_starting, one_of
+from postsfilter.extensions.filter import Context, Expansion, names_near, names_starting, one_of
+from postsfilter.extensions.registry import Registry
 from postsfilter.language import BadValue
-from postsfilter.language.names import fold, nearest
+from postsfilter.language.names import closest_match, fold
 from postsfilter.language.problems import quote
-
-if TYPE_CHECKING:
-    from postsfilter.registry import Registry
 
 
 def saved(names: list[str], context: Context) -> list[Expansion]:
@@ -25,11 +21,11 @@ def saved(names: list[str], context: Context) -> list[Expansion]:
     kind = "shared" if context.within_shared else "saved"
     for name in names:
         if fold(name) not in by_key:
-            raise BadValue(f"No {kind} filter is called {quote(name)}.", nearest(name, names_near(usable, name)))
+            raise BadValue(f"No {kind} filter is called {quote(name)}.", closest_match(name, names_near(usable, name)))
     return [by_key[key] for key in dict.fromkeys(map(fold, names))]
 
 
-def register(registry: "Registry") -> None:
+def register(registry: Registry) -> None:
     registry.add_filter(
         "saved",
         saved,

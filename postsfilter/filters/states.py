@@ -1,17 +1,14 @@
 """Filters with a fixed set of values: what kind a post or topic is, and what state it is in."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from django.db.models import Q
 
-from postsfilter.conditions import Condition, OnColumn, OnPost, OnTopicColumns
-from postsfilter.filters.base import one_of
+from postsfilter.db.expressions import match_nothing, or_all
+from postsfilter.extensions.conditions import Condition, OnColumn, OnPost, OnTopicColumns
+from postsfilter.extensions.filter import one_of
+from postsfilter.extensions.registry import Registry
 from postsfilter.models import Topic
-from postsfilter.sql import either, never
-
-if TYPE_CHECKING:
-    from postsfilter.registry import Registry
 
 # For each value, its test and how a sentence says it.
 Choices = dict[str, tuple[Q, str]]
@@ -21,7 +18,7 @@ POST_TYPES: Choices = {
     "reply": (Q(number__gt=1), "written as a reply"),
     "whisper": (Q(whisper=True), "written as a whisper"),
     "regular": (Q(whisper=False), "written openly"),
-    "all": (~never(), "of any type"),
+    "all": (~match_nothing(), "of any type"),
 }
 TOPIC_TYPES: Choices = {
     "regular": (Q(kind=Topic.Kind.REGULAR), "in a regular topic"),
@@ -45,14 +42,14 @@ CLOSE_REASONS: Choices = {
 
 
 def _of_type(test: Q) -> OnPost:
-    return OnColumn(test, "whisper") if test == either([POST_TYPES["whisper"][0]]) else OnPost(test)
+    return OnColumn(test, "whisper") if test == or_all([POST_TYPES["whisper"][0]]) else OnPost(test)
 
 
-def register(registry: "Registry") -> None:
+def register(registry: Registry) -> None:
     def add(name: str, on: Callable[[Q], Condition], choices: Choices, example: str, description: str) -> None:
         registry.add_filter(
             name,
-            lambda values, _: on(either([choices[value][0] for value in dict.fromkeys(values)])),
+            lambda values, _: on(or_all([choices[value][0] for value in dict.fromkeys(values)])),
             choices=list(choices),
             description=description,
             describe=lambda values, _: one_of(choices[value][1] for value in values),

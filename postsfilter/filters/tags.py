@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from postsfilter.conditions import Tagged
-from postsfilter.filters.base import Context, ids_by_name, names_near, names_starting, one_of
-from postsfilter.guardian import Guardian
+from postsfilter.db.expressions import in_ids
+from postsfilter.extensions.conditions import Tagged
+from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
+from postsfilter.extensions.registry import Registry
 from postsfilter.language import BadValue, limits
 from postsfilter.language.names import fold
 from postsfilter.models import Tag, TagSynonym
-from postsfilter.sql import among
-
-if TYPE_CHECKING:
-    from postsfilter.registry import Registry
+from postsfilter.permissions.guardian import Guardian
 
 
 def find_tags(names: Iterable[str], guardian: Guardian) -> dict[str, set[int]]:
@@ -52,7 +49,7 @@ def tag(names: list[str], context: Context) -> Tagged:
     context.depends_on("tag", any_of.union(*all_of))
     if "*" in names:
         return Tagged(Q(tag__in=context.guardian.shown_tags()))
-    return Tagged(among("tag_id", any_of), tuple(dict.fromkeys(all_of)))
+    return Tagged(in_ids("tag_id", any_of), tuple(dict.fromkeys(all_of)))
 
 
 def describe_tags(names: list[str], context: Context) -> str:
@@ -73,7 +70,7 @@ def _all_of_parts(name: str) -> list[str]:
     return parts if all(parts) and len(parts) > 1 else [name]
 
 
-def register(registry: "Registry") -> None:
+def register(registry: Registry) -> None:
     registry.add_filter(
         "tag",
         tag,

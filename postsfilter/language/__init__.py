@@ -1,7 +1,37 @@
 """Text to tree and back. Nothing here knows Django, or what a filter's name means."""
 
-from postsfilter.language.parser import parse
-from postsfilter.language.problems import BadValue, InvalidFilter, Problem
+from postsfilter.language.dates import parse_date, parse_time
+from postsfilter.language.limits import MAX_INTEGER, MAX_VALUES
+from postsfilter.language.names import UNSTORABLE, closest_match, fold
+from postsfilter.language.parser import parse, split_values
+from postsfilter.language.printer import print_node
+from postsfilter.language.problems import BadValue, InvalidFilter, Problem, quote
 from postsfilter.language.query import Query, all_of, any_of, term
+from postsfilter.language.tree import EVERYTHING, Node, Not, Term, Value, conjuncts
 
-__all__ = ["BadValue", "InvalidFilter", "Problem", "Query", "all_of", "any_of", "parse", "term"]
+__all__ = [
+    "EVERYTHING",
+    "MAX_INTEGER",
+    "MAX_VALUES",
+    "UNSTORABLE",
+    "BadValue",
+    "InvalidFilter",
+    "Node",
+    "Not",
+    "Problem",
+    "Query",
+    "Term",
+    "Value",
+    "all_of",
+    "any_of",
+    "closest_match",
+    "conjuncts",
+    "fold",
+    "parse",
+    "parse_date",
+    "parse_time",
+    "print_node",
+    "quote",
+    "split_values",
+    "term",
+]

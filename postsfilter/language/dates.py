@@ -7,7 +7,7 @@ from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from dateutil.relativedelta import relativedelta
 
 from postsfilter.language.days import MONTHS, MONTHS_IN, WEEKDAYS, AmbiguousDay, read_day
-from postsfilter.language.names import nearest
+from postsfilter.language.names import closest_match
 from postsfilter.language.problems import BadValue, quote
 
 _UNITS = {"min": "minute", "h": "hour", "d": "day", "w": "week", "m": "month"}
@@ -53,7 +53,7 @@ def parse_date(text: str, now: datetime, zone: tzinfo) -> datetime:
         raise BadValue(f"{quote(text)} is not a date on the calendar.") from None
     raise BadValue(
         f"{quote(text)} is not a date. Write it as 2026-05-03, May 3 2026, yesterday, last month or 7 days ago.",
-        suggestion=nearest(spelling, _WORDS),
+        suggestion=closest_match(spelling, _WORDS),
     )
 
 
@@ -107,3 +107,20 @@ def _shift(moment: datetime, amount: int, unit: str) -> datetime:
     if unit in ("day", "week"):
         return moment + timedelta(days=amount * (7 if unit == "week" else 1))
     return moment + relativedelta(months=amount * MONTHS_IN[unit])
+
+
+def parse_time(text: str, zone: tzinfo = UTC) -> datetime:
+    """ISO 8601, in `zone` where it names none. Raises ValueError."""
+    spelling = text.strip().upper()
+    if spelling.endswith((" UTC", " GMT")):
+        spelling, zone = spelling[:-4], UTC
+    try:
+        moment = parse_iso(spelling, zone).astimezone(UTC)
+        # The first and last year cannot be shown in every time zone.
+        if 1 < moment.year < 9999:
+            return moment
+    except (ValueError, OverflowError):
+        pass
+    if AMBIGUOUS.fullmatch(spelling):
+        raise ValueError(f"{quote(text)} is ambiguous in day and month. Write the year first: YYYY-MM-DD")
+    raise ValueError(f"{quote(text)} is not an ISO 8601 time, such as 2026-05-03T14:00:00Z")

@@ -16,7 +16,7 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
 
 
-def nearest(name: str, candidates: Iterable[str]) -> str | None:
+def closest_match(name: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `name` is most likely a slip for."""
     by_folded = {fold(candidate): candidate for candidate in candidates}
     matches = difflib.get_close_matches(fold(name)[:100], by_folded, n=1, cutoff=0.66)

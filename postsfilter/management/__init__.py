@@ -1,0 +1,6 @@
+"""The core's management commands, and the base class and terminal output that all commands share."""
+
+from postsfilter.management.base import PostsFilterCommand, QueryParser
+from postsfilter.management.terminal import format_problem, printable
+
+__all__ = ["PostsFilterCommand", "QueryParser", "format_problem", "printable"]

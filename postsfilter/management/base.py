@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import re
 from argparse import SUPPRESS
 from typing import Any
 
@@ -10,7 +11,7 @@ from postsfilter.errors import PostsFilterError
 from postsfilter.management.terminal import printable
 
 
-class Command(BaseCommand):
+class PostsFilterCommand(BaseCommand):
     """A mistake ends in a short message and a non-zero exit, never a traceback."""
 
     suppressed_base_arguments = {
@@ -31,3 +32,9 @@ class Command(BaseCommand):
             raise CommandError("\n".join(map(printable, str(error).split("\n")))) from error
         except DatabaseError as error:
             raise CommandError(f"The database failed, and nothing was changed: {str(error).strip()}") from error
+
+
+class QueryParser(CommandParser):
+    def _parse_optional(self, argument: str) -> Any:
+        """A query may begin with a minus. The only short options are Django's -h and -v."""
+        return None if re.match(r"-(?!-|h$|v[0-3]?$)", argument) else super()._parse_optional(argument)

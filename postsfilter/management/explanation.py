@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from postsfilter.database import forum_connection
+from postsfilter.db.connection import forum_connection
 from postsfilter.language.printer import print_node
 from postsfilter.language.tree import And, Node, Not, Term
 from postsfilter.management.terminal import printable
-from postsfilter.query import PostsFilter
+from postsfilter.query.posts_filter import PostsFilter
 
 PAGE_SIZE = 50
 

@@ -24,7 +24,7 @@ def width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
 
 
-def describe(problem: Problem, query: str) -> str:
+def format_problem(problem: Problem, query: str) -> str:
     """The message, then the line of the query with carets under the fragment."""
     message = printable(str(problem))
     if problem.start is None or problem.end is None:

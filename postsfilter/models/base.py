@@ -1,8 +1,13 @@
 from typing import Any, ClassVar
 
 from django.db import models
+from django.db.models.signals import class_prepared
 
 from postsfilter.language.names import fold
+from postsfilter.models.lookups import write_columns_bare
+
+# Before any of our models is defined.
+class_prepared.connect(write_columns_bare)
 
 # Source ids are primary keys, so rows made here start far above any of them.
 FIRST_LOCAL_ID = 2**40

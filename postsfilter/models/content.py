@@ -4,7 +4,7 @@ from urllib.parse import quote
 from django.db import models
 from django.utils import timezone
 
-from postsfilter.addresses import site_root
+from postsfilter.content.links import site_root
 from postsfilter.models.base import Mirrored
 from postsfilter.models.people import Member
 from postsfilter.models.taxonomy import Category, Tag

@@ -7,11 +7,10 @@ from typing import Any
 from django.contrib.auth import get_user_model
 from django.db.models import Q
 
-from postsfilter.authors import lock_names, refuse
 from postsfilter.confirmation import Consequence, require_confirmation
-from postsfilter.database import writing
+from postsfilter.db.connection import lock_names, write_transaction
 from postsfilter.errors import InvalidInput
-from postsfilter.guardian import Guardian
+from postsfilter.permissions.guardian import Guardian, permission_denied
 
 ADMINS_ONLY = "Only admins may manage people."
 
@@ -24,11 +23,11 @@ def is_superuser(login: Any) -> bool:
 @contextmanager
 def administering(guardian: Guardian, confirmation: str = "") -> Iterator[list[Consequence]]:
     """One change by an admin. Add its consequences to the list: unless they are confirmed, the change is undone."""
-    with writing():
+    with write_transaction():
         # Admins take turns, so that two cannot each remove the other.
         lock_names()
         if not _is_admin_now(guardian):
-            raise refuse(guardian, ADMINS_ONLY)
+            raise permission_denied(guardian, ADMINS_ONLY)
         consequences: list[Consequence] = []
         yield consequences
         if not _is_admin_now(guardian):

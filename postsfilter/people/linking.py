@@ -10,15 +10,15 @@ from typing import Any
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from postsfilter.authors import create_own_member, refuse
 from postsfilter.confirmation import Consequence
-from postsfilter.dependents import Dependents
-from postsfilter.guardian import Guardian
-from postsfilter.inputs import MAX_NAME_CHARACTERS
+from postsfilter.content.validation import MAX_NAME_CHARACTERS
 from postsfilter.language.names import fold
 from postsfilter.language.problems import quote
 from postsfilter.models import Member, SavedFilter
 from postsfilter.people.administering import is_superuser
+from postsfilter.permissions.guardian import Guardian, permission_denied
+from postsfilter.posting.authors import create_own_member
+from postsfilter.saved_filters.dependents import Dependents
 
 
 def may_link(guardian: Guardian, login: Any) -> bool:
@@ -35,7 +35,7 @@ def link(guardian: Guardian, login: Any, member: Member | None) -> list[Conseque
     displaced = member.user if member else None
     for each in (login, displaced):
         if not may_link(guardian, each):
-            raise refuse(guardian, f"{_name(each)} is a superuser. Only a superuser may change its member.")
+            raise permission_denied(guardian, f"{_name(each)} is a superuser. Only a superuser may change its member.")
     affected = SavedFilter.objects.filter(owner__in=filter(None, (earlier, member)))
     dependents = Dependents(guardian, affected.values_list("id", flat=True))
     consequences: list[Consequence] = []

@@ -8,15 +8,14 @@ from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
-from postsfilter.authors import refuse
 from postsfilter.confirmation import fingerprint
+from postsfilter.content.validation import clean_line, clean_text
 from postsfilter.errors import InvalidInput, NotFound
-from postsfilter.guardian import Guardian
-from postsfilter.inputs import clean_line, clean_text
 from postsfilter.language.names import fold
 from postsfilter.language.problems import quote
 from postsfilter.models import Member
 from postsfilter.people.administering import is_superuser
+from postsfilter.permissions.guardian import Guardian, permission_denied
 
 MAX_LOGIN_CHARACTERS = 254
 MAX_PASSWORD_CHARACTERS = 1_000
@@ -92,10 +91,12 @@ def change_login(
     _check_managed_here(guardian)
     caller = guardian.access.identity.user
     if not may_change(guardian, login) or (superuser is not None and not is_superuser(caller)):
-        raise refuse(guardian, "Only a superuser may make a superuser, or change a login that can open Django's admin.")
+        raise permission_denied(
+            guardian, "Only a superuser may make a superuser, or change a login that can open Django's admin."
+        )
     # So the last admin, and the last superuser, always remain.
     if login.pk == caller.pk and (password, active, superuser) != (None, None, None):
-        raise refuse(
+        raise permission_denied(
             guardian, "Another admin must do this to your own login. You can change your password in Settings."
         )
     login.email = login.email if email is None else email.strip()
@@ -107,7 +108,9 @@ def change_login(
 
 def _check_managed_here(guardian: Guardian) -> None:
     if not are_managed_here():
-        raise refuse(guardian, "This project manages its logins itself. Here you can only choose their members.")
+        raise permission_denied(
+            guardian, "This project manages its logins itself. Here you can only choose their members."
+        )
 
 
 def _store(login: Any, password: str | None) -> None:

@@ -1,12 +1,12 @@
 """The names of members and groups that are made here. An import's names are its source's to keep apart."""
 
+from postsfilter.content.validation import clean_line
 from postsfilter.errors import InvalidInput, UnknownActor
-from postsfilter.filters.base import names_near
-from postsfilter.guardian import Guardian
-from postsfilter.inputs import clean_line
-from postsfilter.language.names import fold, nearest
+from postsfilter.extensions.filter import names_near
+from postsfilter.language.names import closest_match, fold
 from postsfilter.language.problems import quote
 from postsfilter.models import Group, Member
+from postsfilter.permissions.guardian import Guardian
 
 
 def unused_name(row: Member | Group, name: str) -> str:
@@ -42,5 +42,5 @@ def _why_not_found(name: str) -> str:
         return (
             f"Several members are called {quote(name)}. Type the name with its exact capitals, or use Django's admin."
         )
-    near = nearest(name, names_near(members, name))
+    near = closest_match(name, names_near(members, name))
     return f"No member is called {quote(name)}." + (f" Did you mean {quote(near)}?" if near else "")

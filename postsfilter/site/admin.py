@@ -8,7 +8,7 @@ from django.contrib.auth.forms import AdminUserCreationForm, UserChangeForm
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
-from postsfilter.admin_guards import GuardedAdmin, GuardedForm
+from postsfilter.admin.guards import GuardedAdmin, GuardedForm
 from postsfilter.people.administering import is_superuser
 
 

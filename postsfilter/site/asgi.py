@@ -13,7 +13,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "postsfilter.site.settings")
 _django: Any = get_asgi_application()
 
 from postsfilter.api.errors import errors_body  # noqa: E402
-from postsfilter.inputs import BODY_TOO_LARGE, MAX_BODY_BYTES  # noqa: E402
+from postsfilter.content.validation import BODY_TOO_LARGE, MAX_BODY_BYTES  # noqa: E402
 from postsfilter.language import Problem  # noqa: E402
 from postsfilter.site import health  # noqa: E402
 from postsfilter.site.request_threads import kept_thread  # noqa: E402

@@ -74,10 +74,10 @@ def _run(arguments: list[str]) -> None:
 
 def _bring_up_database(waits: bool) -> None:
     # It imports the models, which need Django to be set up.
-    from postsfilter.outages import wait_out
+    from postsfilter.db.outages import retry_during_outage
 
     if waits:
-        wait_out(bring_up_database)
+        retry_during_outage(bring_up_database)
     else:
         bring_up_database()
 

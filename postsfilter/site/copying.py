@@ -13,14 +13,14 @@ from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
-from postsfilter.batches import batched_by_length
-from postsfilter.bulk import insert_rows
-from postsfilter.database import reserve_local_ids, writing
+from postsfilter.db.batches import batched_by_length
+from postsfilter.db.bulk import insert_rows
+from postsfilter.db.connection import reserve_local_ids, write_transaction
 from postsfilter.errors import InvalidInput
 from postsfilter.models import Forum, TextIndex
-from postsfilter.rebuilding import rebuild
+from postsfilter.posting.reindex import rebuild_index
 from postsfilter.site.upgrading import is_behind
-from postsfilter.sources.loader.upkeep import bulk_settings, refresh_statistics, vacuum
+from postsfilter.sources.loader.db_tuning import bulk_settings, refresh_statistics, vacuum
 
 _SOURCE = "source"
 # A new database has rows in these already.
@@ -36,7 +36,7 @@ def copy_from_sqlite(path: Path) -> dict[str, int]:
     models = [
         model for model in apps.get_models(include_auto_created=True) if model._meta.managed and not model._meta.proxy
     ]
-    with _opened(path), writing(exclusive=True), bulk_settings():
+    with _opened(path), write_transaction(exclusive=True), bulk_settings():
         _refuse_unless_empty(models)
         for model in _PREFILLED:
             model._base_manager.all().delete()
@@ -45,7 +45,7 @@ def copy_from_sqlite(path: Path) -> dict[str, int]:
             for statement in connection.ops.sequence_reset_sql(no_style(), models):
                 cursor.execute(statement)
         reserve_local_ids(connection)
-        rebuild(Forum.load().index_language)
+        rebuild_index(Forum.load().index_language)
         refresh_statistics()
     vacuum()
     return counts

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 
 from postsfilter.api.errors import errors_body
-from postsfilter.database import close_if_broken
+from postsfilter.db.connection import close_if_broken
 from postsfilter.language import Problem
 from postsfilter.models import Forum
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from postsfilter.content.validation import MAX_BODY_BYTES
 from postsfilter.discovery import plugin_apps
-from postsfilter.inputs import MAX_BODY_BYTES
 from postsfilter.site import environment
 
 SECRET_KEY = environment.secret_key()

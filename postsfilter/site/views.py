@@ -10,10 +10,10 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse_lazy
 
+from postsfilter.auth.rate_limits import LOGINS, RateLimited
 from postsfilter.errors import NotAllowed, NotFound
-from postsfilter.guardian import Guardian
 from postsfilter.language.names import fold
-from postsfilter.rate_limits import LOGINS, RateLimited
+from postsfilter.permissions.guardian import Guardian
 from postsfilter.site import environment, first_admin
 from postsfilter.web.pages import Visit, refusal_page
 from postsfilter.web.submissions import back_to_form, referring_page

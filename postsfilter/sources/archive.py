@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from postsfilter.extensions.summary import Summary
 from postsfilter.language.names import UNSTORABLE
 from postsfilter.language.problems import quote
 from postsfilter.sources import streams
@@ -16,7 +17,6 @@ from postsfilter.sources.errors import SourceError
 from postsfilter.sources.records import FORMAT, EndRecord, ForumRecord, Id
 from postsfilter.sources.spellings import Names, parse_saved_time
 from postsfilter.sources.staging import Staging
-from postsfilter.sources.summary import Summary
 
 _TYPE = Names(["type"])
 _CHOICES = {"topic": ("kind", "close_reason"), "group": ("visibility",)}

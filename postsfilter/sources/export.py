@@ -15,9 +15,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from postsfilter import models
-from postsfilter.batches import batched, batched_by_length, rows_by_id
-from postsfilter.database import consistent_reads
-from postsfilter.registry import registry
+from postsfilter.db.batches import batched, batched_by_length, rows_by_id
+from postsfilter.db.connection import consistent_reads
+from postsfilter.extensions.registry import registry
 from postsfilter.sources import records
 from postsfilter.sources.lengths import stored_length
 

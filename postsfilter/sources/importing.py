@@ -7,14 +7,14 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from postsfilter.extensions.summary import Summary
 from postsfilter.sources import archive, streams
 from postsfilter.sources.discourse import backup, live
 from postsfilter.sources.errors import SourceError
-from postsfilter.sources.loader import Permits, load
+from postsfilter.sources.loader import ImportOptions, load
 from postsfilter.sources.progress import progress_bar
 from postsfilter.sources.stackexchange import dump
 from postsfilter.sources.staging import Staging
-from postsfilter.sources.summary import Summary
 
 _SQL_START = re.compile(r"--|/\*|\\|(?:SET|COPY|CREATE|SELECT|BEGIN|DROP)\b", re.IGNORECASE)
 _OTHER_PACKINGS = {b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"Rar!": "RAR"}
@@ -25,15 +25,17 @@ def import_forum(
     source: str | Path, *, replace: bool = False, same_forum: bool = False, allow_older: bool = False
 ) -> Summary:
     """Bring the database up to date with a source: all of it or, on `SourceError`, nothing."""
-    return import_from(lambda staging: read_source(str(source), staging), Permits(replace, same_forum, allow_older))
+    return import_from(
+        lambda staging: read_source(str(source), staging), ImportOptions(replace, same_forum, allow_older)
+    )
 
 
-def import_from(read: Callable[[Staging], None], permits: Permits) -> Summary:
+def import_from(read: Callable[[Staging], None], options: ImportOptions) -> Summary:
     # The whole source is read and checked before the database is locked.
     try:
         with closing(Staging()) as staging:
             read(staging)
-            load(staging, permits)
+            load(staging, options)
     except sqlite3.OperationalError as error:
         raise SourceError(f"The import's temporary file failed: {error}. TMPDIR says where it goes.") from None
     return staging.summary

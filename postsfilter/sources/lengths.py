@@ -2,7 +2,7 @@
 
 from django.db.models import Expression, Func, IntegerField
 
-from postsfilter.database import forum_connection
+from postsfilter.db.connection import forum_connection
 
 
 def stored_length() -> Expression:

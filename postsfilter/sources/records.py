@@ -1,13 +1,11 @@
 """The records that every source becomes. They are also the archive's lines, field for field."""
 
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from postsfilter.language.dates import AMBIGUOUS, parse_iso
 from postsfilter.language.limits import MAX_INTEGER
-from postsfilter.language.problems import quote
 
 FORMAT = 1
 MAX_POST_CHARACTERS = 5_000_000
@@ -133,20 +131,3 @@ CORE_TYPES: dict[str, type[Any]] = {
     "post": PostRecord,
     "end": EndRecord,
 }
-
-
-def parse_time(text: str, zone: tzinfo = UTC) -> datetime:
-    """ISO 8601, in `zone` where it names none. Raises ValueError."""
-    spelling = text.strip().upper()
-    if spelling.endswith((" UTC", " GMT")):
-        spelling, zone = spelling[:-4], UTC
-    try:
-        moment = parse_iso(spelling, zone).astimezone(UTC)
-        # The first and last year cannot be shown in every time zone.
-        if 1 < moment.year < 9999:
-            return moment
-    except (ValueError, OverflowError):
-        pass
-    if AMBIGUOUS.fullmatch(spelling):
-        raise ValueError(f"{quote(text)} is ambiguous in day and month. Write the year first: YYYY-MM-DD")
-    raise ValueError(f"{quote(text)} is not an ISO 8601 time, such as 2026-05-03T14:00:00Z")

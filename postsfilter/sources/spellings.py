@@ -10,10 +10,10 @@ from typing import TypeVar
 
 import msgspec
 
+from postsfilter.language.dates import parse_time
 from postsfilter.language.names import fold
 from postsfilter.language.problems import quote
 from postsfilter.sources.errors import SourceError
-from postsfilter.sources.records import parse_time
 
 Value = TypeVar("Value")
 

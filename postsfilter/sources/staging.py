@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from postsfilter.extensions.registry import registry
+from postsfilter.extensions.summary import Summary
 from postsfilter.models import FIRST_LOCAL_ID
-from postsfilter.registry import registry
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.records import CORE_TYPES, ForumRecord, PostRecord, TopicRecord
 from postsfilter.sources.scratch import scratch_database
-from postsfilter.sources.summary import Summary
 
 Record = TypeVar("Record")
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import msgspec
 
+from postsfilter.extensions.registry import registry
 from postsfilter.language.problems import quote
-from postsfilter.registry import registry
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.scratch import scratch_database
 from postsfilter.sources.spellings import parse_saved_time

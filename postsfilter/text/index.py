@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
 
-from postsfilter.batches import batched
-from postsfilter.database import forum_connection
+from postsfilter.db.batches import batched
+from postsfilter.db.compiled import CompiledStatement
+from postsfilter.db.connection import forum_connection
 from postsfilter.models import Forum, Post, TextIndex
-from postsfilter.statements import Template
 from postsfilter.text import analyser, postgresql, sqlite
 
 BACKENDS = {"sqlite": sqlite, "postgresql": postgresql}
@@ -18,7 +18,7 @@ BACKENDS = {"sqlite": sqlite, "postgresql": postgresql}
 # Stands between title and body, and between readings. No query holds it, so no phrase spans the two.
 _GAP = "_"
 
-_VERSION = Template(lambda: TextIndex.objects.values_list("version"))
+_VERSION = CompiledStatement(lambda: TextIndex.objects.values_list("version"))
 
 # Its columns are the backend's.
 Row = tuple[Any, ...]

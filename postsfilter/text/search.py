@@ -9,10 +9,9 @@ from django.db.models import F, Func, Q
 from django.db.models.expressions import RawSQL
 from django.db.models.sql.compiler import SQLCompiler
 
-from postsfilter.booleans import Truth
-from postsfilter.database import forum_connection
+from postsfilter.db.connection import forum_connection
+from postsfilter.db.expressions import ConditionField, InSubquery
 from postsfilter.models import Post
-from postsfilter.sql import LookedUp
 from postsfilter.text.analyser import Phrase
 from postsfilter.text.index import BACKENDS
 
@@ -22,7 +21,7 @@ Terms = tuple[tuple[Phrase, ...], ...]
 class TextMatches(Func):
     """Whether the post holds any of the phrases. A probe looks at that post alone, however many others match."""
 
-    output_field = Truth()
+    output_field = ConditionField()
 
     def __init__(self, phrases: Sequence[Phrase], is_probe: bool = False) -> None:
         super().__init__(F("pk"))
@@ -40,7 +39,7 @@ def probe(phrases: Sequence[Phrase]) -> Q:
 
 def candidates(terms: Terms) -> Q:
     """The posts that hold every term. With several terms, also some long posts that hold only the first."""
-    return Q(LookedUp(RawSQL(*BACKENDS[forum_connection().vendor].candidates(terms))))
+    return Q(InSubquery(RawSQL(*BACKENDS[forum_connection().vendor].candidates(terms))))
 
 
 def estimate(terms: Terms, most: int) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db.backends.utils import CursorWrapper
 
-from postsfilter.bulk import insert_into_sqlite
+from postsfilter.db.bulk import insert_into_sqlite
 from postsfilter.text.analyser import Phrase
 
 TABLE = "postsfilter_posttext"

@@ -18,8 +18,8 @@ from typing import Any
 from django.db import Error, connections
 from django.db.models.functions import Length
 
-from postsfilter.batches import BATCH_SIZE, batched_by_length
-from postsfilter.database import forum_connection, writing
+from postsfilter.db.batches import BATCH_SIZE, batched_by_length
+from postsfilter.db.connection import forum_connection, write_transaction
 from postsfilter.models import Post, TextIndex
 from postsfilter.text import analyser, index
 
@@ -41,7 +41,7 @@ def is_due() -> bool:
 def upgrade_batch() -> bool:
     """Returns whether posts are left."""
     # Exclusive, so that no post is edited between being read and being indexed.
-    with writing(exclusive=True):
+    with write_transaction(exclusive=True):
         state = TextIndex.objects.filter(version__lt=analyser.VERSION).first()
         if state is None:
             return False

@@ -3,8 +3,8 @@
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
 
+from postsfilter.auth.tokens import create_token, revocable_tokens
 from postsfilter.errors import NotFound
-from postsfilter.tokens import create_token, revocable_tokens
 from postsfilter.web.pages import Visit, page
 
 # The session holds a new token's key from the form until the page that shows it.

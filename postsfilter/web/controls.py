@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from postsfilter.categories import CategoryTree
+from postsfilter.extensions.orders import ORDERS
+from postsfilter.extensions.registry import registry
 from postsfilter.filters.states import POST_TYPES, STATUSES
-from postsfilter.guardian import Guardian
 from postsfilter.language import Query, parse, term
 from postsfilter.language.parser import split_values
 from postsfilter.language.printer import print_node
 from postsfilter.language.tree import Term, Value, conjoin, conjuncts
-from postsfilter.orders import ORDERS
-from postsfilter.registry import registry
+from postsfilter.permissions.categories import CategoryTree
+from postsfilter.permissions.guardian import Guardian
 
 _LABELS = {
     "keywords": "Keyword or phrase",

@@ -7,14 +7,14 @@ from django.shortcuts import redirect
 
 from postsfilter.api.export import export_response
 from postsfilter.api.parameters import refuse_unknown
-from postsfilter.api.plain_words import with_fixes, with_words_joined
-from postsfilter.description import describe
+from postsfilter.api.problem_fixes import with_fixes, with_words_joined
+from postsfilter.db.timeouts import QueryTimeout, time_limit
 from postsfilter.errors import UnknownActor
 from postsfilter.language import Problem
-from postsfilter.query import Page, PostsFilter
-from postsfilter.stats import stats
-from postsfilter.time_limit import QueryTimeout, time_limit
-from postsfilter.totals import MANY, Haste, Total
+from postsfilter.query.description import describe_query
+from postsfilter.query.posts_filter import Page, PostsFilter
+from postsfilter.results.stats import compute_stats
+from postsfilter.results.totals import MANY, TimeBudget, Total
 from postsfilter.web import results
 from postsfilter.web.controls import apply_controls, changed_controls, controls
 from postsfilter.web.pages import Visit, page, refusal_page
@@ -46,15 +46,15 @@ def explore(visit: Visit) -> HttpResponseBase:
     context = _form(visit, found)
     if found.errors:
         return visit.render("explorer/page", context, status=400)
-    context["sentence"] = describe(found)
+    context["sentence"] = describe_query(found)
     try:
         with time_limit():
             shown = found.page(PAGE_SIZE, form.get("cursor"))
             context |= _posts(visit, found, shown)
-            haste = Haste(wanted="totals" not in form)
-            total = haste.total(found, Total.shown_by(shown, is_first=not form.get("cursor")))
+            budget = TimeBudget(wanted="totals" not in form)
+            total = budget.total(found, Total.shown_by(shown, is_first=not form.get("cursor")))
             context["total"] = total
-            context |= _stats_or_links(visit, found, total, haste)
+            context |= _stats_or_links(visit, found, total, budget)
     except QueryTimeout as timeout:
         context["timeout"] = timeout
     return visit.render("explorer/page", context, status=200 if "posts" in context else 422)
@@ -70,7 +70,7 @@ def count_fragment(visit: Visit) -> HttpResponseBase:
 @page("GET")
 def stats_fragment(visit: Visit) -> HttpResponseBase:
     with time_limit():
-        summed = stats(_asked(visit))
+        summed = compute_stats(_asked(visit))
     context = {"total": Total(summed.count), "stats": results.shown_stats(visit, summed) if summed.count else None}
     return visit.render("explorer/totals", context)
 
@@ -116,12 +116,12 @@ def _asked(visit: Visit, *other_parameters: str) -> PostsFilter:
     return PostsFilter(_text(visit), visit.guardian)
 
 
-def _stats_or_links(visit: Visit, found: PostsFilter, total: Total, haste: Haste) -> dict[str, Any]:
+def _stats_or_links(visit: Visit, found: PostsFilter, total: Total, budget: TimeBudget) -> dict[str, Any]:
     """The chart and facets if they come in time, else where the browser gets what is missing."""
     if total == Total(0):
         return {}
-    is_worth_trying = total.is_exact and (total.count <= MANY or not haste.is_pressing)
-    if is_worth_trying and (summed := haste.attempt(lambda: stats(found))):
+    is_worth_trying = total.is_exact and (total.count <= MANY or not budget.has_deadline)
+    if is_worth_trying and (summed := budget.attempt(lambda: compute_stats(found))):
         return {"stats": results.shown_stats(visit, summed)}
     text = _text(visit)
     return {

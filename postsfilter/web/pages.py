@@ -18,12 +18,12 @@ from django.views.decorators.http import require_http_methods
 
 from postsfilter import conf
 from postsfilter.api.errors import STATUSES
-from postsfilter.database import without_request_transaction
+from postsfilter.auth.rate_limits import REQUESTS, RateLimited, client_of
+from postsfilter.auth.viewers import impersonate, may_use_site
+from postsfilter.db.connection import without_request_transaction
 from postsfilter.errors import PostsFilterError
-from postsfilter.guardian import Guardian
 from postsfilter.language import InvalidFilter
-from postsfilter.rate_limits import REQUESTS, RateLimited, client_of
-from postsfilter.viewers import is_served, looking_as
+from postsfilter.permissions.guardian import Guardian
 from postsfilter.web.security import style_nonce, with_policy
 from postsfilter.web.submissions import back_to_form, parent_page, referring_page, submit_once
 
@@ -46,7 +46,7 @@ class Visit:
     def render(self, template: str, context: dict[str, Any] | None = None, status: int = 200) -> HttpResponse:
         shared = {
             "visit": self,
-            "forum": self.caller.access.forum if is_served(self.caller) else None,
+            "forum": self.caller.access.forum if may_use_site(self.caller) else None,
             "style_nonce": style_nonce(self.request),
             "login_url": _login_url(),
             "csrf_cookie": settings.CSRF_COOKIE_NAME,
@@ -97,11 +97,11 @@ def page(
             visit = Visit(request, caller, caller)
             try:
                 REQUESTS.count(client_of(request))
-                if not (caller.is_logged_in if needs_login else is_served(caller)):
+                if not (caller.is_logged_in if needs_login else may_use_site(caller)):
                     return _to_login(request, is_download)
                 # Pages that need a login are about the caller's own things.
                 view_as = None if needs_login else request.GET.get("as", "").strip() or None
-                visit.guardian, visit.view_as = looking_as(caller, view_as), view_as
+                visit.guardian, visit.view_as = impersonate(caller, view_as), view_as
                 serve = partial(show, visit, **path)
                 response = submit_once(request, serve) if is_post else serve()
             except (PostsFilterError, InvalidFilter) as error:

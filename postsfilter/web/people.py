@@ -9,15 +9,14 @@ from django.shortcuts import redirect
 from django.views.decorators.debug import sensitive_post_parameters
 
 from postsfilter.api.errors import STATUSES
-from postsfilter.authors import refuse
 from postsfilter.confirmation import Unconfirmed
 from postsfilter.errors import Conflict, InvalidInput, NotAllowed
-from postsfilter.guardian import Guardian
 from postsfilter.models import Member
 from postsfilter.people import logins
 from postsfilter.people.administering import ADMINS_ONLY, administering, is_superuser
 from postsfilter.people.linking import link, may_link
 from postsfilter.people.names import create_member, find_member
+from postsfilter.permissions.guardian import Guardian, permission_denied
 from postsfilter.web.pages import Visit, page
 
 _PAGE_SIZE = 50
@@ -74,7 +73,7 @@ class Person:
 @page("GET", "POST", needs_login=True)
 def people(visit: Visit) -> HttpResponseBase:
     if not visit.caller.is_admin:
-        raise refuse(visit.caller, ADMINS_ONLY)
+        raise permission_denied(visit.caller, ADMINS_ONLY)
     name, form = visit.request.GET.get("login"), visit.request.POST
     if visit.request.method != "POST":
         return _show(visit, name, {"done": _DONE.get(visit.request.GET.get("done", ""))})

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from postsfilter import markup
-from postsfilter.compiler import Resolved, literals
-from postsfilter.conditions import HasText, TopicHasText
+from postsfilter.content import markup
+from postsfilter.extensions.conditions import HasText, TopicHasText
+from postsfilter.extensions.registry import registry
 from postsfilter.models import Post
-from postsfilter.query import PostsFilter
-from postsfilter.registry import registry
-from postsfilter.serializer import serialize_posts
-from postsfilter.stats import Facet, Stats
+from postsfilter.query.compiler import Resolved, literals
+from postsfilter.query.posts_filter import PostsFilter
+from postsfilter.results.serializer import serialize_posts
+from postsfilter.results.stats import Facet, Stats
 from postsfilter.text.analyser import Phrase
 from postsfilter.text.highlight import snippet
 from postsfilter.web.pages import Visit

@@ -6,13 +6,13 @@ from django.http import HttpResponseBase
 from django.shortcuts import redirect
 
 from postsfilter.confirmation import Unconfirmed
-from postsfilter.dependents import protecting_dependents
 from postsfilter.errors import Conflict, InvalidInput, NotFound
 from postsfilter.language import BadValue, InvalidFilter, term
 from postsfilter.language.numbers import parse_integer
 from postsfilter.models import SavedFilter
-from postsfilter.query import PostsFilter
+from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.saved_filters import change_saved_filter, create_saved_filter, delete_saved_filter
+from postsfilter.saved_filters.dependents import protecting_dependents
 from postsfilter.web.pages import Visit, page
 
 Draft = dict[str, Any]

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 
 from postsfilter.language import term
 from postsfilter.models import Post
-from postsfilter.query import PostsFilter
+from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.web import results
 from postsfilter.web.pages import Visit, page
 

@@ -7,9 +7,9 @@ class ReportsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from postsfilter.registry import registry
+        from postsfilter.extensions import registry
         from postsfilter_reports.nodes import agent, report, research
-        from postsfilter_reports.weekly import WEEKLY
+        from postsfilter_reports.stored.weekly import WEEKLY
         from postsfilter_workflows.gallery import TEMPLATES
 
         for module in (agent, research, report):

@@ -2,8 +2,9 @@
 
 from django.urls import path
 
-from postsfilter_reports import api, pages, research_pages
-from postsfilter_reports.run_panel import run_panel
+from postsfilter_reports.api import views
+from postsfilter_reports.web import reports, research
+from postsfilter_reports.web.run_panel import run_panel
 from postsfilter_workflows.web.runs import PANELS
 
 app_name = "postsfilter_reports"
@@ -12,15 +13,15 @@ app_name = "postsfilter_reports"
 PANELS.append(run_panel)
 
 urlpatterns = [
-    path("research/", research_pages.research_form, name="research"),
-    path("research/<int:run_id>/", research_pages.findings, name="findings"),
-    path("reports/", pages.report_list, name="list"),
-    path("reports/new/", pages.report_form, name="new"),
-    path("reports/<int:report_id>/", pages.report_form, name="report"),
-    path("api/research/", api.ResearchList.as_view()),
-    path("api/research/query/", api.Question.as_view()),
-    path("api/research/<str:id>/", api.ResearchDetail.as_view()),
-    path("api/reports/", api.ReportList.as_view()),
-    path("api/reports/<str:id>/", api.ReportDetail.as_view()),
-    path("api/reports/<str:id>/runs/", api.ReportRuns.as_view()),
+    path("research/", research.research_form, name="research"),
+    path("research/<int:run_id>/", research.findings, name="findings"),
+    path("reports/", reports.report_list, name="list"),
+    path("reports/new/", reports.report_form, name="new"),
+    path("reports/<int:report_id>/", reports.report_form, name="report"),
+    path("api/research/", views.ResearchList.as_view()),
+    path("api/research/query/", views.Question.as_view()),
+    path("api/research/<str:id>/", views.ResearchDetail.as_view()),
+    path("api/reports/", views.ReportList.as_view()),
+    path("api/reports/<str:id>/", views.ReportDetail.as_view()),
+    path("api/reports/<str:id>/runs/", views.ReportRuns.as_view()),
 ]

@@ -9,10 +9,10 @@ from django.db.models.expressions import RawSQL
 from django.test import Client
 
 from postsfilter.api.urls import urlpatterns
+from postsfilter.auth.tokens import create_token
 from postsfilter.models import ApiToken, Forum, Member
 from postsfilter.testing import temporary_registration
-from postsfilter.tokens import create_token
-from tests.helpers import ROOT, actor, api_client, browser_client, ids
+from tests.helpers import ENDLESS, ROOT, actor, api_client, browser_client, ids
 
 pytestmark = pytest.mark.usefixtures("forum")
 
@@ -85,9 +85,6 @@ def test_requests_are_limited_for_each_client(settings):
 def test_wrong_tokens_are_limited_too(settings):
     settings.POSTSFILTER_REQUESTS_PER_MINUTE = 2
     assert [count(Client(headers={"Authorization": "Token wrong"})) for _ in range(3)] == [401, 401, 429]
-
-
-ENDLESS = "EXISTS (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT 1 FROM n WHERE i < 0)"
 
 
 @pytest.mark.parametrize("route", ["/api/posts/", "/api/posts/count/", "/api/posts/stats/", "/api/posts/export/", "/"])

@@ -7,9 +7,9 @@ from django.urls import resolve
 
 from postsfilter import urls
 from postsfilter.api import urls as api_urls
+from postsfilter.auth.tokens import create_token
 from postsfilter.models import Member, Post, SavedFilter, Topic
 from postsfilter.testing import make_category, make_group, make_post, make_tag, make_topic
-from postsfilter.tokens import create_token
 from tests.helpers import actor, browser_client
 
 pytestmark = pytest.mark.usefixtures("forum")

@@ -13,8 +13,8 @@ from asgiref.sync import async_to_sync
 from django.test import AsyncClient
 
 from postsfilter.api import export
+from postsfilter.auth.tokens import create_token
 from postsfilter.testing import make_post
-from postsfilter.tokens import create_token
 from tests.helpers import CONFORMANCE, actor
 
 

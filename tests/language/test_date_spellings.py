@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from postsfilter.language import BadValue
-from tests.language.test_dates import read
+from tests.language.dates import read_date
 
 pytestmark = pytest.mark.no_database
 
@@ -43,12 +43,12 @@ SPELLINGS = {
 
 @pytest.mark.parametrize(("text", "instant"), [(text, key) for key, texts in SPELLINGS.items() for text in texts])
 def test_spellings(text, instant):
-    assert read(text) == datetime.fromisoformat(instant)
+    assert read_date(text) == datetime.fromisoformat(instant)
 
 
 def test_periods_and_clocks_are_those_of_the_time_zone():
-    assert read("this quarter", "2026-04-01T01:00Z", "America/New_York") == read("2026-01-01T05:00Z")
-    assert read("May 3, 2026 2pm", zone="Europe/Paris") == read("2026-05-03T12:00Z")
+    assert read_date("this quarter", "2026-04-01T01:00Z", "America/New_York") == read_date("2026-01-01T05:00Z")
+    assert read_date("May 3, 2026 2pm", zone="Europe/Paris") == read_date("2026-05-03T12:00Z")
 
 
 @pytest.mark.parametrize(
@@ -71,4 +71,4 @@ def test_periods_and_clocks_are_those_of_the_time_zone():
 )
 def test_mistakes(text, message):
     with pytest.raises(BadValue, match=message):
-        read(text)
+        read_date(text)

@@ -1,16 +1,11 @@
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import pytest
 
 from postsfilter.language import BadValue
-from postsfilter.language.dates import parse_date
+from tests.language.dates import read_date
 
 pytestmark = pytest.mark.no_database
-
-
-def read(text, now="2026-03-31T01:30Z", zone="UTC"):
-    return parse_date(text, datetime.fromisoformat(now), ZoneInfo(zone))
 
 
 @pytest.mark.parametrize(
@@ -39,7 +34,7 @@ def read(text, now="2026-03-31T01:30Z", zone="UTC"):
     ],
 )
 def test_spellings(text, expected):
-    assert read(text) == datetime.fromisoformat(expected)
+    assert read_date(text) == datetime.fromisoformat(expected)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +52,7 @@ def test_spellings(text, expected):
     ],
 )
 def test_time_zones(text, now, zone, expected):
-    assert read(text, now, zone) == datetime.fromisoformat(expected)
+    assert read_date(text, now, zone) == datetime.fromisoformat(expected)
 
 
 @pytest.mark.parametrize(
@@ -77,4 +72,4 @@ def test_time_zones(text, now, zone, expected):
 )
 def test_mistakes(text, message):
     with pytest.raises(BadValue, match=message):
-        read(text)
+        read_date(text)

@@ -17,7 +17,7 @@ SQLITE_FILES = {"forum.sqlite3.gz": "forum.sqlite3", "dbos.sqlite3.gz": "forum.s
 KILLED_AFTER = {"worker": "Count", "run_workflow": "Report"}
 
 _QUEUE_A_RUN = """
-from postsfilter_workflows import library, runs
+from postsfilter_workflows.services import runs, workflows as library
 definition, ties = runs.runnable(library.find("Test"))
 runs.start(definition, **ties)
 """
@@ -25,7 +25,7 @@ runs.start(definition, **ties)
 
 def interrupt(cli, command):
     from tests.helpers import CONFORMANCE
-    from tests.workflows.test_processes import DIE_AFTER, REPORT
+    from tests.workflows.processes import DIE_AFTER, REPORT
 
     (cli.folder / "flow.json").write_text(json.dumps(REPORT))
     cli("import_forum", CONFORMANCE / "forum.jsonl")

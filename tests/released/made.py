@@ -11,13 +11,13 @@ from django.contrib.sessions.models import Session
 from django.test import Client
 
 from postsfilter import Guardian, PostsFilter, posting
+from postsfilter.auth.tokens import create_token
 from postsfilter.models import Member, Post
 from postsfilter.saved_filters import create_saved_filter
 from postsfilter.sources.importing import import_forum
-from postsfilter.tokens import create_token
 from postsfilter_reports import stored
-from postsfilter_workflows import library
-from postsfilter_workflows.definition import read_definition
+from postsfilter_workflows.definitions.definition import read_definition
+from postsfilter_workflows.services import workflows as library
 from tests.helpers import CONFORMANCE
 from tests.workflows.helpers import chain, listing, node
 

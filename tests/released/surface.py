@@ -13,14 +13,14 @@ from django.db.models import Model
 from django.urls import URLResolver, get_resolver
 
 from postsfilter import conf
-from postsfilter.orders import ORDERS
-from postsfilter.registry import registry
-from postsfilter.serializer import field_names
+from postsfilter.extensions.orders import ORDERS
+from postsfilter.extensions.registry import registry
+from postsfilter.results.serializer import field_names
 from postsfilter.site import health
 from postsfilter.sources.records import CORE_TYPES
 from postsfilter_reports.mcp import tools
-from postsfilter_workflows.catalogue import node_types
-from postsfilter_workflows.definition import Connection, Definition, Node
+from postsfilter_workflows.definitions.definition import Connection, Definition, Node
+from postsfilter_workflows.nodes.registry import node_types
 from tests.helpers import ROOT, api_client
 
 PINNED = Path(__file__).with_name("surface.txt")

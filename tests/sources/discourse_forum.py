@@ -1,7 +1,14 @@
 """A small Discourse database, whose tables a test may replace. Each topic has one post, with the topic's id."""
 
 from postsfilter.sources.importing import import_forum
-from tests.sources.test_discourse import TIME, copy
+
+TIME = "2026-01-01 10:00:00.5"
+
+
+def copy(table, columns, *rows, schema="public."):
+    lines = ("\t".join("\\N" if cell is None else str(cell) for cell in row) for row in rows)
+    return "\n".join([f"COPY {schema}{table} ({columns}) FROM stdin;", *lines, "\\.", ""])
+
 
 OPEN, STAFF, TEAM, MEMBERS, DRAFT = 1, 2, 3, 4, 5
 USERS = "id, username, admin, moderator, active, suspended_till"

@@ -5,11 +5,11 @@ import threading
 import pytest
 from django.db import OperationalError, connection
 
-from postsfilter import batches, counters
+from postsfilter.db import batches, counters
 from postsfilter.models import Post, Topic
 from postsfilter.signals import posts_imported
 from postsfilter.sources.export import export_forum
-from postsfilter.sources.loader import posts, upkeep
+from postsfilter.sources.loader import db_tuning, posts
 from tests.helpers import ids
 from tests.sources.samples import database_contents, post
 
@@ -99,7 +99,7 @@ class TestOutsideATransaction:
             if command.startswith("VACUUM"):
                 raise OperationalError("No space left on device")
 
-        monkeypatch.setattr(upkeep, "_on_our_tables", refuse)
+        monkeypatch.setattr(db_tuning, "_on_our_tables", refuse)
         assert load().posts == 3
         assert "No space left" in caplog.text
 
@@ -107,7 +107,7 @@ class TestOutsideATransaction:
         def fail(_):
             raise KeyboardInterrupt
 
-        monkeypatch.setattr(upkeep, "_SECONDS_BETWEEN_MERGES", 0)
+        monkeypatch.setattr(db_tuning, "_SECONDS_BETWEEN_MERGES", 0)
         monkeypatch.setattr(counters, "refresh", fail)
         before = database_contents(), one_value("SELECT COUNT(*) FROM postsfilter_posttext"), threading.active_count()
         with pytest.raises(KeyboardInterrupt):

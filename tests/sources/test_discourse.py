@@ -10,18 +10,13 @@ from postsfilter.sources.errors import SourceError
 from postsfilter.sources.importing import import_forum
 from tests.helpers import CASES, CONFORMANCE, actor, ids
 from tests.postgres_cluster import find_binaries
+from tests.sources.discourse_forum import TIME, copy
 from tests.sources.samples import database_contents
 
 pytestmark = pytest.mark.django_db
 
 BACKUP = (CONFORMANCE / "discourse-backup.sql.gz").read_bytes()
 SQL = gzip.decompress(BACKUP)
-TIME = "2026-01-01 10:00:00.5"
-
-
-def copy(table, columns, *rows, schema="public."):
-    lines = ("\t".join("\\N" if cell is None else str(cell) for cell in row) for row in rows)
-    return "\n".join([f"COPY {schema}{table} ({columns}) FROM stdin;", *lines, "\\.", ""])
 
 
 ONE_POST = copy("topics", "id, title, created_at", (1, "Title", TIME)) + copy(

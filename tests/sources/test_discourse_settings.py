@@ -7,7 +7,7 @@ from postsfilter import Guardian, NotAllowed, posting
 from postsfilter.models import Forum, Group, Member, Tag
 from postsfilter.sources.export import export_forum
 from postsfilter.sources.importing import import_forum
-from postsfilter_workflows.nodes.reading import widest_actor
+from postsfilter_workflows.nodes.reading import public_actor
 from tests.helpers import actor, api_client, ids, read_jsonl
 from tests.sources.discourse_forum import DRAFT, GROUPS, MEMBERS, OPEN, STAFF, TEAM, USERS, import_discourse, seen_by
 from tests.sources.samples import database_contents
@@ -99,7 +99,7 @@ def test_a_forum_that_its_server_makes_private(tmp_path, settings):
     assert "Only those who are logged in can read the forum, as POSTSFILTER_LOGIN_REQUIRED is on." in str(summary)
     assert readers_of(OPEN) == LOGGED_IN
     assert api_client("anonymous").get("/api/filters/username/values/").status_code == 401
-    assert widest_actor() == "logged_in"
+    assert public_actor() == "logged_in"
     sending = node("Send", "http_request", url="https://example.org/")
     assert "requires a login" in run_chain(listing(topics=[OPEN]), sending, dry_run=True).error
 

@@ -3,7 +3,8 @@
 import pytest
 from django.contrib.auth.models import User
 
-from postsfilter import Guardian, UnknownActor, counters, posting
+from postsfilter import Guardian, UnknownActor, posting
+from postsfilter.db import counters
 from postsfilter.models import Forum, Member, Post, Tag, Topic
 from postsfilter.saved_filters import create_saved_filter
 from postsfilter.sources.demo import load_demo

@@ -9,7 +9,7 @@ from postsfilter.sources.errors import SourceError
 from postsfilter.sources.importing import import_forum
 from postsfilter.sources.stackexchange import authors, site
 from tests.helpers import ids
-from tests.sources.test_stackexchange import FILES, day, folder, xml
+from tests.sources.stackexchange_dump import FILES, day, folder, xml
 
 pytestmark = pytest.mark.django_db
 

@@ -3,10 +3,12 @@
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.test_docs import blocks
+from tests.docs.pages import blocks
+from tests.helpers import ROOT
 
 CLEAN_ENV = {
     name: value
@@ -63,3 +65,8 @@ class Project:
             process.terminate()
             process.wait(60)
         assert "Traceback" not in log.read_text(), log.read_text()
+
+
+def wheel(folder):
+    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, ROOT], check=True, capture_output=True)
+    return next(folder.glob("*.whl")).as_uri()

@@ -8,10 +8,10 @@ from django.core import checks
 from django.db import connection, connections
 from django.urls import include, path
 
-from postsfilter.addresses import site_root
+from postsfilter.content.links import site_root
 from postsfilter.models import Forum, Post
-from postsfilter_reports import trust
-from postsfilter_workflows.links import with_absolute_links
+from postsfilter_reports.llm import sanitizer
+from postsfilter_workflows.delivery.links import with_absolute_links
 from tests.helpers import browser_client
 from tests.workflows.helpers import listing, new_topic, run_chain
 
@@ -51,7 +51,7 @@ def test_links_that_leave_have_the_prefix_once_and_only_on_our_address(prefixed,
 def test_a_models_links_are_checked_under_the_prefix(prefixed):
     real = "/our/forum/t/real/4/2"
     written = f"[a]({real}) [b](/t/x/4/2) {real} [c](/our/forum/t/x/9/1) https://own.example/our/forum/t/x/9/1"
-    checked = trust.checked(written, [real], lambda link: None)
+    checked = sanitizer.sanitize(written, [real], lambda link: None)
     assert checked == f"[a]({real}) [b]({real}) [post]({real}) c (link removed)"
 
 

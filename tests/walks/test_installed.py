@@ -10,10 +10,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.conftest import Cli
-from tests.test_docs import blocks
-from tests.test_install import wheel
-from tests.walks.projects import CLEAN_ENV, Project, run
+from tests.cli import Cli
+from tests.docs.pages import blocks
+from tests.walks.projects import CLEAN_ENV, Project, run, wheel
 from tests.walks.pythons import pythons
 from tests.workflows.helpers import chain, listing, new_topic, node, until
 

@@ -15,12 +15,12 @@ import psycopg
 import pytest
 
 from benchmarks.speed.forum import write_forum
-from tests.conftest import Cli
-from tests.helpers import CONFORMANCE, ROOT
+from tests.cli import Cli, wait_for_line
+from tests.helpers import CONFORMANCE, ROOT, needing
 from tests.postgres_cluster import cluster, find_binaries
 from tests.released import check, contents, fill
 from tests.workflows.helpers import chain, mock_server, new_topic, node, until
-from tests.workflows.test_processes import QUICK, api_of, ended, start
+from tests.workflows.processes import QUICK, api_of, ended, start
 
 # Each test has the databases that it needs.
 pytestmark = pytest.mark.no_database
@@ -30,12 +30,6 @@ PAGE = (ROOT / "docs" / "operating.md").read_text()
 
 def block(language, holding=""):
     return next(text for text in re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.S | re.M) if holding in text)
-
-
-def needing(found, name):
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed.")
-    return found
 
 
 @pytest.fixture
@@ -190,10 +184,6 @@ def held_run(call):
             yield route, release.set
         finally:
             release.set()
-
-
-def wait_for_line(process, wanted):
-    assert any(wanted in line for line in iter(process.stderr.readline, ""))
 
 
 @pytest.mark.full

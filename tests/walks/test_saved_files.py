@@ -20,7 +20,7 @@ from postsfilter.sources import streams
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.importing import import_forum, read_source
 from postsfilter.sources.staging import Staging
-from postsfilter_workflows.definition import read_definition
+from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import Workflow
 from tests.helpers import CONFORMANCE, ROOT, browser_client, ids
 from tests.sources.saved import ARCHIVE, DUMP, RECORDS, SQL, TIME, seven_zipped, tarred, zipped

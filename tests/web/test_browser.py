@@ -5,34 +5,11 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.helpers import CASES, CONFORMANCE
+from tests.helpers import expected_ids
 
 pytestmark = [pytest.mark.browser, pytest.mark.no_database]
 
 expect.set_options(timeout=20_000)
-
-
-def expected(query, name="ada"):
-    return next(case["ids"][name] for case in CASES if case["query"] == query)
-
-
-@pytest.fixture
-def site(cli, page):
-    """The conformance forum, with the first admin made through the printed link."""
-    cli("import_forum", CONFORMANCE / "forum.jsonl")
-    with cli.serving() as server:
-        assert "no admin yet" in server.stdout.readline()
-        link = server.stdout.readline().strip()
-        page.goto(link)
-        page.get_by_label("Username").fill("boss")
-        for field in page.locator("[type=password]").all():
-            field.fill("a long enough phrase")
-        page.get_by_role("button", name="Make admin").click()
-        expect(page.locator("#count")).to_have_text(f"{len(expected(''))} posts")
-        assert page.request.get(link).status == 404
-        yield server.url
-        # Else a request of the last page could meet a server that has stopped.
-        page.goto("about:blank")
 
 
 def test_type_complete_narrow_save_and_export(site, page):
@@ -54,7 +31,7 @@ def test_type_complete_narrow_save_and_export(site, page):
     expect(page.locator(".sentence")).to_have_text("Posts in Support (with its subcategories); newest first.")
     keyboard.press("Enter")
     expect(page).to_have_url(f"{site}/?q=category%3Asupport")
-    expect(page.locator("#count")).to_have_text(f"{len(expected('category:support'))} posts")
+    expect(page.locator("#count")).to_have_text(f"{len(expected_ids('category:support'))} posts")
 
     page.locator(".facets").get_by_role("link", name=re.compile(r"^urgent")).click()
     expect(box).to_have_text("category:support tag:urgent")
@@ -67,7 +44,9 @@ def test_type_complete_narrow_save_and_export(site, page):
         page.get_by_role("link", name="CSV").click()
     with download.value.path().open(newline="", encoding="utf-8-sig") as file:
         exported = [int(row["id"]) for row in csv.DictReader(file)]
-    assert exported == [post for post in expected("category:support order:oldest") if post in expected("tag:urgent")]
+    assert exported == [
+        post for post in expected_ids("category:support order:oldest") if post in expected_ids("tag:urgent")
+    ]
 
     box.click()
     keyboard.type(" max_results:1")
@@ -97,5 +76,5 @@ def test_the_api_docs_are_served_locally_and_can_be_tried(site, page):
     page.get_by_text("Count posts").click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
-    expect(page.locator(".live-responses-table")).to_contain_text(f'"count": {len(expected(""))}')
+    expect(page.locator(".live-responses-table")).to_contain_text(f'"count": {len(expected_ids(""))}')
     assert all(url.startswith((site, "data:")) for url in requested)

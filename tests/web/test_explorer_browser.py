@@ -6,8 +6,6 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.test_browser import site  # noqa: F401
-
 pytestmark = [pytest.mark.browser, pytest.mark.no_database]
 
 
@@ -36,7 +34,7 @@ def log_in(page):
     button(page, "Log in").click()
 
 
-def test_controls_back_and_hints(site, page):  # noqa: F811
+def test_controls_back_and_hints(site, page):
     box = query_box(page)
     page.goto(f"{site}/?q=tag:bug")
     search(page, "category:support")
@@ -79,7 +77,7 @@ def test_controls_back_and_hints(site, page):  # noqa: F811
     expect(page).to_have_url(f"{site}/?q=-category%3Asupport+tag%3Abug")
 
 
-def test_save_and_export_take_a_control_that_was_only_just_typed(site, page):  # noqa: F811
+def test_save_and_export_take_a_control_that_was_only_just_typed(site, page):
     page.expected_statuses.add(400)
     page.get_by_text("Export", exact=True).click()
     # As on a slow connection: the click on CSV comes before the control has been applied.
@@ -110,7 +108,7 @@ def test_save_and_export_take_a_control_that_was_only_just_typed(site, page):  #
     expect(page.locator("main pre")).to_have_text(["username:sam,kim tag:bug"])
 
 
-def test_an_ended_session_and_a_reload_lose_and_repeat_nothing(site, page):  # noqa: F811
+def test_an_ended_session_and_a_reload_lose_and_repeat_nothing(site, page):
     type_query(page, "tag:bug likes:>1")
     page.get_by_text("Save", exact=True).click()
     page.get_by_label("Name", exact=True).fill("Liked bugs")

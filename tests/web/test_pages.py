@@ -6,10 +6,10 @@ from django.contrib.auth.models import Permission, User
 from django.test import Client
 
 from postsfilter import Guardian, serialize_posts
+from postsfilter.auth.tokens import create_token
 from postsfilter.models import Forum, Member, Post, SavedFilter
 from postsfilter.saved_filters import create_saved_filter
 from postsfilter.testing import make_category, make_group, make_member, make_post, make_topic
-from postsfilter.tokens import create_token
 from tests.helpers import actor, browser_client, run
 
 pytestmark = pytest.mark.usefixtures("forum")

@@ -8,11 +8,11 @@ from django.core.management import call_command
 from django.test import Client
 
 from postsfilter import Guardian, PostsFilter
+from postsfilter.auth.tokens import create_token, find_token
 from postsfilter.models import Group, Member, SavedFilter
 from postsfilter.people import logins
 from postsfilter.saved_filters import create_saved_filter
 from postsfilter.testing import make_group, make_member
-from postsfilter.tokens import create_token, find_token
 from tests.helpers import actor, browser_client
 from tests.web.forms import press, soup, texts
 

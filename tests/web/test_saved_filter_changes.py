@@ -5,7 +5,7 @@ import pytest
 from postsfilter.errors import Conflict, NotAllowed
 from postsfilter.models import Member, SavedFilter
 from postsfilter.saved_filters import change_saved_filter, create_saved_filter, delete_saved_filter
-from postsfilter_workflows.building import node, workflow
+from postsfilter_workflows.definitions.builder import node, workflow
 from postsfilter_workflows.models import Version, Workflow
 from tests.helpers import actor, api_client, browser_client, run
 from tests.web.forms import press, soup, texts

@@ -5,13 +5,13 @@ from bs4 import BeautifulSoup
 from django.db.models import BooleanField, Q
 from django.db.models.expressions import RawSQL
 
-from postsfilter import PostsFilter, totals
-from postsfilter.stats import stats
+from postsfilter import PostsFilter
+from postsfilter.db.timeouts import QueryTimeout, time_limit
+from postsfilter.results import totals
+from postsfilter.results.stats import compute_stats
+from postsfilter.results.totals import TimeBudget, Total
 from postsfilter.testing import make_post, make_topic, temporary_registration
-from postsfilter.time_limit import QueryTimeout, time_limit
-from postsfilter.totals import Haste, Total
-from tests.api.test_access import ENDLESS
-from tests.helpers import api_client, browser_client, ids, run
+from tests.helpers import ENDLESS, api_client, browser_client, ids, run
 
 pytestmark = pytest.mark.usefixtures("forum")
 
@@ -45,7 +45,7 @@ def soup(response, status=200):
 def test_a_count_is_exact_if_it_comes_in_time_and_else_a_true_bound(large, monkeypatch):
     known, exact = Total(2, is_exact=False), len(ids(""))
     monkeypatch.setattr(totals, "MANY", 30)
-    assert Haste().total(run(""), known) == Total(exact)
+    assert TimeBudget().total(run(""), known) == Total(exact)
 
     def too_slow(found, count=PostsFilter.count):
         if found.limit == totals.MANY + 1:
@@ -53,16 +53,16 @@ def test_a_count_is_exact_if_it_comes_in_time_and_else_a_true_bound(large, monke
         raise QueryTimeout
 
     monkeypatch.setattr(PostsFilter, "count", too_slow)
-    assert str(Haste().total(run(""), known)) == "30+"
-    assert Haste().total(run("max_results:5"), known) == known
+    assert str(TimeBudget().total(run(""), known)) == "30+"
+    assert TimeBudget().total(run("max_results:5"), known) == known
     monkeypatch.setattr(totals, "MANY", exact)
-    assert Haste().total(run(""), known) == Total(exact)
+    assert TimeBudget().total(run(""), known) == Total(exact)
 
 
 def test_a_slow_count_is_given_up_and_the_outer_limit_still_holds(large, endless, monkeypatch):
     monkeypatch.setattr(totals, "SHORT_SECONDS", 0.05)
     with time_limit(60):
-        assert str(Haste().total(run(endless), Total(25, is_exact=False))) == "25+"
+        assert str(TimeBudget().total(run(endless), Total(25, is_exact=False))) == "25+"
         assert ids("")
 
     def after_an_inner_limit():
@@ -168,7 +168,7 @@ def test_on_a_small_forum_a_quick_preview_is_whole(query, limit, offset):
 
 def test_a_long_list_has_the_same_restrictions_as_a_short_one(monkeypatch):
     short = preview(False)["restricted"]
-    monkeypatch.setattr("postsfilter_workflows.previews._MOST_LISTED", 21)
+    monkeypatch.setattr("postsfilter_workflows.api.previews._MOST_LISTED", 21)
     assert preview(False)["restricted"] == short
 
 
@@ -178,4 +178,4 @@ def test_statistics_of_the_most_deeply_nested_queries(limit):
         query = "topic_keywords:zebra tag:bug+urgent"
         for _ in range(depth):
             query = f"-likes:3 (-topic_keywords:small OR {query})"
-        assert stats(run(query + limit, "sam")).count == len(ids(query + limit, "sam"))
+        assert compute_stats(run(query + limit, "sam")).count == len(ids(query + limit, "sam"))

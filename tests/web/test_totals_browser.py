@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.browser, pytest.mark.no_database]
 expect.set_options(timeout=20_000)
 
 NO_TIME = """
-from postsfilter import totals
+from postsfilter.results import totals
 totals.SMALL_FORUM = totals.SHORT_SECONDS = 0
 totals.PAGE_SECONDS = 60
 from postsfilter.site.urls import *

@@ -6,11 +6,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from types import SimpleNamespace
 
-from postsfilter_workflows import runs
-from postsfilter_workflows.definition import read_definition
+from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.engine import execution
 from postsfilter_workflows.errors import InvalidWorkflow
-from postsfilter_workflows.items import read_items
+from postsfilter_workflows.runtime.items import read_items
+from postsfilter_workflows.services import runs
 from tests.helpers import NOW
 
 

@@ -13,10 +13,12 @@ class WorkflowsConfig(AppConfig):
     def ready(self) -> None:
         if not all(map(find_spec, ("dbos", "cronsim", "pydantic_monty"))):
             raise ImproperlyConfigured("Workflows need an extra: pip install 'django-postsfilter[automation]'")
-        from postsfilter import dependents, signals
-        from postsfilter_workflows import catalogue, checks, post_events, stored_queries  # noqa: F401
+        from postsfilter import signals
+        from postsfilter_workflows import checks  # noqa: F401
+        from postsfilter_workflows.nodes import registry
+        from postsfilter_workflows.services import post_events, stored_queries
 
         signals.post_created.connect(post_events.on_post_created)
         signals.posts_imported.connect(post_events.on_posts_imported)
-        dependents.collect_stored_queries.connect(stored_queries.on_collect_stored_queries)
-        register(catalogue.check_node_types)
+        signals.collect_stored_queries.connect(stored_queries.on_collect_stored_queries)
+        register(registry.check_node_types)

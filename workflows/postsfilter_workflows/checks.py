@@ -8,7 +8,7 @@ from django.core import checks
 from django.db import DEFAULT_DB_ALIAS, router
 from django.urls import NoReverseMatch, Resolver404, get_script_prefix, resolve, reverse
 
-from postsfilter.database import forum_connection
+from postsfilter.db import forum_connection
 from postsfilter.models import Forum
 from postsfilter_workflows.models import Run
 

@@ -13,7 +13,7 @@ class TemporaryError(NodeError):
 
 
 @dataclass(frozen=True)
-class Flaw(Problem):
+class WorkflowProblem(Problem):
     """A problem with a workflow, and where it is."""
 
     node: str | None = None
@@ -25,11 +25,11 @@ class Flaw(Problem):
 
 
 @dataclass(frozen=True)
-class Caution(Flaw):
+class WorkflowWarning(WorkflowProblem):
     """A note of something that is likely to go wrong, which pages set apart from the others."""
 
     level: str = "warning"
 
 
 class InvalidWorkflow(InvalidParts):
-    errors: list[Flaw]
+    errors: list[WorkflowProblem]

@@ -7,7 +7,7 @@ from postsfilter.management import base
 from postsfilter.sources.export import export_forum
 
 
-class Command(base.Command):
+class Command(base.PostsFilterCommand):
     help = "Write the whole forum, private posts too, as an archive."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -2,13 +2,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from postsfilter.categories import CategoryTree
-from postsfilter.exclusions import excluded_ids
 from postsfilter.management import base
+from postsfilter.permissions.categories import CategoryTree
+from postsfilter.permissions.exclusions import excluded_ids
 from postsfilter.sources.importing import import_forum
 
 
-class Command(base.Command):
+class Command(base.PostsFilterCommand):
     help = "Import a forum, or bring its mirror up to date. On any error, nothing is changed."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -1,4 +1,3 @@
-import re
 from argparse import ArgumentTypeError
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,16 +5,18 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from postsfilter import conf, formats
-from postsfilter.guardian import Guardian
+from postsfilter import conf
 from postsfilter.language import BadValue
+from postsfilter.language.dates import parse_time
 from postsfilter.language.numbers import parse_integer
 from postsfilter.management import base, terminal
+from postsfilter.management.base import QueryParser
 from postsfilter.management.explanation import explain
 from postsfilter.models import Forum
-from postsfilter.query import PostsFilter
-from postsfilter.serializer import serialize_posts
-from postsfilter.sources.records import parse_time
+from postsfilter.permissions.guardian import Guardian
+from postsfilter.query.posts_filter import PostsFilter
+from postsfilter.results import formats
+from postsfilter.results.serializer import serialize_posts
 
 TABLE_LIMIT = 20
 _IDS_AT_ONCE = 5_000
@@ -23,13 +24,7 @@ _IDS_AT_ONCE = 5_000
 _WRITERS = {"json": formats.as_json, "jsonl": formats.as_jsonl, "csv": formats.as_csv}
 
 
-class QueryParser(CommandParser):
-    def _parse_optional(self, argument: str) -> Any:
-        """A query may begin with a minus. The only short options are Django's -h and -v."""
-        return None if re.match(r"-(?!-|h$|v[0-3]?$)", argument) else super()._parse_optional(argument)
-
-
-class Command(base.Command):
+class Command(base.PostsFilterCommand):
     help = "List the posts that match a query."
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
@@ -57,10 +52,10 @@ class Command(base.Command):
             raise CommandError("--bom needs --format csv.", returncode=2)
         found = PostsFilter(query, Guardian.for_username(actor), limit=limit, now=_moment(now) if now else None)
         if found.errors:
-            described = "\n".join(terminal.describe(error, query) for error in found.errors)
+            described = "\n".join(terminal.format_problem(error, query) for error in found.errors)
             raise CommandError(described, returncode=2)
         for warning in found.warnings:
-            self.stderr.write(f"Warning: {terminal.describe(warning, query)}", self.style.WARNING)
+            self.stderr.write(f"Warning: {terminal.format_problem(warning, query)}", self.style.WARNING)
         if options["explain"]:
             self.stdout.write(explain(found, is_count=options["count"]))
         elif options["count"]:

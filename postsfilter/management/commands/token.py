@@ -2,13 +2,13 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from postsfilter.guardian import Guardian
+from postsfilter.auth.tokens import create_token, revocable_tokens
 from postsfilter.management import base
 from postsfilter.management.terminal import printable
-from postsfilter.tokens import create_token, revocable_tokens
+from postsfilter.permissions.guardian import Guardian
 
 
-class Command(base.Command):
+class Command(base.PostsFilterCommand):
     help = "Print a new API token for a member, or list or revoke tokens."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 
 from django.utils import timezone
 
+from postsfilter.extensions.summary import Summary
 from postsfilter.sources import records
 from postsfilter.sources.demo import wording
 from postsfilter.sources.importing import import_from
-from postsfilter.sources.loader import Permits
+from postsfilter.sources.loader import ImportOptions
 from postsfilter.sources.staging import Staging
-from postsfilter.sources.summary import Summary
 from postsfilter.sources.tables import Tables
 
 _SOURCE = "the demo generator"
@@ -38,7 +38,7 @@ _CATEGORIES: list[dict[str, Any]] = [
 
 def load_demo() -> Summary:
     """Fill an empty database, or renew a demo that nobody has written in."""
-    return import_from(lambda staging: _Generator(staging).run(), Permits(only_if_empty=True))
+    return import_from(lambda staging: _Generator(staging).run(), ImportOptions(only_if_empty=True))
 
 
 class _Generator:

@@ -4,33 +4,33 @@ from contextlib import nullcontext
 
 from django.utils import timezone
 
-from postsfilter import counters
-from postsfilter.database import forum_connection, reserve_local_ids, writing
+from postsfilter.db import counters
+from postsfilter.db.connection import forum_connection, reserve_local_ids, write_transaction
+from postsfilter.extensions.registry import registry
 from postsfilter.models import Forum, Post, Topic
-from postsfilter.registry import registry
-from postsfilter.sources.loader.admission import Permits, admit
-from postsfilter.sources.loader.people import load_groups, load_members
-from postsfilter.sources.loader.posts import load_posts
-from postsfilter.sources.loader.taxonomy import load_categories, load_tags
-from postsfilter.sources.loader.topics import load_topics
-from postsfilter.sources.loader.upkeep import (
+from postsfilter.sources.loader.admission import ImportOptions, check_import_allowed
+from postsfilter.sources.loader.db_tuning import (
     building_text_index,
     bulk_settings,
     merging_alongside,
     refresh_statistics,
     vacuum,
 )
+from postsfilter.sources.loader.people import load_groups, load_members
+from postsfilter.sources.loader.posts import load_posts
+from postsfilter.sources.loader.taxonomy import load_categories, load_tags
+from postsfilter.sources.loader.topics import load_topics
 from postsfilter.sources.records import FORUM_PERMISSIONS
 from postsfilter.sources.staging import Staging
 
-__all__ = ["Permits", "load"]
+__all__ = ["ImportOptions", "load"]
 
 
-def load(staging: Staging, permits: Permits) -> None:
+def load(staging: Staging, options: ImportOptions) -> None:
     summary = staging.summary
     staging.finish()
-    with merging_alongside(), writing(exclusive=True), bulk_settings():
-        forum = admit(staging, permits)
+    with merging_alongside(), write_transaction(exclusive=True), bulk_settings():
+        forum = check_import_allowed(staging, options)
         member_ids = load_members(staging)
         load_groups(staging, member_ids)
         load_categories(staging)

@@ -5,37 +5,37 @@ from itertools import islice
 
 from django.db.models import Q
 
+from postsfilter.db.expressions import in_ids
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, TagChange, Topic
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.loader.wiping import wipe
 from postsfilter.sources.records import TopicRecord
 from postsfilter.sources.staging import Staging
-from postsfilter.sql import among
 
 _TOPICS_COMPARED = 5_000
 
 
 @dataclass(frozen=True)
-class Permits:
+class ImportOptions:
     replace: bool = False
     same_forum: bool = False
     allow_older: bool = False
     only_if_empty: bool = False
 
 
-def admit(staging: Staging, permits: Permits) -> Forum:
+def check_import_allowed(staging: Staging, options: ImportOptions) -> Forum:
     """The forum to import into, emptied where that is called for."""
     forum = Forum.load()
     is_spare_demo = forum.is_demo and not _local_work()
-    if permits.only_if_empty and not is_spare_demo and (forum.imported_at or Post.objects.exists()):
+    if options.only_if_empty and not is_spare_demo and (forum.imported_at or Post.objects.exists()):
         raise SourceError(f"This database holds {forum} already. Set POSTSFILTER_HOME to a new folder.")
     if forum.imported_at is None:
         return forum
-    if not is_spare_demo and (permits.same_forum or _is_same_forum(forum, staging)):
-        if not permits.allow_older:
+    if not is_spare_demo and (options.same_forum or _is_same_forum(forum, staging)):
+        if not options.allow_older:
             _refuse_older(forum, staging)
         return forum
-    if not (is_spare_demo or permits.replace):
+    if not (is_spare_demo or options.replace):
         lost = f", and the {work:,} posts and changes made here" if (work := _local_work()) else ""
         raise SourceError(
             f"This database mirrors {forum}, and {staging.summary.source} is a different forum."
@@ -59,7 +59,7 @@ def _is_same_forum(forum: Forum, staging: Staging) -> bool:
         return _address(forum.url) == _address(staging.forum.url)
     mirrored = Topic.objects.filter(imported=True, id__lt=FIRST_LOCAL_ID)
     sample = {topic.id: topic for topic in islice(staging.records(TopicRecord), _TOPICS_COMPARED)}
-    shared = mirrored.filter(among("id", sample)).values_list("id", "created_at")
+    shared = mirrored.filter(in_ids("id", sample)).values_list("id", "created_at")
     agreements = [abs((sample[topic_id].created_at - stored).total_seconds()) < 1 for topic_id, stored in shared]
     if agreements:
         return 2 * sum(agreements) >= len(agreements)

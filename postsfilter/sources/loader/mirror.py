@@ -6,14 +6,14 @@ from typing import Any
 
 from django.db import IntegrityError, models, transaction
 
-from postsfilter.batches import batched, rows_by_id
-from postsfilter.bulk import insert_rows, update_rows
-from postsfilter.database import forum_connection
+from postsfilter.db.batches import batched, rows_by_id
+from postsfilter.db.bulk import insert_rows, update_rows
+from postsfilter.db.connection import forum_connection
+from postsfilter.db.expressions import in_ids
+from postsfilter.extensions.summary import Summary
 from postsfilter.models import FIRST_LOCAL_ID, Mirrored
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.staging import Staging
-from postsfilter.sources.summary import Summary
-from postsfilter.sql import among
 
 Row = dict[str, Any]
 
@@ -38,7 +38,7 @@ class Difference:
 
 def compare(model: type[Mirrored], rows: Sequence[Row], identity: Sequence[str]) -> Difference:
     """`identity` names the fields that tell a local row from another with the same id."""
-    found = model._base_manager.filter(among("id", (row["id"] for row in rows))).values("imported", *rows[0])
+    found = model._base_manager.filter(in_ids("id", (row["id"] for row in rows))).values("imported", *rows[0])
     difference = Difference(model, {row["id"]: dict(row) for row in found})
     for row in rows:
         stored = difference.stored.get(row["id"])

@@ -2,12 +2,12 @@
 
 from django.db.models import Max, OuterRef, Subquery
 
-from postsfilter.batches import batched
-from postsfilter.bulk import update_rows
+from postsfilter.db.batches import batched
+from postsfilter.db.bulk import update_rows
+from postsfilter.db.expressions import in_ids
+from postsfilter.extensions.summary import Summary
 from postsfilter.models import FIRST_LOCAL_ID, Post
 from postsfilter.sources.loader.mirror import Row
-from postsfilter.sources.summary import Summary
-from postsfilter.sql import among
 from postsfilter.text import index
 
 
@@ -24,8 +24,8 @@ class Numbering:
     def make_room(self, incoming: list[Row]) -> None:
         wanted = {(row["topic_id"], row["number"]): row["id"] for row in incoming}
         near = Post.objects.filter(
-            among("topic_id", {topic_id for topic_id, _ in wanted}),
-            among("number", {number for _, number in wanted}),
+            in_ids("topic_id", {topic_id for topic_id, _ in wanted}),
+            in_ids("number", {number for _, number in wanted}),
         )
         rows = near.values_list("id", "topic_id", "number")
         self._park(

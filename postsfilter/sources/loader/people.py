@@ -3,13 +3,13 @@
 from django.db.models import Exists, OuterRef
 from msgspec.structs import asdict
 
-from postsfilter.authors import free_username
+from postsfilter.db.expressions import in_ids
 from postsfilter.language.names import fold
 from postsfilter.models import FIRST_LOCAL_ID, Group, Member, Membership
+from postsfilter.posting.authors import free_username
 from postsfilter.sources.loader.mirror import mirror, redirect, sweep, sync_rows
 from postsfilter.sources.records import GroupRecord, MemberRecord
 from postsfilter.sources.staging import Staging
-from postsfilter.sql import among
 
 
 def load_members(staging: Staging) -> set[int]:
@@ -50,7 +50,7 @@ def load_groups(staging: Staging, member_ids: set[int]) -> None:
     unknown_to_source = set(Member.objects.filter(id__gte=FIRST_LOCAL_ID).values_list("id", flat=True)) - member_ids
     for group in (group for group in groups if group.id in following):
         sync_rows(
-            Membership.objects.filter(group_id=group.id).exclude(among("member_id", unknown_to_source)),
+            Membership.objects.filter(group_id=group.id).exclude(in_ids("member_id", unknown_to_source)),
             ["group_id", "member_id"],
             ((group.id, member_id) for member_id in group.members if member_id in member_ids),
             summary,

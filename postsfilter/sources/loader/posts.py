@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from postsfilter import markup
-from postsfilter.batches import batched, batched_by_length, map_ahead
-from postsfilter.database import forum_connection
-from postsfilter.html_cost import TooComplex
+from postsfilter.content import markup
+from postsfilter.content.markup_limits import TooComplex
+from postsfilter.db.batches import batched, batched_by_length, map_ahead
+from postsfilter.db.connection import forum_connection
+from postsfilter.db.expressions import in_ids
+from postsfilter.extensions.summary import Summary
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, Topic
 from postsfilter.signals import posts_imported
 from postsfilter.sources.lengths import stored_length
@@ -14,8 +16,6 @@ from postsfilter.sources.loader.numbering import Numbering
 from postsfilter.sources.progress import progress_bar
 from postsfilter.sources.records import PostRecord
 from postsfilter.sources.staging import Staging
-from postsfilter.sources.summary import Summary
-from postsfilter.sql import among
 from postsfilter.text import index
 
 _LOCAL_FIELDS = {"raw", "cooked", "updated_at", "deleted", "hidden", "like_count"}
@@ -74,7 +74,7 @@ def _batches(staging: Staging, was_empty: bool) -> Iterator[list[PostRecord]]:
 
 def _split_by_stored_length(batch: list[PostRecord]) -> Iterator[list[PostRecord]]:
     """Short posts may be replacing long ones, which are read to be compared."""
-    stored = Post.objects.filter(among("id", (post.id for post in batch)))
+    stored = Post.objects.filter(in_ids("id", (post.id for post in batch)))
     lengths = dict(stored.values_list("id", stored_length()))
     return batched_by_length(batch, lambda post: lengths.get(post.id, 0), _POSTS_AT_ONCE)
 
@@ -87,7 +87,7 @@ def _note_held_edits(batch: list[PostRecord], stored: dict[int, Row], summary: S
 
 
 def _documents(rows: list[Row]) -> list[index.Document]:
-    started = Topic.objects.filter(among("id", (row["topic_id"] for row in rows if row["number"] == 1)))
+    started = Topic.objects.filter(in_ids("id", (row["topic_id"] for row in rows if row["number"] == 1)))
     titles = dict(started.values_list("id", "title"))
     return [
         index.Document(row["id"], titles[row["topic_id"]] if row["number"] == 1 else "", row["raw"]) for row in rows
@@ -96,7 +96,7 @@ def _documents(rows: list[Row]) -> list[index.Document]:
 
 def _cooked(post: PostRecord) -> str | None:
     try:
-        return markup.cook(post.raw) if post.cooked is None else markup.sanitise(post.cooked)
+        return markup.cook(post.raw) if post.cooked is None else markup.sanitize_html(post.cooked)
     except TooComplex:
         return None
 

@@ -1,13 +1,13 @@
 """Loading topics, and their tags."""
 
-from postsfilter.batches import batched
-from postsfilter.inputs import topic_slug
+from postsfilter.content.validation import topic_slug
+from postsfilter.db.batches import batched
+from postsfilter.db.expressions import in_ids
+from postsfilter.extensions.summary import Summary
 from postsfilter.models import TagChange, Topic, TopicTag
 from postsfilter.sources.loader.mirror import Row, compare, sweep, sync_rows
 from postsfilter.sources.records import TopicRecord
 from postsfilter.sources.staging import Staging
-from postsfilter.sources.summary import Summary
-from postsfilter.sql import among
 
 _LOCAL_FIELDS = {"title", "slug", "closed", "close_reason", "deleted"}
 _KINDS, _CLOSE_REASONS = set(Topic.Kind.values), {*Topic.CloseReason.values, None}
@@ -50,7 +50,7 @@ def _row(topic: TopicRecord, member_ids: set[int], summary: Summary) -> Row:
 
 def _load_tags(topics: list[TopicRecord], tag_ids: dict[int, int], summary: Summary) -> None:
     """The source's tags, with the changes made here on top. A change that the source has made too is dropped."""
-    in_batch = among("topic_id", (topic.id for topic in topics))
+    in_batch = in_ids("topic_id", (topic.id for topic in topics))
     links = {(topic.id, tag_ids[tag]) for topic in topics for tag in topic.tags if tag in tag_ids}
     summary.note("uses of an absent tag, left out", sum(tag not in tag_ids for topic in topics for tag in topic.tags))
     changes = {

@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from postsfilter.batches import batched, rows_by_id
+from postsfilter.db.batches import batched, rows_by_id
 from postsfilter.models import Category, Group, Member, Tag, Topic
 from postsfilter.sources.loader.mirror import redirect, references_to
 from postsfilter.text import index

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from postsfilter import markup
+from postsfilter.content import markup
 from postsfilter.language.names import fold
 from postsfilter.sources import records
 from postsfilter.sources.errors import SourceError

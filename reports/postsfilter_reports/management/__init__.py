@@ -1,0 +1,1 @@
+"""The commands `research` and `mcp`."""

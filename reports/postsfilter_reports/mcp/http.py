@@ -10,14 +10,13 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 
 from postsfilter import conf
-from postsfilter.api.errors import errors_body
-from postsfilter.inputs import MAX_BODY_BYTES
+from postsfilter.api import errors_body
+from postsfilter.auth import REQUESTS, RateLimited, find_token
+from postsfilter.content import MAX_BODY_BYTES
 from postsfilter.language import Problem
-from postsfilter.rate_limits import REQUESTS, RateLimited
-from postsfilter.tokens import find_token
 from postsfilter_reports.mcp.memory import TokenMemory
 from postsfilter_reports.mcp.server import build_server
-from postsfilter_workflows import runs
+from postsfilter_workflows.services import runs
 
 
 def _server_for(scope: dict[str, Any]) -> MCPServer | JSONResponse:

@@ -9,8 +9,8 @@ from django.utils import timezone
 from postsfilter.errors import NotAllowed
 from postsfilter.models import ApiToken
 from postsfilter_reports.models import TokenRead
-from postsfilter_workflows import audience
-from postsfilter_workflows.audience import Source
+from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime.audience import Source
 
 _TOKEN_HOURS = 24
 
@@ -32,7 +32,7 @@ class Memory(ABC):
 
     def check_writing(self, destination: set[Source]) -> None:
         # Workflows name a member who could read it. This actor may not know who is in which group.
-        if found := audience.too_narrow_for(self.recall(), destination):
+        if found := audience.audience_gap(self.recall(), destination):
             raise NotAllowed(
                 f"Nothing was written: you have read {found[1].what}, which some readers of this place may not read."
                 f" Write in a place that is as private, or tell the user. {self.ways_out}"

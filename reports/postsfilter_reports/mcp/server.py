@@ -10,8 +10,8 @@ from mcp.types import ToolAnnotations
 
 from postsfilter import conf
 from postsfilter.errors import PostsFilterError
-from postsfilter.guardian import Guardian
 from postsfilter.language import InvalidFilter
+from postsfilter.permissions import Guardian
 from postsfilter_reports.mcp import tools
 from postsfilter_reports.mcp.memory import Memory
 

@@ -8,24 +8,24 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from postsfilter import bulk_tagging, posting
+from postsfilter import posting
+from postsfilter.db import time_limit
 from postsfilter.errors import InvalidInput, PostsFilterError
-from postsfilter.guardian import Guardian
 from postsfilter.language import Query, term
 from postsfilter.models import Post
-from postsfilter.options import option_info
-from postsfilter.query import PostsFilter
-from postsfilter.serializer import serialize_posts
-from postsfilter.stats import stats
-from postsfilter.time_limit import time_limit
-from postsfilter_reports import formatter, research, tokens
+from postsfilter.permissions import Guardian
+from postsfilter.query import PostsFilter, option_info
+from postsfilter.results import compute_stats, serialize_posts
+from postsfilter_reports import research
+from postsfilter_reports.llm import formatter, tokens
 from postsfilter_reports.mcp.memory import Memory
-from postsfilter_workflows import audience, runs
-from postsfilter_workflows.definition import Definition
+from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.filling import as_data
 from postsfilter_workflows.models import UNFINISHED, Run, Status
 from postsfilter_workflows.nodes.reading import sources_of_searched_text
+from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.scripting.interpolation import mark_as_data
+from postsfilter_workflows.services import runs
 
 QueryText = Annotated[
     str, Field(description="Such as `tag:bug after:7 days ago`. Empty matches all. See describe_filters.")
@@ -95,13 +95,13 @@ class Reading:
         rows = [self.guardian.get_post(post_id)]
         (post,) = serialize_posts(rows, self.guardian, include_cooked=False)
         self._remember(_sources_of_posts(rows, self.guardian))
-        return as_data(_json(post | {"raw": tokens.without_middle(post["raw"], _WHOLE_POST_TOKENS)}))
+        return mark_as_data(_json(post | {"raw": tokens.without_middle(post["raw"], _WHOLE_POST_TOKENS)}))
 
     def post_statistics(self, query: QueryText = "") -> str:
         """Count matching posts over time, and by their top categories, tags and authors."""
         found = PostsFilter(query, self.guardian)
         with time_limit():
-            summed, sources = asdict(stats(found)), set(_sources_of_total(found) if self.memory else ())
+            summed, sources = asdict(compute_stats(found)), set(_sources_of_total(found) if self.memory else ())
         self._remember(sources | {("tag", tag["id"]) for tag in summed["tags"]})
         for name in ("over_time", "categories", "tags", "authors"):
             summed[name] = {str(each.get("name") or each.get("start")): each["count"] for each in summed[name]}
@@ -132,7 +132,7 @@ class Reading:
             threads = formatter.threads(page.posts, found.guardian, _LISTED_POST_TOKENS)
             sources = set(_sources_of_page(found, page.posts) if self.memory else ())
         self._remember(sources)
-        listed = as_data("\n\n".join(map(str, threads))) if threads else "No post matches."
+        listed = mark_as_data("\n\n".join(map(str, threads))) if threads else "No post matches."
         return _with_warnings(found, listed + (f"\nnext_cursor: {page.next_cursor}" if page.next_cursor else ""))
 
     def _remember(self, sources: Iterable[audience.Source]) -> None:
@@ -210,9 +210,9 @@ class Writing:
             try:
                 if add or replace:
                     self._check_topic(topic_id)
-                results += bulk_tagging.tag_topics(self.guardian, [topic_id], **change)
+                results += posting.tag_topics(self.guardian, [topic_id], **change)
             except PostsFilterError as error:
-                results.append(bulk_tagging.tag_result(topic_id, None, str(error)))
+                results.append(posting.tag_result(topic_id, None, str(error)))
         return _json(results)
 
     def _check_topic(self, topic_id: int) -> None:

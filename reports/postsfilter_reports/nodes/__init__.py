@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from postsfilter.models import Forum
-from postsfilter_reports import client, trust
-from postsfilter_workflows.context import Context
+from postsfilter_reports.llm import client, sanitizer
 from postsfilter_workflows.nodes import Review, parameter
-from postsfilter_workflows.nodes.reading import Reading, widest_actor
+from postsfilter_workflows.nodes.reading import ReadOperation, public_actor
+from postsfilter_workflows.runtime.context import Context
 
 
 def model_parameter() -> Any:
@@ -15,7 +15,7 @@ def model_parameter() -> Any:
 
 
 def trusted(context: Context, text: str, post_urls: Iterable[str]) -> str:
-    return trust.checked(
+    return sanitizer.sanitize(
         text,
         post_urls,
         lambda link: context.warn(f"Removed a link to a post that was not supplied: {link}"),
@@ -23,7 +23,7 @@ def trusted(context: Context, text: str, post_urls: Iterable[str]) -> str:
     )
 
 
-class ReadingForModel(Reading):
+class ReadingForModel(ReadOperation):
     actor_username: str = parameter(
         "",
         "Whose permissions apply. Without one, anonymous, or logged_in where the forum requires a login.",
@@ -32,7 +32,7 @@ class ReadingForModel(Reading):
     model: str = model_parameter()
 
     def actor_name(self) -> str:
-        return self.actor_username or widest_actor()
+        return self.actor_username or public_actor()
 
     def review(self, review: Review) -> None:
         super().review(review)

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from postsfilter.addresses import site_root
-from postsfilter_reports import client, tokens, trust
-from postsfilter_reports.asking import Asker, foresee_audience
+from postsfilter.content import site_root
+from postsfilter_reports.llm import client, sanitizer, tokens
+from postsfilter_reports.llm.caller import ModelCaller, predict_audience
 from postsfilter_reports.nodes import model_parameter, trusted
-from postsfilter_workflows import audience
-from postsfilter_workflows.checking import fixed_part
 from postsfilter_workflows.nodes import Context, NodeError, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.base import Json
-from postsfilter_workflows.nodes.reading import Reading
+from postsfilter_workflows.nodes.reading import ReadOperation
+from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.services.validation import static_parameters
 
 _DATA = re.compile(r"<forum_data>\n(.*?)\n</forum_data>", re.DOTALL)
 
@@ -44,14 +44,14 @@ class Agent(Operation):
     def run_together(cls, operations: list[Self], context: Context) -> Iterator[Json]:
         first, prompts = operations[0], [operation.prompt for operation in operations]
         _refuse_unchosen_sources(context)
-        foresee_audience(context)
+        predict_audience(context)
         if context.dry_run:
             context.log(
                 f"Dry run: no model is called. The prompts have about {sum(map(tokens.estimate, prompts)):,} tokens."
             )
             yield from ({"text": "(Dry run: no model was called.)", "prompt": prompt} for prompt in prompts)
             return
-        asker, instructions, validator = Asker(context, first.model), first.instructions, first._validator()
+        asker, instructions, validator = ModelCaller(context, first.model), first.instructions, first._validator()
         if validator:
             instructions += f"\n\nAnswer with JSON alone, following this JSON Schema: {json.dumps(first.output_schema)}"
         room = asker.room(instructions)
@@ -64,7 +64,7 @@ class Agent(Operation):
         check = partial(trusted, context, post_urls=set(_supplied(context)))
         for answer in map(answers.__getitem__, prompts):
             yield (
-                {"output": trust.checked_json(_structured(answer, validator), check)}
+                {"output": sanitizer.sanitize_json(_structured(answer, validator), check)}
                 if validator
                 else {"text": check(answer)}
             )
@@ -95,7 +95,7 @@ def _refuse_unchosen_sources(context: Context) -> None:
     """Nodes read as system unless told otherwise. For a model, that must be a choice."""
     for name, sources in context.sources_by_node().items():
         node = context.definition.by_name[name]
-        if isinstance(fixed_part(node), Reading) and not node.parameters.get("actor_username"):
+        if isinstance(static_parameters(node), ReadOperation) and not node.parameters.get("actor_username"):
             for restriction in audience.restrictions(sources - {audience.FORUM}):
                 raise NodeError(
                     f"No model was called: {name} names no actor, and has read {restriction.what}. Set its"
@@ -103,7 +103,7 @@ def _refuse_unchosen_sources(context: Context) -> None:
                 )
 
 
-def _read_in_parts(asker: Asker, instructions: str, prompt: str) -> str:
+def _read_in_parts(asker: ModelCaller, instructions: str, prompt: str) -> str:
     """Only the data is split. The admin's own words go with every part."""
     own_words = _DATA.sub("(the data)", prompt)
     data = "\n\n".join(_DATA.findall(prompt))

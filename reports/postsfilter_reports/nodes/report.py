@@ -10,26 +10,22 @@ from django.db.models import Sum
 from django.utils import timezone
 from pydantic import field_validator
 
-from postsfilter.language import Query, parse, term
-from postsfilter.language.dates import parse_date
-from postsfilter.language.problems import quote
+from postsfilter.db import in_ids, time_limit
+from postsfilter.extensions import registry
+from postsfilter.language import Query, parse, parse_date, quote, term
 from postsfilter.models import Post
-from postsfilter.query import PostsFilter
-from postsfilter.registry import registry
-from postsfilter.resolver import UnknownName
-from postsfilter.sql import among
-from postsfilter.stats import by_author, stats
-from postsfilter.time_limit import time_limit
-from postsfilter_reports import formatter
-from postsfilter_reports.asking import Asker, foresee_audience
-from postsfilter_reports.coverage import Coverage
+from postsfilter.query import PostsFilter, UnknownName
+from postsfilter.results import by_author, compute_stats
+from postsfilter_reports.llm import formatter
+from postsfilter_reports.llm.caller import ModelCaller, predict_audience
 from postsfilter_reports.nodes import ReadingForModel, trusted
-from postsfilter_workflows import audience
-from postsfilter_workflows.escaping import escape_markdown
+from postsfilter_reports.nodes.coverage import Coverage
 from postsfilter_workflows.gallery import CLOSING_LINE
 from postsfilter_workflows.nodes import Context, NodeError, NodeType, parameter
 from postsfilter_workflows.nodes.base import Json, Names
-from postsfilter_workflows.nodes.reading import data_ends, remember_posts, remember_searched_text
+from postsfilter_workflows.nodes.reading import record_post_sources, record_text_sources, stale_mirror_end
+from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.scripting.escaping import escape_markdown
 
 DEFAULT_INSTRUCTIONS = "Summarise the period for the forum's community manager: the main themes, problems and praise."
 
@@ -76,7 +72,7 @@ class Report(ReadingForModel):
         conditions = [query for name, query in self.queries().items() if name != "priority_groups"]
         return Coverage(conditions, parse_date(f"{self.period} ago", end, zone), end, zone)
 
-    def foresee_query(self) -> Query:
+    def predict_query(self) -> Query:
         """Both periods, as the figures count the one before too."""
         latest = self.coverage(timezone.now(), UTC)
         return replace(latest, start=self.coverage(latest.start, UTC).start).query
@@ -101,11 +97,11 @@ class Report(ReadingForModel):
             opening, figures = covered.for_readers(), self._figures(context, now, before, count)
             rows, marks = self._sample(context, now, priority)
             threads = formatter.threads(rows, now.guardian, self.tokens_per_post, marks)
-        foresee_audience(context)
+        predict_audience(context)
         account = "(Dry run: no model was called.)" if rows else "Nothing was posted in this period."
         post_urls = [row.url for row in rows]
         if rows and not context.dry_run:
-            asker = Asker(context, self.model)
+            asker = ModelCaller(context, self.model)
             instructions = (
                 f"{self.instructions}\nAnswer in Markdown. Do not repeat the figures: they are published too."
             )
@@ -125,14 +121,14 @@ class Report(ReadingForModel):
             return self.search(context, found.query & narrowing).count()
 
         for found in (now, before):
-            context.remember(audience.sources_of_posts(found.search()))
-            remember_searched_text(context, found)
+            context.record_sources(audience.sources_of_posts(found.search()))
+            record_text_sources(context, found)
         first = term("post_type", "first")
         rows = [
             ("New posts", count, before.count()),
             ("New topics", narrowed(now, first), narrowed(before, first)),
         ]
-        for author in stats(now).authors[:_TOP_AUTHORS]:
+        for author in compute_stats(now).authors[:_TOP_AUTHORS]:
             name = escape_markdown(author.name)
             rows.append((f"Posts by {name}", author.count, narrowed(before, by_author(author.name))))
         lines = (f"| {name} | {latest:,} | {earlier:,} |" for name, latest, earlier in rows)
@@ -153,13 +149,13 @@ class Report(ReadingForModel):
         latest_ids = dict(in_topics.order_by("created_at", "id").values_list("topic_id", "id"))
         sample |= {row.pk: row for row in in_topics.filter(pk__in=latest_ids.values()).select_related("topic")}
         rows = sorted(sample.values(), key=lambda row: (-likes[row.topic_id], row.topic_id))
-        remember_posts(context, rows, now.guardian)
+        record_post_sources(context, rows, now.guardian)
         marks = {
             topic_id: f" | {count} likes | latest post: {latest_ids[topic_id]}" for topic_id, count in likes.items()
         }
         if registry.find_filter("solved", now.guardian):
             answered = self.search(context, now.query & term("solved", "yes")).search()
-            solved = set(answered.filter(among("topic_id", likes)).order_by().values_list("topic_id", flat=True))
+            solved = set(answered.filter(in_ids("topic_id", likes)).order_by().values_list("topic_id", flat=True))
             marks = {
                 topic_id: f"{mark} | solved: {'yes' if topic_id in solved else 'no'}"
                 for topic_id, mark in marks.items()
@@ -174,7 +170,7 @@ def _sought_in_vain(found: PostsFilter) -> list[UnknownName]:
 def _caveats(context: Context, found: PostsFilter) -> list[str]:
     """Why the figures may be too low. They name nothing: the name may be private by now."""
     caveats = []
-    if ends := data_ends(context, found.guardian):
+    if ends := stale_mirror_end(context, found.guardian):
         caveats.append(f"The forum's data ends on {ends[:10]}, so later posts are missing here.")
         context.warn(caveats[-1])
     if _sought_in_vain(found):

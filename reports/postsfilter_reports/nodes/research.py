@@ -5,15 +5,15 @@ from typing import ClassVar, Self
 
 from pydantic import field_validator
 
+from postsfilter.db import time_limit
 from postsfilter.language import Query, parse
-from postsfilter.time_limit import time_limit
-from postsfilter_reports import formatter, tokens
-from postsfilter_reports.asking import Asker, foresee_audience
+from postsfilter_reports.llm import formatter, tokens
+from postsfilter_reports.llm.caller import ModelCaller, predict_audience
 from postsfilter_reports.nodes import ReadingForModel, trusted
-from postsfilter_workflows import audience
 from postsfilter_workflows.nodes import Context, NodeType, parameter
 from postsfilter_workflows.nodes.base import Json
-from postsfilter_workflows.nodes.reading import remember_posts, remember_searched_text
+from postsfilter_workflows.nodes.reading import record_post_sources, record_text_sources
+from postsfilter_workflows.runtime import audience
 
 DEFAULT_POSTS, MAX_POSTS = 1_000, 10_000
 
@@ -46,16 +46,16 @@ class Research(ReadingForModel):
             found = self.search(context, parse(self.query))
             rows, matched = found.page(self.max_posts).posts, found.count()
             # The total is told, so the posts that were only counted are sources too.
-            context.remember(audience.sources_of_posts(found.search()))
-            remember_posts(context, rows, found.guardian)
-            remember_searched_text(context, found, {row.topic_id for row in rows})
+            context.record_sources(audience.sources_of_posts(found.search()))
+            record_post_sources(context, rows, found.guardian)
+            record_text_sources(context, found, {row.topic_id for row in rows})
             threads = formatter.threads(rows, found.guardian)
         estimate = sum(tokens.estimate(str(thread)) for thread in threads)
         post_urls, omission = [row.url for row in rows], ""
         if matched > len(rows):
             omission = f"Only the first {len(rows):,} of {matched:,} matching posts are read."
             context.warn(omission)
-        foresee_audience(context)
+        predict_audience(context)
         if context.dry_run or not rows:
             text = (
                 f"{len(rows):,} posts would be read: about {estimate:,} tokens."
@@ -63,7 +63,7 @@ class Research(ReadingForModel):
                 else "No post matches the query."
             )
         else:
-            asker = Asker(context, self.model)
+            asker = ModelCaller(context, self.model)
             instructions = f"Answer in Markdown from the posts, or say that they do not tell. The goals:\n{self.goals}"
             text = trusted(
                 context, asker.in_rounds(instructions, formatter.batches(threads, asker.room(instructions))), post_urls

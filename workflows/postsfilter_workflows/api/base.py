@@ -2,17 +2,16 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from postsfilter.api.base import View, path_id
-from postsfilter.authors import refuse
-from postsfilter.guardian import Row
+from postsfilter.api import ApiView, path_id
+from postsfilter.permissions import Row, permission_denied
 
 ADMINS_ONLY = "Workflows are for admins only."
 
 
-class AdminView(View):
+class AdminView(ApiView):
     def check_caller(self) -> None:
         if not self.guardian.is_admin:
-            raise refuse(self.guardian, ADMINS_ONLY)
+            raise permission_denied(self.guardian, ADMINS_ONLY)
 
     def row(self, rows: QuerySet[Row], row_id: str) -> Row:
         return self.guardian.get(rows, path_id(row_id))

@@ -3,19 +3,19 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api.openapi import operation
-from postsfilter.api.shapes import INTEGER, TEXT, record
+from postsfilter.api import INTEGER, TEXT, operation, record
+from postsfilter.db import time_limit
 from postsfilter.errors import PostsFilterError
 from postsfilter.language import InvalidFilter
-from postsfilter.time_limit import time_limit
-from postsfilter_workflows import building, runs
 from postsfilter_workflows.api import shapes
 from postsfilter_workflows.api.base import AdminView
-from postsfilter_workflows.checking import zone_of
-from postsfilter_workflows.choices import choices
-from postsfilter_workflows.items import read_items
+from postsfilter_workflows.api.choices import choices
+from postsfilter_workflows.api.previews import preview
+from postsfilter_workflows.definitions import builder
 from postsfilter_workflows.models import NodeRun, Workflow
-from postsfilter_workflows.previews import preview
+from postsfilter_workflows.runtime.items import read_items
+from postsfilter_workflows.services import runs
+from postsfilter_workflows.services.validation import timezone_of
 
 _TAGS = ["Workflows"]
 
@@ -27,10 +27,10 @@ class Preview(AdminView):
     def post(self, request: Request) -> Response:
         """A node that is not yet right is no fault of the request: the answer then has `error`."""
         body = self.body(shapes.OneNode)
-        definition = building.workflow("Preview", body["node"], timezone=body["timezone"])
+        definition = builder.workflow("Preview", body["node"], timezone=body["timezone"])
         try:
             with time_limit():
-                return Response(preview(definition.nodes[0], zone_of(definition), body["quick"]))
+                return Response(preview(definition.nodes[0], timezone_of(definition), body["quick"]))
         except (PostsFilterError, InvalidFilter) as error:
             return Response({"error": str(error)})
 

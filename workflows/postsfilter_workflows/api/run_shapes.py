@@ -4,9 +4,19 @@ from typing import Any
 
 from rest_framework import serializers
 
-from postsfilter.api.parameters import Body, Parameters, read_time
-from postsfilter.api.shapes import BOOLEAN, INTEGER, TEXT, TIME, many, or_null, record
-from postsfilter.language.limits import MAX_INTEGER
+from postsfilter.api import (
+    BOOLEAN,
+    INTEGER,
+    TEXT,
+    TIME,
+    BodySerializer,
+    QueryStringSerializer,
+    many,
+    or_null,
+    read_time,
+    record,
+)
+from postsfilter.language import MAX_INTEGER
 from postsfilter_workflows.models import Status
 
 RUN = record(
@@ -29,7 +39,7 @@ RUN = record(
 )
 
 
-class _Expecting(Body):
+class _Expecting(BodySerializer):
     revision = serializers.IntegerField(required=False, help_text="Refuse unless the draft is at this revision.")
     version = serializers.IntegerField(
         required=False, allow_null=True, help_text="Refuse unless this version is the published one. Null means none."
@@ -55,7 +65,7 @@ class RestartRun(_Expecting):
     )
 
 
-class _Paging(Parameters):
+class _Paging(QueryStringSerializer):
     limit = serializers.IntegerField(default=50, min_value=1, max_value=1_000)
 
 

@@ -4,18 +4,17 @@ from typing import Any
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api.base import path_id
-from postsfilter.api.openapi import operation
+from postsfilter.api import operation, path_id
 from postsfilter.errors import Conflict, NotAllowed
-from postsfilter_workflows import library, restarting, runs
 from postsfilter_workflows.api import run_shapes
 from postsfilter_workflows.api.base import AdminView
 from postsfilter_workflows.api.shapes import OBJECT, listed
-from postsfilter_workflows.catalogue import type_of
-from postsfilter_workflows.definition import read_definition
-from postsfilter_workflows.dry_runs import no_action_note
+from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import Run, Workflow
-from postsfilter_workflows.withholding import WITHHELD
+from postsfilter_workflows.nodes.registry import type_of
+from postsfilter_workflows.services import restarts, runs, workflows
+from postsfilter_workflows.services.dry_runs import no_action_note
+from postsfilter_workflows.services.withholding import WITHHELD
 
 _TAGS = ["Runs"]
 _ONE = {200: run_shapes.RUN}
@@ -26,12 +25,12 @@ def _whole(run: Run) -> dict[str, object]:
     return runs.describe(run) | {
         "nodes": {row.name: runs.describe_node(row) for row in rows},
         "note": no_action_note(run, rows),
-        "warnings": restarting.retry_advice(run).warnings,
+        "warnings": restarts.retry_advice(run).warnings,
     }
 
 
 def _check_expected(workflow: Workflow, body: dict[str, Any]) -> None:
-    library.check_revision(workflow, body.get("revision"))
+    workflows.check_revision(workflow, body.get("revision"))
     published = workflow.published and workflow.published.number
     if body.get("version", published) != published:
         raise Conflict("The published version has changed since this copy was opened. Reload it first.")
@@ -115,4 +114,4 @@ class Restart(AdminView):
         body, run = self.body(run_shapes.RestartRun), self.row(Run.objects.all(), id)
         if run.workflow:
             _check_expected(run.workflow, body)
-        return Response(_whole(restarting.restart(run, body["repeat_writes"])), 202)
+        return Response(_whole(restarts.restart(run, body["repeat_writes"])), 202)

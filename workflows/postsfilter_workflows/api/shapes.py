@@ -4,10 +4,20 @@ from typing import Any
 
 from rest_framework import serializers
 
-from postsfilter.api.parameters import Body, Parameters
-from postsfilter.api.shapes import BOOLEAN, INTEGER, PROBLEMS, TEXT, TIME, many, or_null, record
+from postsfilter.api import (
+    BOOLEAN,
+    INTEGER,
+    PROBLEMS,
+    TEXT,
+    TIME,
+    BodySerializer,
+    QueryStringSerializer,
+    many,
+    or_null,
+    record,
+)
+from postsfilter_workflows.api.choices import KINDS
 from postsfilter_workflows.api.run_shapes import RUN as RUN
-from postsfilter_workflows.choices import KINDS
 from postsfilter_workflows.gallery import TEMPLATES
 
 OBJECT = {"type": "object"}
@@ -32,11 +42,11 @@ def listed(item: dict[str, Any]) -> dict[str, Any]:
     return record(results=many(item))
 
 
-class WithDefinition(Body):
+class WithDefinition(BodySerializer):
     definition = serializers.DictField(help_text="The workflow's JSON.")
 
 
-class NewWorkflow(Body):
+class NewWorkflow(BodySerializer):
     definition = serializers.DictField(required=False, help_text="The workflow's JSON.")
     template = serializers.ChoiceField(list(TEMPLATES), required=False)
     category = serializers.CharField(required=False, max_length=1_000, help_text="Where a template posts its report.")
@@ -51,18 +61,18 @@ class NewDraft(WithDefinition):
     revision = serializers.IntegerField(help_text="The one that this draft was made from.")
 
 
-class OneNode(Body):
+class OneNode(BodySerializer):
     node = serializers.DictField()
     timezone = serializers.CharField(default="UTC", max_length=100)
     quick = serializers.BooleanField(default=False, help_text="Answer at once, without the totals that take long.")
 
 
-class ChoiceParameters(Parameters):
+class ChoiceParameters(QueryStringSerializer):
     kind = serializers.ChoiceField(KINDS)
     text = serializers.CharField(default="", allow_blank=True, max_length=500)
 
 
-class OnRevision(Body):
+class OnRevision(BodySerializer):
     revision = serializers.IntegerField(required=False, help_text="Go ahead only if the draft is still this one.")
 
 

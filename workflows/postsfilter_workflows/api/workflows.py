@@ -4,19 +4,17 @@ from typing import Any
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api.base import path_id
-from postsfilter.api.openapi import operation
-from postsfilter.api.shapes import INTEGER, TEXT, TIME, record
-from postsfilter.serializer import format_time
-from postsfilter_workflows import library, runs
+from postsfilter.api import INTEGER, TEXT, TIME, operation, path_id, record
+from postsfilter.results import format_time
 from postsfilter_workflows.api import shapes
 from postsfilter_workflows.api.base import AdminView
-from postsfilter_workflows.catalogue import node_types
-from postsfilter_workflows.checking import check
-from postsfilter_workflows.definition import read_definition
+from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.gallery import TEMPLATES
 from postsfilter_workflows.models import Workflow
-from postsfilter_workflows.redaction import typed_secrets
+from postsfilter_workflows.nodes.registry import node_types
+from postsfilter_workflows.services import runs, workflows
+from postsfilter_workflows.services.redaction import typed_secrets
+from postsfilter_workflows.services.validation import validate_workflow
 
 _TAGS = ["Workflows"]
 _ONE = {200: shapes.WORKFLOW}
@@ -33,7 +31,7 @@ def _outline(workflow: Workflow) -> dict[str, Any]:
 
 
 def _whole(workflow: Workflow) -> dict[str, Any]:
-    return _outline(workflow) | {"definition": library.editable(workflow.draft)}
+    return _outline(workflow) | {"definition": workflows.editable(workflow.draft)}
 
 
 def _saved(workflow: Workflow) -> dict[str, Any]:
@@ -54,7 +52,7 @@ class WorkflowList(AdminView):
             definition = TEMPLATES[body["template"]].build(body.get("category", ""))
         else:
             definition = read_definition(body["definition"])
-        return Response(_saved(library.create(definition, self.login)), 201)
+        return Response(_saved(workflows.create(definition, self.login)), 201)
 
 
 class WorkflowDetail(AdminView):
@@ -65,11 +63,13 @@ class WorkflowDetail(AdminView):
     @operation("save_workflow", "Save its draft", _TAGS, request=shapes.NewDraft, responses=_ONE)
     def put(self, request: Request, id: str) -> Response:
         body = self.body(shapes.NewDraft)
-        return Response(_saved(library.save_draft(path_id(id), read_definition(body["definition"]), body["revision"])))
+        return Response(
+            _saved(workflows.save_draft(path_id(id), read_definition(body["definition"]), body["revision"]))
+        )
 
     @operation("delete_workflow", "Delete it and its runs", _TAGS, responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
-        library.delete(path_id(id))
+        workflows.delete(path_id(id))
         return Response(status=204)
 
 
@@ -78,20 +78,20 @@ class Publish(AdminView):
     def post(self, request: Request, id: str) -> Response:
         # The body is optional, and 0.1.0 ignored one of any type.
         options = self.body(shapes.Publishing) if "json" in request.content_type else {}
-        workflow, findings = library.publish(path_id(id), self.login, **options)
+        workflow, findings = workflows.publish(path_id(id), self.login, **options)
         return Response(_whole(workflow) | {"notes": asdict(findings)["notes"]})
 
 
 class Pause(AdminView):
     @operation("pause_workflow", "Stop its triggers", _TAGS, request=None, responses=_ONE)
     def post(self, request: Request, id: str) -> Response:
-        return Response(_whole(library.set_paused(path_id(id), True)))
+        return Response(_whole(workflows.set_paused(path_id(id), True)))
 
 
 class Resume(AdminView):
     @operation("resume_workflow", "Start its triggers again", _TAGS, request=None, responses=_ONE)
     def post(self, request: Request, id: str) -> Response:
-        return Response(_whole(library.set_paused(path_id(id), False)))
+        return Response(_whole(workflows.set_paused(path_id(id), False)))
 
 
 class Versions(AdminView):
@@ -109,7 +109,7 @@ class Versions(AdminView):
                     {
                         "number": each.number,
                         "created_at": format_time(each.created_at),
-                        "definition": library.editable(each.definition),
+                        "definition": workflows.editable(each.definition),
                     }
                     for each in versions
                 ]
@@ -124,7 +124,7 @@ class Restore(AdminView):
         version = workflow.versions.filter(number=body["version"]).first()
         if version is None:
             raise self.guardian.not_found("version", body["version"])
-        return Response(_saved(library.restore(version, body.get("revision"))))
+        return Response(_saved(workflows.restore(version, body.get("revision"))))
 
 
 class Check(AdminView):
@@ -136,7 +136,7 @@ class Check(AdminView):
         responses={200: shapes.FINDINGS},
     )
     def post(self, request: Request) -> Response:
-        return Response(asdict(check(read_definition(self.body(shapes.WithDefinition)["definition"]))))
+        return Response(asdict(validate_workflow(read_definition(self.body(shapes.WithDefinition)["definition"]))))
 
 
 class NodeTypes(AdminView):

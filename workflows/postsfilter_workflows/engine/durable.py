@@ -11,10 +11,10 @@ from django.db import DatabaseError, InterfaceError
 from django.db.models import Q
 from sqlalchemy.exc import DBAPIError
 
-from postsfilter_workflows import runs
 from postsfilter_workflows.engine import crashes, execution, ownership
 from postsfilter_workflows.engine.threads import in_thread, on_stop
 from postsfilter_workflows.models import Run, Status
+from postsfilter_workflows.services import runs
 
 _CANCEL_POLL_SECONDS = 0.5
 _SECONDS_BETWEEN_TRIES = 5
@@ -82,8 +82,8 @@ async def _try_until_stored(run_id: int, attempt: int, name: str) -> None:
             # A thread cannot be killed. It is told to stop, and checks that before anything lasting.
             context.abandon()
             work.cancel()
-            outcome = execution.Outcome(may_pass=True).fail(context, str(context.timeout_error()))
-        if not (outcome.error and outcome.may_pass and failures < node.retries):
+            outcome = execution.Outcome(is_retryable=True).fail(context, str(context.timeout_error()))
+        if not (outcome.error and outcome.is_retryable and failures < node.retries):
             await in_thread(execution.store, context, outcome, log)
             return
         pause = node.retry_wait_seconds * 2**failures

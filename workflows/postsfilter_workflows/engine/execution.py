@@ -9,19 +9,18 @@ from uuid import UUID
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
+from postsfilter.db import QueryTimeout
 from postsfilter.errors import PostsFilterError
-from postsfilter.language import InvalidFilter
-from postsfilter.language.names import UNSTORABLE
-from postsfilter.time_limit import QueryTimeout
-from postsfilter_workflows import runs
-from postsfilter_workflows.catalogue import type_of
-from postsfilter_workflows.context import Context
-from postsfilter_workflows.definition import Definition, read_definition
+from postsfilter.language import UNSTORABLE, InvalidFilter
+from postsfilter_workflows.definitions.definition import Definition, read_definition
 from postsfilter_workflows.engine.crashes import MAX_CRASHES
-from postsfilter_workflows.engine.turns import turns
+from postsfilter_workflows.engine.invocations import invocations
 from postsfilter_workflows.errors import InvalidWorkflow, TemporaryError
-from postsfilter_workflows.items import Emitted, OutputFull
 from postsfilter_workflows.models import NodeRun, Run, Status
+from postsfilter_workflows.nodes.registry import type_of
+from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.runtime.items import OutputBuffer, OutputFull
+from postsfilter_workflows.services import runs
 
 logger = logging.getLogger(__name__)
 
@@ -30,9 +29,9 @@ _MESSAGE_CHARACTERS = 4_000
 
 @dataclass
 class Outcome:
-    emitted: Emitted = field(default_factory=Emitted)
+    emitted: OutputBuffer = field(default_factory=OutputBuffer)
     error: str = ""
-    may_pass: bool = False
+    is_retryable: bool = False
     # Whether the error fails the run even where the node's `on_error` is "continue".
     is_fatal: bool = False
 
@@ -108,7 +107,7 @@ def _run_turns(context: Context) -> Outcome:
     node = context.node
     outcome, outputs = Outcome(), type_of(node).outputs
     try:
-        for turn in turns(context):
+        for turn in invocations(context):
             try:
                 for result in turn():
                     output, fields = result if isinstance(result, tuple) else (outputs[0], result)
@@ -135,13 +134,13 @@ def _note_failure(outcome: Outcome, error: Exception, context: Context) -> None:
         logger.error("The node %s of %s failed unexpectedly.", context.node.name, context.run, exc_info=error)
         message = f"It failed unexpectedly, and the worker's log says more. {type(error).__name__}: {error}"
     outcome.fail(context, f"Item {context.index}: {message}" if context.index else message)
-    outcome.may_pass |= isinstance(error, TemporaryError) or not is_expected
+    outcome.is_retryable |= isinstance(error, TemporaryError) or not is_expected
 
 
 def store(context: Context, outcome: Outcome, earlier_log: list[dict[str, str]]) -> None:
     node, error = context.node, outcome.error
     leads_on = not error or (node.on_error == "continue" and not outcome.is_fatal)
-    emitted, node_type = outcome.emitted if leads_on else Emitted(), type_of(node)
+    emitted, node_type = outcome.emitted if leads_on else OutputBuffer(), type_of(node)
     counts = emitted.counts
     # An empty list leads on, so that a report can say so. An empty side of a fork does not.
     if leads_on and len(node_type.outputs) == 1 and not node_type.is_trigger:

@@ -6,11 +6,11 @@ from typing import Any
 
 from dbos import DBOS, SetWorkflowID, WorkflowStatus
 
-from postsfilter_workflows import runs
-from postsfilter_workflows.definition import Definition
-from postsfilter_workflows.engine import liveness, ownership, upkeep
+from postsfilter_workflows.definitions.definition import Definition
+from postsfilter_workflows.engine import dispatch, liveness, ownership
 from postsfilter_workflows.engine.durable import execute_run
 from postsfilter_workflows.models import UNFINISHED, Run
+from postsfilter_workflows.services import runs
 
 
 def start(definition: Definition, now: datetime | None, fields: dict[str, Any]) -> Run:
@@ -25,7 +25,7 @@ def resume_interrupted(definition: Definition, now: datetime | None, fields: dic
         cause=Run.Cause.COMMAND, status__in=UNFINISHED, **fields, **({"now": now} if now else {})
     )
     candidates = [run for run in alike if run.definition == definition.as_json()]
-    states = upkeep.engine_states(candidates)
+    states = dispatch.engine_states(candidates)
     for run in candidates:
         if _is_unattended(state := states.get(run.engine_id), liveness.turns_out_dead):
             _adopt(run, state)
@@ -36,8 +36,8 @@ def resume_interrupted(definition: Definition, now: datetime | None, fields: dic
 def check_on(run: Run) -> None:
     """A worker may have taken the run. If it stops, this process goes on, rather than wait for another."""
     run.refresh_from_db()
-    state = upkeep.engine_states([run]).get(run.engine_id)
-    upkeep.fail_if_given_up(run, state)
+    state = dispatch.engine_states([run]).get(run.engine_id)
+    dispatch.fail_if_given_up(run, state)
     if run.status in UNFINISHED:
         if _is_unattended(state, lambda executor_id: not liveness.is_alive(executor_id)):
             _adopt(run, state)

@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from filelock import FileLock, Timeout
 
 from postsfilter import conf
-from postsfilter.database import close_if_broken, forum_connection
+from postsfilter.db import close_if_broken, forum_connection
 from postsfilter_workflows.models import Heartbeat
 
 

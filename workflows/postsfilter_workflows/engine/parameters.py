@@ -6,17 +6,17 @@ from typing import Any
 
 from django.utils.functional import cached_property
 
-from postsfilter_workflows import escaping, expressions, scope
-from postsfilter_workflows.checking import expressions_of
-from postsfilter_workflows.context import Context
 from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.expressions import Expression, as_text, unwrap_markdown
-from postsfilter_workflows.filling import fill
-from postsfilter_workflows.forum_text import ForumText
-from postsfilter_workflows.items import Item
 from postsfilter_workflows.nodes.base import Operation
-from postsfilter_workflows.sandbox import Sandbox, ScriptError, sandbox
-from postsfilter_workflows.sizes import MAX_BYTES, SizeLimit
+from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.runtime.items import Item
+from postsfilter_workflows.runtime.sizes import MAX_BYTES, SizeLimit
+from postsfilter_workflows.scripting import escaping, expressions, variables
+from postsfilter_workflows.scripting.expressions import Expression, as_text, unwrap_markdown
+from postsfilter_workflows.scripting.forum_text import ForumText
+from postsfilter_workflows.scripting.interpolation import interpolate
+from postsfilter_workflows.scripting.sandbox import Sandbox, ScriptError, sandbox
+from postsfilter_workflows.services.validation import expressions_of
 
 TOO_LARGE = f"A node's expressions may give at most {MAX_BYTES // 2**20} MB."
 
@@ -37,11 +37,11 @@ class Parameters:
     def _filled(self, name: str, limit: SizeLimit) -> Any:
         typed, widget = self._context.node.parameters[name], self._operation.widget_of(name)
         if widget != "markdown":
-            return fill(typed, lambda expression: self._evaluate(name, limit, expression)[0], widget)
+            return interpolate(typed, lambda expression: self._evaluate(name, limit, expression)[0], widget)
         # The text is escaped as a whole, because what is markup depends on what stands beside it.
         results = {each.code: self._with_masked_copy(name, limit, each) for each in self.dynamic[name]}
-        text = fill(typed, lambda each: results[each.code][0])
-        masked = fill(typed, lambda each: results[each.code][1])
+        text = interpolate(typed, lambda each: results[each.code][0])
+        masked = interpolate(typed, lambda each: results[each.code][1])
         return escaping.escape_masked(text, masked, escaping.has_html_block(typed)) if isinstance(text, str) else text
 
     def _evaluate(self, name: str, limit: SizeLimit, expression: Expression) -> tuple[Any, bool]:
@@ -86,6 +86,8 @@ class Parameters:
         with ExitStack() as starting:
             box = starting.enter_context(sandbox(self._context))
             box.run(expressions.PRELUDE, _secret_mark=self._context.secret_mark)
-            scope.provide(box, self._context, [each.tree for name in names for each in self.dynamic[name]], convert)
+            variables.load_variables(
+                box, self._context, [each.tree for name in names for each in self.dynamic[name]], convert
+            )
             self._stack.push(starting.pop_all())
         return box

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from django.db import DatabaseError, InterfaceError, connections
 
-from postsfilter.database import close_if_broken
+from postsfilter.db import close_if_broken
 
 logger = logging.getLogger(__name__)
 

@@ -14,10 +14,9 @@ from filelock import FileLock
 from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
 
-from postsfilter import outages
-from postsfilter.database import forum_connection
-from postsfilter_workflows import post_events
-from postsfilter_workflows.engine import crashes, liveness, notices, ownership, threads, ticks, upkeep
+from postsfilter.db import forum_connection, retry_during_outage
+from postsfilter_workflows.engine import crashes, dispatch, liveness, notifications, ownership, scheduler, threads
+from postsfilter_workflows.services import post_events
 
 logger = logging.getLogger(__name__)
 
@@ -28,17 +27,17 @@ _SECONDS_AFTER_FAILURE = 5
 
 
 def _start_runs() -> None:
-    ticks.fire_due(timezone.now())
+    scheduler.fire_due(timezone.now())
     post_events.start_runs()
 
 
 # Each has a thread, so that a slow mail server or a long import delays no other.
 _CHORES: list[tuple[Callable[[], None], float]] = [
     (_start_runs, 0.5),
-    (upkeep.hand_over, 0.25),
-    (upkeep.take_over, 2),
-    (notices.send_due, 2),
-    (upkeep.forget_old, 3_600),
+    (dispatch.hand_over, 0.25),
+    (dispatch.take_over, 2),
+    (notifications.send_due, 2),
+    (dispatch.forget_old, 3_600),
 ]
 
 
@@ -47,7 +46,7 @@ def engine(takes_queued_runs: bool = False) -> Iterator[None]:
     ownership.this_process.is_worker = takes_queued_runs
     logging.getLogger("dbos").addFilter(_is_news)
     try:
-        started = outages.wait_out(_start, DBAPIError) if takes_queued_runs else _start()
+        started = retry_during_outage(_start, DBAPIError) if takes_queued_runs else _start()
     except DBAPIError as error:
         raise OperationalError(str(error.orig)) from error
     with started:
@@ -79,7 +78,7 @@ def _start() -> ExitStack:
             DBOS.listen_queues([])
         DBOS.launch()
         if ownership.this_process.is_worker:
-            DBOS.register_queue(upkeep.QUEUE, worker_concurrency=RUNS_AT_ONCE, polling_interval_sec=0.25)
+            DBOS.register_queue(dispatch.QUEUE, worker_concurrency=RUNS_AT_ONCE, polling_interval_sec=0.25)
         return stack.pop_all()
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from importlib.resources import files
 
-from postsfilter_workflows.building import Json, node, scheduled_start, workflow
-from postsfilter_workflows.definition import Definition
-from postsfilter_workflows.nodes.reading import widest_actor
+from postsfilter_workflows.definitions.builder import Json, node, scheduled_start, workflow
+from postsfilter_workflows.definitions.definition import Definition
+from postsfilter_workflows.nodes.reading import public_actor
 
 CLOSING_LINE = "Made by a PostsFilter workflow."
 # Else each report would list the one before.
@@ -13,7 +13,7 @@ NOT_OUR_REPORTS = f'-keywords:"{CLOSING_LINE.removesuffix(".")}"'
 
 
 @dataclass(frozen=True)
-class Template:
+class WorkflowTemplate:
     """A weekly report: refresh the forum, list, write Markdown, and post it."""
 
     key: str
@@ -29,7 +29,7 @@ class Template:
 
     def around(self, stages: list[Json | list[Json]], raw: str, category: str) -> Definition:
         """The workflow, with these stages between its list and its topic."""
-        listing = {"operation": "list", "actor_username": widest_actor(), "created_before": "@now", **self.listing}
+        listing = {"operation": "list", "actor_username": public_actor(), "created_before": "@now", **self.listing}
         topic = {"operation": "create", "title": self.title, "raw": raw, "category": category}
         return workflow(
             self.name,
@@ -44,7 +44,7 @@ class Template:
 TEMPLATES = {
     template.key: template
     for template in (
-        Template(
+        WorkflowTemplate(
             "weekly_digest",
             "Weekly digest",
             "Every Monday, posts the week's most liked posts and its new topics.",
@@ -58,7 +58,7 @@ TEMPLATES = {
                 "query": NOT_OUR_REPORTS,
             },
         ),
-        Template(
+        WorkflowTemplate(
             "unanswered_questions",
             "Unanswered questions",
             "Every Monday, posts the open topics of the last 30 days that have no reply.",

@@ -1,0 +1,1 @@
+"""The workflow commands, and the generator of docs/nodes.md."""

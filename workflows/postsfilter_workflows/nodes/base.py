@@ -9,15 +9,13 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from postsfilter.errors import PostsFilterError
-from postsfilter.language import InvalidFilter, Query
-from postsfilter.language.limits import MAX_INTEGER, MAX_VALUES
-from postsfilter.language.names import nearest
-from postsfilter_workflows.audience import Source
-from postsfilter_workflows.context import Context
-from postsfilter_workflows.definition import Node
-from postsfilter_workflows.errors import Caution, Flaw, InvalidWorkflow
-from postsfilter_workflows.explaining import explain
-from postsfilter_workflows.literal_secrets import Redaction
+from postsfilter.language import MAX_INTEGER, MAX_VALUES, InvalidFilter, Query, closest_match
+from postsfilter_workflows.definitions.definition import Node
+from postsfilter_workflows.definitions.literal_secrets import Redaction
+from postsfilter_workflows.definitions.pydantic_messages import explain
+from postsfilter_workflows.errors import InvalidWorkflow, WorkflowProblem, WorkflowWarning
+from postsfilter_workflows.runtime.audience import Source
+from postsfilter_workflows.runtime.context import Context
 
 Json = dict[str, Any]
 
@@ -52,18 +50,18 @@ class Review:
 
     node: Node
     timezone: tzinfo
-    errors: list[Flaw] = field(default_factory=list)
-    notes: list[Flaw] = field(default_factory=list)
+    errors: list[WorkflowProblem] = field(default_factory=list)
+    notes: list[WorkflowProblem] = field(default_factory=list)
 
     def error(self, parameter: str | None, message: str, suggestion: str | None = None) -> None:
-        self.errors.append(Flaw(message, suggestion=suggestion, node=self.node.name, field=parameter))
+        self.errors.append(WorkflowProblem(message, suggestion=suggestion, node=self.node.name, field=parameter))
 
     def note(self, parameter: str | None, message: str) -> None:
-        self.notes.append(Flaw(message, node=self.node.name, field=parameter))
+        self.notes.append(WorkflowProblem(message, node=self.node.name, field=parameter))
 
     def warn(self, parameter: str | None, message: str) -> None:
         """A note that runs are going to go wrong. It does not stop publishing, as the cause may pass."""
-        self.notes.append(Caution(message, node=self.node.name, field=parameter))
+        self.notes.append(WorkflowWarning(message, node=self.node.name, field=parameter))
 
     @contextmanager
     def of(self, parameter: str | None) -> Iterator[None]:
@@ -95,10 +93,10 @@ class Operation(BaseModel):
         """Give each item's json or, where the node has several outputs, (output, json)."""
         raise NotImplementedError
 
-    def foresee_audience(self, sources: set[Source]) -> None:
+    def predict_audience(self, sources: set[Source]) -> None:
         """Fail now where the audience check is sure to fail later. Parameters are as in `review`."""
 
-    def foresee_query(self) -> Query | None:
+    def predict_query(self) -> Query | None:
         """For a node that reads: the posts that it would read now, where its `queries` do not say so."""
         return None
 
@@ -129,7 +127,7 @@ class Operation(BaseModel):
             for each in error.errors():
                 message, suggestion = explain(each, list(cls.model_fields))
                 name = str(each["loc"][0]) if each["loc"] else None
-                flaws.append(Flaw(message, suggestion=suggestion, node=node.name, field=name))
+                flaws.append(WorkflowProblem(message, suggestion=suggestion, node=node.name, field=name))
             raise InvalidWorkflow(list(dict.fromkeys(flaws))) from None
         operation._computed = frozenset(computed)
         return operation
@@ -163,8 +161,8 @@ class NodeType:
             return self.operations, given
         chosen = str(given.pop("operation", ""))
         if chosen not in self.operations:
-            message, suggestion = f"Choose one of {', '.join(self.operations)}.", nearest(chosen, self.operations)
-            raise InvalidWorkflow([Flaw(message, suggestion=suggestion, node=node.name, field="operation")])
+            message, suggestion = f"Choose one of {', '.join(self.operations)}.", closest_match(chosen, self.operations)
+            raise InvalidWorkflow([WorkflowProblem(message, suggestion=suggestion, node=node.name, field="operation")])
         return self.operations[chosen], given
 
     def describe(self) -> Json:

@@ -6,19 +6,19 @@ from dataclasses import asdict
 from email.headerregistry import Address
 from typing import Any
 
-from postsfilter import markup
-from postsfilter.inputs import MAX_RAW_CHARACTERS
-from postsfilter_workflows import audience, mailing
-from postsfilter_workflows.context import Context
-from postsfilter_workflows.effects import send_once
+from postsfilter.content import MAX_RAW_CHARACTERS, cook, replace_paths
+from postsfilter_workflows.delivery import mailing
+from postsfilter_workflows.delivery.links import MailLinks, lacks_base_url, with_absolute_links
+from postsfilter_workflows.delivery.recipients import mailbox_of, read_recipients, split_recipients
 from postsfilter_workflows.errors import NodeError, TemporaryError
-from postsfilter_workflows.escaping import without_escapes
-from postsfilter_workflows.expressions import Expression, split
-from postsfilter_workflows.links import MailLinks, lacks_base_url, with_absolute_links
 from postsfilter_workflows.models import Effect
 from postsfilter_workflows.nodes.base import Json, Names, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.publishing import wider_audience_parameter
-from postsfilter_workflows.recipients import mailbox_of, read_recipients, split_recipients
+from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.runtime.effects import send_once
+from postsfilter_workflows.scripting.escaping import without_escapes
+from postsfilter_workflows.scripting.expressions import Expression, split
 
 
 class SendEmail(Operation):
@@ -55,20 +55,20 @@ class SendEmail(Operation):
             return True
         return False
 
-    def foresee_audience(self, sources: set[audience.Source]) -> None:
+    def predict_audience(self, sources: set[audience.Source]) -> None:
         if not self.allow_wider_audience:
             audience.check_sending(sources)
 
     def run(self, context: Context) -> Iterator[Json]:
         _refuse_added_recipients(context.node.parameters["to"], self.to)
         recipients = read_recipients(self.to)
-        self.foresee_audience(context.sources)
+        self.predict_audience(context.sources)
         links = MailLinks(context.warn)
         body, to = links.in_markdown(self.body), list(map(str, recipients))
         message = {"email": {"to": to, "subject": self.subject, "body": body}, "dry_run": context.dry_run}
 
         def send() -> Json:
-            html = markup.replace_paths(markup.cook(body), links.absolute)
+            html = replace_paths(cook(body), links.absolute)
             _send_to_the_rest(context, recipients, self.subject, without_escapes(body), html)
             return message
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import count, zip_longest
 from typing import Any, ClassVar, Literal
 
-from postsfilter_workflows.context import Context
 from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
+from postsfilter_workflows.runtime.context import Context
 
 
 class If(Operation):

@@ -9,16 +9,17 @@ from functools import partial
 from typing import Any, Literal
 from urllib.parse import quote
 
-from postsfilter_workflows import audience, network
-from postsfilter_workflows.context import Context
-from postsfilter_workflows.effects import send_once
+from postsfilter_workflows.definitions.literal_secrets import CREDENTIAL_PREFIX, REMOVED
+from postsfilter_workflows.delivery import network
+from postsfilter_workflows.delivery.http_errors import refusal
+from postsfilter_workflows.delivery.links import with_absolute_links
 from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.http_errors import refusal
-from postsfilter_workflows.items import encode
-from postsfilter_workflows.links import with_absolute_links
-from postsfilter_workflows.literal_secrets import CREDENTIAL_PREFIX, REMOVED
 from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.publishing import wider_audience_parameter
+from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.runtime.effects import send_once
+from postsfilter_workflows.runtime.items import encode
 
 # A shorter text would be found in answers by chance.
 _SHORTEST_CONCEALED = 6
@@ -89,7 +90,7 @@ class HttpRequest(Operation):
     def _has_bad_scheme(self) -> bool:
         return self.url is not None and not self.url.lower().startswith(("http://", "https://"))
 
-    def foresee_audience(self, sources: set[audience.Source]) -> None:
+    def predict_audience(self, sources: set[audience.Source]) -> None:
         if not self.allow_wider_audience:
             audience.check_sending(sources)
 
@@ -97,7 +98,7 @@ class HttpRequest(Operation):
         # A test must fail too. A computed address may be a secret, so it is checked only when it is sent.
         if "url" not in self._computed and self._has_bad_scheme():
             raise NodeError(f"url: {_BAD_SCHEME}")
-        self.foresee_audience(context.sources)
+        self.predict_audience(context.sources)
         for name, redaction in self.redactions(context.node).items():
             if REMOVED in str(context.node.parameters[name]):
                 raise NodeError(f"{name}: {redaction.message}")

@@ -3,18 +3,16 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, Literal, Self
 
-from postsfilter.filters.states import STATUSES
-from postsfilter.language import Query, all_of, parse, term
-from postsfilter.language.parser import split_values
-from postsfilter.language.tree import conjuncts
-from postsfilter.orders import ORDERS
+from postsfilter.db import time_limit
+from postsfilter.extensions import ORDERS
+from postsfilter.filters import STATUSES
+from postsfilter.language import Query, all_of, conjuncts, parse, split_values, term
 from postsfilter.query import PostsFilter
-from postsfilter.time_limit import time_limit
-from postsfilter_workflows.context import Context
 from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.nodes.base import Id, Json, Names, parameter
-from postsfilter_workflows.nodes.gathering import Gathered, Shape
-from postsfilter_workflows.nodes.reading import Reading
+from postsfilter_workflows.nodes.collector import ItemFormat, ResultCollector
+from postsfilter_workflows.nodes.reading import ReadOperation
+from postsfilter_workflows.runtime.context import Context
 
 MAX_CAP_MB = 50
 
@@ -38,7 +36,7 @@ def _alternatives(keywords: str) -> list[str]:
     return split_values(keywords) or [keywords]
 
 
-class Selecting(Reading):
+class ListOperation(ReadOperation):
     """The controls that Post: list and Topic: list share."""
 
     runs_for_each: ClassVar[str] = "distinct"
@@ -84,13 +82,13 @@ class Selecting(Reading):
     def cap_bytes(self) -> int:
         return int(min(self.memory_cap_mb, MAX_CAP_MB) * 2**20)
 
-    def shape(self) -> Shape:
+    def shape(self) -> ItemFormat:
         raise NotImplementedError
 
     @classmethod
     def run_together(cls, operations: list[Self], context: Context) -> Iterator[Json]:
         """The lists of several items become one, in which no post is repeated."""
-        gathered = Gathered(context, operations[0].cap_bytes)
+        gathered = ResultCollector(context, operations[0].cap_bytes)
         with time_limit(context.seconds_left):
             for operation in operations:
                 found, most = operation._find(context)
@@ -114,7 +112,7 @@ class Selecting(Reading):
         return found, min(self.max_results, asked.limit or self.max_results)
 
 
-class ListPosts(Selecting):
+class ListPosts(ListOperation):
     """One item for each post, `{"post": {…}}`. Where a limit cuts the list, the log has a warning, and each item
     also has `truncated`, `truncation_reason`, `memory_cap_bytes` and `posts_returned`.
     """
@@ -131,6 +129,6 @@ class ListPosts(Selecting):
         )
         return super().queries() | {"post_type": all_of(term("post_type", each) for each in types)}
 
-    def shape(self) -> Shape:
+    def shape(self) -> ItemFormat:
         options = {"include_raw": self.include_raw, "include_cooked": self.include_cooked}
-        return Shape(lambda post, _: {"post": post}, options)
+        return ItemFormat(lambda post, _: {"post": post}, options)

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 from postsfilter import posting
 from postsfilter.language import Query, term
-from postsfilter_workflows import audience
-from postsfilter_workflows.context import Context
 from postsfilter_workflows.nodes.base import Id, Json, NodeType, Review, parameter
 from postsfilter_workflows.nodes.post_list import ListPosts
-from postsfilter_workflows.nodes.publishing import UNMADE_ID, Publishing
-from postsfilter_workflows.nodes.reading import Reading, post_as_json
+from postsfilter_workflows.nodes.publishing import UNMADE_ID, PublishOperation
+from postsfilter_workflows.nodes.reading import ReadOperation, post_as_json
+from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime.context import Context
 
 
-class GetPost(Reading):
+class GetPost(ReadOperation):
     post_id: Id = parameter(..., "The post's id.")
     include_raw: bool = parameter(True, "Include the Markdown.")
     include_cooked: bool = parameter(False, "Include the HTML.")
 
-    def foresee_query(self) -> Query:
+    def predict_query(self) -> Query:
         return term("post", self.post_id)
 
     def run(self, context: Context) -> Iterator[Json]:
@@ -26,7 +26,7 @@ class GetPost(Reading):
         yield {"post": post_as_json(context, guardian.get_post(self.post_id), guardian, **options)}
 
 
-class CreatePost(Publishing):
+class CreatePost(PublishOperation):
     topic_id: Id = parameter(..., "The topic to reply in.", widget="topic")
     reply_to_post_number: Id | None = parameter(None, "The post that it answers.")
 
@@ -36,7 +36,7 @@ class CreatePost(Publishing):
             with review.of("topic_id"):
                 self.author().get_topic(self.topic_id)
 
-    def foresee_audience(self, sources: set[audience.Source]) -> None:
+    def predict_audience(self, sources: set[audience.Source]) -> None:
         if None not in (self.topic_id, self.author_username) and not self.allow_wider_audience:
             audience.check_publishing(sources, audience.sources_of_topic(self.author().get_topic(self.topic_id)))
 

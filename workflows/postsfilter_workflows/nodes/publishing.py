@@ -5,16 +5,17 @@ from typing import Any, Literal
 
 from django.db import transaction
 
-from postsfilter.database import forum_connection, writing
-from postsfilter.guardian import Guardian
+from postsfilter.db import forum_connection, write_transaction
 from postsfilter.models import Forum, Post
-from postsfilter_workflows import audience, discourse
-from postsfilter_workflows.context import Context
-from postsfilter_workflows.effects import recorded, write_once
+from postsfilter.permissions import Guardian
+from postsfilter_workflows.delivery import discourse
+from postsfilter_workflows.delivery.links import with_absolute_links
 from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.links import with_absolute_links
 from postsfilter_workflows.nodes.base import Json, Operation, Review, parameter
 from postsfilter_workflows.nodes.reading import serialize_post
+from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.runtime.effects import recorded, write_once
 
 # In a dry run, the id of what would have been made.
 UNMADE_ID = 0
@@ -26,7 +27,7 @@ def wider_audience_parameter() -> Any:
     )
 
 
-class Publishing(Operation):
+class PublishOperation(Operation):
     reviews_surroundings = True
 
     raw: str = parameter(..., "The text, as Markdown.", widget="markdown", min_length=1)
@@ -59,7 +60,7 @@ class Publishing(Operation):
             audience.check_publishing(context.sources, destination if is_local else destination - {audience.UNLISTED})
         whereabouts, author = self._whereabouts(), self.author()
         context.log(("Dry run: nothing is written. " if context.dry_run else "") + whereabouts)
-        context.remember(destination)
+        context.record_sources(destination)
         if is_local:
             post = write_once(context, lambda: self._described(context, write(), author.current()))
             if not context.dry_run:
@@ -72,12 +73,12 @@ class Publishing(Operation):
         return {"post": post, "delivered_to": "site" if is_local else discourse.address(), "dry_run": context.dry_run}
 
     def _described(self, context: Context, post: Post, author: Guardian) -> Json:
-        context.remember(audience.sources_of_tags(author, [post.topic_id]))
+        context.record_sources(audience.sources_of_tags(author, [post.topic_id]))
         return serialize_post(post, author)
 
     def _deliver(self, context: Context, write: Callable[[], Post], fields: Json) -> Json:
         # Written here and undone, so that what this author may not post here is not sent there.
-        with writing():
+        with write_transaction():
             write()
             transaction.set_rollback(True, forum_connection().alias)
         member = self.author().member

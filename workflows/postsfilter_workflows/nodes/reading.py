@@ -7,35 +7,30 @@ from typing import Any
 
 from django.db.models import Q
 
-from postsfilter.categories import CategoryTree
-from postsfilter.compiler import literals
-from postsfilter.conditions import TopicHasText
 from postsfilter.errors import UnknownActor
-from postsfilter.filters.tags import find_tags
-from postsfilter.guardian import Guardian
-from postsfilter.language import Query, term
-from postsfilter.language.problems import quote
-from postsfilter.language.tree import EVERYTHING, Node, Not, Term
+from postsfilter.extensions import TopicHasText
+from postsfilter.filters import find_tags
+from postsfilter.language import EVERYTHING, Node, Not, Query, Term, quote, term
 from postsfilter.models import Forum, Post
-from postsfilter.query import PostsFilter
-from postsfilter.resolver import UnknownName
-from postsfilter.serializer import format_time, serialize_posts
-from postsfilter.text.search import TextMatches
-from postsfilter_workflows import audience
-from postsfilter_workflows.context import Context
+from postsfilter.permissions import CategoryTree, Guardian
+from postsfilter.query import PostsFilter, UnknownName, literals
+from postsfilter.results import format_time, serialize_posts
+from postsfilter.text import TextMatches
 from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.filling import has_slot, parse_with_slots
 from postsfilter_workflows.nodes.base import Json, Operation, Review, parameter
+from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.scripting.interpolation import has_slot, parse_with_slots
 
 LOCKED_OUT = "The forum requires a login, so anonymous sees nothing. Set actor_username to logged_in."
 
 
-def widest_actor() -> str:
+def public_actor() -> str:
     """The actor whose reading may be published anywhere on the forum."""
     return "logged_in" if Forum.load().requires_login else "anonymous"
 
 
-class Reading(Operation):
+class ReadOperation(Operation):
     reviews_surroundings = True
 
     actor_username: str = parameter(
@@ -58,7 +53,7 @@ class Reading(Operation):
         for warning in found.warnings:
             # Without its suggestion, which may be a restricted name: later nodes can publish warnings.
             context.warn(warning.message)
-        context.remember({audience.FORUM, *found.resolution.used})
+        context.record_sources({audience.FORUM, *found.resolution.used})
         return found
 
     def queries(self) -> dict[str, Query]:
@@ -146,14 +141,14 @@ def _exists(unknown: UnknownName) -> bool:
     return not PostsFilter(term(unknown.key, unknown.name), Guardian.for_username("system")).warnings
 
 
-def data_ends(context: Context, guardian: Guardian) -> str | None:
+def stale_mirror_end(context: Context, guardian: Guardian) -> str | None:
     """Where the last import ends, if that is more than a day before the run."""
     as_of = guardian.access.forum.as_of
     return format_time(as_of) if as_of and as_of < context.now - timedelta(days=1) else None
 
 
 def post_as_json(context: Context, post: Post, guardian: Guardian, **options: Any) -> Json:
-    remember_posts(context, [post], guardian)
+    record_post_sources(context, [post], guardian)
     return serialize_post(post, guardian, **options)
 
 
@@ -163,17 +158,17 @@ def serialize_post(post: Post, guardian: Guardian, **options: Any) -> Json:
     raise guardian.not_found("post", post.pk)
 
 
-def remember_posts(context: Context, posts: list[Post], guardian: Guardian) -> None:
+def record_post_sources(context: Context, posts: list[Post], guardian: Guardian) -> None:
     actor = str(guardian)
     for post in posts:
         sources = audience.sources_of_post(post)
-        context.remember(sources)
+        context.record_sources(sources)
         context.posts_read.add([post.pk], sources, actor)
-    context.remember(audience.sources_of_tags(guardian, {post.topic_id for post in posts}))
+    context.record_sources(audience.sources_of_tags(guardian, {post.topic_id for post in posts}))
 
 
-def remember_searched_text(context: Context, found: PostsFilter, topic_ids: set[int] | None = None) -> None:
-    context.remember(sources_of_searched_text(found, topic_ids))
+def record_text_sources(context: Context, found: PostsFilter, topic_ids: set[int] | None = None) -> None:
+    context.record_sources(sources_of_searched_text(found, topic_ids))
 
 
 def sources_of_searched_text(found: PostsFilter, topic_ids: set[int] | None = None) -> set[audience.Source]:

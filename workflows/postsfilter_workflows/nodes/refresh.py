@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from postsfilter import conf
-from postsfilter.sources.errors import SourceError
-from postsfilter.sources.importing import import_forum
-from postsfilter_workflows.context import Context
+from postsfilter.sources import SourceError, import_forum
 from postsfilter_workflows.errors import TemporaryError
 from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review
+from postsfilter_workflows.runtime.context import Context
 
 _NO_SOURCE = "POSTSFILTER_SOURCE is not set, so the forum is read as it was last imported."
 

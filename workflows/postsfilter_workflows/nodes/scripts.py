@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
-from postsfilter_workflows import expressions, scope, templating
-from postsfilter_workflows.context import Context
 from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.escaping import escape_markdown, has_html_block
-from postsfilter_workflows.forum_text import ForumText
 from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
-from postsfilter_workflows.sandbox import DEFAULT_MEMORY_MB, ScriptError, sandbox
-from postsfilter_workflows.sizes import MAX_BYTES, SizeLimit
+from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.runtime.sizes import MAX_BYTES, SizeLimit
+from postsfilter_workflows.scripting import expressions, templating, variables
+from postsfilter_workflows.scripting.escaping import escape_markdown, has_html_block
+from postsfilter_workflows.scripting.forum_text import ForumText
+from postsfilter_workflows.scripting.sandbox import DEFAULT_MEMORY_MB, ScriptError, sandbox
 
 MAX_SCRIPT_CHARACTERS = 100_000
 # Of what a template has written before a value, enough to tell whether the value starts a line or an address.
@@ -58,7 +58,7 @@ class Code(_Script):
 
     def run(self, context: Context) -> Iterator[Json]:
         with sandbox(context, self.memory_limit_mb) as box:
-            scope.provide(box, context, [self._tree()])
+            variables.load_variables(box, context, [self._tree()])
             for turn in self._turns(context):
                 try:
                     yield from _as_items(box.run(self.code, **turn), may_be_none=bool(turn))
@@ -101,7 +101,7 @@ class Template(_Script):
         template, forum_text = templating.compile_template(self.template), ForumText(context)
         with sandbox(context) as box:
             box.run(expressions.PRELUDE)
-            scope.provide(box, context, template.trees)
+            variables.load_variables(box, context, template.trees)
             for turn in self._turns(context):
                 item = turn["item"]["json"] if turn else {}
                 try:

@@ -5,20 +5,19 @@ from typing import ClassVar
 
 from postsfilter import posting
 from postsfilter.errors import NotFound
-from postsfilter.filters.tags import find_tags
-from postsfilter.guardian import Guardian
-from postsfilter.language import Query, term
-from postsfilter.language.problems import quote
+from postsfilter.filters import find_tags
+from postsfilter.language import Query, quote, term
 from postsfilter.models import Post
-from postsfilter_workflows import audience
-from postsfilter_workflows.context import Context
-from postsfilter_workflows.effects import write_once
+from postsfilter.permissions import Guardian
 from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.nodes.base import Id, Json, Names, NodeType, Operation, Review, parameter
-from postsfilter_workflows.nodes.gathering import Shape
-from postsfilter_workflows.nodes.post_list import Selecting
-from postsfilter_workflows.nodes.publishing import UNMADE_ID, Publishing, wider_audience_parameter
-from postsfilter_workflows.nodes.reading import Reading, post_as_json
+from postsfilter_workflows.nodes.collector import ItemFormat
+from postsfilter_workflows.nodes.post_list import ListOperation
+from postsfilter_workflows.nodes.publishing import UNMADE_ID, PublishOperation, wider_audience_parameter
+from postsfilter_workflows.nodes.reading import ReadOperation, post_as_json
+from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.runtime.effects import write_once
 
 _WITHOUT_TEXT = {"include_raw": False, "include_cooked": False}
 _FROM_FIRST_POST = (
@@ -43,20 +42,20 @@ def _topic_of(first_post: Json, row: Post | None = None) -> Json:
     return {"topic": topic | ({name: getattr(row.topic, name) for name in state} if row else state)}
 
 
-class ListTopics(Selecting):
+class ListTopics(ListOperation):
     """One item for each topic whose first post matches, `{"topic": {…}}`."""
 
     def queries(self) -> dict[str, Query]:
         return super().queries() | {"operation": term("post_type", "first") & term("post_type", "regular")}
 
-    def shape(self) -> Shape:
-        return Shape(_topic_of, _WITHOUT_TEXT)
+    def shape(self) -> ItemFormat:
+        return ItemFormat(_topic_of, _WITHOUT_TEXT)
 
 
-class GetTopic(Reading):
+class GetTopic(ReadOperation):
     topic_id: Id = parameter(..., "The topic's id.", widget="topic")
 
-    def foresee_query(self) -> Query:
+    def predict_query(self) -> Query:
         return term("topic", self.topic_id) & term("post_type", "first")
 
     def run(self, context: Context) -> Iterator[Json]:
@@ -76,7 +75,7 @@ def _review_tags(review: Review, names: list[str] | None, guardian: Guardian, ma
             review.error("tags", f"No tag that {guardian} can see is called {quote(name)}.")
 
 
-class CreateTopic(Publishing):
+class CreateTopic(PublishOperation):
     title: str = parameter(..., "The title.", min_length=1)
     category: str = parameter(
         "", "A slug, name, path or id. Without one, everyone can read the topic.", widget="category"
@@ -90,7 +89,7 @@ class CreateTopic(Publishing):
             with review.of("category"):
                 posting.find_category(self.author(), self.category or None)
 
-    def foresee_audience(self, sources: set[audience.Source]) -> None:
+    def predict_audience(self, sources: set[audience.Source]) -> None:
         if None not in (self.category, self.author_username) and not self.allow_wider_audience:
             category_id = posting.find_category(self.author(), self.category or None)
             audience.check_publishing(sources, audience.sources_of_category(category_id))
@@ -143,8 +142,8 @@ class _ChangeTags(Operation):
         if "tags" in self._computed and self.change != "remove" and not self.allow_wider_audience:
             audience.check_publishing(context.sources, destination)
         result = write_once(context, write)
-        context.remember(destination)
-        context.remember(audience.sources_of_tags(guardian, [self.topic_id]))
+        context.record_sources(destination)
+        context.record_sources(audience.sources_of_tags(guardian, [self.topic_id]))
         yield result
 
 

@@ -6,16 +6,16 @@ from typing import ClassVar
 
 from pydantic import ValidationInfo, field_validator
 
-from postsfilter.guardian import Guardian
+from postsfilter.db import time_limit
 from postsfilter.language import Query, parse
 from postsfilter.models import Post
+from postsfilter.permissions import Guardian
 from postsfilter.query import PostsFilter
-from postsfilter.serializer import format_time
-from postsfilter.time_limit import time_limit
-from postsfilter_workflows import schedules
-from postsfilter_workflows.context import Context
+from postsfilter.results import format_time
+from postsfilter_workflows.definitions import schedules
 from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
-from postsfilter_workflows.nodes.reading import Reading, post_as_json, remember_searched_text
+from postsfilter_workflows.nodes.reading import ReadOperation, post_as_json, record_text_sources
+from postsfilter_workflows.runtime.context import Context
 
 
 class Manual(Operation):
@@ -51,7 +51,7 @@ class Schedule(Operation):
         yield {"scheduled_at": format_time(context.now)}
 
 
-class PostCreated(Reading):
+class PostCreated(ReadOperation):
     runs_for_each: ClassVar[str] = "input"
 
     query: str = parameter("", "Only posts that match this start a run.", widget="query")
@@ -81,7 +81,7 @@ class PostCreated(Reading):
             return
         if post_id is None:
             context.warn("No new post started this run, so it takes the first that matches.")
-        remember_searched_text(context, found, {post.topic_id})
+        record_text_sources(context, found, {post.topic_id})
         yield {"post": post_as_json(context, post, found.guardian)}
 
 

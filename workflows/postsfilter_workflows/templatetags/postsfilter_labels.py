@@ -3,7 +3,7 @@
 from django import template
 from django.template.defaultfilters import stringfilter
 
-from postsfilter_workflows import labels
+from postsfilter_workflows.services import labels
 
 register = template.Library()
 register.filter("label_of", stringfilter(labels.label_of))

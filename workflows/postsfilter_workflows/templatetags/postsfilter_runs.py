@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 from django import template
 from django.utils import dateformat
 
-from postsfilter_workflows import runs
 from postsfilter_workflows.models import Run
+from postsfilter_workflows.services import runs
 
 register = template.Library()
 register.filter("shown_error", runs.error_of)

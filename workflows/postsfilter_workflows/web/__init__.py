@@ -6,8 +6,8 @@ from typing import Any
 
 from django.http import HttpResponseBase
 
-from postsfilter.authors import refuse
-from postsfilter.web.pages import View, Visit, page
+from postsfilter.permissions import permission_denied
+from postsfilter.web import View, Visit, page
 from postsfilter_workflows.api.base import ADMINS_ONLY
 
 
@@ -16,7 +16,7 @@ def admin_page(*methods: str) -> Callable[[View], View]:
         @wraps(show)
         def checked(visit: Visit, **path: Any) -> HttpResponseBase:
             if not visit.caller.is_admin:
-                raise refuse(visit.caller, ADMINS_ONLY)
+                raise permission_denied(visit.caller, ADMINS_ONLY)
             return show(visit, **path)
 
         return page(*methods, needs_login=True)(checked)

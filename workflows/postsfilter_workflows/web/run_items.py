@@ -9,14 +9,12 @@ from urllib.parse import urlencode
 
 from django.http import QueryDict
 
-from postsfilter import markup
-from postsfilter.addresses import site_root
-from postsfilter.html_cost import TooComplex
-from postsfilter_workflows import runs
-from postsfilter_workflows.catalogue import node_types
-from postsfilter_workflows.definition import Definition
-from postsfilter_workflows.expressions import as_text
+from postsfilter.content import TooComplex, cook, site_root
+from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.models import NodeRun
+from postsfilter_workflows.nodes.registry import node_types
+from postsfilter_workflows.scripting.expressions import as_text
+from postsfilter_workflows.services import runs
 
 _ITEMS_SHOWN = 20
 _MOST_COLUMNS = 30
@@ -68,7 +66,7 @@ def _cooked(text: object) -> str:
     """A report as its readers would see it."""
     if isinstance(text, str):
         with suppress(TooComplex):
-            return markup.cook(text[:_COOKED_CHARACTERS] + (" …" if len(text) > _COOKED_CHARACTERS else ""))
+            return cook(text[:_COOKED_CHARACTERS] + (" …" if len(text) > _COOKED_CHARACTERS else ""))
     return ""
 
 

@@ -8,14 +8,14 @@ from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from postsfilter import posting
-from postsfilter.api.base import path_id
+from postsfilter.api import path_id
 from postsfilter.errors import Conflict, InvalidInput
-from postsfilter.web.pages import Visit
-from postsfilter_workflows import restarting, runs
-from postsfilter_workflows.definition import read_definition
-from postsfilter_workflows.dry_runs import no_action_note
-from postsfilter_workflows.exposure import exposures
+from postsfilter.web import Visit
+from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import UNFINISHED, Run, Status, Workflow
+from postsfilter_workflows.services import restarts, runs
+from postsfilter_workflows.services.dry_runs import no_action_note
+from postsfilter_workflows.services.exposure import exposures
 from postsfilter_workflows.web import admin_page
 from postsfilter_workflows.web.run_items import outputs_of
 
@@ -39,7 +39,7 @@ def run_detail(visit: Visit, run_id: int) -> HttpResponseBase:
             runs.cancel(run)
         elif "restart" in form:
             # The form has said what would be repeated, and the run's state is as it was then.
-            run = restarting.restart(run, repeat_writes="state" in form)
+            run = restarts.restart(run, repeat_writes="state" in form)
         else:
             runs.retry(run.pk)
     except (Conflict, InvalidInput) as refusal:
@@ -78,8 +78,8 @@ def _show(visit: Visit, run: Run, refusal: Exception | None = None) -> HttpRespo
         "panels": [visit.render(*panel).content.decode() for panel in panels],
         "is_unfinished": run.status in UNFINISHED,
         "state": _state_of(run),
-        "advice": restarting.retry_advice(run),
-        "repeat_warning": restarting.repeat_warning(run),
+        "advice": restarts.retry_advice(run),
+        "repeat_warning": restarts.repeat_warning(run),
         "refusal": refusal,
     }
     return visit.render("workflows/run", context, 409 if isinstance(refusal, Conflict) else 400 if refusal else 200)

@@ -7,13 +7,15 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.text import slugify
 
+from postsfilter.content import MAX_BODY_BYTES
 from postsfilter.errors import InvalidInput
-from postsfilter.inputs import MAX_BODY_BYTES
-from postsfilter.web.pages import Visit
-from postsfilter_workflows import building, gallery, labels, library
-from postsfilter_workflows.definition import Definition, Node, read_content, read_definition
-from postsfilter_workflows.exposure import exposures
+from postsfilter.web import Visit
+from postsfilter_workflows import gallery
+from postsfilter_workflows.definitions import builder
+from postsfilter_workflows.definitions.definition import Definition, Node, read_content, read_definition
 from postsfilter_workflows.models import Run, Status, Workflow
+from postsfilter_workflows.services import labels, workflows
+from postsfilter_workflows.services.exposure import exposures
 from postsfilter_workflows.web import admin_page
 
 _UNTITLED = "Untitled workflow"
@@ -42,14 +44,14 @@ def editor(visit: Visit, workflow_id: int) -> HttpResponseBase:
         return visit.render("workflows/editor", context)
     if "delete" not in visit.request.POST:
         return _open_new(visit, read_definition(workflow.draft))
-    library.delete(workflow.pk)
+    workflows.delete(workflow.pk)
     return redirect("postsfilter_workflows:list")
 
 
 @admin_page("GET")
 def export(visit: Visit, workflow_id: int) -> HttpResponseBase:
     workflow = visit.caller.get(Workflow.objects.all(), workflow_id)
-    text = json.dumps(library.exported(workflow.draft), indent=2, ensure_ascii=False)
+    text = json.dumps(workflows.exported(workflow.draft), indent=2, ensure_ascii=False)
     disposition = f'attachment; filename="{slugify(workflow.name) or "workflow"}.json"'
     return HttpResponse(text, content_type="application/json", headers={"Content-Disposition": disposition})
 
@@ -77,16 +79,16 @@ def _asked_for(visit: Visit) -> Definition:
     if form.get("template") in gallery.TEMPLATES:
         return gallery.TEMPLATES[form["template"]].build(form.get("category", ""))
     if "query" not in form:
-        return building.workflow(_UNTITLED)
+        return builder.workflow(_UNTITLED)
     # The list gives what the explorer showed: whispers too, and as the same actor.
     listing = {"operation": "list", "query": form["query"].replace("\r\n", "\n"), "post_type": "all"}
     listing |= {"actor_username": form["actor"]} if form.get("actor") else {}
-    return building.workflow(
-        _UNTITLED, building.node("Manual", "trigger:manual"), building.node("Posts", "action:post", listing)
+    return builder.workflow(
+        _UNTITLED, builder.node("Manual", "trigger:manual"), builder.node("Posts", "action:post", listing)
     )
 
 
 def _open_new(visit: Visit, definition: Definition) -> HttpResponseBase:
     names = (definition.name if number == 1 else f"{definition.name[:90]} {number}" for number in count(1))
-    definition.name = next(name for name in names if library.find(name) is None)
-    return redirect("postsfilter_workflows:editor", library.create(definition, visit.request.user).pk)
+    definition.name = next(name for name in names if workflows.find(name) is None)
+    return redirect("postsfilter_workflows:editor", workflows.create(definition, visit.request.user).pk)

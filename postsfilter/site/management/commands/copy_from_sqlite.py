@@ -10,7 +10,7 @@ from postsfilter.site.copying import copy_from_sqlite
 _NAMED = ("posts", "topics", "users", "API tokens", "saved filters", "workflows", "runs")
 
 
-class Command(base.Command):
+class Command(base.PostsFilterCommand):
     help = "Copy everything from SQLite into the empty PostgreSQL database of DATABASE_URL."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -5,23 +5,22 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, CommandParser
 
-from postsfilter.authors import lock_names
-from postsfilter.database import writing
-from postsfilter.guardian import Guardian
+from postsfilter.db.connection import lock_names, write_transaction
 from postsfilter.management import base
 from postsfilter.management.terminal import printable
 from postsfilter.people.linking import link
 from postsfilter.people.names import find_member
+from postsfilter.permissions.guardian import Guardian
 
 
-class Command(base.Command):
+class Command(base.PostsFilterCommand):
     help = "Make an admin login, or reset one's password, and print a generated password."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", help="The login's name.")
         parser.add_argument("--member", metavar="NAME", help="The forum member that the login writes as.")
 
-    @writing()
+    @write_transaction()
     def handle(self, *, name: str, member: str | None, **_: Any) -> None:
         lock_names()
         login, password = User.objects.filter(username=name).first() or User(username=name), secrets.token_urlsafe(12)

@@ -8,7 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connections
 from django.urls import reverse
 
-from postsfilter import outages
+from postsfilter.db import outages
 from postsfilter.management import base
 from postsfilter.site import environment, first_admin
 
@@ -25,7 +25,7 @@ def _embedded_worker() -> AbstractContextManager[Any]:
     return working()
 
 
-class Command(base.Command):
+class Command(base.PostsFilterCommand):
     help = "Serve the explorer and the API, and run workflows."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -63,7 +63,7 @@ class Command(base.Command):
         self.stdout.write(f"PostsFilter is at {address}/ (Ctrl-C stops it)")
         if public is None and host not in _LOCAL:
             self.stdout.write("To reach it under another name, set POSTSFILTER_BASE_URL.")
-        if outages.wait_out(first_admin.is_needed):
+        if outages.retry_during_outage(first_admin.is_needed):
             link = address + reverse("setup", args=[first_admin.new_secret()])
             self.stdout.write(f"There is no admin yet. Make one through this link, which works once:\n  {link}")
         self.stdout.flush()

@@ -4,12 +4,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from postsfilter import conf
-from postsfilter.guardian import Guardian
-from postsfilter.management import base
-from postsfilter_workflows.nodes.reading import widest_actor
+from postsfilter.management import PostsFilterCommand
+from postsfilter.permissions import Guardian
+from postsfilter_workflows.nodes.reading import public_actor
 
 
-class Command(base.Command):
+class Command(PostsFilterCommand):
     help = "Serve the forum to an assistant over MCP, on standard input and output."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -26,7 +26,7 @@ class Command(base.Command):
         from postsfilter_reports.mcp.server import build_server
         from postsfilter_workflows.engine import foreground, worker
 
-        actor = actor or widest_actor()
+        actor = actor or public_actor()
         server = build_server(
             Guardian.for_username(actor),
             allow_writes or conf.flag("POSTSFILTER_MCP_WRITES"),

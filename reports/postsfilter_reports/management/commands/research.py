@@ -3,13 +3,12 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from postsfilter.language import InvalidFilter
-from postsfilter.management import terminal
-from postsfilter.management.commands.posts import QueryParser
+from postsfilter.management import QueryParser, format_problem, printable
 from postsfilter_reports import research
 from postsfilter_reports.nodes.research import DEFAULT_POSTS
-from postsfilter_workflows import runs
 from postsfilter_workflows.management.commands import run_workflow
 from postsfilter_workflows.models import Status
+from postsfilter_workflows.services import runs
 
 
 class Command(run_workflow.Command):
@@ -38,9 +37,9 @@ class Command(run_workflow.Command):
             )
         except InvalidFilter as invalid:
             raise CommandError(
-                "\n".join(terminal.describe(error, options["query"]) for error in invalid.errors), returncode=2
+                "\n".join(format_problem(error, options["query"]) for error in invalid.errors), returncode=2
             ) from None
         run = self.run_here(definition, None, {"workflow": None, "dry_run": options["dry_run"]})
         if run.status != Status.SUCCESS:
-            raise CommandError(terminal.printable(runs.error_of(run) or "The research was cancelled."))
-        self.stdout.write("\n".join(map(terminal.printable, research.describe(run)["result"]["text"].splitlines())))
+            raise CommandError(printable(runs.error_of(run) or "The research was cancelled."))
+        self.stdout.write("\n".join(map(printable, research.describe(run)["result"]["text"].splitlines())))

@@ -3,17 +3,17 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from postsfilter.database import writing
-from postsfilter.management import base
-from postsfilter.management.terminal import printable
-from postsfilter_workflows import gallery, library
-from postsfilter_workflows.checking import check
-from postsfilter_workflows.definition import Definition, read_file
-from postsfilter_workflows.errors import Caution, Flaw
-from postsfilter_workflows.redaction import typed_secrets
+from postsfilter.db import write_transaction
+from postsfilter.management import PostsFilterCommand, printable
+from postsfilter_workflows import gallery
+from postsfilter_workflows.definitions.definition import Definition, read_file
+from postsfilter_workflows.errors import WorkflowProblem, WorkflowWarning
+from postsfilter_workflows.services import workflows
+from postsfilter_workflows.services.redaction import typed_secrets
+from postsfilter_workflows.services.validation import validate_workflow
 
 
-class Command(base.Command):
+class Command(PostsFilterCommand):
     help = "Store a workflow from a JSON file or a template, as a draft."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -27,20 +27,20 @@ class Command(base.Command):
         if category and not is_template:
             raise CommandError("--category is for templates only.")
         definition = gallery.TEMPLATES[source].build(category) if is_template else read_file(Path(source))
-        with writing():
-            existing = library.find(definition.name)
+        with write_transaction():
+            existing = workflows.find(definition.name)
             if existing and not replace:
                 raise CommandError(
                     printable(f"A workflow is called {existing} already. --replace overwrites its draft.")
                 )
-            workflow = library.save_draft(existing.pk, definition) if existing else library.create(definition)
-            notes = library.publish(workflow.pk)[1].notes if publish else _warnings(definition)
+            workflow = workflows.save_draft(existing.pk, definition) if existing else workflows.create(definition)
+            notes = workflows.publish(workflow.pk)[1].notes if publish else _warnings(definition)
         done = (
             f"Published {workflow}." if publish else f"Stored {workflow} as a draft. --publish makes its triggers fire."
         )
         self.stdout.write("\n".join(printable(str(line)) for line in (done, *notes)))
 
 
-def _warnings(draft: Definition) -> list[Flaw]:
-    cautions = (note for note in check(draft).notes if isinstance(note, Caution))
+def _warnings(draft: Definition) -> list[WorkflowProblem]:
+    cautions = (note for note in validate_workflow(draft).notes if isinstance(note, WorkflowWarning))
     return list(dict.fromkeys([*typed_secrets(draft), *cautions]))

@@ -9,20 +9,18 @@ from zoneinfo import ZoneInfo
 from django.core.management.base import CommandError, CommandParser
 from django.db import DatabaseError
 
-from postsfilter.language.problems import quote
-from postsfilter.management import base
-from postsfilter.management.terminal import printable
-from postsfilter.sources.records import parse_time
-from postsfilter_workflows import library, runs
-from postsfilter_workflows.checking import check
-from postsfilter_workflows.definition import Definition, read_file
-from postsfilter_workflows.errors import Flaw, InvalidWorkflow
+from postsfilter.language import parse_time, quote
+from postsfilter.management import PostsFilterCommand, printable
+from postsfilter_workflows.definitions.definition import Definition, read_file
+from postsfilter_workflows.errors import InvalidWorkflow, WorkflowProblem
 from postsfilter_workflows.models import UNFINISHED, NodeRun, Run, Status
+from postsfilter_workflows.services import runs, workflows
+from postsfilter_workflows.services.validation import validate_workflow
 
 _POLL_SECONDS = 0.05
 
 
-class Command(base.Command):
+class Command(PostsFilterCommand):
     help = "Run a workflow to its end, with no other process."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -34,7 +32,7 @@ class Command(base.Command):
     def handle(self, *, source: str, now: str | None, dry_run: bool, **options: Any) -> None:
         try:
             definition, ties = _find(source)
-            check(definition, against_forum=False).refuse_errors()
+            validate_workflow(definition, against_forum=False).refuse_errors()
         except InvalidWorkflow as invalid:
             if options["json"]:
                 self._write_refusal(invalid.errors)
@@ -118,7 +116,7 @@ class Command(base.Command):
             write("]}")
         write("}}\n")
 
-    def _write_refusal(self, flaws: list[Flaw]) -> None:
+    def _write_refusal(self, flaws: list[WorkflowProblem]) -> None:
         nodes = {
             name: {"items": [], "warnings": [], "error": " ".join(str(flaw) for flaw in flaws if flaw.node == name)}
             for name in dict.fromkeys(flaw.node for flaw in flaws if flaw.node)
@@ -131,6 +129,6 @@ class Command(base.Command):
 def _find(source: str) -> tuple[Definition, dict[str, Any]]:
     if os.path.exists(source) and not os.path.isdir(source):
         return read_file(Path(source)), {"workflow": None, "version": None}
-    if workflow := library.find(source):
+    if workflow := workflows.find(source):
         return runs.runnable(workflow)
-    raise InvalidWorkflow([Flaw(f"There is no file, and no workflow, called {quote(source)}.")])
+    raise InvalidWorkflow([WorkflowProblem(f"There is no file, and no workflow, called {quote(source)}.")])

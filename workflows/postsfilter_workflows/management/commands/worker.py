@@ -3,10 +3,10 @@ from contextlib import suppress
 from threading import Event, current_thread, main_thread
 from typing import Any
 
-from postsfilter.management import base
+from postsfilter.management import PostsFilterCommand
 
 
-class Command(base.Command):
+class Command(PostsFilterCommand):
     help = "Run workflows until stopped. On PostgreSQL, start as many as you like."
 
     def handle(self, **_: Any) -> None:

@@ -1,0 +1,6 @@
+"""Who is calling over HTTP: API tokens, access to the site, and rate limits."""
+
+from postsfilter.auth.rate_limits import REQUESTS, RateLimited
+from postsfilter.auth.tokens import find_token
+
+__all__ = ["REQUESTS", "RateLimited", "find_token"]

@@ -1,0 +1,90 @@
+"""Writing many rows at once. The ORM's bulk methods spend most of their time on model instances."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from django.db import models
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from postsfilter.db.connection import forum_connection
+
+Row = Mapping[str, Any]
+
+# Where a table has a trigger, SQLite journals each page that a statement touches, so rows share a statement.
+_ROWS_PER_INSERT = 200
+
+
+def insert_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
+    """Rows share their keys, which are attribute names. Other fields take their defaults."""
+    if not rows:
+        return
+    defaults = {
+        field.attname: field.get_default()
+        for field in model._meta.concrete_fields
+        if field.attname not in rows[0] and not field.primary_key
+    }
+    names = [*rows[0], *defaults]
+    values = _prepared(model, names, ({**row, **defaults} for row in rows) if defaults else rows)
+    connection = forum_connection()
+    target = f"{model._meta.db_table} ({', '.join(map(connection.ops.quote_name, names))})"
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in values:
+                    copy.write_row(row)
+        else:
+            insert_into_sqlite(connection.connection, target, list(values))
+
+
+def insert_into_sqlite(
+    database: sqlite3.Connection, target: str, values: Sequence[Sequence[Any]], at_once: int = _ROWS_PER_INSERT
+) -> None:
+    """With only two statements, as each one that is cached keeps its last values in memory."""
+    width = len(values[0])
+    step = min(at_once, database.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // width)
+    marks, rest = f"({', '.join('?' * width)})", len(values) - len(values) % step
+    runs = (list(chain.from_iterable(values[start : start + step])) for start in range(0, rest, step))
+    if rest:
+        database.executemany(f"INSERT INTO {target} VALUES {', '.join([marks] * step)}", runs)
+    database.executemany(f"INSERT INTO {target} VALUES {marks}", values[rest:])
+
+
+def update_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
+    """Rows share their keys, one of which is `id`."""
+    if not rows:
+        return
+    names = [name for name in rows[0] if name != "id"]
+    connection = forum_connection()
+    assignments = ", ".join(f"{connection.ops.quote_name(name)} = %s" for name in names)
+    with connection.cursor() as cursor:
+        statement = f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s"
+        cursor.executemany(statement, list(_prepared(model, [*names, "id"], rows)))
+
+
+def _time_converter(connection: BaseDatabaseWrapper) -> Callable[[datetime], Any]:
+    zone = connection.timezone
+    if connection.vendor == "sqlite" and zone:
+        # What Django stores, without the checks that take most of its time.
+        return lambda moment: str(moment.astimezone(zone).replace(tzinfo=None))
+    return connection.ops.adapt_datetimefield_value
+
+
+def _prepared(model: type[models.Model], names: list[str], rows: Iterable[Row]) -> Iterator[list[Any]]:
+    """Row by row, so that PostgreSQL stores one while the next is made."""
+    connection = forum_connection()
+    converters: dict[int, Callable[[Any], Any]] = {}
+    for position, field in enumerate(map(model._meta.get_field, names)):
+        if isinstance(field, models.DateTimeField):
+            converters[position] = _time_converter(connection)
+        elif isinstance(field, models.JSONField):
+            converters[position] = partial(field.get_db_prep_save, connection=connection)
+    for row in rows:
+        values = [row[name] for name in names]
+        for position, convert in converters.items():
+            if values[position] is not None:
+                values[position] = convert(values[position])
+        yield values

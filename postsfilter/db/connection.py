@@ -1,0 +1,106 @@
+"""What differs between SQLite and PostgreSQL in connections, locks and id sequences."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.apps import apps
+from django.db import connections, router, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from postsfilter import conf
+from postsfilter.models import FIRST_LOCAL_ID, Forum, Mirrored
+
+_ADVISORY_LOCK = int.from_bytes(b"postsfil")
+
+
+def forum_connection() -> BaseDatabaseWrapper:
+    return connections[router.db_for_write(Forum)]
+
+
+def without_request_transaction(view: Callable[..., Any]) -> Callable[..., Any]:
+    """A host's ATOMIC_REQUESTS would commit a refused write's first half, or hold SQLite's lock for a read."""
+    for alias in connections:
+        view = transaction.non_atomic_requests(alias)(view)
+    return view
+
+
+def close_if_broken() -> None:
+    """For a thread that keeps its connection, which a restart of the database may have cut."""
+    connection = forum_connection()
+    if connection.connection is not None and not connection.is_usable():
+        connection.close()
+
+
+def turn_off_jit(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    """PostgreSQL's JIT can spend minutes, past any timeout, on a long query that runs in milliseconds."""
+    is_ours = connection.alias in (router.db_for_read(Forum), router.db_for_write(Forum))
+    if is_ours and connection.vendor == "postgresql" and not conf.flag("POSTSFILTER_KEEP_JIT"):
+        # Through a cursor, which psycopg2 has too: connecting must work for the check that refuses it to be seen.
+        with connection.connection.cursor() as cursor:
+            cursor.execute("SET jit = off")
+
+
+@contextmanager
+def write_transaction(exclusive: bool = False) -> Iterator[None]:
+    """A transaction that waits for a running import. An exclusive one waits for every other writer too.
+
+    The lock comes first, so that whatever the transaction reads is still true when it writes.
+    """
+    connection = forum_connection()
+    with transaction.atomic(using=connection.alias):
+        with connection.cursor() as cursor:
+            if connection.vendor == "postgresql":
+                function = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
+                cursor.execute(f"SELECT {function}(%s)", [_ADVISORY_LOCK])
+            else:
+                # SQLite waits for the write lock only if the transaction has not read yet.
+                cursor.execute(f"UPDATE {Forum._meta.db_table} SET id = id WHERE 0")
+        yield
+
+
+@contextmanager
+def consistent_reads() -> Iterator[None]:
+    """Let many queries see one moment of the database, without holding up writers."""
+    connection = forum_connection()
+    if connection.in_atomic_block:
+        yield
+        return
+    with connection.cursor() as cursor:
+        # Not atomic(): on SQLite that may be set to take the write lock.
+        postgresql = connection.vendor == "postgresql"
+        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if postgresql else "BEGIN DEFERRED")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def reserve_local_ids(connection: BaseDatabaseWrapper) -> None:
+    """Start every sequence above the ids that a source may use, and above the rows that exist."""
+    models = apps.get_app_config("postsfilter").get_models()
+    with connection.cursor() as cursor:
+        for table in (model._meta.db_table for model in models if issubclass(model, Mirrored)):
+            if connection.vendor == "postgresql":
+                sequence = f"pg_get_serial_sequence('{table}', 'id')"
+                cursor.execute(
+                    f"SELECT setval({sequence}, GREATEST(%s, MAX(id), pg_sequence_last_value({sequence})))"
+                    f" FROM {table}",
+                    [FIRST_LOCAL_ID - 1],
+                )
+            else:
+                cursor.execute(
+                    "INSERT INTO sqlite_sequence (name, seq) SELECT %s, 0"
+                    " WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = %s)",
+                    [table, table],
+                )
+                cursor.execute(
+                    "UPDATE sqlite_sequence SET seq = MAX(seq, %s) WHERE name = %s",
+                    [FIRST_LOCAL_ID - 1, table],
+                )
+
+
+def lock_names() -> None:
+    """Let one transaction at a time coin a name, so that two do not coin the same."""
+    if forum_connection().features.has_select_for_update:
+        list(Forum.objects.select_for_update())

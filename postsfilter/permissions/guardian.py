@@ -1,0 +1,159 @@
+"""The one way to read the forum as someone."""
+
+import copy
+import logging
+from typing import Any, TypeVar
+
+from django.db.models import Exists, Manager, Model, OuterRef, QuerySet
+
+from postsfilter.errors import NotAllowed, NotFound, UnknownActor
+from postsfilter.language.limits import MAX_INTEGER
+from postsfilter.language.names import UNSTORABLE, fold
+from postsfilter.language.problems import quote
+from postsfilter.models import Group, Member, Post, SavedFilter, Tag, Topic
+from postsfilter.permissions.categories import CategoryTree
+from postsfilter.permissions.rules import Access, Identity
+
+logger = logging.getLogger(__name__)
+
+BUILT_IN_ACTORS = ("anonymous", "logged_in", "system")
+
+Row = TypeVar("Row", bound=Model)
+
+
+class Guardian:
+    """An actor, and what they may see. `Guardian()` is anonymous; `Guardian(request.user)` is that login.
+
+    Permissions are read afresh at every call, so a guardian that is kept does not outlive a withdrawn
+    access. `snapshot()` reads them once, for one request.
+    """
+
+    def __init__(self, user: Any = None) -> None:
+        if isinstance(user, Member):
+            self._identity = Identity(member_id=user.pk)
+        elif user is None or hasattr(user, "is_authenticated"):
+            self._identity = Identity(user=user)
+        else:
+            raise TypeError("Guardian takes a Django user or a Member. For a name, use Guardian.for_username.")
+        self._pinned: Access | None = None
+
+    @classmethod
+    def for_username(cls, name: str) -> "Guardian":
+        """A built-in actor or a member. With a leading @, always the member."""
+        if fold(name) in BUILT_IN_ACTORS:
+            guardian = cls()
+            guardian._identity = Identity(built_in=fold(name))
+            return guardian
+        for username in () if UNSTORABLE.search(name) else (name.removeprefix("@"), name):
+            members = list(Member.objects.filter(key=fold(username), deleted=False))
+            if len(members) > 1:
+                members = [member for member in members if member.username == username]
+            if len(members) == 1:
+                return cls(members[0])
+        raise UnknownActor(f"No member is called {quote(name)}. The built-in actors are {', '.join(BUILT_IN_ACTORS)}.")
+
+    def __str__(self) -> str:
+        if self._identity.built_in:
+            return self._identity.built_in
+        if member := self.member:
+            return f"@{member.username}"
+        return f"login {self._identity.user.pk}" if self.is_logged_in else "anonymous"
+
+    def snapshot(self) -> "Guardian":
+        if self._pinned:
+            return self
+        pinned = copy.copy(self)
+        pinned._pinned = Access(self._identity)
+        return pinned
+
+    def current(self) -> "Guardian":
+        """The same actor, without the snapshot."""
+        unpinned = copy.copy(self)
+        unpinned._pinned = None
+        return unpinned
+
+    @property
+    def access(self) -> Access:
+        return self._pinned or Access(self._identity)
+
+    @property
+    def member(self) -> Member | None:
+        return self.access.member
+
+    @property
+    def is_logged_in(self) -> bool:
+        return self.access.is_logged_in
+
+    @property
+    def is_staff(self) -> bool:
+        return self.access.is_staff
+
+    @property
+    def is_admin(self) -> bool:
+        return self.access.is_admin
+
+    def posts(self, scope: QuerySet[Post] | None = None) -> QuerySet[Post]:
+        access = self.access
+        # A subquery, not a join: for a join, SQLite scans and sorts every post.
+        in_visible_topic = Exists(Topic.objects.filter(access.topic_rule(), pk=OuterRef("topic_id")))
+        return _one_row_each(scope).filter(access.post_rule(), in_visible_topic)
+
+    def topics(self) -> QuerySet[Topic]:
+        return Topic.objects.filter(self.access.topic_rule())
+
+    def categories(self) -> CategoryTree:
+        return self.access.categories
+
+    def tags(self) -> QuerySet[Tag]:
+        """The tags that may be named to the actor. For all but admins, those on a topic that they see."""
+        return Tag.objects.filter(self.access.tag_rule())
+
+    def shown_tags(self) -> QuerySet[Tag]:
+        """A quicker `tags()` for narrowing to the tags of visible topics. By itself, it holds private names."""
+        return Tag.objects.filter(self.access.shown_tag_rule())
+
+    def members(self) -> QuerySet[Member]:
+        return Member.objects.filter(self.access.member_rule())
+
+    def groups(self) -> QuerySet[Group]:
+        return Group.objects.filter(self.access.group_rule())
+
+    def saved_filters(self) -> QuerySet[SavedFilter]:
+        return SavedFilter.objects.filter(self.access.saved_filter_rule())
+
+    def get_post(self, post_id: int) -> Post:
+        return self.get(self.posts(), post_id)
+
+    def get_topic(self, topic_id: int) -> Topic:
+        return self.get(self.topics(), topic_id)
+
+    def get(self, visible: QuerySet[Row], row_id: int) -> Row:
+        """One row of what the actor sees. Hidden and missing give the same `NotFound`."""
+        is_id = isinstance(row_id, int) and abs(row_id) <= MAX_INTEGER
+        row = visible.filter(pk=row_id).first() if is_id else None
+        if row is None:
+            raise self.not_found(str(visible.model._meta.verbose_name), row_id)
+        return row
+
+    def not_found(self, kind: str, wanted: object) -> NotFound:
+        logger.debug("Refused %s %r to %s: it is missing, hidden or excluded.", kind, wanted, self)
+        return NotFound(f"{kind.capitalize()} not found.")
+
+
+def _one_row_each(scope: QuerySet[Post] | None) -> QuerySet[Post]:
+    """A scope that can be filtered and ordered, and in which no join repeats a post."""
+    if scope is None:
+        return Post.objects.all()
+    if not isinstance(scope, QuerySet | Manager) or not issubclass(scope.model, Post):
+        given = f"one of {scope.model._meta.label}" if isinstance(scope, QuerySet) else type(scope).__name__
+        raise TypeError(f"scope must be a queryset of postsfilter.Post, not {given}.")
+    scope = scope.all().defer(None) if not scope.all().query.combinator else scope
+    query = scope.query
+    if query.is_sliced or query.combinator or query.distinct or len(query.alias_map) > 1:
+        return Post.objects.filter(pk__in=scope.values("pk"))
+    return scope if query.standard_ordering else scope.reverse()
+
+
+def permission_denied(guardian: Guardian, reason: str) -> NotAllowed:
+    logger.debug("Refused to %s: %s", guardian, reason)
+    return NotAllowed(reason)

@@ -1,7 +1,0 @@
-"""Quick ways to a page or a count, which give what `search()` gives. docs/performance.md explains the rules."""
-
-from postsfilter.planner.counts import count
-from postsfilter.planner.pages import page
-from postsfilter.planner.search import Notes, Search, Step
-
-__all__ = ["Notes", "Search", "Step", "count", "page"]

@@ -1,0 +1,33 @@
+"""Every write to the forum. Each checks its permission, and keeps counters and the text index true.
+
+What the actor cannot see raises `NotFound`; what they see but may not change, `NotAllowed`; bad text,
+`InvalidInput`. Each call is one transaction.
+"""
+
+# A name imported "as" itself is for this project's other apps. Only `__all__` is public.
+from postsfilter.posting.bulk_tagging import tag_result as tag_result
+from postsfilter.posting.bulk_tagging import tag_topics as tag_topics
+from postsfilter.posting.posts import (
+    close_topic,
+    create_topic,
+    delete_post,
+    edit_post,
+    reopen_topic,
+    reply,
+    set_hidden,
+    set_likes,
+    tag_topic,
+)
+from postsfilter.posting.posts import find_category as find_category
+
+__all__ = [
+    "close_topic",
+    "create_topic",
+    "delete_post",
+    "edit_post",
+    "reopen_topic",
+    "reply",
+    "set_hidden",
+    "set_likes",
+    "tag_topic",
+]

@@ -1,0 +1,16 @@
+"""Working out afresh all that is derived from posts."""
+
+from postsfilter.db import counters
+from postsfilter.db.batches import rows_by_id
+from postsfilter.db.connection import write_transaction
+from postsfilter.models import Forum, Post, Topic
+from postsfilter.text import index
+
+
+def rebuild_index(language: str) -> None:
+    """The keyword index, stemmed in this language, and the topics' counters."""
+    with write_transaction(exclusive=True):
+        Forum.objects.update_or_create(pk=Forum.ID, defaults={"index_language": language})
+        index.remove(None)
+        index.refresh(row["id"] for row in rows_by_id(Post.objects.all()))
+        counters.refresh(row["id"] for row in rows_by_id(Topic.objects.all()))

@@ -1,0 +1,9 @@
+"""Running a query: `PostsFilter` resolves its names, compiles it to SQL, and plans its pages and counts."""
+
+from postsfilter.query.compiler import literals
+from postsfilter.query.description import describe_query
+from postsfilter.query.options import option_info
+from postsfilter.query.posts_filter import Page, PostsFilter
+from postsfilter.query.resolver import UnknownName
+
+__all__ = ["Page", "PostsFilter", "UnknownName", "describe_query", "literals", "option_info"]

@@ -1,0 +1,8 @@
+"""What a query's matches are turned into: serialized posts, export formats, statistics and totals."""
+
+from postsfilter.results.post_links import PostLinks
+from postsfilter.results.serializer import format_time, serialize_posts
+from postsfilter.results.stats import by_author, compute_stats
+from postsfilter.results.totals import TimeBudget, Total
+
+__all__ = ["PostLinks", "TimeBudget", "Total", "by_author", "compute_stats", "format_time", "serialize_posts"]

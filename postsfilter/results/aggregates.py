@@ -1,0 +1,50 @@
+"""Counting posts by period, author, category and tag in one pass over them, which the ORM cannot write."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.core.exceptions import EmptyResultSet
+from django.db import connections
+from django.db.models import Expression, F, QuerySet
+
+from postsfilter.models import Member, Post, Topic, TopicTag
+
+# Both databases work out only once a WITH clause that is read several times.
+_SQL = f"""
+WITH found AS ({{posts}}),
+by_topic AS (SELECT of_topic, COUNT(*) AS posts FROM found GROUP BY 1),
+by_author AS (SELECT of_author, COUNT(*) AS posts FROM found GROUP BY 1)
+SELECT 'periods', of_period, COUNT(*) FROM found GROUP BY 2
+UNION ALL
+SELECT 'categories', category_id, SUM(posts) FROM by_topic JOIN {Topic._meta.db_table} ON id = of_topic
+WHERE category_id IS NOT NULL GROUP BY 2
+UNION ALL
+SELECT 'tags', tag_id, SUM(posts) FROM by_topic JOIN {TopicTag._meta.db_table} ON topic_id = of_topic GROUP BY 2
+UNION ALL
+SELECT * FROM (
+    SELECT 'authors', of_author, posts FROM by_author JOIN {Member._meta.db_table} ON id = of_author
+    WHERE NOT deleted ORDER BY 3 DESC, 2 LIMIT %s
+) AS leading_authors
+"""
+
+
+@dataclass(frozen=True)
+class GroupCounts:
+    """Posts for each number or id. Hidden tags are among them: take the names from the guardian."""
+
+    periods: dict[int, int]
+    categories: dict[int, int]
+    tags: dict[int, int]
+    authors: dict[int, int]
+
+
+def count_groups(posts: QuerySet[Post], period: Expression, most_authors: int) -> GroupCounts:
+    rows = posts.order_by().values(of_topic=F("topic_id"), of_author=F("author_id"), of_period=period)
+    counts: dict[str, dict[int, int]] = defaultdict(dict)
+    with suppress(EmptyResultSet), connections[rows.db].cursor() as cursor:
+        sql, parameters = rows.query.get_compiler(rows.db).as_sql()
+        cursor.execute(_SQL.format(posts=sql), [*parameters, most_authors])
+        for kind, key, count in cursor.fetchall():
+            counts[kind][key] = int(count)
+    return GroupCounts(counts["periods"], counts["categories"], counts["tags"], counts["authors"])

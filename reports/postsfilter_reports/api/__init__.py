@@ -1,0 +1,1 @@
+"""The REST API of research and reports, for admins only."""

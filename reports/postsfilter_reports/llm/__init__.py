@@ -1,0 +1,1 @@
+"""Calling a language model: the client, token budgets, prompts, and making its answers safe."""

@@ -1,0 +1,80 @@
+"""The dates and scope of a report, in words and as a link to the explorer."""
+
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from urllib.parse import urlencode
+
+from django.utils.text import Truncator
+
+from postsfilter.content import site_root
+from postsfilter.extensions import HasText, TopicHasText
+from postsfilter.language import Query, all_of, parse, term
+from postsfilter.permissions import Guardian
+from postsfilter.query import PostsFilter, describe_query, literals
+from postsfilter.text import TextMatches
+from postsfilter_workflows.gallery import NOT_OUR_REPORTS
+from postsfilter_workflows.nodes.reading import public_actor
+from postsfilter_workflows.scripting.escaping import escape_markdown
+
+# A longer address is refused by many servers, and a longer sentence would bury the report.
+_MAX_LINK_CHARACTERS = 4_000
+_MAX_SCOPE_CHARACTERS = 1_000
+
+
+@dataclass(frozen=True)
+class Coverage:
+    conditions: list[Query]
+    start: datetime
+    end: datetime
+    zone: tzinfo
+
+    @property
+    def query(self) -> Query:
+        period = term("after", self.start) & term("before", self.end)
+        return all_of([*self.conditions, parse(NOT_OUR_REPORTS), term("post_type", "regular"), period])
+
+    @property
+    def dates(self) -> str:
+        start, end = (moment.astimezone(self.zone) for moment in (self.start, self.end))
+        return f"{start.day} {start:%b %Y, %H:%M} to {end.day} {end:%b %Y, %H:%M} ({self.zone})"
+
+    def scope(self, guardian: Guardian) -> str:
+        """Such as "Posts in Support". It repeats names as they were typed, whether the guardian knows them or not."""
+        return self._described(self.conditions, guardian)
+
+    def explorer_path(self, actor: str = "") -> str:
+        parameters = {"q": str(self.query)} | ({"as": actor} if actor else {})
+        return f"{site_root()}/?{urlencode(parameters)}"
+
+    def for_readers(self) -> str:
+        """Markdown that any reader of the forum may see: it leaves out a condition that names anything private."""
+        reader = Guardian.for_username(public_actor()).snapshot()
+        public = [each for each in self.conditions if self._is_known(each, reader)]
+        scope = escape_markdown(self._described(public, reader))
+        text = f"From {escape_markdown(self.dates)}. {scope}"
+        if len(public) < len(self.conditions):
+            # A link without that condition would list other posts than the report's.
+            return f"{text}, narrowed by conditions that are not shown here."
+        link = self.explorer_path()
+        return f"{text}. [Open them in the explorer]({link})" if len(link) <= _MAX_LINK_CHARACTERS else f"{text}."
+
+    def _is_known(self, condition: Query, guardian: Guardian) -> bool:
+        found = self._filter(condition, guardian)
+        if found.errors or found.resolution.unknown:
+            return False
+        # A keyword may be a private name too, unless a post that the guardian sees holds it.
+        visible = self._filter(Query(), guardian).search().order_by()
+        return all(
+            visible.filter(TextMatches((phrase,))).exists()
+            for literal in literals(found.resolution.tree)
+            if isinstance(literal.condition, HasText | TopicHasText)
+            for phrase in literal.condition.phrases
+        )
+
+    def _described(self, conditions: list[Query], guardian: Guardian) -> str:
+        # The sentence ends in the posts' order, which a report does not have.
+        sentence = describe_query(self._filter(all_of(conditions), guardian)).rpartition("; ")[0]
+        return Truncator(sentence).chars(_MAX_SCOPE_CHARACTERS)
+
+    def _filter(self, query: Query, guardian: Guardian) -> PostsFilter:
+        return PostsFilter(query, guardian, now=self.end, timezone=self.zone)

@@ -1,0 +1,51 @@
+"""Research is a run of a workflow with one Research node."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from postsfilter.errors import InvalidInput
+from postsfilter.language import InvalidFilter
+from postsfilter.permissions import Guardian
+from postsfilter.query import PostsFilter
+from postsfilter_reports.llm import client
+from postsfilter_workflows.definitions.builder import node, workflow
+from postsfilter_workflows.definitions.definition import Definition
+from postsfilter_workflows.models import Run
+from postsfilter_workflows.nodes.reading import public_actor
+from postsfilter_workflows.services import runs
+
+NODE = "Research"
+
+
+def plan(query: str, goals: str, actor_username: str = "", dry_run: bool = False, **parameters: Any) -> Definition:
+    """Mistakes are refused here, with PostsFilter's own messages, before a run is stored."""
+    if errors := PostsFilter(query, Guardian.for_username(actor_username or public_actor())).errors:
+        raise InvalidFilter(errors)
+    if not goals.strip():
+        raise InvalidInput("Research needs goals: say what to find out.")
+    if "{{" in query:
+        raise InvalidInput("A query for research cannot hold {{.")
+    if not dry_run:
+        client.find_model(parameters.get("model") or "")
+    given = {"query": query, "goals": goals, "actor_username": actor_username, **parameters}
+    return workflow(NODE, node("Start", "trigger:manual"), node(NODE, "action:research", given, timeout_seconds=7_200))
+
+
+def start(dry_run: bool = False, **parameters: Any) -> Run:
+    return runs.start(plan(dry_run=dry_run, **parameters), dry_run=dry_run)
+
+
+def all_runs() -> QuerySet[Run]:
+    return Run.objects.filter(workflow=None, definition__name=NODE, definition__nodes__1__type="action:research")
+
+
+def asked(run: Run) -> dict[str, Any]:
+    """The arguments of `start` that ask the same again."""
+    return dict(run.definition["nodes"][1]["parameters"])
+
+
+def describe(run: Run) -> dict[str, Any]:
+    row = next(row for row in runs.node_runs(run) if row.name == NODE)
+    result = next(runs.items_of(row), {}).get("json")
+    return runs.describe(run) | {"asked": asked(run), "usage": row.summary, "warnings": row.warnings, "result": result}

@@ -1,0 +1,1 @@
+"""The pages of research and reports, for admins only."""

@@ -1,0 +1,206 @@
+"""The forms of reports and research. Their limits and defaults are those of the API's bodies."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from django import forms
+from rest_framework.fields import empty
+
+from postsfilter.api import BodySerializer
+from postsfilter.errors import InvalidParts
+from postsfilter.language import Problem
+from postsfilter_reports.api.serializers import ReportBody, ResearchBody
+from postsfilter_reports.research.questions import MAX_QUESTION_CHARACTERS
+from postsfilter_reports.stored.reports import DELIVERIES
+from postsfilter_workflows.errors import WorkflowProblem
+from postsfilter_workflows.services.labels import label_of, with_labels
+
+
+class LinesField(forms.Field):
+    """A list, with one entry on each line."""
+
+    widget = forms.Textarea({"rows": 2, "placeholder": "One on each line"})
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(map(str, value)) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[str]:
+        return [line.strip() for line in (value or "").splitlines() if line.strip()]
+
+
+class TextField(forms.CharField):
+    """Browsers send a line break as two characters."""
+
+    def to_python(self, value: Any) -> str:
+        return str(super().to_python(value)).replace("\r\n", "\n")
+
+
+def _text(label: str, help_text: str = "", **attributes: str) -> forms.Field:
+    return forms.CharField(label=label, help_text=help_text, required=False, widget=forms.TextInput(attributes))
+
+
+def _lines(label: str, help_text: str = "") -> forms.Field:
+    return LinesField(label=label, help_text=help_text, required=False)
+
+
+def _number(label: str, help_text: str = "") -> forms.Field:
+    widget = forms.TextInput({"inputmode": "numeric"})
+    return forms.IntegerField(label=label, help_text=help_text, required=False, widget=widget)
+
+
+def _query(label: str, placeholder: str) -> forms.Field:
+    attributes = {"aria-label": label, "placeholder": placeholder, "data-query-box": True, "data-feedback": "feedback"}
+    return TextField(label=label, required=False, widget=forms.Textarea(attributes))
+
+
+def _actor() -> forms.Field:
+    attributes = {"data-suggest": "username", "data-always": "system"}
+    return _text("Read as", "Without one, only what everyone may see reaches the model.", **attributes)
+
+
+def _model() -> forms.Field:
+    return _text("Model", "A name from POSTSFILTER_LLM_MODELS. Without one, the default model.")
+
+
+class BodyForm(forms.Form):
+    """Once it is valid, `settings` is what the API would have made of the same input."""
+
+    body: ClassVar[type[BodySerializer]]
+    # Parameters of the workflow's nodes that the form calls otherwise.
+    field_of_parameter: ClassVar[dict[str, str]] = {}
+    settings: dict[str, Any]
+
+    def __init__(self, data: Any = None, initial: Mapping[str, Any] | None = None) -> None:
+        defaults = {name: field.default for name, field in self.body().fields.items() if field.default is not empty}
+        super().__init__(data, initial={**defaults, **(initial or {})}, auto_id="%s", label_suffix="")
+
+    def clean(self) -> None:
+        known = self.body().fields
+        given = {
+            name: value for name, value in self.cleaned_data.items() if name in known and value not in (None, "", [])
+        }
+        body = self.body(data=given)
+        if body.is_valid():
+            self.settings = dict(body.validated_data)
+        for name, errors in body.errors.items():
+            if name not in self.errors:
+                self.add_error(name, _first_message(errors))
+
+    def refuse(self, refusal: Exception) -> None:
+        """Show what the workflow's nodes, or anything else, found wrong."""
+        for problem in refusal.errors if isinstance(refusal, InvalidParts) else [Problem(str(refusal))]:
+            self.add_error(*self._placed(problem))
+
+    def labelled_errors(self) -> Iterator[str]:
+        for name, errors in self.errors.items():
+            yield from (self._labelled(name, str(error)) for error in errors)
+
+    def worded(self, problem: Problem | str) -> str:
+        """By the form's labels, not by the node and parameter that a setting became."""
+        return self._labelled(*self._placed(Problem(problem) if isinstance(problem, str) else problem))
+
+    def _placed(self, problem: Problem) -> tuple[str | None, str]:
+        """The field that a problem is about, and its message."""
+        labels = {name: str(field.label) for name, field in self.fields.items() if not field.widget.is_hidden}
+        if not isinstance(problem, WorkflowProblem):
+            return None, with_labels(str(problem), labels)
+        name = self.field_of_parameter.get(problem.field or "", problem.field or "")
+        if name in labels:
+            return name, with_labels(str(replace(problem, node=None, field=None)), labels)
+        place = {"field": label_of(name)} if name else {"node": None}
+        return None, with_labels(str(replace(problem, **place)), labels)
+
+    def _labelled(self, name: str | None, message: str) -> str:
+        label = self.fields[name].label if name in self.fields else None
+        return f"{label}: {message}" if label and f"“{label}”" not in message else message
+
+
+def _first_message(errors: Any) -> str:
+    """REST framework nests a list's errors by position."""
+    return str(errors[0]) if isinstance(errors, list) else _first_message(next(iter(errors.values())))
+
+
+class ResearchForm(BodyForm):
+    body = ResearchBody
+
+    question = _text(
+        "Ask in plain words",
+        placeholder="e.g. What did people complain about this month?",
+        maxlength=str(MAX_QUESTION_CHARACTERS),
+    )
+    query = _query("Posts to read", "e.g. after:30 days ago")
+    goals = TextField(label="What to find out", widget=forms.Textarea({"rows": 3}))
+    actor_username = _actor()
+    max_posts = _number("Most posts")
+    model = _model()
+
+
+class ReportForm(BodyForm):
+    body = ReportBody
+    field_of_parameter = {"to": "recipients", "title": "name", "subject": "name", "body": "deliver_as"}
+    layout = {
+        "Name and period": ("name", "period"),
+        "Schedule": ("cron", "interval", "timezone"),
+        "Posts": ("categories", "exclude_categories", "tags", "exclude_tags", "query", "actor_username"),
+        "Summary": ("instructions", "priority_groups", "sample_size", "tokens_per_post", "model"),
+        "Delivery": ("deliver_as", "category", "topic_id", "recipients", "include_empty", "allow_wider_audience"),
+    }
+
+    name = forms.CharField(label="Name")
+    period = _text("Period", "How far back each report looks, such as 7 days or 1 month.")
+    # The page's script puts the editor's schedule controls in place of these two.
+    cron = _text("Cron expression")
+    interval = _text("Every")
+    timezone = _text("Time zone", "Such as Europe/Paris. Without one, the site's.", list="zones")
+    categories = _lines("Categories", "By name, slug or id. An id survives a rename.")
+    exclude_categories = _lines("Exclude categories")
+    tags = _lines("Tags")
+    exclude_tags = _lines("Exclude tags")
+    query = _query("Query", "e.g. likes:>2")
+    actor_username = _actor()
+    instructions = TextField(label="Instructions", required=False, widget=forms.Textarea({"rows": 3}))
+    priority_groups = _lines("Priority groups", "Their members' posts are read first.")
+    sample_size = _number("Sample size", "How many of the most liked posts the model reads.")
+    tokens_per_post = _number("Tokens per post", "A longer post loses its middle.")
+    model = _model()
+    deliver_as = forms.ChoiceField(label="Deliver as", choices=DELIVERIES, required=False)
+    category = _text(
+        "The new topic's category",
+        "Without one, everyone can read the topic.",
+        **{"data-suggest": "category"},
+    )
+    topic_id = _number("The topic to reply in, by id")
+    recipients = _lines("E-mail recipients", "Such as sam@example.org or Sam <sam@example.org>. Commas work too.")
+    include_empty = forms.BooleanField(label="Report on an empty period too", required=False)
+    allow_wider_audience = forms.BooleanField(
+        label="Deliver even to those who may not read its sources",
+        help_text="A run's page and the editor call this “Allow wider audience”.",
+        required=False,
+    )
+    revision = forms.IntegerField(label="Revision", required=False, widget=forms.HiddenInput)
+    discard_changes = forms.BooleanField(label="Discard these changes when saving", required=False)
+
+    def clean(self) -> None:
+        super().clean()
+        # An emptied schedule must not turn into the default one.
+        if "cron" in self.data and not (self.cleaned_data.get("cron") or self.cleaned_data.get("interval")):
+            self.add_error(None, "The schedule is empty. Fill in the field after “Repeat”.")
+
+    def sections(self) -> dict[str, list[forms.BoundField]]:
+        return {heading: [self[name] for name in names] for heading, names in self.layout.items()}
+
+    def differences(self) -> Iterator[tuple[str, str]]:
+        """The label and the stored value of each setting for which something else was sent."""
+        for fields in self.sections().values():
+            for each in fields:
+                stored, sent = (_as_text(each.field, value) for value in (each.initial, each.data))
+                if stored != sent:
+                    yield str(each.label), stored
+
+
+def _as_text(field: forms.Field, value: Any) -> str:
+    if isinstance(field, forms.BooleanField):
+        return "yes" if value else "no"
+    text = " ".join(str(field.prepare_value(value) or "").split())
+    return DELIVERIES.get(text, text) if isinstance(field, forms.ChoiceField) else text

@@ -1,0 +1,111 @@
+"""The pages of research, for admins only."""
+
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+from django.core.paginator import Paginator
+from django.http import HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from postsfilter.api import path_id
+from postsfilter.content import cook
+from postsfilter.errors import PostsFilterError
+from postsfilter.language import InvalidFilter
+from postsfilter.web import Visit
+from postsfilter_reports import research
+from postsfilter_reports.api import cancellation
+from postsfilter_reports.research import questions
+from postsfilter_reports.web.forms import ResearchForm
+from postsfilter_reports.web.reports import lacks_model
+from postsfilter_workflows.models import UNFINISHED, Run
+from postsfilter_workflows.nodes.reading import public_actor
+from postsfilter_workflows.services import restarts, runs
+from postsfilter_workflows.web import admin_page
+
+_EARLIER_PER_PAGE = 10
+# Kept in the session and not in the address, so that neither a link nor a reload can have the model asked.
+_ASKS_AT_ONCE = "postsfilter_asks_at_once"
+
+
+@admin_page("GET", "POST")
+def research_form(visit: Visit) -> HttpResponseBase:
+    request = visit.request
+    if request.method != "POST":
+        form = ResearchForm(initial=_prefilled(visit))
+        return _form_page(visit, form, asks_at_once=request.session.pop(_ASKS_AT_ONCE, False))
+    typed = {name: request.POST[name] for name in ResearchForm.base_fields if request.POST.get(name)}
+    if "ask" in request.POST:
+        request.session[_ASKS_AT_ONCE] = True
+        return redirect(f"{reverse('postsfilter_reports:research')}?{urlencode(typed)}")
+    if "translate" in request.POST:
+        return _suggest(visit, typed)
+    form = ResearchForm(request.POST)
+    if form.is_valid():
+        try:
+            run = research.start(**form.settings | {"dry_run": "estimate" in request.POST})
+            return redirect("postsfilter_reports:findings", run.pk)
+        except (PostsFilterError, InvalidFilter) as refusal:
+            form.refuse(refusal)
+    return _form_page(visit, form, errors=list(form.labelled_errors()))
+
+
+def _prefilled(visit: Visit) -> dict[str, Any]:
+    given = visit.request.GET
+    if "from" in given:
+        return research.asked(visit.caller.get(research.all_runs(), path_id(given["from"])))
+    return given.dict()
+
+
+def _suggest(visit: Visit, typed: dict[str, str]) -> HttpResponseBase:
+    """For a browser without script. The page's script asks the API, and can cancel."""
+    question = typed.get("question", "")
+    try:
+        query = cancellation.while_connected(partial(questions.suggest_query, question))["query"]
+    except PostsFilterError as refusal:
+        return _form_page(visit, ResearchForm(initial=typed), errors=[str(refusal)])
+    return _form_page(visit, ResearchForm(initial={"goals": question, **typed, "query": query}), suggested=query)
+
+
+def _form_page(visit: Visit, form: ResearchForm, **context: Any) -> HttpResponseBase:
+    earlier = Paginator(research.all_runs().order_by("-id"), _EARLIER_PER_PAGE).get_page(visit.request.GET.get("page"))
+    context |= {"section": "research", "form": form, "lacks_model": lacks_model(), "earlier": earlier}
+    return visit.render("reports/research", context, status=400 if context.get("errors") else 200)
+
+
+@admin_page("GET", "POST")
+def findings(visit: Visit, run_id: int) -> HttpResponseBase:
+    run = visit.caller.get(research.all_runs(), run_id)
+    if visit.request.method != "POST":
+        return _findings_page(visit, run)
+    try:
+        if "research" in visit.request.POST:
+            run = research.start(**research.asked(run))
+        elif "restart" in visit.request.POST:
+            run = restarts.restart(run)
+        elif "retry" in visit.request.POST:
+            runs.retry(run.pk)
+        else:
+            runs.cancel(run)
+    except (PostsFilterError, InvalidFilter) as refusal:
+        return _findings_page(visit, run, str(refusal))
+    return redirect("postsfilter_reports:findings", run.pk)
+
+
+def _findings_page(visit: Visit, run: Run, refusal: str = "") -> HttpResponseBase:
+    found, worded = research.describe(run), ResearchForm().worded
+    asked = found["asked"]
+    shown_as = {"q": asked.get("query", ""), "as": asked.get("actor_username") or public_actor()}
+    context = {
+        "section": "research",
+        "run": run,
+        "found": found,
+        "answer": found["result"] and cook(found["result"]["text"]),
+        "errors": [worded(error.removeprefix(f"{research.NODE}: ")) for error in (refusal, found["error"]) if error],
+        "warnings": list(map(worded, found["warnings"])),
+        "is_unfinished": run.status in UNFINISHED,
+        "has_outdated_posts": restarts.retry_advice(run).has_outdated_posts,
+        "explorer_link": f"{reverse('postsfilter:explorer')}?{urlencode(shown_as)}",
+    }
+    return visit.render("reports/findings", context, status=400 if refusal else 200)

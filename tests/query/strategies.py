@@ -1,0 +1,33 @@
+"""Values and fragments from which the property tests build queries."""
+
+from tests import naive_model as naive
+
+VALUES = {
+    "username": ["sam", "kim", "ada", "Éric", "nosuch"],
+    "group": [group["name"] for group in naive.GROUPS.values()],
+    "category": [str(category_id) for category_id in naive.CATEGORIES],
+    "tag": ["*", "bug", "urgent", "internal", "legal-hold", "beta-only", "c++", "nosuch"],
+    "topic": [str(topic_id) for topic_id in naive.TOPICS],
+    "post_type": ["first", "reply", "whisper", "all"],
+    "status": ["open", "closed", "noreplies", "single_user"],
+    "close_reason": ["completed", "not_planned"],
+    "likes": [">0", ">4"],
+    "topic_replies": ["<1", "<3"],
+    "after": ["2026-05-01", "2026-06-10"],
+    "topic_before": ["2026-05-01", "2026-06-10"],
+    "keywords": ["zebra", "banana", "error"],
+    "topic_keywords": ["zebra", "banana", "error"],
+    "solved": ["yes", "no"],
+}
+
+PIECES = [
+    *"():,\"'“”\\-=+*@/.<> \n\0",
+    " OR ",
+    " AND ",
+    "NOT ",
+    "exclude_",
+    "..",
+    "@today-",
+    " days ago",
+    "9" * 19,
+]

@@ -1,0 +1,233 @@
+"""Whatever the planner chooses, page after page and the count are those of `search()`."""
+
+import random
+from collections import Counter
+from datetime import datetime, timedelta
+
+import pytest
+from django.db import connection
+from django.db.models import F, Q
+
+from postsfilter import posting
+from postsfilter.extensions.orders import ORDERS
+from postsfilter.models import Post, Topic
+from postsfilter.query.planner import thresholds
+from postsfilter.saved_filters import create_saved_filter
+from postsfilter.sources.importing import import_forum
+from postsfilter.testing import make_member, make_post, make_topic, temporary_registration
+from tests.helpers import ACTORS, CONFORMANCE, NOW, actor, ids, read_jsonl, run, write_jsonl
+from tests.query.strategies import VALUES
+
+pytestmark = pytest.mark.usefixtures("forum")
+
+RULES = {"window", "topics", "lead", "branches", "mentions", "sums", "plain"}
+TERMS = {
+    **VALUES,
+    "tag": [*VALUES["tag"], "bug+urgent"],
+    "numbered": ["1", "2", "3"],
+    "saved": ["either"],
+    "post": ["1", "5", "20", "77"],
+    "likes": [">0", ">4", "0", "1..3", "<0"],
+    "before": ["2026-05-01", "2026-06-10"],
+    "topic_after": ["2026-05-01", "2026-06-10"],
+    "updated_after": ["2026-05-01", "2026-06-10"],
+    "updated_before": ["2026-05-01", "2026-06-10"],
+    "keywords": [*VALUES["keywords"], "the", "upload", "ban*", '"dark mode"', "t*"],
+    "topic_keywords": [*VALUES["topic_keywords"], "the", "upl*"],
+}
+
+
+def random_query(dice, depth=2):
+    if depth == 0 or dice.random() < 0.35:
+        key = dice.choice([*TERMS, "category", "tag", "keywords", "topic_keywords"])
+        return "-" * (dice.random() < 0.25) + f"{key}:{','.join(dice.choices(TERMS[key], k=dice.choice((1, 2, 3))))}"
+    parts = [random_query(dice, depth - 1) for _ in range(dice.choice((2, 2, 3)))]
+    return "NOT " * (dice.random() < 0.1) + f"({dice.choice((' ', ' OR ')).join(parts)})"
+
+
+def compare_random_queries(dice, monkeypatch, rounds):
+    """Returns how often each rule fired."""
+    fired = Counter()
+    for _ in range(rounds):
+        for name, values in {
+            "FIRST_WINDOW": (1, 8, 40),
+            "WINDOW_PER_POST": (0, 1),
+            "VERY_FEW": (0, 0, 10, 60),
+            "FEW": (0, 10, 60, 200),
+            "MANY": (0, 60, 1000),
+            "MOST_COUNTED": (0, 60, 1000),
+            "POSTS_PER_TOPIC": (1, 8),
+            "LARGEST_BATCH": (2, 50),
+            "LARGEST_OFFSET": (4, 100),
+        }.items():
+            monkeypatch.setattr(thresholds, name, dice.choice(values))
+        query, name = f"{random_query(dice)} order:{dice.choice(list(ORDERS))}", dice.choice(ACTORS)
+        options = {"limit": dice.choice((None, None, None, 7)), "offset": dice.choice((0, 0, 0, 3, 9))}
+        expected, found = ids(query, name, **options), run(query, name, **options)
+        # A few pages of any size, then the rest in larger ones.
+        paged, cursor = [], None
+        for size in [*dice.choices((1, 2, 3, 7), k=3), *[dice.choice((25, 60))] * 20]:
+            page = found.page(size, cursor, with_bodies=size % 2 == 0)
+            fired.update(step.rule for step in found.plan)
+            paged, cursor = paged + [post.pk for post in page.posts], page.next_cursor
+            if cursor is None:
+                break
+            assert len(page.posts) == size
+        assert paged == expected, (query, name, options)
+        assert found.count() == len(expected), (query, name, options)
+        fired.update(step.rule for step in found.plan)
+    return fired
+
+
+def leave(dice, tmp_path):
+    pass
+
+
+def change_by_import(dice, tmp_path):
+    records = read_jsonl(CONFORMANCE / "forum.jsonl")
+    topic_ids = [record["id"] for record in records if record["type"] == "topic"]
+    for post in (record for record in records if record["type"] == "post" and dice.random() < 0.4):
+        moved = (datetime.fromisoformat(post["created_at"]) + timedelta(days=dice.randint(-400, 400))).isoformat()
+        post |= dice.choice(
+            [
+                {"created_at": moved},
+                {"updated_at": moved},
+                {"created_at": NOW.isoformat(), "updated_at": NOW.isoformat()},
+                {"topic": dice.choice(topic_ids), "number": 1000 + post["id"]},
+                {"like_count": dice.randrange(30)},
+                *({flag: not post.get(flag)} for flag in ("hidden", "deleted", "whisper")),
+            ]
+        )
+    import_forum(write_jsonl(tmp_path / "later.jsonl", records), allow_older=True)
+
+
+def change_by_posting(dice, tmp_path):
+    admin = actor("ada")
+    for post in dice.sample(list(admin.posts().filter(number__gt=1).order_by("id")), 30):
+        moment = NOW + timedelta(days=dice.randint(-400, 40))
+        posting.reply(admin, post.topic_id, "A zebra in dark mode", created_at=moment, whisper=dice.random() < 0.2)
+        if dice.random() < 0.5:
+            posting.delete_post(admin, post)
+        else:
+            posting.edit_post(admin, post, "The banana")
+
+
+def change_behind_our_back(dice, tmp_path):
+    topics = list(Topic.objects.order_by("id"))
+    for post in dice.sample(list(Post.objects.order_by("id")), 60):
+        shift = timedelta(days=dice.randint(-400, 400))
+        changes = [
+            {"created_at": F("created_at") + shift},
+            {"updated_at": F("updated_at") + shift},
+            {"topic": dice.choice(topics), "number": 1000 + post.pk},
+            {"like_count": dice.randrange(30)},
+            *({flag: not getattr(post, flag)} for flag in ("hidden", "deleted", "whisper")),
+        ]
+        Post.objects.filter(pk=post.pk).update(**dice.choice(changes))
+        if dice.random() < 0.1:
+            Post.objects.create(topic=dice.choice(topics), number=2000 + post.pk, created_at=NOW + shift, like_count=9)
+        elif dice.random() < 0.1:
+            post.delete()
+    for stale in topics:
+        stale.save()
+
+
+CHANGES = [leave, change_by_import, change_by_posting, change_behind_our_back]
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("rounds", [60, pytest.param(400, marks=pytest.mark.full)])
+def test_pages_and_counts_equal_search(change, rounds, monkeypatch, tmp_path):
+    dice = random.Random(f"{change.__name__} {rounds}")
+    change(dice, tmp_path)
+    create_saved_filter(actor("ada"), "either", "tag:bug OR -topic_keywords:zebra likes:>0", shared=True)
+    with temporary_registration() as registry:
+        # As a plugin might write it: with a join that repeats rows.
+        registry.add_filter("numbered", lambda values, _: Q(topic__posts__number__in=values, number__gt=1))
+        assert set(compare_random_queries(dice, monkeypatch, rounds)) == RULES
+
+
+@pytest.fixture
+def no_window(monkeypatch):
+    monkeypatch.setattr(thresholds, "FIRST_WINDOW", 0)
+    monkeypatch.setattr(thresholds, "WINDOW_PER_POST", 0)
+
+
+@pytest.mark.parametrize("query", ["keywords:aardvark keywords:zyzzyva", "keywords:aardv* keywords:zyzz*"])
+def test_two_keywords_are_found_far_apart_in_a_long_post(query, no_window):
+    filler = " ".join(f"word{number}" for number in range(3_000))
+    both = make_post(f"aardvark {filler} zyzzyva", created_at=NOW - timedelta(days=900))
+    make_post(f"aardvark {filler}")
+    found = run(query)
+    assert [post.pk for post in found.page().posts] == [both.pk]
+    assert "lead" in {step.rule for step in found.plan}
+    assert found.count() == 1
+
+
+def test_a_whisper_neither_shows_nor_lifts_its_topic(no_window):
+    old, new = make_topic(tags=["quiet"]), make_topic(tags=["quiet"])
+    first = make_post(topic=old, created_at=NOW - timedelta(days=9))
+    second = make_post(topic=new, created_at=NOW - timedelta(days=5))
+    make_post(topic=old, created_at=NOW, whisper=True)
+    found = run("tag:quiet", "sam")
+    assert [posts[0].pk for posts in found.pages(1)] == [second.pk, first.pk]
+    assert found.count() == 2
+
+
+def test_a_scope_or_a_huge_query_runs_plain():
+    huge = " OR ".join(f"post:{number}" for number in range(1, thresholds.MOST_TERMS + 2))
+    for found in (run("tag:bug", scope=Post.objects.filter(number=1)), run(huge)):
+        assert found.page(100).posts == list(found.search())
+        assert [step.rule for step in found.plan] == ["plain"]
+
+
+def tallest():
+    query = "-solved:yes -tag:bug+urgent -topic_keywords:zebra"
+    for level in range(thresholds.MOST_LEVELS - 1):
+        query = f"({query}) -status:archived" if level % 2 else f"({query}) OR tag:urgent"
+    return query
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        tallest(),
+        f"({tallest()}) keywords:the",
+        " ".join(f"-tag:bug+urgent,nosuch{number} -solved:yes,yes" for number in range(thresholds.MOST_TERMS // 2)),
+        "topic_replies:" + ",".join(f"{number}..{number}" for number in range(1, 400, 2)),
+        "likes:" + ",".join(f"{number}..{number}" for number in range(1, 400, 2)),
+        "keywords:" + ",".join(["zebra", *(f"word{number}*" for number in range(thresholds.MOST_PHRASES - 1))]),
+    ],
+    ids=lambda query: query[:20],
+)
+def test_the_largest_queries_that_are_planned(query, no_window):
+    found, expected = run(query, "mod"), ids(query, "mod")
+    assert [post.pk for post in found.page(500).posts] == expected
+    assert found.plan[0].rule != "plain"
+    assert found.count() == len(expected) > 0
+
+
+@pytest.mark.parametrize("order", ["latest", "updated", "likes"])
+@pytest.mark.parametrize("query", ["username:busy keywords:quoll", "tag:busy keywords:quoll", "tag:busy OR likes:>99"])
+def test_writes_between_the_planners_statements_cause_no_repeat_and_no_gap(query, order, no_window, monkeypatch):
+    monkeypatch.setattr(thresholds, "VERY_FEW", 0)
+    monkeypatch.setattr(thresholds, "LARGEST_BATCH", 2)
+    author, old = make_member("busy"), NOW - timedelta(days=500)
+    for number in range(12):
+        make_post("quoll" * (number % 3 == 0), make_topic(tags=["busy"]), author=author, created_at=old)
+        make_post("quoll")
+    topic, query = Topic.objects.filter(tags__name="busy").first(), f"{query} order:{order}"
+    expected, written = ids(query), []
+
+    def write_first(execute, sql, *arguments):
+        if sql.startswith("SELECT") and written[-1:] != [None] and len(written) < 25:
+            written.append(None)
+            written[-1] = make_post("quoll", topic, author=author, like_count=50).pk
+        return execute(sql, *arguments)
+
+    with connection.execute_wrapper(write_first):
+        paged = [post for posts in run(query).pages(3) for post in posts]
+    positions = [ORDERS[order].position(post) for post in paged]
+    assert positions == sorted(positions, reverse=True)
+    assert [post.pk for post in paged if post.pk not in written] == expected
+    assert len({post.pk for post in paged}) == len(paged)

@@ -1,0 +1,95 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from postsfilter import InvalidFilter, PostsFilter, parse, term
+from tests import naive_model as naive
+from tests.helpers import ACTORS, actor, ids, run
+from tests.query.strategies import PIECES, VALUES
+
+pytestmark = pytest.mark.usefixtures("forum")
+
+
+terms = st.sampled_from(sorted(VALUES)).flatmap(
+    lambda key: st.tuples(st.just("term"), st.just(key), st.lists(st.sampled_from(VALUES[key]), min_size=1, max_size=3))
+)
+expressions = st.recursive(
+    terms,
+    lambda inner: (
+        st.tuples(st.just("not"), inner)
+        | st.tuples(st.sampled_from(["and", "or"]), st.lists(inner, min_size=2, max_size=3))
+    ),
+    max_leaves=12,
+)
+
+
+def as_text(expression):
+    kind, *rest = expression
+    if kind == "term":
+        return f"{rest[0]}:{','.join(rest[1])}"
+    if kind == "not":
+        return f"NOT {as_text(rest[0])}"
+    return "(" + f" {kind} ".join(map(as_text, rest[0])) + ")"
+
+
+@given(expressions, st.sampled_from(ACTORS))
+def test_nested_queries_agree_with_the_naive_model(expression, name):
+    assert ids(as_text(expression), name) == naive.Model(name).latest(expression)
+
+
+def random_term(dice):
+    key = dice.choice(sorted(VALUES))
+    return ("term", key, [dice.choice(VALUES[key])])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_deepest_queries_agree_with_the_naive_model(seed):
+    dice = random.Random(seed)
+    expression = ("term", "topic_keywords", ["zebra"])
+    for level in range(32):
+        parts = [expression, random_term(dice), random_term(dice)][: dice.choice((2, 3))]
+        dice.shuffle(parts)
+        expression = ("or" if level % 2 else "and", parts)
+        expression = ("not", expression) if dice.random() < 0.3 else expression
+    name = dice.choice(ACTORS)
+    expected = naive.Model(name).latest(expression)
+    assert ids(as_text(expression), name, limit=1000) == expected
+    assert run(as_text(expression), name, limit=1000).search().count() == len(expected)
+
+
+@pytest.mark.parametrize("leaf", [("term", "solved", ["yes", "no"]), ("term", "topic_keywords", ["zebra"])])
+def test_the_bushiest_query_runs(leaf):
+    expression = leaf
+    for level in range(7):
+        expression = ("or" if level % 2 else "and", [expression, ("not", expression)])
+    found = run(as_text(expression), "sam", limit=1000)
+    assert found.search().count() == found.count() == len(naive.Model("sam").evaluate(expression))
+
+
+PIECES += [f" {key}:" for key in (*VALUES, "order", "max_results", "saved", "post", "assigned_to", "updated_before")]
+PIECES += ["bug", "support", "1", "0001", "9999-12-31T23:59-23:00", "likes", "\ud800", "٣", "²"]
+
+
+@given(st.text() | st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=8).map("".join))
+def test_any_text_gives_a_result_or_invalid_filter(text):
+    found = PostsFilter(text, actor("ada"))
+    if found.errors:
+        with pytest.raises(InvalidFilter):
+            found.search()
+        for error in found.errors:
+            assert error.message.encode()
+            assert 0 <= error.start < error.end <= len(text)
+    else:
+        assert found.count() == len(found.search())
+        assert parse(str(found.query)) == found.query
+
+
+@given(
+    st.sampled_from([*VALUES, "saved", "assigned_to"]),
+    st.lists(st.sampled_from(PIECES) | st.text(), min_size=1, max_size=4),
+)
+def test_any_value_gives_a_result_or_invalid_filter(key, pieces):
+    found = PostsFilter(term(key, "".join(pieces)), actor("ada"))
+    assert found.errors or found.count() + PostsFilter(~found.query, actor("ada")).count() == run("", "ada").count()

@@ -1,0 +1,117 @@
+import pytest
+
+from postsfilter.models import Forum, Membership
+from postsfilter.testing import make_category, make_post, make_topic
+from postsfilter_workflows.runtime import audience
+from tests.helpers import ids
+from tests.workflows.helpers import START, execute, graph, listing, new_topic, node, run_chain
+
+pytestmark = pytest.mark.usefixtures("forum")
+
+COUNT = node("Count", "code", code="return {'count': len(items)}")
+
+
+@pytest.fixture
+def sources(forum):
+    """Parameters of lists that hold one kind of restriction each."""
+
+    def only(post):
+        return {"query": f"post:{post.pk}", "post_type": "all"}
+
+    beside_a_whisper = make_post()
+    make_post("numbat", beside_a_whisper.topic, whisper=True)
+    make_category("Admins", readers=[])
+    return {
+        "public": only(make_post()),
+        "staff category": only(make_post(topic=make_topic(category_id=7))),
+        "below a private category": only(make_post(topic=make_topic(category_id=10))),
+        "whisper": only(make_post(whisper=True)),
+        "hidden": only(make_post(hidden=True)),
+        "unlisted": only(make_post(topic=make_topic(listed=False))),
+        "draft": only(make_post(topic=make_topic(kind="draft"))),
+        "restricted tag": only(make_post(topic=make_topic(tags=["legal-hold"]))),
+        "filter by tag": only(make_post()) | {"exclude_tags": ["legal-hold"]},
+        "filter by group": {"groups": ["watchlist"], "topics": [999]},
+        "filter for staff": {"query": f"post:{make_post().pk} assigned_to:nobody"},
+        "words of a whisper": {"topic_keywords": "numbat"},
+        "excluded category": only(make_post()) | {"exclude_categories": ["staff"]},
+    }
+
+
+OPEN = {"public", "excluded category"}
+FOR_STAFF = {
+    "staff category",
+    "hidden",
+    "unlisted",
+    "draft",
+    "restricted tag",
+    "filter by tag",
+    "filter by group",
+    "filter for staff",
+}
+
+
+@pytest.mark.parametrize(
+    ("category", "allowed"),
+    [
+        ("", OPEN),
+        ("vip", OPEN),
+        ("labs", OPEN | {"below a private category"}),
+        ("staff", OPEN | FOR_STAFF),
+        ("admins", None),
+    ],
+)
+def test_a_topic_may_be_made_only_where_every_reader_may_read_its_sources(sources, category, allowed):
+    results = {
+        name: run_chain(listing(**given), COUNT, new_topic(category=category)) for name, given in sources.items()
+    }
+    assert {name for name, result in results.items() if result.status == "success"} == (allowed or set(sources))
+    assert all("allow_wider_audience" in result.error for result in results.values() if result.error)
+    assert len(ids("keywords:quokka", "ada")) == len(allowed or sources)
+
+
+def test_sending_out(sources, settings):
+    request = node("Send", "http_request", url="https://example.org/")
+    assert {
+        name for name, given in sources.items() if not run_chain(listing(**given), COUNT, request, dry_run=True).error
+    } == OPEN
+    Forum.objects.update(login_required=True)
+    assert "requires a login" in run_chain(listing(**sources["public"]), request, dry_run=True).error
+    assert not run_chain(listing(**sources["public"]), new_topic()).error
+
+
+def test_the_reason_names_a_reader_and_the_override_works(sources):
+    Membership.objects.create(group_id=1, member_id=3)
+    refused = run_chain(listing(**sources["hidden"]), new_topic(category="staff"))
+    assert "@sam could read this, but the run has used hidden posts" in refused.error
+    assert not run_chain(listing(**sources["hidden"]), new_topic(allow_wider_audience=True)).error
+
+
+def test_a_reply_is_checked_and_leaving_outputs_out_does_not_help(sources):
+    reply = node("Reply", "create_post", {"include_outputs_from": ["Start"]}, topic_id=1, raw="Text")
+    assert "Anyone could read this" in run_chain(listing(**sources["whisper"]), COUNT, reply).error
+
+
+def test_tags_from_expressions_and_dry_replies_are_checked(sources):
+    tagging = node("Tag", "topic", operation="add_tags", topic_id=1, tags="{{ json.post.excerpt }}")
+    assert "narrower audience" in run_chain(listing(**sources["whisper"]), tagging).error
+    reply = node("Reply", "create_post", topic_id="{{ nodes.Report.items[0].json.topic.id }}", raw="Text")
+    assert "narrower audience" in run_chain(new_topic(), listing(**sources["whisper"]), reply, dry_run=True).error
+
+
+def test_another_branch_is_not_held_to_it(sources):
+    assert not execute(
+        graph([START, listing(**sources["whisper"]), new_topic()], [("Start", "Posts"), ("Start", "Report")])
+    ).error
+
+
+def test_posts_beyond_the_cut_neither_restrict_nor_are_counted(sources):
+    result = run_chain(listing(max_results=1), new_topic())
+    assert (result.status, result.nodes["Posts"].summary["matched"]) == ("success", None)
+
+
+def test_a_private_parent_is_named_once():
+    parent = make_category("Vault", readers=[])
+    children = [make_category(parent=parent) for _ in range(2)]
+    found = audience.restrictions({("category", each.pk) for each in (parent, *children)})
+    assert [restriction.what for restriction in found] == ["the category “Vault”"]

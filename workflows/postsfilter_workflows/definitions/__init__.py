@@ -1,0 +1,1 @@
+"""A workflow as data: its JSON format, a builder for it, and schedules."""

@@ -1,0 +1,1 @@
+"""Admins' expressions, templates and code, and the sandbox in which they run."""

@@ -1,0 +1,87 @@
+"""Putting the values of expressions into parameters. In a query or a URL, a value stays a value."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from postsfilter.language import Node, Not, Query, Term, Value, parse, print_node, term
+from postsfilter_workflows.errors import NodeError
+from postsfilter_workflows.scripting.expressions import Expression, as_text, split
+
+Evaluate = Callable[[Expression], Any]
+
+# Private-use characters stand for the expressions while a query is parsed.
+_SLOT = re.compile("\ue000([0-9]+)\ue001")
+
+
+def interpolate(value: Any, evaluate: Evaluate, widget: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: interpolate(inner, evaluate) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [interpolate(inner, evaluate) for inner in value]
+    if not isinstance(value, str) or "{{" not in value:
+        return value
+    if widget == "query":
+        return _fill_query(value, evaluate)
+    pieces = split(value)
+    if widget == "prompt":
+        return "".join(piece if isinstance(piece, str) else mark_as_data(as_text(evaluate(piece))) for piece in pieces)
+    if len(whole := split(value.strip())) == 1 and isinstance(whole[0], Expression):
+        return evaluate(whole[0])
+    texts = [piece if isinstance(piece, str) else as_text(evaluate(piece)) for piece in pieces]
+    if widget == "url":
+        # An expression at the very start gives the address itself.
+        texts[1:] = [
+            text if isinstance(piece, str) else quote(text, safe="") for piece, text in zip(pieces, texts, strict=True)
+        ][1:]
+    return "".join(texts)
+
+
+def mark_as_data(text: str) -> str:
+    """Marks a text as data in a prompt. The text cannot close the mark."""
+    return f"<forum_data>\n{re.sub(r'(?i)<(?=[/ ]*forum_data)', '‹', text)}\n</forum_data>"
+
+
+def parse_with_slots(text: str) -> tuple[Query, list[Expression]]:
+    if "\ue000" in text:
+        raise NodeError("A query with expressions cannot hold the character U+E000.")
+    expressions = [piece for piece in split(text) if isinstance(piece, Expression)]
+    slotted = (piece if isinstance(piece, str) else f"\ue000{expressions.index(piece)}\ue001" for piece in split(text))
+    query = parse("".join(slotted))
+    for problem in query.problems:
+        if _SLOT.search(problem.fragment):
+            raise NodeError("In a query, an expression can only be a value, as in tag:{{ json.name }}.")
+        raise NodeError(str(problem))
+    return query, expressions
+
+
+def has_slot(node: Node) -> bool:
+    return bool(_SLOT.search(print_node(node)))
+
+
+def _fill_query(text: str, evaluate: Evaluate) -> str:
+    query, expressions = parse_with_slots(text)
+    results = [evaluate(expression) for expression in expressions]
+
+    def values(value: Value) -> list[Value]:
+        whole = _SLOT.fullmatch(value.text)
+        if whole and isinstance(listed := results[int(whole[1])], list | tuple):
+            return [replace(value, text=as_text(each)) for each in listed]
+        if any(not as_text(results[int(number)]).strip() for number in _SLOT.findall(value.text)):
+            return [replace(value, text="")]
+        return [replace(value, text=_SLOT.sub(lambda slot: as_text(results[int(slot[1])]), value.text))]
+
+    def filled(node: Node) -> Any:
+        if isinstance(node, Not):
+            return Not(filled(node.child))
+        if not isinstance(node, Term):
+            return type(node)(tuple(map(filled, node.children)))
+        given = tuple(each for value in node.values for each in values(value))
+        if problems := term(node.key, *(value.text for value in given)).problems:
+            raise NodeError(f"An expression in the query gave nothing usable: {problems[0]}")
+        return Term(node.key, given)
+
+    # Canonical text reads back as this very tree.
+    return str(Query(filled(query.root), tuple(map(filled, query.directives))))

@@ -1,0 +1,27 @@
+"""What a test of a workflow left untried."""
+
+from postsfilter.extensions import registry
+from postsfilter.language import quote
+from postsfilter_workflows.definitions.definition import Node, read_definition
+from postsfilter_workflows.models import NodeRun, Run, Status
+from postsfilter_workflows.nodes.registry import node_types, type_of
+
+
+def no_action_note(run: Run, rows: list[NodeRun]) -> str | None:
+    """A warning for a test that succeeded without reaching any node that posts, tags or sends."""
+    if not (run.dry_run and run.workflow_id and run.status == Status.SUCCESS):
+        return None
+    nodes = read_definition(run.definition).nodes
+    actions = [node.name for node in nodes if _is_action(node)]
+    if any(sum(row.outputs.values()) for row in rows if row.name in actions):
+        return None
+    if actions:
+        return f"No action ran in this test, because no item reached {', '.join(map(quote, actions))}."
+    # What a plugin's node does is not known.
+    is_known = all(node.type not in registry.node_types for node in nodes)
+    return "No action ran in this test, because none of its nodes posts, tags or sends." if is_known else None
+
+
+def _is_action(node: Node) -> bool:
+    """Whatever posts, tags or sends has an audience to check."""
+    return node.type in node_types() and "allow_wider_audience" in type_of(node).operation_of(node)[0].model_fields

@@ -1,0 +1,96 @@
+"""When a retry would use an outdated workflow or outdated posts, and starting a new run in its place."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from postsfilter.db import write_transaction
+from postsfilter.errors import Conflict
+from postsfilter.language import quote
+from postsfilter_workflows.definitions.definition import Definition, read_definition
+from postsfilter_workflows.models import RETRYABLE, Run, Status
+from postsfilter_workflows.runtime.post_reads import OUT_OF_DATE, PostReads
+from postsfilter_workflows.services import runs
+
+
+@dataclass
+class RetryAdvice:
+    warnings: list[str] = field(default_factory=list)
+    # What a new run would use, such as "version 3", where that is not what this run uses.
+    newer: str = ""
+    has_unpublished_changes: bool = False
+    has_outdated_posts: bool = False
+
+
+def retry_advice(run: Run) -> RetryAdvice:
+    advice = RetryAdvice()
+    if run.status == Status.SUCCESS or run.replaced_by_id:
+        return advice
+    if OUT_OF_DATE in run.error:
+        advice.has_outdated_posts = True
+    elif run.status in RETRYABLE and _keeps_outdated_posts(run):
+        advice.has_outdated_posts = True
+        advice.warnings.append(OUT_OF_DATE)
+    if run.workflow is None:
+        return advice
+    own, (current, ties) = read_definition(run.definition), _current(run)
+    kept = f"This run keeps {f'version {run.version}' if run.version else 'the draft as it was'}, also when retried."
+    changed = _changed_nodes(own, current)
+    if changed or ties["version"] != run.version:
+        advice.newer = f"version {ties['version']}" if ties["version"] else "the current draft"
+        difference = f"differs in {', '.join(map(quote, changed))}" if changed else "is now published"
+        advice.warnings.append(f"{kept} {advice.newer.capitalize()} {difference}.")
+    if changed := _changed_nodes(current, read_definition(run.workflow.draft)):
+        advice.has_unpublished_changes = True
+        advice.warnings.append(
+            f"The draft has changes in {', '.join(map(quote, changed))}. Neither a retry nor a new run uses them"
+            " until they are published."
+        )
+    return advice
+
+
+def repeat_warning(run: Run) -> str:
+    """What a new run would do a second time."""
+    count = run.effects.count()
+    times = "once" if count == 1 else f"{count:,} times"
+    return f"This run has already posted, tagged or sent {times}, and a new run would do that again." if count else ""
+
+
+def restart(run: Run, repeat_writes: bool = False) -> Run:
+    """A new run for the same time and post, on the current version of `run.workflow`."""
+    definition, ties = _current(run)
+    if run.until:
+        if run.until not in definition.by_name:
+            raise Conflict(f"This run ended at {quote(run.until)}, and the workflow no longer has that node.")
+        definition, ties["until"] = definition.up_to(run.until), run.until
+    with write_transaction():
+        replaced = runs.lock_retryable(run.pk)
+        if (repeated := repeat_warning(replaced)) and not repeat_writes:
+            raise Conflict(f"{repeated} Set repeat_writes to start it all the same.")
+        old, new = read_definition(run.definition).by_name[run.trigger_node], definition.by_name.get(run.trigger_node)
+        if new and new.type == old.type:
+            ties["trigger_node"] = run.trigger_node
+        restarted = runs.start(definition, now=run.now, dry_run=run.dry_run, post_id=run.post_id, **ties)
+        replaced.replaced_by = restarted
+        replaced.save()
+    return restarted
+
+
+def _keeps_outdated_posts(run: Run) -> bool:
+    return PostReads(*map(PostReads.of, run.nodes.filter(runs.KEPT_BY_RETRY))).any_more_private()
+
+
+def _current(run: Run) -> tuple[Definition, dict[str, Any]]:
+    """A run of the draft is followed by one of the draft."""
+    if run.workflow is None:
+        return read_definition(run.definition), {}
+    return runs.runnable(run.workflow, draft=run.version is None)
+
+
+def _changed_nodes(old: Definition, new: Definition) -> list[str]:
+    """The nodes of `old` that are gone, or have other settings or inputs. Moving one is no change."""
+
+    def settings(definition: Definition, name: str) -> object:
+        node = definition.by_name.get(name)
+        return node and (node.model_dump(exclude={"position"}), definition.incoming(name))
+
+    return [name for name in old.by_name if settings(old, name) != settings(new, name)]

@@ -1,0 +1,154 @@
+"""Starting, cancelling, retrying and reporting runs. A worker picks up each that is queued."""
+
+import logging
+import uuid
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, cast
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from postsfilter.db import write_transaction
+from postsfilter.errors import Conflict, InvalidInput, NotFound
+from postsfilter.results import format_time
+from postsfilter_workflows.definitions.definition import Definition, Node, read_definition
+from postsfilter_workflows.models import RETRYABLE, UNFINISHED, NodeRun, Run, Status, Workflow
+from postsfilter_workflows.nodes.triggers import PostCreated
+from postsfilter_workflows.runtime.items import Item, read_items
+from postsfilter_workflows.services.validation import static_parameters, validate_workflow
+from postsfilter_workflows.services.withholding import redacted, withheld_nodes
+
+KEPT_BY_RETRY = Q(status=Status.SUCCESS) | ~Q(outputs={})
+
+logger = logging.getLogger(__name__)
+
+
+def start(definition: Definition, cause: str = Run.Cause.MANUAL, now: datetime | None = None, **fields: Any) -> Run:
+    """By hand. `fields` may name the `trigger_node`, or give the `post_id` for a Post created trigger."""
+    validate_workflow(definition, against_forum=False).refuse_errors()
+    now, post_id = now or timezone.now(), fields.get("post_id")
+    if "trigger_node" not in fields:
+        trigger = manual_trigger(definition) if post_id is None else _post_trigger(definition, post_id, now)
+        fields["trigger_node"] = trigger.name
+    return Run.objects.create(uid=uuid.uuid4(), definition=definition.as_json(), cause=cause, now=now, **fields)
+
+
+def manual_trigger(definition: Definition) -> Node:
+    """Where a run by hand starts: at the manual trigger or, without one, the first. The workflow must have one."""
+    triggers = [node for node in definition.nodes if node.type.startswith("trigger:")]
+    return min(triggers, key=lambda node: node.type != "trigger:manual")
+
+
+def _post_trigger(definition: Definition, post_id: int, now: datetime) -> Node:
+    triggers = [node for node in definition.nodes if node.type == "trigger:post_created"]
+    for node in triggers:
+        if cast(PostCreated, static_parameters(node)).find_post(definition.timezone, post_id, now):
+            return node
+    raise InvalidInput(
+        f"Post {post_id} does not match the query of the Post created trigger, or its actor cannot see the post."
+        if triggers
+        else "Only a workflow with a Post created trigger can be run on a post."
+    )
+
+
+def runnable(workflow: Workflow, draft: bool = False) -> tuple[Definition, dict[str, Any]]:
+    """The published version where there is one, and the fields that tie a run to it."""
+    version = None if draft else workflow.published
+    definition = read_definition(version.definition if version else workflow.draft)
+    return definition, {"workflow": workflow, "version": version and version.number}
+
+
+def start_triggered(workflow: Workflow, node: str, cause: str, now: datetime, **fields: Any) -> Run:
+    definition, ties = runnable(workflow)
+    fields |= {"definition": definition.as_json(), "cause": cause, "now": now, **ties}
+    return Run.objects.create(uid=uuid.uuid4(), trigger_node=node, **fields)
+
+
+def finish(run_id: int, attempt: int, status: str, error: str = "") -> bool:
+    """Returns whether the run was still unfinished."""
+    with transaction.atomic():
+        run = Run.objects.select_for_update().filter(pk=run_id, attempt=attempt, status__in=UNFINISHED).first()
+        if run is None:
+            return False
+        run.status, run.error, run.finished_at = status, error, timezone.now()
+        run.notice_due = status == Status.ERROR and run.cause in (Run.Cause.SCHEDULE, Run.Cause.POST)
+        run.save()
+        run.nodes.filter(status=Status.RUNNING).update(status=Status.CANCELLED, finished_at=run.finished_at)
+    # A command says so itself.
+    level = logging.WARNING if status == Status.ERROR and run.cause != Run.Cause.COMMAND else logging.INFO
+    logger.log(level, "Run %d of %r ended as %s.%s", run.pk, run.definition["name"], status, error and f" {error!r}")
+    return True
+
+
+def cancel(run: Run) -> None:
+    if not finish(run.pk, run.attempt, Status.CANCELLED):
+        raise Conflict("This run has ended already.")
+
+
+def retry(run_id: int) -> Run:
+    """Go on from where it stopped. Nodes that succeeded keep their items, and what was written is not repeated."""
+    with write_transaction():
+        run = lock_retryable(run_id)
+        run.nodes.exclude(KEPT_BY_RETRY).delete()
+        run.status, run.error, run.finished_at, run.attempt = Status.QUEUED, "", None, run.attempt + 1
+        run.save()
+    return run
+
+
+def lock_retryable(run_id: int) -> Run:
+    run = Run.objects.select_for_update().filter(pk=run_id).first()
+    if run is None:
+        raise NotFound("Run not found.")
+    if run.status not in RETRYABLE:
+        raise Conflict("Only a run that failed, was cancelled or was skipped can be retried.")
+    if run.replaced_by_id:
+        raise Conflict(f"Run {run.replaced_by_id} has been started in this run's place.")
+    return run
+
+
+def describe(run: Run) -> dict[str, Any]:
+    fields = ("id", "workflow_id", "version", "cause", "status", "dry_run", "replaced_by_id")
+    times = {
+        name: (moment := getattr(run, name)) and format_time(moment) for name in ("now", "created_at", "finished_at")
+    }
+    return (
+        {name: getattr(run, name) for name in fields}
+        | times
+        | {"name": run.definition["name"], "error": error_of(run) or None}
+    )
+
+
+def error_of(run: Run, rows: list[NodeRun] | None = None) -> str:
+    """The run's error, without the part that is withheld. `rows` are its `node_runs`, where those are at hand."""
+    if run.status != Status.ERROR:
+        return run.error
+    failed = [row for row in rows or node_runs(run) if row.status == Status.ERROR and not row.outputs]
+    if any(row.is_withheld for row in failed):
+        return "\n".join(f"{row.name}: {row.error}" for row in failed)
+    return run.error
+
+
+def node_runs(run: Run) -> list[NodeRun]:
+    """The rows to show, in the order of the workflow's nodes. Those withheld or not begun are not stored rows."""
+    stored = list(run.nodes.all())
+    withheld = withheld_nodes(run, stored)
+    shown = {row.name: redacted(row) if row.name in withheld else row for row in stored}
+    waiting = Status.QUEUED if run.status in UNFINISHED else Status.SKIPPED
+    return [shown.get(node["name"]) or NodeRun(name=node["name"], status=waiting) for node in run.definition["nodes"]]
+
+
+def items_of(row: NodeRun, output: str | None = None, offset: int = 0) -> Iterator[Item]:
+    """The items to show, for a row of `node_runs`."""
+    return read_items(row, output, offset) if row.pk else iter(())
+
+
+def is_withheld(run: Run, node: str | None = None) -> bool:
+    """Whether that node is withheld or, without one, any node."""
+    return any(row.is_withheld for row in node_runs(run) if node in (None, row.name))
+
+
+def describe_node(row: NodeRun) -> dict[str, Any]:
+    fields = ("status", "warnings", "log", "summary", "outputs", "tries", "seconds")
+    return {name: getattr(row, name) for name in fields} | {"error": row.error or None, "withheld": row.is_withheld}

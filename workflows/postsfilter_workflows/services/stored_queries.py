@@ -1,0 +1,50 @@
+"""Tells the core which queries workflows hold, so that it can warn before a saved filter is taken from one."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from postsfilter.errors import PostsFilterError, UnknownActor
+from postsfilter.language import Query, quote, term
+from postsfilter.permissions import Guardian
+from postsfilter.saved_filters import StoredQuery
+from postsfilter_workflows.definitions.definition import Node
+from postsfilter_workflows.models import Workflow
+from postsfilter_workflows.nodes.registry import type_of
+from postsfilter_workflows.scripting.interpolation import parse_with_slots
+
+
+def on_collect_stored_queries(guardian: Guardian, **_: Any) -> list[StoredQuery]:
+    found = []
+    for workflow in Workflow.objects.select_related("published"):
+        label = (
+            f"the workflow {quote(workflow.name)}" if guardian.is_admin else "workflows or reports, which admins manage"
+        )
+        definitions = [workflow.draft, *([workflow.published.definition] if workflow.published else [])]
+        nodes = (Node.model_validate(node) for definition in definitions for node in definition["nodes"])
+        for position, node in enumerate(nodes):
+            # A draft may be unfinished, and a node that cannot run has nothing to lose.
+            with suppress(PostsFilterError):
+                for name, query in _queries(node):
+                    found.append(StoredQuery((workflow.pk, position, name), label, query.root, _member_id(node)))
+    return found
+
+
+def _queries(node: Node) -> Iterator[tuple[str, Query]]:
+    operation, given = type_of(node).operation_of(node)
+    for name, value in given.items():
+        if operation.widget_of(name) == "query":
+            yield name, parse_with_slots(str(value))[0]
+        elif operation.widget_of(name) == "filters" and isinstance(value, dict):
+            for key, values in value.items():
+                yield f"{name}.{key}", term(key, *(values if isinstance(values, list) else [values]))
+
+
+def _member_id(node: Node) -> int | None:
+    operation, given = type_of(node).operation_of(node)
+    field = operation.model_fields.get("actor_username")
+    try:
+        member = Guardian.for_username(str(given.get("actor_username", field.default if field else ""))).member
+    except UnknownActor:
+        return None
+    return member.pk if member else None
