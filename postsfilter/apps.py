@@ -3,17 +3,15 @@ from typing import Any
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate, pre_migrate
+from django.dispatch import receiver
+
+from postsfilter import signals
 
 
 class PostsFilterConfig(AppConfig):
     name = "postsfilter"
     verbose_name = "PostsFilter"
     default_auto_field = "django.db.models.BigAutoField"
-
-    def register_built_ins(self, registry: Any) -> None:
-        from postsfilter import filters
-
-        filters.register(registry)
 
     def ready(self) -> None:
         from postsfilter import checks  # noqa: F401
@@ -26,6 +24,19 @@ class PostsFilterConfig(AppConfig):
         pre_migrate.connect(_make_way_for_migrations, sender=self)
         post_migrate.connect(_prepare_database, sender=self)
         post_migrate.connect(upgrade.after_migrate, sender=self)
+
+
+# Connected on import, because an app that is listed before ours can make the registry load before our `ready()`.
+@receiver(signals.register_built_ins)
+def _register_built_ins(registry: Any, **_: Any) -> None:
+    from postsfilter import filters
+    from postsfilter.extensions.orders import ORDERS
+    from postsfilter.sources.records import CORE_TYPES
+
+    filters.register(registry)
+    for order in ORDERS.values():
+        registry.add_order(order)
+    registry.core_record_names.update(CORE_TYPES)
 
 
 def _make_way_for_migrations(using: str, plan: list[tuple[Any, bool]], **_: Any) -> None:

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
 
-from postsfilter.language import Problem
-
-
-class PostsFilterError(Exception):
-    pass
+# The base class is defined beside `InvalidFilter`, in a package that may not import Django.
+from postsfilter.language.problems import PostsFilterError as PostsFilterError
+from postsfilter.language.problems import Problem
 
 
 class NotFound(PostsFilterError, ObjectDoesNotExist):

@@ -1,11 +1,15 @@
-"""Sent inside the writing transaction, so that what a receiver stores is kept or undone with it."""
+"""The signals that connect this project's apps."""
 
 from django.dispatch import Signal
 
-# With `post`.
+# These two are sent inside the writing transaction, so what a receiver stores is committed or rolled back with it.
+# Argument: `post`.
 post_created = Signal()
-# With `post_ids`, a batch at a time. Not for a forum's first import.
+# Argument: `post_ids`, one batch at a time. It is not sent for a forum's first import.
 posts_imported = Signal()
 
-# Sent with `guardian`, who is to be told. Each receiver returns the `StoredQuery`s of its app.
+# Argument: `guardian`, who will read the queries' labels. Each receiver returns its app's `StoredQuery` objects.
 collect_stored_queries = Signal()
+
+# Argument: `registry`. It is sent before any plugin loads, and perhaps before the receiver's app is ready.
+register_built_ins = Signal()

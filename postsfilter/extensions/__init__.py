@@ -1,8 +1,9 @@
-"""The registry, and the types of what can be added to it: filters, conditions, orders and fields."""
+"""The registry, and the types of what can be added to it: filters, conditions, orders, fields and templates."""
 
 from postsfilter.extensions.conditions import HasText, TopicHasText
 from postsfilter.extensions.filter import MAX_SUGGESTIONS, names_starting
 from postsfilter.extensions.orders import ORDERS
-from postsfilter.extensions.registry import registry
+from postsfilter.extensions.registry import Registry, registry
+from postsfilter.extensions.templates import Template
 
-__all__ = ["MAX_SUGGESTIONS", "ORDERS", "HasText", "TopicHasText", "names_starting", "registry"]
+__all__ = ["MAX_SUGGESTIONS", "ORDERS", "HasText", "Registry", "Template", "TopicHasText", "names_starting", "registry"]

@@ -1,25 +1,35 @@
-"""Everything that can be added to PostsFilter, by built-ins and plugins alike."""
+"""The registry of everything that can be added to PostsFilter, by built-ins and plugins alike."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from django.apps import AppConfig, apps
 from django.core.exceptions import ImproperlyConfigured
 
-from postsfilter import discovery
+from postsfilter import discovery, signals
 from postsfilter.extensions.fields import CORE_FIELDS
 from postsfilter.extensions.filter import VALUE_TYPES, Describe, Filter, FilterFunction, Suggest
+from postsfilter.extensions.orders import Order
 from postsfilter.extensions.summary import Summary
+from postsfilter.extensions.templates import Template, TemplateWorkflow
 from postsfilter.language.tree import DIRECTIVES, KEY_PATTERN, read_key
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
 
-FieldFunction = Callable[[Sequence[Post], Guardian], Mapping[int, Any]]
-
-CORE_RECORD_TYPES = ("forum", "member", "group", "category", "tag", "topic", "post", "end")
 SOURCES_WITH_TABLES = ("discourse", "stackexchange", "demo")
+
+
+class HasRows(Protocol):
+    """Stands for `postsfilter.plugins.Tables`, which lives in a higher layer."""
+
+    def rows(self, table: str) -> Iterator[Any]: ...
+
+
+TablesT = TypeVar("TablesT", bound=HasRows)
+FieldFunction = Callable[[Sequence[Post], Guardian], Mapping[int, Any]]
 
 
 @dataclass(frozen=True)
@@ -38,18 +48,30 @@ class TableReader:
 
 
 class Registry:
+    """Its collections are only ever changed in place, so a reference to one stays current."""
+
     def __init__(self) -> None:
-        self._filters: dict[str, Filter] = {}
-        self.built_in_keys: set[str] = set()
-        self.fields: dict[str, FieldFunction] = {}
-        self.hints: dict[str, str] = {}
-        self.record_types: dict[str, RecordType] = {}
-        self.table_readers: list[TableReader] = []
-        self.node_types: dict[str, Any] = {}
-        # Reported by a system check.
-        self.failures: list[str] = []
-        # Each start of Django's apps makes new configs, so these tell whether `load` has run in this one.
-        self._loaded_for: list[AppConfig] = []
+        self._collections: list[Any] = []
+        # By name, and again by each alias.
+        self._filters: dict[str, Filter] = self._track({})
+        self.built_in_keys: set[str] = self._track(set())
+        self.orders: dict[str, Order] = self._track({})
+        self.fields: dict[str, FieldFunction] = self._track({})
+        self.hints: dict[str, str] = self._track({})
+        self.sources: dict[str, Any] = self._track({})
+        self.record_types: dict[str, RecordType] = self._track({})
+        self.core_record_names: set[str] = self._track(set())
+        self.table_readers: list[TableReader] = self._track([])
+        self.node_types: dict[str, Any] = self._track({})
+        self.templates: dict[str, Template] = self._track({})
+        # A message for each plugin that failed to load. A system check reports them.
+        self.failures: list[str] = self._track([])
+        self._loaded_for_apps: list[AppConfig] = []
+
+    def _track(self, collection: Any) -> Any:
+        """Include a collection in what `load` empties and `temporarily` restores."""
+        self._collections.append(collection)
+        return collection
 
     def add_filter(
         self,
@@ -68,7 +90,7 @@ class Registry:
         accepts_exact: bool = False,
     ) -> Callable[[FilterFunction], FilterFunction]:
         """Add a filter. Without `apply`, this decorates the function."""
-        if any(isinstance(given, str) for given in (aliases, choices, examples)):
+        if any(isinstance(argument, str) for argument in (aliases, choices, examples)):
             raise ImproperlyConfigured(f"The aliases, choices and examples of {name!r} must be lists.")
         if value_type not in ("", *VALUE_TYPES):
             raise ImproperlyConfigured(f"The value_type of {name!r} must be one of {', '.join(VALUE_TYPES)}.")
@@ -96,24 +118,40 @@ class Registry:
                         f"{key!r} cannot name a filter. Use lower-case letters, digits and _,"
                         " and do not start with a digit or exclude_."
                     )
-                _refuse_duplicate("filter", key, [*self._filters, *DIRECTIVES])
-            self._filters |= dict.fromkeys(added.keys, added)
+                _refuse_duplicate("filter", key, self._filters, reserved=DIRECTIVES)
+            self._filters.update(dict.fromkeys(added.keys, added))
             return function
 
         if apply is not None:
             add(apply)
         return add
 
+    def remove_filter(self, name: str) -> None:
+        """Remove a filter that is not built in, with its aliases."""
+        self._load_during_startup()
+        if name in self.built_in_keys:
+            raise ImproperlyConfigured(f"The filter {name!r} is built in, and cannot be removed.")
+        if name not in self._filters:
+            raise ImproperlyConfigured(f"No filter {name!r} is registered.")
+        for key in self._filters[name].keys:
+            del self._filters[key]
+
+    def add_order(self, order: Order) -> None:
+        """Add a value of `order:`."""
+        self._add("order", self.orders, order.name, order)
+
     def add_hint(self, typed: str, meant: str) -> None:
-        """Answer a key or term of Discourse's with a hint: `meant` is a key with its colon, or a whole term."""
+        """Suggest `meant` to someone who types one of Discourse's keys or terms. It is `key:` or a whole term."""
         self._load_during_startup()
         self.hints[typed.lower()] = meant
 
     def add_field(self, name: str, values: FieldFunction) -> None:
-        """Add a field to every serialized post. `values` gets a page of posts, and gives values by post id."""
-        self._load_during_startup()
-        _refuse_duplicate("serialized field", name, [*self.fields, *CORE_FIELDS])
-        self.fields[name] = values
+        """Add a field to every serialized post. `values` takes a page of posts and returns values by post id."""
+        self._add("serialized field", self.fields, name, values, reserved=CORE_FIELDS)
+
+    def add_source(self, source: Any) -> None:
+        """Add a kind of input that a forum can be imported from."""
+        self._add("source", self.sources, source.name, source)
 
     def add_record_type(
         self,
@@ -123,74 +161,94 @@ class Registry:
         load: Callable[[Iterator[Any], Summary], None],
         dump: Callable[[], Iterable[Any]],
     ) -> None:
-        """Add an archive record. `shape` is a dataclass; `load` gets all that a source holds of it."""
-        self._load_during_startup()
-        _refuse_duplicate("record type", name, [*self.record_types, *CORE_RECORD_TYPES])
-        self.record_types[name] = RecordType(name, shape, load, dump)
+        """Add a kind of archive record. `shape` is a dataclass, and `load` gets all such records of an import."""
+        record_type = RecordType(name, shape, load, dump)
+        self._add("record type", self.record_types, name, record_type, reserved=self.core_record_names)
 
     def add_table_reader(
-        self, source: str, columns: Mapping[str, Sequence[str]], read: Callable[[Any], Iterable[Any]]
+        self, source: str, columns: Mapping[str, Sequence[str]], read: Callable[[TablesT], Iterable[Any]]
     ) -> None:
         """Make records from a source's own tables. Only the named columns of the named tables are read."""
+        self._load_during_startup()
         if source not in SOURCES_WITH_TABLES:
             raise ImproperlyConfigured(f"{source!r} is none of {', '.join(SOURCES_WITH_TABLES)}.")
-        self._load_during_startup()
         self.table_readers.append(TableReader(source, columns, read))
 
     def add_node_type(self, node_type: Any) -> None:
         """Add a `postsfilter_workflows.nodes.NodeType`."""
+        self._add("node type", self.node_types, node_type.name, node_type)
+
+    def add_template(self, key: str, name: str, description: str, workflow: TemplateWorkflow) -> None:
+        """Add a workflow to the gallery. `workflow` is its JSON as a dictionary, or a function that returns that."""
+        if not re.fullmatch(r"[a-z0-9_-]+", key):
+            raise ImproperlyConfigured(f"{key!r} cannot be a template's key. Use lower-case letters, digits, _ and -.")
+        self._add("template", self.templates, key, Template(key, name, description, workflow))
+
+    def _add(self, kind: str, items: dict[str, Any], name: str, item: Any, reserved: Container[str] = ()) -> None:
         self._load_during_startup()
-        _refuse_duplicate("node type", node_type.name, self.node_types)
-        self.node_types[node_type.name] = node_type
+        _refuse_duplicate(kind, name, items, reserved)
+        items[name] = item
 
     def find_filter(self, key: str, guardian: Guardian) -> Filter | None:
-        found = self._filters.get(key)
-        return found if found and found.is_enabled(guardian) else None
+        """The filter with this name or alias. One that the actor may not use is treated as missing."""
+        filter_ = self._filters.get(key)
+        return filter_ if filter_ and filter_.is_enabled(guardian) else None
 
     def enabled_filters(self, guardian: Guardian) -> list[Filter]:
-        return [each for key, each in self._filters.items() if key == each.name and each.is_enabled(guardian)]
+        filters = (filter_ for key, filter_ in self._filters.items() if key == filter_.name)
+        return [filter_ for filter_ in filters if filter_.is_enabled(guardian)]
 
     def load(self) -> None:
-        """Register the built-ins, then each plugin whose app is installed. While Django starts, only once."""
-        installed = list(apps.get_app_configs())
-        if not apps.ready and self._loaded_for == installed:
+        """Start afresh: register the built-ins, then each plugin whose app is installed."""
+        # Django makes new app configs at each start, so the same ones mean that this start has loaded already.
+        app_configs = list(apps.get_app_configs())
+        if not apps.ready and self._loaded_for_apps == app_configs:
             return
-        self.__dict__ = Registry().__dict__
-        self._loaded_for = installed
-        apps.get_app_config("postsfilter").register_built_ins(self)  # type: ignore[attr-defined]
-        self.built_in_keys = set(self._filters)
+        self._loaded_for_apps = app_configs
+        for collection in self._collections:
+            collection.clear()
+        signals.register_built_ins.send(Registry, registry=self)
+        self.built_in_keys.update(self._filters)
         for entry_point in discovery.entry_points():
-            if discovery.app_of(entry_point) not in {config.name for config in installed}:
+            if not apps.is_installed(discovery.app_of(entry_point)):
                 continue
-            before = self._contents()
+            snapshot = self._snapshot()
             try:
                 entry_point.load()(self)
             except Exception as error:
-                self.__dict__ = before
+                self._restore(snapshot)
                 self.failures.append(
                     f"The plugin {entry_point.name} ({entry_point.value}) failed: {type(error).__name__}: {error}"
                 )
 
     def _load_during_startup(self) -> None:
-        """An app that is listed before postsfilter is ready first, and a later `load` would drop what it adds."""
+        """Load now, for an app whose `ready()` runs before ours. A later `load` would drop what that app adds."""
         if apps.models_ready and not apps.ready:
             self.load()
 
     @contextmanager
     def temporarily(self) -> Iterator["Registry"]:
-        """Undo, on leaving, whatever was registered inside."""
-        before = self._contents()
+        """Undo, on leaving the block, whatever was added or removed inside it."""
+        snapshot = self._snapshot()
         try:
             yield self
         finally:
-            self.__dict__ = before
+            self._restore(snapshot)
 
-    def _contents(self) -> dict[str, Any]:
-        return {name: collection.copy() for name, collection in self.__dict__.items()}
+    def _snapshot(self) -> list[Any]:
+        return [collection.copy() for collection in self._collections]
+
+    def _restore(self, snapshot: list[Any]) -> None:
+        for collection, contents in zip(self._collections, snapshot, strict=True):
+            collection.clear()
+            if isinstance(collection, list):
+                collection.extend(contents)
+            else:
+                collection.update(contents)
 
 
-def _refuse_duplicate(kind: str, name: str, taken: Iterable[str]) -> None:
-    if name in taken:
+def _refuse_duplicate(kind: str, name: str, taken: Container[str], reserved: Container[str]) -> None:
+    if name in taken or name in reserved:
         raise ImproperlyConfigured(f"The {kind} {name!r} is already registered. Choose another name.")
 
 

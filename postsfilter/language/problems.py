@@ -18,7 +18,11 @@ class Problem:
         return f"{self.message} Did you mean {self.suggestion}?" if self.suggestion else self.message
 
 
-class InvalidFilter(ValueError):
+class PostsFilterError(Exception):
+    """The base of every error that the caller can fix. Its message is safe to show to the actor."""
+
+
+class InvalidFilter(PostsFilterError, ValueError):
     """The query cannot be run. `errors` says why."""
 
     def __init__(self, errors: Iterable[Problem]) -> None:

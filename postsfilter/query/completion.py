@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 from postsfilter.extensions.filter import MAX_SUGGESTIONS
-from postsfilter.extensions.orders import ORDERS
 from postsfilter.extensions.registry import registry
 from postsfilter.language.names import fold
 from postsfilter.language.parser import OPERATORS, split_quoted
@@ -78,7 +77,7 @@ def suggest_values(key: str, begun: str, guardian: Guardian) -> list[str]:
     found = registry.find_filter(key, guardian)
     if found and found.suggest:
         return list(islice(dict.fromkeys(found.suggest(begun, guardian)), MAX_SUGGESTIONS))
-    choices = found.choices if found else tuple(ORDERS) * (key == "order")
+    choices = found.choices if found else tuple(registry.orders) if key == "order" else ()
     return [choice for choice in choices if fold(choice).startswith(fold(begun))]
 
 

@@ -13,7 +13,7 @@ from django.utils.timezone import now as current_time
 
 from postsfilter import conf
 from postsfilter.db.batches import BATCH_SIZE
-from postsfilter.extensions.orders import ORDERS
+from postsfilter.extensions.registry import registry
 from postsfilter.language import InvalidFilter, Problem, Query, parse
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.problems import quote
@@ -106,7 +106,7 @@ class PostsFilter:
         """The same matches, read as the same moment, under this limit and no offset. Nothing is resolved again."""
         other = copy.copy(self)
         other._limit, other.offset = limit, 0
-        other.resolution = replace(self.resolution, order=ORDERS[order]) if order else self.resolution
+        other.resolution = replace(self.resolution, order=registry.orders[order]) if order else self.resolution
         return other
 
     def search(self) -> QuerySet[Post]:

@@ -164,7 +164,7 @@ class _Resolver:
             raise BadValue(f"{term.key}: takes one value, without =.")
         text = term.values[0].text
         if term.key == "order":
-            self.result.order = ORDERS[choose(text, tuple(ORDERS), "order")]
+            self.result.order = registry.orders[choose(text, tuple(registry.orders), "order")]
         else:
             limit = parse_integer(text.strip(), minimum=1)
             self.result.max_results = min(limit, self.result.max_results or limit)
