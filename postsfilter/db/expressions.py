@@ -83,15 +83,16 @@ class RowComparison(Func):
 
     output_field = ConditionField()
 
-    def __init__(self, keys: Sequence[str], operator: str, values: Sequence[Any]) -> None:
-        super().__init__(*map(F, keys))
+    def __init__(self, keys: Sequence[Any], operator: str, values: Sequence[Any]) -> None:
+        super().__init__(*keys)
         self.operator, self.values = operator, tuple(values)
 
     def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, *_: Any, **__: Any) -> Any:
         columns: list[Any] = self.get_source_expressions()
-        names = ", ".join(compiler.compile(column)[0] for column in columns)
+        compiled = [compiler.compile(column) for column in columns]
+        names, params = ", ".join(sql for sql, _ in compiled), [param for _, params in compiled for param in params]
         values = [
             column.output_field.get_db_prep_value(value, connection)
             for column, value in zip(columns, self.values, strict=True)
         ]
-        return f"({names}) {self.operator} ({', '.join(['%s'] * len(values))})", values
+        return f"({names}) {self.operator} ({', '.join(['%s'] * len(values))})", params + values

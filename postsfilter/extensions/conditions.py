@@ -1,7 +1,7 @@
-"""What a term becomes once its names are resolved.
+"""Conditions: what a filter returns for a term, once the term's names are resolved.
 
-Every condition is true or false for each post, also when negated, and none repeats a row. That is what
-lets the compiler combine them freely.
+Every condition is true or false for each post, never NULL, and none repeats a row. That lets the compiler negate
+and combine them freely. A condition's class tells the planner which tables and indexes can answer it.
 """
 
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from typing import Any
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from postsfilter.db.connection import forum_connection
-from postsfilter.db.expressions import in_ids, or_all
+from postsfilter.db.expressions import InSubquery, in_ids, or_all
 from postsfilter.models import Membership, Post, Topic, TopicTag
 from postsfilter.text.analyser import Phrase
 from postsfilter.text.search import TextMatches
@@ -34,17 +34,47 @@ class OnPost(Condition):
 
 @dataclass(frozen=True)
 class OnColumn(OnPost):
-    """A test of one column, which an index begins with."""
+    """A test of one post column, which is the first column of an index."""
 
     column: str
 
 
 @dataclass(frozen=True)
 class InRange(OnColumn):
-    """The test passes the values between these and no others, though it may leave out an end. None is no end."""
+    """A test that passes the values from `low` to `high` and no others. It may exclude an end; None is unbounded."""
 
     low: Any
     high: Any
+
+
+@dataclass(frozen=True)
+class Indexed(Condition):
+    """The post has a row among `rows`: one whose `column` equals the post's `post_column`.
+
+    Where the rows are few, the planner starts from them. So an index should find them, and another cover `column`.
+    """
+
+    rows: QuerySet[Any]
+    column: str = "post_id"
+    post_column: str = "id"
+    # What `--explain` calls the rows. The default is the name of their table.
+    label: str = ""
+
+    def __post_init__(self) -> None:
+        if self.post_column not in ("id", "topic_id", "author_id"):
+            raise ValueError(f"post_column must be id, topic_id or author_id, not {self.post_column!r}.")
+
+    def as_q(self, exists: type[Exists] = Exists) -> Q:
+        return Q(exists(self.rows.filter(**{self.column: OuterRef(self.post_column)})))
+
+    def candidates(self) -> Q:
+        """The same posts as `as_q`, written so that the database goes from the rows to the posts."""
+        return Q(InSubquery(self.rows.values(self.column), self.post_column))
+
+
+def ByGroups(group_ids: frozenset[int]) -> Any:
+    memberships = Membership.objects.filter(in_ids("group_id", group_ids))
+    return Indexed(memberships, "member_id", "author_id", label="the group's members")
 
 
 @dataclass(frozen=True)
@@ -59,31 +89,22 @@ class OnTopic(Condition):
 
 @dataclass(frozen=True)
 class OnTopicColumns(OnTopic):
-    """A test of the topic's own columns against constants, which therefore needs no subquery of its own."""
+    """A test of the topic's own columns against constants, which the planner can make through a plain join."""
 
 
 @dataclass(frozen=True)
 class InOneCategory(OnTopicColumns):
-    """An index lists the topics of one category by their last activity."""
+    """A test for a single category, whose topics an index lists by their last activity."""
 
 
 @dataclass(frozen=True)
 class Isolated(Condition):
-    """Any `Q` at all. In a subquery of its own, it cannot repeat rows, be NULL, or vanish when empty."""
+    """An arbitrary `Q` on Post. It runs in a subquery, so it cannot repeat rows, be NULL, or vanish when empty."""
 
     test: Q
 
     def as_q(self) -> Q:
         return Q(Exists(Post.objects.filter(self.test, pk=OuterRef("pk"))))
-
-
-@dataclass(frozen=True)
-class ByGroups(Condition):
-    group_ids: frozenset[int]
-
-    def as_q(self, exists: type[Exists] = Exists) -> Q:
-        memberships = Membership.objects.filter(in_ids("group_id", self.group_ids))
-        return Q(exists(memberships.filter(member_id=OuterRef("author_id"))))
 
 
 @dataclass(frozen=True)
@@ -94,24 +115,27 @@ class Tagged(Condition):
     all_of: tuple[frozenset[int], ...] = ()
 
     def as_q(self, exists: type[Exists] = Exists) -> Q:
-        return or_all([Q(exists(links.filter(topic_id=OuterRef("topic_id")))) for links in self._links()])
+        return or_all([Q(exists(links.filter(topic_id=OuterRef("topic_id")))) for links in self._topic_tags()])
 
-    def of_topics(self, is_negated: bool) -> Q:
+    def as_topic_q(self, is_negated: bool) -> Q:
+        """The condition as a test of topics. The caller negates it, and PostgreSQL is slow at NOT IN."""
         if is_negated and forum_connection().vendor == "postgresql":
-            return or_all([Q(Exists(links.filter(topic_id=OuterRef("pk")))) for links in self._links()])
-        return or_all([Q(pk__in=links.values("topic_id")) for links in self._links()])
+            return or_all([Q(Exists(links.filter(topic_id=OuterRef("pk")))) for links in self._topic_tags()])
+        return or_all([Q(pk__in=links.values("topic_id")) for links in self._topic_tags()])
 
-    def _links(self) -> list[QuerySet[Any, Any]]:
+    def _topic_tags(self) -> list[QuerySet[Any, Any]]:
         links = TopicTag.objects
-        complete = [
+        with_every_tag = [
             links.filter(in_ids("tag_id", ids)).values("topic_id").annotate(found=Count("*")).filter(found=len(ids))
             for ids in self.all_of
         ]
-        return [links.filter(self.any_of), *complete]
+        return [links.filter(self.any_of), *with_every_tag]
 
 
 @dataclass(frozen=True)
 class HasText(Condition):
+    """The post holds one of the phrases."""
+
     phrases: tuple[Phrase, ...]
 
     def as_q(self) -> Q:
@@ -120,7 +144,7 @@ class HasText(Condition):
 
 @dataclass(frozen=True)
 class TopicHasText(Condition):
-    """A post of the same topic passes `post_rule` and holds a phrase."""
+    """Some post of the same topic passes `post_rule`, so that the actor may see it, and holds one of the phrases."""
 
     phrases: tuple[Phrase, ...]
     post_rule: Q

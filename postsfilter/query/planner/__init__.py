@@ -4,4 +4,6 @@ from postsfilter.query.planner.counts import count
 from postsfilter.query.planner.pages import page
 from postsfilter.query.planner.search import Notes, Search, Step
 
-__all__ = ["Notes", "Search", "Step", "count", "page"]
+PlanState = Notes
+
+__all__ = ["Notes", "PlanState", "Search", "Step", "count", "page"]

@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterable
 
 from django.db.models import Exists, OuterRef, Q
 
-from postsfilter.db.expressions import InSubquery, in_ids, match_nothing, or_all, row_by_row, via_relation
+from postsfilter.db.expressions import InSubquery, match_nothing, or_all, row_by_row, via_relation
 from postsfilter.extensions.conditions import (
-    ByGroups,
     Condition,
     HasText,
+    Indexed,
     Isolated,
     OnPost,
     OnTopic,
     OnTopicColumns,
     Tagged,
 )
-from postsfilter.models import Membership, Post, Topic, TopicTag
+from postsfilter.models import Post, Topic, TopicTag
 from postsfilter.query.compiler import MOST_JOINED, Literal, Resolved, literals
 from postsfilter.text import search as text
 
-_CHEAPEST_FIRST = (OnPost, OnTopicColumns, ByGroups, Tagged, OnTopic, HasText, Condition)
+_CHEAPEST_FIRST = (OnPost, OnTopicColumns, Indexed, Tagged, OnTopic, HasText, Condition)
 
 
 class Probe(Exists):
@@ -64,12 +64,6 @@ def of_own_columns(parts: Iterable[Resolved]) -> Q:
     return Q(*(_combined(part, _topics) for part in parts if is_about(part, OnTopicColumns)))
 
 
-def by_groups(condition: ByGroups) -> Q:
-    return Q(
-        InSubquery(Membership.objects.filter(in_ids("group_id", condition.group_ids)).values("member_id"), "author_id")
-    )
-
-
 def _combined(node: Resolved, form: Callable[[Literal], Q]) -> Q:
     if isinstance(node, Literal):
         return ~form(node) if node.negated else form(node)
@@ -85,7 +79,7 @@ def _probe(condition: Condition) -> Q:
             return Q(Probe(Topic.objects.filter(test, pk=OuterRef("topic_id"))))
         case Isolated(test):
             return Q(Probe(Post.objects.filter(test, pk=OuterRef("pk"))))
-        case ByGroups() | Tagged():
+        case Indexed() | Tagged():
             return condition.as_q(Probe)
         case HasText(phrases):
             return text.probe(phrases)
@@ -99,5 +93,5 @@ def _topics(literal: Literal) -> Q:
         case OnTopic(test):
             return Q(Exists(Topic.objects.filter(test, pk=OuterRef("pk"))))
         case Tagged() as tagged:
-            return tagged.of_topics(is_negated=literal.negated)
+            return tagged.as_topic_q(is_negated=literal.negated)
     raise TypeError(f"{literal.condition} is not about topics.")

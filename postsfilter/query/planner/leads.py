@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from postsfilter.db.compiled import CompiledStatement
-from postsfilter.extensions.conditions import ByGroups, HasText, InRange, OnColumn, TopicHasText
+from postsfilter.extensions.conditions import HasText, Indexed, InRange, OnColumn, TopicHasText
 from postsfilter.models import Post, Topic
-from postsfilter.query.planner import forms, thresholds
+from postsfilter.query.planner import thresholds
 from postsfilter.query.planner.mentions import Mentions
 from postsfilter.query.planner.ranges import ranges
 from postsfilter.query.planner.reading import topic_tests
@@ -88,8 +88,8 @@ def leads(search: Search) -> Iterator[Lead]:
     for condition in required:
         if isinstance(condition, TopicHasText):
             yield MentionsLead(search.mentions_of(condition))
-        elif isinstance(condition, ByGroups):
-            yield IndexLead("the group's members", forms.by_groups(condition))
+        elif isinstance(condition, Indexed):
+            yield IndexLead(condition.label or condition.rows.model._meta.db_table, condition.candidates())
         elif isinstance(condition, OnColumn) and not isinstance(condition, InRange):
             kind = IdsLead if condition.column in ("id", "topic_id") else IndexLead
             yield kind(f"the index on {condition.column}", condition.test)

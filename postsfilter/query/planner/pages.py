@@ -27,7 +27,7 @@ def page(search: Search, skipped: int, wanted: int) -> list[Post]:
     search = replace(search, wanted=wanted)
     if not wanted:
         return []
-    if not search.is_plannable or skipped > thresholds.LARGEST_OFFSET:
+    if not (search.is_plannable and search.order.is_plannable) or skipped > thresholds.LARGEST_OFFSET:
         return plain(search, skipped)
     if skipped:
         passed = _first(replace(search, wanted=skipped, with_bodies=False))

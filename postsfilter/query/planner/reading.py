@@ -13,7 +13,7 @@ from django.db.models.functions import Greatest
 
 from postsfilter.db.compiled import CompiledStatement, Sql, and_all, columns, compile_q
 from postsfilter.db.expressions import ROW_BY_ROW, SELDOM_TRUE, in_ids, row_by_row
-from postsfilter.extensions.conditions import ByGroups, HasText, OnPost
+from postsfilter.extensions.conditions import HasText, Indexed, OnPost
 from postsfilter.extensions.orders import Order
 from postsfilter.models import Post, Topic
 from postsfilter.query.compiler import Resolved
@@ -60,7 +60,7 @@ def first_of(search: Search, candidates: Q, are_in_topics: bool = False) -> list
 
 
 def plain(search: Search, skipped: int = 0) -> list[Post]:
-    posts = search.plain().select_related("topic").order_by(*search.order.order_by)
+    posts = search.plain().select_related("topic").annotate(**search.order.annotations).order_by(*search.order.order_by)
     return list((posts if search.with_bodies else posts.defer(*Post.BODIES))[skipped : skipped + search.wanted])
 
 
@@ -84,7 +84,7 @@ def _tests(search: Search, candidates: Q, is_walk: bool, are_in_topics: bool = F
         return True
 
     # A post is joined to its topic only once it has passed the cheap tests, or all its own if the topic will pass.
-    first = (OnPost, ByGroups, HasText) if are_in_topics else (OnPost,)
+    first = (OnPost, Indexed, HasText) if are_in_topics else (OnPost,)
     own, joined = ([rule] for rule in _rules(search))
     for part in sorted(search.with_mentions(look).parts, key=forms.cost):
         (own if forms.is_about(part, *first) else joined).append(_probe(search, part))
