@@ -29,11 +29,12 @@ class PostsFilterConfig(AppConfig):
 # Connected on import, because an app that is listed before ours can make the registry load before our `ready()`.
 @receiver(signals.register_built_ins)
 def _register_built_ins(registry: Any, **_: Any) -> None:
-    from postsfilter import filters
+    from postsfilter import filters, sources
     from postsfilter.extensions.orders import ORDERS
     from postsfilter.sources.records import CORE_TYPES
 
     filters.register(registry)
+    sources.register(registry)
     for order in ORDERS.values():
         registry.add_order(order)
     registry.core_record_names.update(CORE_TYPES)

@@ -4,12 +4,14 @@ from postsfilter.db.batches import batched
 from postsfilter.extensions.conditions import OnTopic
 from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
 from postsfilter.extensions.registry import Registry
+from postsfilter.extensions.sources import Importer, Source
 from postsfilter.extensions.summary import Summary
 from postsfilter.filters.people import find_members
 from postsfilter.language import BadValue
 from postsfilter.language.dates import parse_date
 from postsfilter.language.numbers import parse_integer, parse_range
 from postsfilter.permissions.guardian import Guardian
+from postsfilter.sources.errors import SourceError
 from postsfilter.sources.loader.mirror import sync_rows
 from postsfilter.sources.records import Id
 from postsfilter.sources.tables import Row, Tables
@@ -19,9 +21,12 @@ __all__ = [
     "Context",
     "Guardian",
     "Id",
+    "Importer",
     "OnTopic",
     "Registry",
     "Row",
+    "Source",
+    "SourceError",
     "Summary",
     "Tables",
     "batched",

@@ -13,6 +13,7 @@ from postsfilter import discovery, signals
 from postsfilter.extensions.fields import CORE_FIELDS
 from postsfilter.extensions.filter import VALUE_TYPES, Describe, Filter, FilterFunction, Suggest
 from postsfilter.extensions.orders import Order
+from postsfilter.extensions.sources import ReadFunction, Source, SourceType
 from postsfilter.extensions.summary import Summary
 from postsfilter.extensions.templates import Template, TemplateWorkflow
 from postsfilter.language.tree import DIRECTIVES, KEY_PATTERN, read_key
@@ -58,7 +59,7 @@ class Registry:
         self.orders: dict[str, Order] = self._track({})
         self.fields: dict[str, FieldFunction] = self._track({})
         self.hints: dict[str, str] = self._track({})
-        self.sources: dict[str, Any] = self._track({})
+        self.source_types: dict[str, SourceType] = self._track({})
         self.record_types: dict[str, RecordType] = self._track({})
         self.core_record_names: set[str] = self._track(set())
         self.table_readers: list[TableReader] = self._track([])
@@ -149,9 +150,17 @@ class Registry:
         """Add a field to every serialized post. `values` takes a page of posts and returns values by post id."""
         self._add("serialized field", self.fields, name, values, reserved=CORE_FIELDS)
 
-    def add_source(self, source: Any) -> None:
-        """Add a kind of input that a forum can be imported from."""
-        self._add("source", self.sources, source.name, source)
+    def add_source(
+        self,
+        name: str,
+        *,
+        can_read: Callable[[Source], bool],
+        read: ReadFunction | str,
+        description: str = "",
+        fallback: bool = False,
+    ) -> None:
+        """Teach `import_forum` a new kind of file, folder or URL. `read` is a function, or its dotted path."""
+        self._add("source", self.source_types, name, SourceType(name, can_read, read, description, fallback))
 
     def add_record_type(
         self,
