@@ -1,8 +1,9 @@
 """What a plugin needs, in one place. This module and `postsfilter.models` are the plugin API."""
 
 from postsfilter.db.batches import batched
-from postsfilter.extensions.conditions import OnTopic
+from postsfilter.extensions.conditions import Indexed, OnTopic
 from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
+from postsfilter.extensions.orders import Order
 from postsfilter.extensions.registry import Registry
 from postsfilter.extensions.sources import Importer, Source
 from postsfilter.extensions.summary import Summary
@@ -22,7 +23,9 @@ __all__ = [
     "Guardian",
     "Id",
     "Importer",
+    "Indexed",
     "OnTopic",
+    "Order",
     "Registry",
     "Row",
     "Source",

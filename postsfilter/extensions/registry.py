@@ -139,6 +139,7 @@ class Registry:
 
     def add_order(self, order: Order) -> None:
         """Add a value of `order:`."""
+        order.validate()
         self._add("order", self.orders, order.name, order)
 
     def add_hint(self, typed: str, meant: str) -> None:

@@ -3,10 +3,11 @@
 from functools import partial
 
 from postsfilter.db.expressions import in_ids
-from postsfilter.extensions.conditions import ByGroups, OnColumn
+from postsfilter.extensions.conditions import Indexed, OnColumn
 from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
 from postsfilter.extensions.registry import Registry
 from postsfilter.language.names import fold
+from postsfilter.models import Membership
 
 
 def find_members(names: list[str], context: Context) -> dict[str, set[int] | None]:
@@ -29,14 +30,15 @@ def username(names: list[str], context: Context) -> OnColumn:
     return OnColumn(in_ids("author_id", member_ids), "author_id")
 
 
-def group(names: list[str], context: Context) -> ByGroups:
+def group(names: list[str], context: Context) -> Indexed:
     visible = context.guardian.groups()
     found = ids_by_name(visible, names)
     for name in (name for name, ids in found.items() if not ids):
         context.warn_unknown("group", name, partial(names_near, visible, name))
     group_ids: frozenset[int] = frozenset().union(*found.values())
     context.depends_on("group", group_ids)
-    return ByGroups(group_ids)
+    memberships = Membership.objects.filter(in_ids("group_id", group_ids))
+    return Indexed(memberships, "member_id", "author_id", label="the group's members")
 
 
 def register(registry: Registry) -> None:

@@ -157,7 +157,7 @@ class PostsFilter:
     def _planned(self, resolution: Resolution, previous: Cursor | None = None) -> planner.Search:
         self.plan = []
         parts, after = tuple(conjuncts(resolution.tree)), previous.position if previous else None
-        return planner.Search(self.guardian, parts, resolution.order, planner.Notes(self.plan), self.scope, after)
+        return planner.Search(self.guardian, parts, resolution.order, planner.PlanState(self.plan), self.scope, after)
 
     def _refuse_errors(self, resolution: Resolution) -> None:
         if errors := self._argument_errors + resolution.errors:

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from postsfilter.extensions.conditions import Condition, Isolated
 from postsfilter.extensions.filter import Context, Expansion, Filter, Outcome, SuggestionBudget, choose
-from postsfilter.extensions.orders import ORDERS, Order
+from postsfilter.extensions.orders import LATEST, Order
 from postsfilter.extensions.registry import registry
 from postsfilter.language import BadValue, Problem, Query, limits, parse
 from postsfilter.language.names import closest_match
@@ -34,7 +34,7 @@ class UnknownName:
 @dataclass
 class Resolution:
     tree: Resolved = _NOTHING
-    order: Order = ORDERS["latest"]
+    order: Order = LATEST
     max_results: int | None = None
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
