@@ -1,21 +1,25 @@
-"""System checks of what workflows need from a host project."""
+"""System checks of what workflows need from a host project, and of what plugins have added to them."""
 
 from typing import Any
 
 from django.apps import apps
 from django.conf import settings
 from django.core import checks
-from django.db import DEFAULT_DB_ALIAS, router
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, router
 from django.urls import NoReverseMatch, Resolver404, get_script_prefix, resolve, reverse
 
 from postsfilter.db import forum_connection
+from postsfilter.extensions import registry
 from postsfilter.models import Forum
+from postsfilter_workflows.gallery import build_template
 from postsfilter_workflows.models import Run
+from postsfilter_workflows.nodes.registry import BUILT_IN_TYPES
+from postsfilter_workflows.services.validation import validate_workflow
 
 
 @checks.register()
 def check_database(**_: Any) -> list[checks.CheckMessage]:
-    """A post and the note that a run has made it are one transaction, and the engine's are on the default alias."""
+    """A post and the run's record of it are written in one transaction, which the engine opens on `default`."""
     models: list[Any] = [Forum, *apps.get_app_config(Run._meta.app_label).get_models()]
     models += [relation.related_model for relation in Run._meta.related_objects]
     aliases = {route(model) for model in models for route in (router.db_for_read, router.db_for_write)}
@@ -33,7 +37,7 @@ def check_database(**_: Any) -> list[checks.CheckMessage]:
 
 @checks.register(checks.Tags.urls)
 def check_urls(**_: Any) -> list[checks.CheckMessage]:
-    """The editor calls its routes under the core's API, which answers whatever is left with 404."""
+    """The editor's routes lie under the core's API, whose catch-all would answer them with 404 if it came first."""
     if not getattr(settings, "ROOT_URLCONF", None):
         return []
     try:
@@ -42,8 +46,35 @@ def check_urls(**_: Any) -> list[checks.CheckMessage]:
         return []
     try:
         root = reverse("postsfilter:explorer").removeprefix(get_script_prefix())
-        is_reached = resolve(f"/{root}api/workflows/").app_name == "postsfilter_workflows"
+        is_reachable = resolve(f"/{root}api/workflows/").app_name == "postsfilter_workflows"
     except (NoReverseMatch, Resolver404):
-        is_reached = False
+        is_reachable = False
     message = "Include postsfilter_workflows.urls before postsfilter.urls, under the same prefix."
-    return [] if is_reached else [checks.Error(message, id="postsfilter.E010")]
+    return [] if is_reachable else [checks.Error(message, id="postsfilter.E010")]
+
+
+@checks.register()
+def check_node_types(**_: Any) -> list[checks.CheckMessage]:
+    message = "A plugin's node type {!r} needs a name of its own that begins with action:."
+    return [
+        checks.Error(message.format(name), id="postsfilter.E007")
+        for name in registry.node_types
+        if name in BUILT_IN_TYPES or not name.startswith("action:")
+    ]
+
+
+@checks.register()
+def check_templates(databases: Any = None, **_: Any) -> list[checks.CheckMessage]:
+    """A template that is a function may read the database, so it is called only when the check may use that."""
+    errors: list[checks.CheckMessage] = []
+    for key, template in registry.templates.items():
+        if callable(template.workflow) and DEFAULT_DB_ALIAS not in (databases or ()):
+            continue
+        try:
+            validate_workflow(build_template(key), against_forum=False).refuse_errors()
+        except DatabaseError:
+            continue  # `migrate` runs the checks before it makes the tables.
+        except Exception as error:
+            message = f"The template {key!r} is not a valid workflow. {type(error).__name__}: {error}"
+            errors.append(checks.Error(message, id="postsfilter.E014"))
+    return errors

@@ -5,11 +5,11 @@ from importlib.resources import files
 
 from postsfilter_workflows.definitions.builder import Json, node, scheduled_start, workflow
 from postsfilter_workflows.definitions.definition import Definition
+from postsfilter_workflows.gallery.building import build_template
+from postsfilter_workflows.gallery.weekly import CLOSING_LINE, NOT_OUR_REPORTS, add_weekly_report
 from postsfilter_workflows.nodes.reading import public_actor
 
-CLOSING_LINE = "Made by a PostsFilter workflow."
-# Else each report would list the one before.
-NOT_OUR_REPORTS = f'-keywords:"{CLOSING_LINE.removesuffix(".")}"'
+__all__ = ["CLOSING_LINE", "NOT_OUR_REPORTS", "TEMPLATES", "WorkflowTemplate", "add_weekly_report", "build_template"]
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,4 @@
-"""Every node type: ours, and those that plugins have added."""
-
-from typing import Any
-
-from django.core import checks
+"""Looking up node types: the built-in ones, and those that plugins have added."""
 
 from postsfilter.extensions import registry
 from postsfilter.language import closest_match, quote
@@ -10,7 +6,7 @@ from postsfilter_workflows.definitions.definition import Node
 from postsfilter_workflows.errors import InvalidWorkflow, WorkflowProblem
 from postsfilter_workflows.nodes import NodeType, email, flow, http, posts, refresh, scripts, topics, triggers
 
-_BUILT_IN = {
+BUILT_IN_TYPES = {
     node_type.name: node_type
     for module in (triggers, posts, topics, scripts, flow, email, http, refresh)
     for node_type in module.NODE_TYPES
@@ -18,22 +14,13 @@ _BUILT_IN = {
 
 
 def node_types() -> dict[str, NodeType]:
-    return _BUILT_IN | registry.node_types | _BUILT_IN
+    """Every node type by name. The built-in ones come first, and a plugin cannot replace one."""
+    return BUILT_IN_TYPES | registry.node_types | BUILT_IN_TYPES
 
 
 def type_of(node: Node) -> NodeType:
-    known = node_types()
-    if node.type not in known:
-        message, suggestion = f"There is no node type {quote(node.type)}.", closest_match(node.type, known)
+    types = node_types()
+    if node.type not in types:
+        message, suggestion = f"There is no node type {quote(node.type)}.", closest_match(node.type, types)
         raise InvalidWorkflow([WorkflowProblem(message, suggestion=suggestion, node=node.name, field="type")])
-    return known[node.type]
-
-
-def check_node_types(**_: Any) -> list[checks.CheckMessage]:
-    return [
-        checks.Error(
-            f"A plugin's node type {name!r} needs a name of its own that begins with action:.", id="postsfilter.E007"
-        )
-        for name in registry.node_types
-        if name in _BUILT_IN or not name.startswith("action:")
-    ]
+    return types[node.type]
