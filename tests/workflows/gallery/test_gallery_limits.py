@@ -17,7 +17,7 @@ YESTERDAY = NOW - timedelta(days=1)
 
 
 def report(key, **limits):
-    definition = gallery.TEMPLATES[key].build().as_json()
+    definition = gallery.build_template(key).as_json()
     definition["nodes"][2]["parameters"] |= limits
     result = drive(runs.start(read_definition(definition), now=NOW, dry_run=True))
     assert result.status == "success", result.error

@@ -214,7 +214,7 @@ def test_a_retry_goes_on_without_writing_twice():
 @pytest.mark.parametrize("key", ["weekly_digest", "unanswered_questions"])
 def test_a_template_reports_says_when_it_was_cut_and_leaves_out_its_earlier_reports(key):
     def report(now=NOW, **limits):
-        definition = gallery.TEMPLATES[key].build("dev").as_json()
+        definition = gallery.build_template(key, "dev").as_json()
         definition["nodes"][2]["parameters"] |= limits
         result = drive(runs.start(read_definition(definition), now=now))
         assert result.status == "success", result.error
