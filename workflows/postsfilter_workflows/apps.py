@@ -3,6 +3,9 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.core.exceptions import ImproperlyConfigured
+from django.dispatch import receiver
+
+from postsfilter import signals
 
 
 class WorkflowsConfig(AppConfig):
@@ -10,18 +13,20 @@ class WorkflowsConfig(AppConfig):
     verbose_name = "PostsFilter: workflows"
     default_auto_field = "django.db.models.BigAutoField"
 
-    def register_built_ins(self, registry: Any) -> None:
-        if not all(map(find_spec, ("dbos", "cronsim", "pydantic_monty"))):
-            raise ImproperlyConfigured("Workflows need an extra: pip install 'django-postsfilter[automation]'")
-        from postsfilter_workflows.gallery import weekly
-
-        weekly.register(registry)
-
     def ready(self) -> None:
-        from postsfilter import signals
         from postsfilter_workflows import checks  # noqa: F401
         from postsfilter_workflows.services import post_events, stored_queries
 
         signals.post_created.connect(post_events.on_post_created)
         signals.posts_imported.connect(post_events.on_posts_imported)
         signals.collect_stored_queries.connect(stored_queries.on_collect_stored_queries)
+
+
+# The registry sends this before our `ready()` runs, so it is connected on import, and the extra is checked here.
+@receiver(signals.register_built_ins)
+def _register_templates(registry: Any, **_: Any) -> None:
+    if not all(map(find_spec, ("dbos", "cronsim", "pydantic_monty"))):
+        raise ImproperlyConfigured("Workflows need an extra: pip install 'django-postsfilter[automation]'")
+    from postsfilter_workflows.gallery import weekly
+
+    weekly.register(registry)

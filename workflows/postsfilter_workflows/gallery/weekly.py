@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from importlib.resources import files
-from typing import Any
 
+from postsfilter.extensions import Registry
 from postsfilter_workflows.definitions.builder import Json, node, scheduled_start, workflow
 from postsfilter_workflows.nodes.reading import public_actor
 
@@ -13,7 +13,7 @@ NOT_OUR_REPORTS = f'-keywords:"{CLOSING_LINE.removesuffix(".")}"'
 
 
 def add_weekly_report(
-    registry: Any,
+    registry: Registry,
     key: str,
     name: str,
     description: str,
@@ -44,7 +44,7 @@ def _report_node(file_name: str) -> Json:
     return node("Report", "action:template", {"template": f"{text}{CLOSING_LINE}\n"})
 
 
-def register(registry: Any) -> None:
+def register(registry: Registry) -> None:
     add_weekly_report(
         registry,
         "weekly_digest",
