@@ -16,7 +16,8 @@ from postsfilter.extensions.registry import registry
 from postsfilter.models import Forum
 from postsfilter.permissions.categories import CategoryTree
 from postsfilter.permissions.exclusions import describe_unmatched
-from postsfilter.text import analyser, index, upgrade
+from postsfilter.text import analyser, upgrade
+from postsfilter.text.backends import BACKENDS
 
 
 @checks.register()
@@ -30,7 +31,7 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
     found: list[checks.CheckMessage] = []
     if not settings.USE_TZ:
         found.append(checks.Error("PostsFilter needs USE_TZ = True.", id="postsfilter.E002"))
-    if forum_connection().vendor not in index.BACKENDS:
+    if forum_connection().vendor not in BACKENDS:
         found.append(checks.Error("PostsFilter runs on SQLite and PostgreSQL only.", id="postsfilter.E003"))
     if conf.language() not in analyser.languages():
         message = f"POSTSFILTER_LANGUAGE is {conf.language()!r}, which has no stemmer."

@@ -1,13 +1,13 @@
-"""Taking a word's accents off, and guessing those that were left out of its ending."""
+"""Removing a word's accents, and guessing the accents that a writer left out of its ending."""
 
 import unicodedata
 from collections.abc import Iterator
 from functools import cache
-from itertools import combinations, islice, product
+from itertools import combinations, product
 
 import regex
 
-# Elsewhere a mark makes another letter, as in й and が, and stays.
+# In other scripts a mark makes a different letter, as in й and が, so it is kept.
 _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Hebrew}\p{Arabic}])\p{Mn}+|(?<=е)\u0308")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
 
@@ -37,35 +37,31 @@ ENDING_LETTERS = {
     "turkish": "çğıöşü",
 }
 _ENDING_LENGTH = 8
-_MAX_GUESSES = 100
 
 
-def unaccented(text: str) -> str:
+def strip_accents(text: str) -> str:
     if text.isascii():
         return text
     plain = _ACCENTS.sub("", unicodedata.normalize("NFD", text)).translate(_PLAIN_LETTERS)
     return unicodedata.normalize("NFC", plain)
 
 
-def accented_spellings(word: str, language: str) -> list[str]:
-    """The word with accents on its last letters, in every way up to a limit. Fewer accents come first."""
-    return list(islice(_spellings(word, _accented_letters(language)), _MAX_GUESSES))
-
-
-def _spellings(word: str, accented: dict[str, list[str]]) -> Iterator[str]:
-    places = [place for place in reversed(range(len(word))[-_ENDING_LENGTH:]) if word[place] in accented]
-    for count in range(1, len(places) + 1):
-        for chosen in combinations(places, count):
+def accented_spellings(word: str, language: str) -> Iterator[str]:
+    """Yield every way to put accents on the word's last letters, starting with the fewest accents."""
+    variants = _get_accented_variants(language)
+    positions = [index for index in reversed(range(len(word))[-_ENDING_LENGTH:]) if word[index] in variants]
+    for count in range(1, len(positions) + 1):
+        for indexes in combinations(positions, count):
             letters = list(word)
-            for replacements in product(*[accented[word[place]] for place in chosen]):
-                for place, letter in zip(chosen, replacements, strict=True):
-                    letters[place] = letter
+            for replacements in product(*[variants[word[index]] for index in indexes]):
+                for index, letter in zip(indexes, replacements, strict=True):
+                    letters[index] = letter
                 yield "".join(letters)
 
 
 @cache
-def _accented_letters(language: str) -> dict[str, list[str]]:
-    by_plain: dict[str, list[str]] = {}
+def _get_accented_variants(language: str) -> dict[str, list[str]]:
+    variants: dict[str, list[str]] = {}
     for letter in ENDING_LETTERS.get(language, ""):
-        by_plain.setdefault(unaccented(letter), []).append(letter)
-    return by_plain
+        variants.setdefault(strip_accents(letter), []).append(letter)
+    return variants

@@ -1,8 +1,9 @@
-"""Keeping the text index true."""
+"""Writing to the keyword index."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
@@ -11,17 +12,14 @@ from postsfilter.db.batches import batched
 from postsfilter.db.compiled import CompiledStatement
 from postsfilter.db.connection import forum_connection
 from postsfilter.models import Forum, Post, TextIndex
-from postsfilter.text import analyser, postgresql, sqlite
+from postsfilter.text import analyser
+from postsfilter.text.backends import BACKENDS
+from postsfilter.text.backends.base import TABLE, Row
 
-BACKENDS = {"sqlite": sqlite, "postgresql": postgresql}
-
-# Stands between title and body, and between readings. No query holds it, so no phrase spans the two.
+# Goes between title and body, and between readings. No query contains this token, so no phrase can match across it.
 _GAP = "_"
 
-_VERSION = CompiledStatement(lambda: TextIndex.objects.values_list("version"))
-
-# Its columns are the backend's.
-Row = tuple[Any, ...]
+_SELECT_VERSION = CompiledStatement(lambda: TextIndex.objects.values_list("version"))
 
 
 class Document(NamedTuple):
@@ -30,29 +28,32 @@ class Document(NamedTuple):
     raw: str
 
 
-def write(documents: Sequence[Document], language: str) -> None:
-    remove([document.post_id for document in documents])
-    insert(analyse(documents, language, forum_connection().vendor))
-
-
 def analyse(documents: Iterable[Document], language: str, vendor: str) -> list[Row]:
-    """The rows to `insert`. This uses no connection, so any thread may run it."""
+    """Build the rows to `insert`. This uses no database connection, so any thread may run it."""
     rows: list[Row] = []
     for post_id, title, raw in documents:
-        spelled = [*analyser.spellings(title), _GAP, *analyser.spellings(raw)] if title else analyser.spellings(raw)
-        words, (stems, *others) = analyser.analyse(spelled, language)
-        for reading in others:
+        text = [*analyser.split_words(title), _GAP, *analyser.split_words(raw)] if title else analyser.split_words(raw)
+        words, (stems, *other_readings) = analyser.analyse(text, language)
+        for reading in other_readings:
             stems = [*stems, _GAP, *reading]
-        rows += BACKENDS[vendor].rows_for(post_id, stems, words)
+        rows += BACKENDS[vendor].build_rows(post_id, stems, words)
     return rows
 
 
 def insert(rows: Sequence[Row]) -> None:
-    """Their posts must not be in the index."""
+    """Store the rows of posts that are not in the index yet."""
     if rows:
         connection = forum_connection()
         with connection.cursor() as cursor, connection.wrap_database_errors:
             BACKENDS[connection.vendor].insert(cursor, rows)
+
+
+@contextmanager
+def bulk_load() -> Iterator[None]:
+    """Tune the index for a first import. Use this inside the import's transaction."""
+    connection = forum_connection()
+    with connection.cursor() as cursor, BACKENDS[connection.vendor].bulk_load(cursor):
+        yield
 
 
 def refresh(post_ids: Iterable[int]) -> None:
@@ -61,34 +62,33 @@ def refresh(post_ids: Iterable[int]) -> None:
     for batch in batched(post_ids):
         rows = Post.objects.filter(pk__in=batch).values_list("id", "number", "topic__title", "raw")
         documents = [Document(post_id, title if number == 1 else "", raw) for post_id, number, title, raw in rows]
-        write(documents, language)
+        remove([document.post_id for document in documents])
+        insert(analyse(documents, language, forum_connection().vendor))
 
 
 def remove(post_ids: Sequence[int] | None) -> None:
-    """Forget these posts or, for None, all."""
+    """Remove these posts from the index. None removes every post."""
     connection = forum_connection()
-    backend = BACKENDS[connection.vendor]
     with connection.cursor() as cursor:
         if post_ids is None:
-            cursor.execute(f"DELETE FROM {backend.TABLE}")
+            cursor.execute(f"DELETE FROM {TABLE}")
             TextIndex.objects.update(version=analyser.VERSION, upgraded_through=None)
         elif post_ids:
-            listed = ",".join(str(int(post_id)) for post_id in post_ids)
-            cursor.execute(f"DELETE FROM {backend.TABLE} WHERE {backend.ID_COLUMN} IN ({listed})")
+            ids = ",".join(str(int(post_id)) for post_id in post_ids)
+            cursor.execute(f"DELETE FROM {TABLE} WHERE {BACKENDS[connection.vendor].id_column} IN ({ids})")
 
 
 def oldest_version() -> int:
-    """The version of the analyser that wrote the index's oldest rows."""
-    return min((version for (version,) in _VERSION.rows()), default=analyser.VERSION)
+    """Return the version of the analyser that wrote the index's oldest rows."""
+    return min((version for (version,) in _SELECT_VERSION.rows()), default=analyser.VERSION)
 
 
 def prepare(connection: BaseDatabaseWrapper) -> None:
-    """The index has no model, so Django neither empties it in a flush nor makes it where migrations are off."""
-    table = BACKENDS[connection.vendor].TABLE
-    if table in connection.introspection.table_names():
+    """Empty the index after a flush, or create it if migrations are off. Django does neither: it has no model."""
+    if TABLE in connection.introspection.table_names():
         if not Post.objects.using(connection.alias).exists():
             with connection.cursor() as cursor:
-                cursor.execute(f"DELETE FROM {table}")
+                cursor.execute(f"DELETE FROM {TABLE}")
     elif MigrationLoader.migrations_module("postsfilter")[0] is None:
         with connection.schema_editor() as editor:
             import_module("postsfilter.migrations.0002_text_index").create(None, editor)

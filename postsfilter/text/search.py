@@ -1,4 +1,4 @@
-"""Searching the text index. A term is some phrases, of which a post must hold one."""
+"""Searching the keyword index. A term is a tuple of phrases, and a post matches it by containing any of them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,24 +13,25 @@ from postsfilter.db.connection import forum_connection
 from postsfilter.db.expressions import ConditionField, InSubquery
 from postsfilter.models import Post
 from postsfilter.text.analyser import Phrase
-from postsfilter.text.index import BACKENDS
+from postsfilter.text.backends import BACKENDS
 
 Terms = tuple[tuple[Phrase, ...], ...]
 
 
 class TextMatches(Func):
-    """Whether the post holds any of the phrases. A probe looks at that post alone, however many others match."""
+    """Whether a post contains any of the phrases. A probe reads only that post's tokens, however many others match."""
 
     output_field = ConditionField()
 
     def __init__(self, phrases: Sequence[Phrase], is_probe: bool = False) -> None:
         super().__init__(F("pk"))
-        self.phrases, self.is_probe = phrases, is_probe
+        self.phrases = phrases
+        self.is_probe = is_probe
 
     def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, *_: Any, **__: Any) -> Any:
         backend = BACKENDS[connection.vendor]
         post_id_sql = compiler.compile(self.get_source_expressions()[0])[0]
-        return (backend.probe if self.is_probe else backend.match)(post_id_sql, self.phrases)
+        return (backend.probe_sql if self.is_probe else backend.match_sql)(post_id_sql, self.phrases)
 
 
 def probe(phrases: Sequence[Phrase]) -> Q:
@@ -38,13 +39,12 @@ def probe(phrases: Sequence[Phrase]) -> Q:
 
 
 def candidates(terms: Terms) -> Q:
-    """The posts that hold every term. With several terms, also some long posts that hold only the first."""
-    return Q(InSubquery(RawSQL(*BACKENDS[forum_connection().vendor].candidates(terms))))
+    """Select the posts that match every term. Long posts that match only the first term may be selected too."""
+    return Q(InSubquery(RawSQL(*BACKENDS[forum_connection().vendor].candidates_sql(terms))))
 
 
-def estimate(terms: Terms, most: int) -> int:
-    """About how many candidates there are, up to `most`."""
+def estimate(terms: Terms, limit: int) -> int:
+    """Return about how many posts `candidates` selects, up to `limit`."""
     connection = connections[router.db_for_read(Post)]
-    backend = BACKENDS[connection.vendor]
     with connection.cursor() as cursor:
-        return int(backend.estimate(cursor, *backend.candidates(terms), most))
+        return BACKENDS[connection.vendor].estimate(cursor, terms, limit)

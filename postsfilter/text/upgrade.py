@@ -1,8 +1,8 @@
-"""Bringing an index that an older analyser wrote up to date, while it keeps answering.
+"""Upgrading a keyword index that an older analyser wrote, while searches keep working.
 
-Posts are indexed again in place, a batch to a transaction, which also stores how far the upgrade has come. Any process
-can therefore go on from where another was killed. Meanwhile, queries are read in both versions' ways, and new text is
-written in the new way.
+Posts are indexed again in place, one batch in each transaction. The transaction also stores the progress, so any
+process can continue where a killed one stopped. Meanwhile, queries are analysed in both the old way and the new.
+New text is indexed in the new way only.
 """
 
 import atexit
@@ -25,12 +25,12 @@ from postsfilter.text import analyser, index
 
 logger = logging.getLogger(__name__)
 
-# SQLite has no queue for its lock: a waiting writer looks again after up to 0.1 s.
+# SQLite has no queue for its lock: a waiting writer retries after up to 0.1 s.
 _SECONDS_FOR_OTHER_WRITERS = 0.11
 _SECONDS_BETWEEN_PAUSES = 0.4
 _SECONDS_AFTER_FAILURE = 5
-# Enough for a small forum, whose first command then finds the upgrade done.
-_SECONDS_BEFORE_COMMAND = 3
+# Long enough for a small forum's upgrade to finish before its first command starts.
+_SECONDS_TO_WAIT_FOR_THREAD = 3
 _is_postponed = ContextVar("is_postponed", default=False)
 
 
@@ -39,8 +39,8 @@ def is_due() -> bool:
 
 
 def upgrade_batch() -> bool:
-    """Returns whether posts are left."""
-    # Exclusive, so that no post is edited between being read and being indexed.
+    """Index the next batch of posts again. Return False once the upgrade is complete."""
+    # The lock is exclusive so that no post is edited between being read and being indexed.
     with write_transaction(exclusive=True):
         state = TextIndex.objects.filter(version__lt=analyser.VERSION).first()
         if state is None:
@@ -59,16 +59,16 @@ def upgrade_batch() -> bool:
         return bool(post_ids)
 
 
-def finish(stopping: Event | None = None) -> None:
-    rested_at = time.monotonic()
-    while not (stopping and stopping.is_set()) and upgrade_batch():
-        if time.monotonic() - rested_at > _SECONDS_BETWEEN_PAUSES:
+def finish(stop_event: Event | None = None) -> None:
+    paused_at = time.monotonic()
+    while not (stop_event and stop_event.is_set()) and upgrade_batch():
+        if time.monotonic() - paused_at > _SECONDS_BETWEEN_PAUSES:
             time.sleep(_SECONDS_FOR_OTHER_WRITERS)
-            rested_at = time.monotonic()
+            paused_at = time.monotonic()
 
 
 def after_migrate(using: str, verbosity: int = 1, stdout: Any = None, **_: Any) -> None:
-    """A host project may run no other command of ours, so `migrate` sees the upgrade through."""
+    """A host project may run no other command of ours, so `migrate` completes the upgrade."""
     connection = forum_connection()
     if _is_postponed.get() or using != connection.alias:
         return
@@ -89,28 +89,28 @@ def postponed() -> Iterator[None]:
 
 
 def start_in_background() -> None:
-    """The upgrade goes on for as long as this process lives."""
+    """Run the upgrade in a thread, until it is complete or this process exits."""
     if not is_due():
         return
-    stopping = Event()
-    thread = Thread(target=_keep_trying, args=[stopping], name="index upgrade", daemon=True)
+    stop_event = Event()
+    thread = Thread(target=_finish_with_retries, args=[stop_event], name="index upgrade", daemon=True)
 
     @atexit.register
     def stop() -> None:
-        stopping.set()
-        thread.join(_SECONDS_BEFORE_COMMAND)
+        stop_event.set()
+        thread.join(_SECONDS_TO_WAIT_FOR_THREAD)
 
     thread.start()
-    thread.join(_SECONDS_BEFORE_COMMAND)
+    thread.join(_SECONDS_TO_WAIT_FOR_THREAD)
 
 
-def _keep_trying(stopping: Event) -> None:
-    while not stopping.is_set():
+def _finish_with_retries(stop_event: Event) -> None:
+    while not stop_event.is_set():
         try:
-            finish(stopping)
+            finish(stop_event)
             return
         except Error as error:
             logger.warning("The keyword index's upgrade failed, and is tried again: %s", error)
         finally:
             connections.close_all()
-        stopping.wait(_SECONDS_AFTER_FAILURE)
+        stop_event.wait(_SECONDS_AFTER_FAILURE)

@@ -8,9 +8,9 @@ def test_splitting_finds_the_words_that_the_pattern_finds():
     pieces = [*map(chr, range(128)), *"aCts01.+#' " * 10]
     for _ in range(20_000):
         text = "".join(dice.choices(pieces, k=dice.randrange(10)))
-        assert analyser._ascii_words(text) == analyser._ASCII_TOKEN.findall(text.lower())
+        assert analyser._split_ascii_words(text) == analyser._ASCII_TOKEN.findall(text.lower())
 
 
 def test_stems_stay_right_when_their_memory_is_full(monkeypatch):
-    monkeypatch.setattr(analyser, "_MAX_REMEMBERED_STEMS", 2)
-    assert analyser.stems(["cats", "running", "ponies", "cats"], "english") == ["cat", "run", "poni", "cat"]
+    monkeypatch.setattr(analyser, "_MAX_CACHED_WORDS", 2)
+    assert analyser.stem_words(["cats", "running", "ponies", "cats"], "english") == ["cat", "run", "poni", "cat"]

@@ -15,6 +15,7 @@ from postsfilter import Guardian, posting, term
 from postsfilter.models import TextIndex
 from postsfilter.testing import make_member, make_post, make_topic
 from postsfilter.text import analyser, index, upgrade
+from postsfilter.text.backends import BACKENDS
 from tests.helpers import ROOT, ids, run
 from tests.released.write import SECRET_KEY
 
@@ -34,7 +35,7 @@ def old_posts(db, monkeypatch):
     posts = {text: make_post(text, make_topic("Zzz"), author=make_member()) for text in OLD_WORDS}
     index.remove(None)
     for text, words in OLD_WORDS.items():
-        index.insert(index.BACKENDS[connection.vendor].rows_for(posts[text].pk, words, words))
+        index.insert(BACKENDS[connection.vendor].build_rows(posts[text].pk, words, words))
     TextIndex.objects.all().delete()
     TextIndex.objects.create(version=1)
     return posts

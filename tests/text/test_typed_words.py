@@ -6,7 +6,7 @@ from postsfilter import term
 from postsfilter.models import Forum, Post
 from postsfilter.testing import make_post, make_topic
 from postsfilter.text import analyser, search
-from postsfilter.text.accents import ENDING_LETTERS, unaccented
+from postsfilter.text.accents import ENDING_LETTERS, strip_accents
 from postsfilter.text.highlight import snippet
 from tests.helpers import ids, run
 
@@ -53,7 +53,7 @@ def posted(*texts):
 )
 def test_each_form_finds_the_others_with_and_without_accents(language, forms, other):
     Forum.objects.update(index_language=language)
-    spellings = list(dict.fromkeys([*forms, *(unaccented(form) for form in forms)]))
+    spellings = list(dict.fromkeys([*forms, *(strip_accents(form) for form in forms)]))
     *posts, _ = posted(*spellings, other)
     for spelling in spellings:
         assert_finds(spelling, posts, language)
@@ -61,7 +61,9 @@ def test_each_form_finds_the_others_with_and_without_accents(language, forms, ot
 
 @pytest.mark.parametrize("language", ENDING_LETTERS)
 def test_each_letter_of_an_ending_stands_for_one_plain_letter(language):
-    assert all(len(unaccented(letter)) == 1 and unaccented(letter) != letter for letter in ENDING_LETTERS[language])
+    assert all(
+        len(strip_accents(letter)) == 1 and strip_accents(letter) != letter for letter in ENDING_LETTERS[language]
+    )
 
 
 def test_no_phrase_spans_two_readings_and_a_prefix_takes_words_as_written():
