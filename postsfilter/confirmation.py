@@ -9,12 +9,14 @@ from postsfilter.errors import Conflict
 
 
 def fingerprint(*values: object) -> str:
-    """Differs whenever the values do, and reveals none of them."""
+    """A keyed hash of the values, safe to put in a page."""
     return salted_hmac(__name__, ascii(values), algorithm="sha256").hexdigest()[:32]
 
 
 @dataclass(frozen=True)
 class Consequence:
+    """A side effect of a change, in words for the user."""
+
     sentence: str
     # A list that the sentence introduces.
     items: tuple[str, ...] = ()

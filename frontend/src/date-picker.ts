@@ -19,7 +19,7 @@ export function addDatePicker(input: HTMLInputElement): void {
     input.focus();
     input.dispatchEvent(new Event("change", { bubbles: true }));
   };
-  // The minimum keeps a year that is half typed from counting.
+  // The minimum makes a half-typed year invalid, so that it is ignored.
   const calendar = element("input", { type: "date", min: "1000-01-01", max: "9999-12-31", ariaLabel: "Day" });
   calendar.addEventListener("change", () => calendar.value && calendar.validity.valid && choose(calendar.value));
   const presets = DATE_PRESETS.map(({ label, value }) =>

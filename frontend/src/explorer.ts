@@ -5,7 +5,7 @@ import { useArrowKeys } from "./widgets";
 
 type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement;
 
-// The facets and bars have ids, so that after a morph each is still itself, or is gone.
+// The facets and bars have ids, so that a morph never turns one into another.
 const ACTS_ON_QUERY = ".toolbar :is(a, button), #facets a, #chart a, button[name=ask]";
 
 const valuesOf = (form: HTMLFormElement) => new URLSearchParams(new FormData(form) as never);
@@ -15,7 +15,7 @@ function enhanceResults(): void {
   document.querySelectorAll<HTMLElement>("[data-stats-from]").forEach(fillTotals);
 }
 
-/** Save, Export and "Use in a workflow" act on what is in the box. Results that are not yet for it are dimmed. */
+/** Save, Export and "Use in a workflow" act on what is in the box. Results of an older query are dimmed. */
 function follow(box: HTMLTextAreaElement): void {
   document.querySelector(".explorer")?.classList.toggle("stale", box.value !== box.defaultValue);
   for (const follower of document.querySelectorAll("[data-follows-query]")) {
@@ -28,7 +28,7 @@ function follow(box: HTMLTextAreaElement): void {
   }
 }
 
-/** A control that has been changed since `sent` keeps its value, and is applied in its turn. */
+/** A control that has been changed since `sent` keeps its value, and is applied next. */
 function showControls(form: HTMLFormElement, fresh: HTMLFormElement, sent: URLSearchParams): void {
   for (const name of sent.keys()) {
     const control = form.elements.namedItem(name) as Control;
@@ -84,7 +84,7 @@ export function enhanceExplorer(form: HTMLFormElement): void {
     applying = turn;
   });
 
-  // A click that leaves a control also changes it, and must act on the query that comes of that.
+  // A click that leaves a control also changes it, so the click must wait for the resulting query.
   document.addEventListener("click", async (event) => {
     const action = (event.target as Element).closest(ACTS_ON_QUERY);
     if (!(action && applying)) return;

@@ -1,4 +1,4 @@
-// What every form that writes shares: it is sent once, and what was typed outlives an ended session.
+// For every POST form: prevents a double submission, and keeps the input when the session has expired.
 
 type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
 
@@ -54,7 +54,7 @@ export function guardForms(): void {
   document.addEventListener("submit", (event) => {
     const form = event.target as HTMLFormElement;
     if (form.method !== "post" || event.defaultPrevented) return;
-    // Only briefly, so that a form that was stopped can go again. The server acts once on a later repeat.
+    // Blocked only briefly, so that a cancelled submission can be retried. The server ignores a later repeat.
     if (event.timeStamp - sentAt < DOUBLE_CLICK_MS) return event.preventDefault();
     sentAt = event.timeStamp;
     if (login) remember(form);

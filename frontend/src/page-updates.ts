@@ -9,7 +9,7 @@ export interface FetchedPage {
   content: Document;
 }
 
-/** The page at that address, which may be a refusal. Throws, in plain words, if it is no page of ours. */
+/** Fetches a page, which may be an error page. Throws a readable error if the response is not one of ours. */
 export async function fetchPage(address: string): Promise<FetchedPage> {
   const response = await fetch(address).catch(() => {
     throw new Error(UNREACHABLE);
@@ -34,7 +34,7 @@ export function morph(shown: Element, fresh: Element): void {
   });
 }
 
-/** Follows an element with `data-live`, the milliseconds between looks, until the server leaves that out. */
+/** Polls an element every `data-live` milliseconds, until the server's copy no longer has that attribute. */
 export async function keepLive(element: HTMLElement): Promise<void> {
   const trouble = Object.assign(document.createElement("p"), { className: "problem warning", role: "status" });
   while (element.dataset.live) {

@@ -19,7 +19,7 @@ from postsfilter.permissions.guardian import Guardian
 
 
 class _ForForumAdmins(admin.options.BaseModelAdmin):  # type: ignore[type-arg]
-    """Django's model permissions do not count: whoever may change a member can make themselves an admin."""
+    """Ignores Django's model permissions, because whoever may change a member can make themselves an admin."""
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return Guardian(request.user).is_admin
@@ -31,7 +31,7 @@ class _ForForumAdmins(admin.options.BaseModelAdmin):  # type: ignore[type-arg]
 
 
 class _MirroredAdmin(_ForForumAdmins, GuardedAdmin):
-    # What an import would undo, and is therefore read-only on an imported row.
+    # These are read-only on an imported row, because the next import would undo a change.
     source_fields: tuple[str, ...]
 
     formfield_overrides = {models.TextField: {"widget": forms.TextInput}}
@@ -48,7 +48,7 @@ class _NamedForm(GuardedForm):
     def clean(self) -> dict[str, Any] | None:
         super().clean()
         field = self.instance.NAME_FIELD
-        # Namesakes that are there already can still be changed in other ways.
+        # Checked only when a name is newly taken, so that two rows that already share one stay editable.
         takes_name = {field, "deleted"} & set(self.changed_data) and not self.cleaned_data.get("deleted")
         if takes_name and field in self.cleaned_data:
             try:
@@ -59,7 +59,7 @@ class _NamedForm(GuardedForm):
 
 
 class MemberForm(_NamedForm):
-    """A login that has written has a member of its own already. Linking it elsewhere takes it off that one."""
+    """Accepts a login that already has another member: saving moves it to this one."""
 
     def validate_unique(self) -> None:
         pass
@@ -67,11 +67,11 @@ class MemberForm(_NamedForm):
 
 class GroupForm(_NamedForm):
     def stored_values(self) -> list[object]:
-        memberships = _made_here(self.instance.membership_set.all()).order_by("id")
+        memberships = _local_memberships(self.instance.membership_set.all()).order_by("id")
         return [*super().stored_values(), *memberships.values_list("id", "member_id")]
 
 
-def _made_here(memberships: QuerySet[Membership]) -> QuerySet[Membership]:
+def _local_memberships(memberships: QuerySet[Membership]) -> QuerySet[Membership]:
     return memberships.exclude(group__imported=True, member__imported=True)
 
 
@@ -88,10 +88,12 @@ class MemberAdmin(_MirroredAdmin):
     raw_id_fields = ("user",)
 
     def store(self, guardian: Guardian, row: Member) -> list[Consequence]:
-        chosen, row.user = row.user, None if row._state.adding else Member.objects.get(pk=row.pk).user
+        # Only `link` changes the login, so the row is saved with its old one.
+        new_login = row.user
+        row.user = None if row._state.adding else Member.objects.get(pk=row.pk).user
         row.save()
-        if chosen:
-            return link(guardian, chosen, row)
+        if new_login:
+            return link(guardian, new_login, row)
         return link(guardian, row.user, None) if row.user else []
 
     def get_autocomplete_fields(self, request: HttpRequest) -> tuple[str, ...]:
@@ -101,7 +103,7 @@ class MemberAdmin(_MirroredAdmin):
 
 
 class MembershipInline(_ForForumAdmins, admin.TabularInline):  # type: ignore[type-arg]
-    """The source decides for its own members, who may be thousands. Only the others are listed."""
+    """Lists only the memberships made here. The imported ones, which may be thousands, belong to the source."""
 
     model = Membership
     autocomplete_fields = ("member",)
@@ -109,7 +111,7 @@ class MembershipInline(_ForForumAdmins, admin.TabularInline):  # type: ignore[ty
     verbose_name_plural = "memberships made here"
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return _made_here(super().get_queryset(request))
+        return _local_memberships(super().get_queryset(request))
 
 
 @admin.register(Group)

@@ -22,9 +22,9 @@ def is_superuser(login: Any) -> bool:
 
 @contextmanager
 def administering(guardian: Guardian, confirmation: str = "") -> Iterator[list[Consequence]]:
-    """One change by an admin. Add its consequences to the list: unless they are confirmed, the change is undone."""
+    """The transaction for one change by an admin. Side effects added to the list undo it, unless confirmed."""
     with write_transaction():
-        # Admins take turns, so that two cannot each remove the other.
+        # One admin at a time, so that two cannot remove each other.
         lock_names()
         if not _is_admin_now(guardian):
             raise permission_denied(guardian, ADMINS_ONLY)
@@ -38,7 +38,7 @@ def administering(guardian: Guardian, confirmation: str = "") -> Iterator[list[C
 
 
 def _is_admin_now(guardian: Guardian) -> bool:
-    """The guardian's copy of the login is from the start of the request."""
+    """Reads the login again, because the guardian's copy is from the start of the request."""
     login = guardian.access.identity.user
     return Guardian(get_user_model()._default_manager.filter(pk=login.pk).first()).is_admin
 

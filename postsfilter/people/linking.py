@@ -1,7 +1,7 @@
 """Changing the member that a login acts as.
 
-What a member gained while it had a login is that login's: its saved filters go with it, and its tokens end. What the
-member had before stays with the member.
+Saved filters that were made while a login was linked follow that login to its next member, and tokens from that time
+are revoked. What the member had before the link stays with the member.
 """
 
 from itertools import count
@@ -28,15 +28,17 @@ def may_link(guardian: Guardian, login: Any) -> bool:
 
 
 def link(guardian: Guardian, login: Any, member: Member | None) -> list[Consequence]:
-    """Call this for an admin, after `lock_names()`. Returns what they must be warned of."""
-    earlier = Member.objects.filter(user=login).first()
-    if earlier == member:
+    """Make the login act as the member, or as none. Returns the side effects. Call it after `lock_names()`."""
+    previous = Member.objects.filter(user=login).first()
+    if previous == member:
         return []
     displaced = member.user if member else None
-    for each in (login, displaced):
-        if not may_link(guardian, each):
-            raise permission_denied(guardian, f"{_name(each)} is a superuser. Only a superuser may change its member.")
-    affected = SavedFilter.objects.filter(owner__in=filter(None, (earlier, member)))
+    for affected_login in (login, displaced):
+        if not may_link(guardian, affected_login):
+            raise permission_denied(
+                guardian, f"{_name(affected_login)} is a superuser. Only a superuser may change its member."
+            )
+    affected = SavedFilter.objects.filter(owner__in=filter(None, (previous, member)))
     dependents = Dependents(guardian, affected.values_list("id", flat=True))
     consequences: list[Consequence] = []
     if member and displaced:
@@ -47,8 +49,8 @@ def link(guardian: Guardian, login: Any, member: Member | None) -> list[Conseque
             )
         )
         _attach(displaced, None, _detach(member, consequences), consequences)
-    filters = _detach(earlier, consequences) if earlier else []
-    consequences += _what_would_be_shared(login, member) if member else []
+    filters = _detach(previous, consequences) if previous else []
+    consequences += _sharing_warnings(login, member) if member else []
     _attach(login, member, filters, consequences)
     return consequences + dependents.consequences()
 
@@ -57,14 +59,12 @@ def _detach(member: Member, consequences: list[Consequence]) -> list[SavedFilter
     """Takes the login off the member, and returns the login's saved filters."""
     filters, tokens = member.saved_filters.all(), member.tokens.all()
     if member.linked_at:
-        filters, tokens = (
-            filters.filter(owned_since__gte=member.linked_at),
-            tokens.filter(created_at__gte=member.linked_at),
-        )
+        filters = filters.filter(owned_since__gte=member.linked_at)
+        tokens = tokens.filter(created_at__gte=member.linked_at)
     if revoked := tokens.count():
         consequences.append(
             Consequence(
-                f"{_counted(revoked, 'API token')} for @{member} will be revoked, so that {_name(member.user)} does"
+                f"{_pluralized(revoked, 'API token')} for @{member} will be revoked, so that {_name(member.user)} does"
                 " not keep the member's rights."
             )
         )
@@ -74,15 +74,15 @@ def _detach(member: Member, consequences: list[Consequence]) -> list[SavedFilter
     return list(filters)
 
 
-def _what_would_be_shared(login: Any, member: Member) -> list[Consequence]:
+def _sharing_warnings(login: Any, member: Member) -> list[Consequence]:
     sentences = []
     if private := member.saved_filters.filter(shared=False).count():
         sentences.append(
-            f"{_name(login)} will be able to read and change {_counted(private, 'private filter')} of @{member}."
+            f"{_name(login)} will be able to read and change {_pluralized(private, 'private filter')} of @{member}."
         )
     if tokens := member.tokens.count():
         sentences.append(
-            f"@{member} has {_counted(tokens, 'API token')}, which can read the private filters of {_name(login)}."
+            f"@{member} has {_pluralized(tokens, 'API token')}, which can read the private filters of {_name(login)}."
         )
     return list(map(Consequence, sentences))
 
@@ -100,19 +100,19 @@ def _attach(login: Any, member: Member | None, filters: list[SavedFilter], conse
     for saved in filters:
         saved.owner, saved.owned_since = member, member.linked_at
         if saved in clashes:
-            # Other people know a shared filter by its name, and two shared ones never have the same.
-            _number(existing[saved.key] if saved.shared else saved, taken)
+            # The private one is renamed, because others refer to a shared one by name. Two shared never clash.
+            _rename_with_number(existing[saved.key] if saved.shared else saved, taken)
         saved.save(update_fields=["owner", "owned_since"])
     if clashes:
         consequences.append(
             Consequence(
                 f"{_name(login)} and @{member} have saved filters of the same name, so"
-                f" {_counted(len(clashes), 'private filter')} will get a number after the name."
+                f" {_pluralized(len(clashes), 'private filter')} will get a number after the name."
             )
         )
 
 
-def _number(saved: SavedFilter, taken: set[str]) -> None:
+def _rename_with_number(saved: SavedFilter, taken: set[str]) -> None:
     suffixes = (f" ({number})" for number in count(2))
     names = (saved.name[: MAX_NAME_CHARACTERS - len(suffix)] + suffix for suffix in suffixes)
     saved.name = next(name for name in names if fold(name) not in taken)
@@ -125,5 +125,5 @@ def _name(login: Any) -> str:
     return quote(str(login.get_username()))
 
 
-def _counted(number: int, noun: str) -> str:
+def _pluralized(number: int, noun: str) -> str:
     return f"{number:,} {noun}{pluralize(number)}"

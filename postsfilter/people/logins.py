@@ -22,7 +22,7 @@ MAX_PASSWORD_CHARACTERS = 1_000
 
 
 def are_managed_here() -> bool:
-    """A host project makes its own users, and keeps their passwords."""
+    """True on the stand-alone site. A host project creates its own users, and keeps their passwords."""
     return apps.is_installed("postsfilter.site")
 
 
@@ -34,15 +34,15 @@ def lists_every_login(guardian: Guardian) -> bool:
 
 
 def search_logins(guardian: Guardian, text: str = "") -> QuerySet[Any]:
-    """By a part of its name or its member's. A login that the guardian may not list is found by its whole name."""
+    """Logins whose name, or whose member's name, contains the text. An unlisted login needs its whole name."""
     model = get_user_model()
-    wanted = Q() if lists_every_login(guardian) else Q(postsfilter_member__isnull=False)
+    condition = Q() if lists_every_login(guardian) else Q(postsfilter_member__isnull=False)
     if text.strip():
         text = clean_line("A search", text, MAX_LOGIN_CHARACTERS)
         by_member = Q(postsfilter_member__key__contains=fold(text.removeprefix("@")))
-        wanted &= Q(**{f"{model.USERNAME_FIELD}__icontains": text}) | by_member
-        wanted |= Q(**{f"{model.USERNAME_FIELD}__iexact": text})
-    return model._default_manager.filter(wanted).order_by(model.USERNAME_FIELD, "pk")
+        condition &= Q(**{f"{model.USERNAME_FIELD}__icontains": text}) | by_member
+        condition |= Q(**{f"{model.USERNAME_FIELD}__iexact": text})
+    return model._default_manager.filter(condition).order_by(model.USERNAME_FIELD, "pk")
 
 
 def find_login(name: str) -> Any:
@@ -54,6 +54,7 @@ def find_login(name: str) -> Any:
 
 
 def revision_of(login: Any) -> str:
+    """Changes whenever the login does, so that a stale form can be refused."""
     fields = (getattr(login, name, None) for name in ("pk", "email", "password", "is_active", "is_superuser"))
     return fingerprint(*fields, list(Member.objects.filter(user=login).values_list("id", flat=True)))
 
@@ -72,11 +73,9 @@ def create_login(guardian: Guardian, name: str, email: str, password: str) -> An
 def may_change(guardian: Guardian, login: Any) -> bool:
     """Whoever sets a password can take the login over, with any rights that it has in Django's admin."""
     caller = guardian.access.identity.user
-    return are_managed_here() and (is_superuser(caller) or login == caller or not _is_privileged(login))
-
-
-def _is_privileged(login: Any) -> bool:
-    return bool(login.is_superuser or login.is_staff)
+    if not are_managed_here():
+        return False
+    return is_superuser(caller) or login == caller or not (login.is_superuser or login.is_staff)
 
 
 def change_login(
@@ -94,7 +93,7 @@ def change_login(
         raise permission_denied(
             guardian, "Only a superuser may make a superuser, or change a login that can open Django's admin."
         )
-    # So the last admin, and the last superuser, always remain.
+    # Nobody can disable or demote themselves, so the last admin and the last superuser always remain.
     if login.pk == caller.pk and (password, active, superuser) != (None, None, None):
         raise permission_denied(
             guardian, "Another admin must do this to your own login. You can change your password in Settings."

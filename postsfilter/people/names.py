@@ -1,4 +1,4 @@
-"""The names of members and groups that are made here. An import's names are its source's to keep apart."""
+"""Finding members by name, and keeping the names of locally made members and groups unique."""
 
 from postsfilter.content.validation import clean_line
 from postsfilter.errors import InvalidInput, UnknownActor
@@ -10,11 +10,11 @@ from postsfilter.permissions.guardian import Guardian
 
 
 def unused_name(row: Member | Group, name: str) -> str:
-    """The name, tidied. Call this after `lock_names()`."""
+    """Returns the cleaned name, or raises if another row has it. Call it after `lock_names()`."""
     kind = row._meta.verbose_name
     name = clean_line(f"A {kind}'s name", name)
-    if namesake := type(row).objects.filter(key=fold(name), deleted=False).exclude(pk=row.pk).first():
-        raise InvalidInput(f"A {kind} is already called {quote(str(namesake))}. Choose another name.")
+    if duplicate := type(row).objects.filter(key=fold(name), deleted=False).exclude(pk=row.pk).first():
+        raise InvalidInput(f"A {kind} is already called {quote(str(duplicate))}. Choose another name.")
     return name
 
 
@@ -32,11 +32,11 @@ def find_member(name: str) -> Member:
     except UnknownActor:
         member = None
     if member is None:
-        raise InvalidInput(_why_not_found(name.removeprefix("@")))
+        raise InvalidInput(_not_found_message(name.removeprefix("@")))
     return member
 
 
-def _why_not_found(name: str) -> str:
+def _not_found_message(name: str) -> str:
     members = Member.objects.filter(deleted=False)
     if members.filter(key=fold(name)).exists():
         return (

@@ -7,7 +7,7 @@ from postsfilter.auth.tokens import create_token, revocable_tokens
 from postsfilter.errors import NotFound
 from postsfilter.web.pages import Visit, page
 
-# The session holds a new token's key from the form until the page that shows it.
+# A new token's key waits in the session between the POST and the page that shows it.
 _NEW_KEY = "postsfilter_new_token"
 
 
@@ -16,7 +16,7 @@ def settings(visit: Visit) -> HttpResponseBase:
     session = visit.request.session
     if visit.request.method == "POST":
         session[_NEW_KEY] = create_token(visit.caller, visit.request.POST.get("label", ""))
-        # Now, because after a double click the browser has left this request and waits for its repeat.
+        # Saved at once: after a double click, the browser follows the second request, which may finish first.
         session.save()
         return redirect("postsfilter:settings")
     context = {

@@ -1,4 +1,7 @@
-"""The controls beside the query box. Each shows every ANDed term of its key, and replaces them all in the tree."""
+"""The form controls beside the query box.
+
+A control shows the top-level terms of one filter. Changing it replaces those terms in the query's tree.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,7 +27,7 @@ _LABELS = {
     "before": "Before",
     "order": "Order",
 }
-_TAKE_LISTS = ("keywords", "tag", "username")
+_LIST_CONTROLS = ("keywords", "tag", "username")
 _DATE_PLACEHOLDERS = {"after": "e.g. 7 days ago", "before": "e.g. 2026-05-03"}
 _CHOICE_LABELS = {"noreplies": "No replies", "single_user": "One participant", "regular": "Not a whisper"}
 
@@ -34,7 +37,7 @@ class Control:
     key: str
     label: str
     value: str
-    # What the query says, where `value` has not been applied yet.
+    # The value in the query. It differs from `value` while a change waits for the query to be valid.
     applied: str
     # Labels by value. None for a text box.
     choices: dict[str, str] | None
@@ -44,34 +47,34 @@ class Control:
         return _DATE_PLACEHOLDERS.get(self.key)
 
 
-def controls(query: Query, guardian: Guardian, pending: Mapping[str, str]) -> list[Control]:
+def build_controls(query: Query, guardian: Guardian, pending: Mapping[str, str]) -> list[Control]:
     tree = guardian.categories()
     choices = _choices(tree)
-    shown = []
+    controls = []
     for key, label in _LABELS.items():
-        terms = _terms_of(key, query, guardian)
+        terms = _find_terms(key, query, guardian)
         if key in choices:
-            terms = [Term(key, tuple(_as_offered(key, value, tree) for value in each.values)) for each in terms]
-        value = _as_text(key, terms, guardian)
+            terms = [Term(key, tuple(_option_value(key, value, tree) for value in node.values)) for node in terms]
+        value = _format_terms(key, terms, guardian)
         if key in choices and value not in choices[key]:
-            choices[key][value] = _label_of(terms, choices[key])
+            choices[key][value] = _combined_label(terms, choices[key])
         if key != "category" or len(choices[key]) > 1:
-            shown.append(Control(key, label, pending.get(key, value), value, choices.get(key)))
-    return shown
+            controls.append(Control(key, label, pending.get(key, value), value, choices.get(key)))
+    return controls
 
 
 def changed_controls(form: Mapping[str, object]) -> dict[str, str]:
-    """Only those that were touched: the others must not undo what was typed in the query box."""
+    """The controls that the user changed. The others must not undo what was typed in the query box."""
     values = {key: str(form.get(f"set_{key}", "")).strip() for key in _LABELS}
     return {key: value for key, value in values.items() if value != str(form.get(f"was_{key}", "")).strip()}
 
 
 def apply_controls(query: Query, changes: Mapping[str, str], guardian: Guardian) -> Query:
     for key, text in changes.items():
-        replaced = _terms_of(key, query, guardian)
+        replaced = _find_terms(key, query, guardian)
         root = conjoin(part for part in conjuncts(query.root) if part not in replaced)
-        query = Query(root, tuple(each for each in query.directives if each.key != key), query.problems)
-        query &= _read(key, text, guardian)
+        query = Query(root, tuple(directive for directive in query.directives if directive.key != key), query.problems)
+        query &= _parse_control(key, text, guardian)
     return query
 
 
@@ -89,49 +92,49 @@ def _choice_label(name: str) -> str:
     return _CHOICE_LABELS.get(name, name.capitalize())
 
 
-def _terms_of(key: str, query: Query, guardian: Guardian) -> list[Term]:
+def _find_terms(key: str, query: Query, guardian: Guardian) -> list[Term]:
     if key == "order":
         # The last one wins.
-        return [each for each in query.directives if each.key == key][-1:]
-    known = registry.find_filter(key, guardian)
-    keys = known.keys if known else [key]
+        return [directive for directive in query.directives if directive.key == key][-1:]
+    definition = registry.find_filter(key, guardian)
+    keys = definition.keys if definition else [key]
     return [part for part in conjuncts(query.root) if isinstance(part, Term) and part.key in keys]
 
 
-def _as_offered(key: str, value: Value, tree: CategoryTree) -> Value:
-    """The value as its select spells it."""
+def _option_value(key: str, value: Value, tree: CategoryTree) -> Value:
+    """The value, spelled as the matching <option> spells it."""
     if key != "category":
         return Value(value.text.lower(), value.exact)
-    found = [tree.by_id[category_id] for category_id in tree.find(value.text)]
-    if len(found) != 1:
+    matches = [tree.by_id[category_id] for category_id in tree.find(value.text)]
+    if len(matches) != 1:
         return value
-    return Value(tree.reference(found[0]), value.exact and len(tree.with_descendants([found[0].id])) > 1)
+    return Value(tree.reference(matches[0]), value.exact and len(tree.with_descendants([matches[0].id])) > 1)
 
 
-def _as_text(key: str, terms: list[Term], guardian: Guardian) -> str:
-    """The bare values where they read back as these terms, and else the terms as a query writes them."""
-    bare = ", ".join(value.text for each in terms for value in each.values)
-    read_back = _terms_of(key, _read(key, bare, guardian), guardian)
-    if [each.values for each in read_back] == [each.values for each in terms]:
+def _format_terms(key: str, terms: list[Term], guardian: Guardian) -> str:
+    """A control's text: the bare values if they parse back to the same terms, else the terms in full."""
+    bare = ", ".join(value.text for node in terms for value in node.values)
+    read_back = _find_terms(key, _parse_control(key, bare, guardian), guardian)
+    if [node.values for node in read_back] == [node.values for node in terms]:
         return "" if (key, bare) == ("order", "latest") else bare
     return " ".join(map(print_node, terms))
 
 
-def _read(key: str, text: str, guardian: Guardian) -> Query:
-    """A control holds values or, as `_as_text` writes them, whole terms of its own key."""
+def _parse_control(key: str, text: str, guardian: Guardian) -> Query:
+    """The reverse of `_format_terms`: a control holds either bare values or whole terms of its own filter."""
     typed = parse(text)
-    own_terms = _terms_of(key, typed, guardian)
+    own_terms = _find_terms(key, typed, guardian)
     if not (typed.problems or typed.directives) and own_terms == list(conjuncts(typed.root)):
         return typed
-    values = split_values(text) if key in _TAKE_LISTS else [text]
+    values = split_values(text) if key in _LIST_CONTROLS else [text]
     return term(key, *values) if values else Query()
 
 
-def _label_of(terms: list[Term], labels: Mapping[str, str]) -> str:
-    """For a select that none of its own choices describes: "Support or Ideas"."""
+def _combined_label(terms: list[Term], labels: Mapping[str, str]) -> str:
+    """The label of an extra <option>, for terms that no ordinary one matches: "Support or Ideas"."""
 
     def label(value: Value) -> str:
         name = labels.get(value.text, value.text)
         return f"{name} itself" if value.exact else name
 
-    return " and ".join(" or ".join(map(label, each.values)) for each in terms)
+    return " and ".join(" or ".join(map(label, node.values)) for node in terms)

@@ -16,45 +16,46 @@ from postsfilter.query.posts_filter import Page, PostsFilter
 from postsfilter.results.stats import compute_stats
 from postsfilter.results.totals import MANY, TimeBudget, Total
 from postsfilter.web import results
-from postsfilter.web.controls import apply_controls, changed_controls, controls
+from postsfilter.web.controls import apply_controls, build_controls, changed_controls
 from postsfilter.web.pages import Visit, page, refusal_page
 
 PAGE_SIZE = 25
 _EXPORT_FORMATS = {"csv": "CSV", "jsonl": "JSON Lines"}
 
 
-def _refused(visit: Visit, error: Exception) -> HttpResponse:
-    """A typo in "view as" keeps the form. It shows no posts: they would be the admin's own."""
+def _error_page(visit: Visit, error: Exception) -> HttpResponse:
+    """An unknown name in "view as" keeps the form on the page, with no posts: those would be the admin's view."""
     if not isinstance(error, UnknownActor):
         return refusal_page(visit, error)
-    context = _form(visit, PostsFilter(_text(visit), visit.caller)) | {"view_as_error": error}
+    context = _form_context(visit, PostsFilter(_query_text(visit), visit.caller)) | {"view_as_error": error}
     return visit.render("explorer/page", context, status=400)
 
 
-@page("GET", refused=_refused)
+@page("GET", on_error=_error_page)
 def explore(visit: Visit) -> HttpResponseBase:
-    form = visit.request.GET
-    text = _text(visit)
-    names = (name for name in form if not name.startswith(("set_", "was_", "utm_")))
+    params = visit.request.GET
+    text = _query_text(visit)
+    names = (name for name in params if not name.startswith(("set_", "was_", "utm_")))
     refuse_unknown("parameter", names, ["q", "as", "cursor", "totals"])
-    found, changes = PostsFilter(text, visit.guardian), changed_controls(form)
-    # A query that cannot be read has no tree to change, so the controls wait until it is mended.
-    if "was_order" in form and not found.query.problems:
-        return redirect(
-            visit.url("explorer", q=str(apply_controls(found.query, changes, visit.guardian)) if changes else text)
-        )
-    context = _form(visit, found)
-    if found.errors:
+    posts_filter = PostsFilter(text, visit.guardian)
+    changes = changed_controls(params)
+    # A query with a syntax error has no tree to change, so the controls apply only once it parses.
+    if "was_order" in params and not posts_filter.query.problems:
+        if changes:
+            text = str(apply_controls(posts_filter.query, changes, visit.guardian))
+        return redirect(visit.url("explorer", q=text))
+    context = _form_context(visit, posts_filter)
+    if posts_filter.errors:
         return visit.render("explorer/page", context, status=400)
-    context["sentence"] = describe_query(found)
+    context["sentence"] = describe_query(posts_filter)
     try:
         with time_limit():
-            shown = found.page(PAGE_SIZE, form.get("cursor"))
-            context |= _posts(visit, found, shown)
-            budget = TimeBudget(wanted="totals" not in form)
-            total = budget.total(found, Total.shown_by(shown, is_first=not form.get("cursor")))
+            result = posts_filter.page(PAGE_SIZE, params.get("cursor"))
+            context |= _posts_context(visit, posts_filter, result)
+            budget = TimeBudget(wanted="totals" not in params)
+            total = budget.total(posts_filter, Total.shown_by(result, is_first=not params.get("cursor")))
             context["total"] = total
-            context |= _stats_or_links(visit, found, total, budget)
+            context |= _stats_context(visit, posts_filter, total, budget)
     except QueryTimeout as timeout:
         context["timeout"] = timeout
     return visit.render("explorer/page", context, status=200 if "posts" in context else 422)
@@ -63,40 +64,40 @@ def explore(visit: Visit) -> HttpResponseBase:
 @page("GET")
 def count_fragment(visit: Visit) -> HttpResponseBase:
     with time_limit():
-        total = Total(_asked(visit).count())
+        total = Total(_build_filter(visit).count())
     return visit.render("explorer/count", {"total": total})
 
 
 @page("GET")
 def stats_fragment(visit: Visit) -> HttpResponseBase:
     with time_limit():
-        summed = compute_stats(_asked(visit))
-    context = {"total": Total(summed.count), "stats": results.shown_stats(visit, summed) if summed.count else None}
+        stats = compute_stats(_build_filter(visit))
+    context = {"total": Total(stats.count), "stats": results.stats_context(visit, stats) if stats.count else None}
     return visit.render("explorer/totals", context)
 
 
 @page("GET", is_download=True)
 def export(visit: Visit) -> HttpResponseBase:
-    """The API's export, with a page for each refusal, and with the mark by which Excel knows UTF-8."""
-    found, chosen = _asked(visit, "format"), visit.request.GET.get("format")
-    if found.errors or chosen not in _EXPORT_FORMATS:
-        return redirect(visit.url("explorer", q=_text(visit)))
+    """Like the API's export, but errors are shown as pages, and a CSV has the byte order mark that Excel needs."""
+    posts_filter, file_format = _build_filter(visit, "format"), visit.request.GET.get("format")
+    if posts_filter.errors or file_format not in _EXPORT_FORMATS:
+        return redirect(visit.url("explorer", q=_query_text(visit)))
     with time_limit():
-        return export_response(visit.request, found, chosen, bom=chosen == "csv")
+        return export_response(visit.request, posts_filter, file_format, bom=file_format == "csv")
 
 
-def _text(visit: Visit) -> str:
+def _query_text(visit: Visit) -> str:
     # A browser sends a text area's line breaks as CRLF, and counts positions in LF.
     return visit.request.GET.get("q", "").replace("\r\n", "\n")
 
 
-def _form(visit: Visit, found: PostsFilter) -> dict[str, Any]:
+def _form_context(visit: Visit, posts_filter: PostsFilter) -> dict[str, Any]:
     return {
         "section": "explorer",
-        "text": _text(visit).replace("\0", "\ufffd"),
-        "errors": _with_links(visit, with_words_joined(found.errors, _text(visit))),
-        "warnings": _with_links(visit, found.warnings),
-        "controls": controls(found.query, visit.guardian, changed_controls(visit.request.GET)),
+        "text": _query_text(visit).replace("\0", "\ufffd"),
+        "errors": _with_fix_links(visit, with_words_joined(posts_filter.errors, _query_text(visit))),
+        "warnings": _with_fix_links(visit, posts_filter.warnings),
+        "controls": build_controls(posts_filter.query, visit.guardian, changed_controls(visit.request.GET)),
         "saved_filters": [
             (saved.name, visit.url("explorer", q=saved.query))
             for saved in visit.guardian.saved_filters().order_by("-updated_at")[:8]
@@ -104,26 +105,26 @@ def _form(visit: Visit, found: PostsFilter) -> dict[str, Any]:
     }
 
 
-def _with_links(visit: Visit, problems: list[Problem]) -> list[dict[str, Any]]:
+def _with_fix_links(visit: Visit, problems: list[Problem]) -> list[dict[str, Any]]:
     return [
-        each | {"link": each["fixed_query"] and visit.url("explorer", q=each["fixed_query"])}
-        for each in with_fixes(problems, _text(visit))
+        problem | {"link": problem["fixed_query"] and visit.url("explorer", q=problem["fixed_query"])}
+        for problem in with_fixes(problems, _query_text(visit))
     ]
 
 
-def _asked(visit: Visit, *other_parameters: str) -> PostsFilter:
+def _build_filter(visit: Visit, *other_parameters: str) -> PostsFilter:
     refuse_unknown("parameter", visit.request.GET, ["q", "as", *other_parameters])
-    return PostsFilter(_text(visit), visit.guardian)
+    return PostsFilter(_query_text(visit), visit.guardian)
 
 
-def _stats_or_links(visit: Visit, found: PostsFilter, total: Total, budget: TimeBudget) -> dict[str, Any]:
-    """The chart and facets if they come in time, else where the browser gets what is missing."""
+def _stats_context(visit: Visit, posts_filter: PostsFilter, total: Total, budget: TimeBudget) -> dict[str, Any]:
+    """The chart and facets if they fit the time budget, else the URLs from which the browser fetches them."""
     if total == Total(0):
         return {}
     is_worth_trying = total.is_exact and (total.count <= MANY or not budget.has_deadline)
-    if is_worth_trying and (summed := budget.attempt(lambda: compute_stats(found))):
-        return {"stats": results.shown_stats(visit, summed)}
-    text = _text(visit)
+    if is_worth_trying and (stats := budget.attempt(lambda: compute_stats(posts_filter))):
+        return {"stats": results.stats_context(visit, stats)}
+    text = _query_text(visit)
     return {
         "pending": {
             "count": None if total.is_exact else visit.url("explorer-count", q=text),
@@ -133,19 +134,19 @@ def _stats_or_links(visit: Visit, found: PostsFilter, total: Total, budget: Time
     }
 
 
-def _posts(visit: Visit, found: PostsFilter, shown: Page) -> dict[str, Any]:
-    text, cursor = _text(visit), visit.request.GET.get("cursor")
+def _posts_context(visit: Visit, posts_filter: PostsFilter, result: Page) -> dict[str, Any]:
+    text, cursor = _query_text(visit), visit.request.GET.get("cursor")
     return {
-        "posts": results.highlighted(results.shown_posts(visit, shown.posts), found),
-        "next_link": shown.next_cursor and visit.url("explorer", q=text, cursor=shown.next_cursor),
+        "posts": results.add_highlights(results.posts_context(visit, result.posts), posts_filter),
+        "next_link": result.next_cursor and visit.url("explorer", q=text, cursor=result.next_cursor),
         "first_link": cursor and visit.url("explorer", q=text),
         "export_links": {
             label: visit.url("explorer-export", q=text, format=name) for name, label in _EXPORT_FORMATS.items()
         },
-        "is_empty_forum": not shown.posts and _is_empty(visit),
+        "is_empty_forum": not result.posts and _is_forum_empty(visit),
     }
 
 
-def _is_empty(visit: Visit) -> bool:
-    """Judged by what the caller sees, so that it does not tell them of hidden posts."""
+def _is_forum_empty(visit: Visit) -> bool:
+    """Only the posts that the caller may see count, so the answer reveals no hidden ones."""
     return visit.caller.access.forum.imported_at is None and not visit.caller.posts().exists()

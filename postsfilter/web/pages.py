@@ -1,10 +1,9 @@
-"""What every page shares: who may see it, as whom, and how a refusal looks."""
+"""The `page` decorator, which gives every view its login check, rate limit, "view as" and error page."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, wraps
 from typing import Any
-from urllib.parse import urlencode
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
@@ -32,19 +31,21 @@ _HEADINGS = {403: "Not allowed", 404: "Not found", 422: "That took too long", 42
 
 @dataclass
 class Visit:
+    """A request for a page, with its guardians. Views take this in place of the request."""
+
     request: HttpRequest
-    # Who is logged in, and whom they look as. The two differ only for an admin's "view as".
+    # `caller` is who is logged in, and `guardian` decides which posts are shown. They differ only under "view as".
     caller: Guardian
     guardian: Guardian
     view_as: str | None = None
 
     def url(self, name: str, *path: Any, **parameters: Any) -> str:
-        """A link that keeps "view as"."""
-        given = {key: value for key, value in {**parameters, "as": self.view_as}.items() if value}
-        return reverse(f"postsfilter:{name}", args=path) + "?" * bool(given) + urlencode(given)
+        """The URL of a core page, with the current "view as". Empty parameters are left out."""
+        query = {key: value for key, value in {**parameters, "as": self.view_as}.items() if value}
+        return reverse(f"postsfilter:{name}", args=path, query=query)
 
     def render(self, template: str, context: dict[str, Any] | None = None, status: int = 200) -> HttpResponse:
-        shared = {
+        base_context = {
             "visit": self,
             "forum": self.caller.access.forum if may_use_site(self.caller) else None,
             "style_nonce": style_nonce(self.request),
@@ -52,14 +53,14 @@ class Visit:
             "csrf_cookie": settings.CSRF_COOKIE_NAME,
         }
         with timezone.override(conf.time_zone()):
-            return render(self.request, f"postsfilter/{template}.html", shared | (context or {}), status=status)
+            return render(self.request, f"postsfilter/{template}.html", base_context | (context or {}), status=status)
 
 
 View = Callable[..., HttpResponseBase]
 
 
 def _login_url() -> str:
-    """Empty in a project that logs its users in without a page of its own."""
+    """The login page's URL, or an empty string if the host project has no such page."""
     try:
         return resolve_url(settings.LOGIN_URL)
     except NoReverseMatch:
@@ -83,12 +84,12 @@ def page(
     *methods: str,
     needs_login: bool = False,
     is_download: bool = False,
-    refused: Callable[[Visit, Exception], HttpResponse] = refusal_page,
+    on_error: Callable[[Visit, Exception], HttpResponse] = refusal_page,
 ) -> Callable[[View], View]:
-    """Makes a view of a function that takes a `Visit`. A POST that succeeds must redirect: see `submit_once`."""
+    """Turn a function that takes a `Visit` into a view. A successful POST must redirect: see `submit_once`."""
 
-    def decorate(show: View) -> View:
-        @wraps(show)
+    def decorate(handler: View) -> View:
+        @wraps(handler)
         def view(request: HttpRequest, **path: Any) -> HttpResponseBase:
             is_post = request.method == "POST"
             if not is_post and "GET" not in methods:
@@ -98,24 +99,24 @@ def page(
             try:
                 REQUESTS.count(client_of(request))
                 if not (caller.is_logged_in if needs_login else may_use_site(caller)):
-                    return _to_login(request, is_download)
-                # Pages that need a login are about the caller's own things.
+                    return _login_redirect(request, is_download)
+                # A page that needs a login shows the caller's own data, so "view as" does not apply.
                 view_as = None if needs_login else request.GET.get("as", "").strip() or None
                 visit.guardian, visit.view_as = impersonate(caller, view_as), view_as
-                serve = partial(show, visit, **path)
+                serve = partial(handler, visit, **path)
                 response = submit_once(request, serve) if is_post else serve()
             except (PostsFilterError, InvalidFilter) as error:
-                response = refused(visit, error)
+                response = on_error(visit, error)
             return with_policy(request, response)
 
-        allowing = require_http_methods(sorted({"GET", "HEAD", *methods}))
-        return without_request_transaction(never_cache(allowing(csrf_protect(view))))
+        require_methods = require_http_methods(sorted({"GET", "HEAD", *methods}))
+        return without_request_transaction(never_cache(require_methods(csrf_protect(view))))
 
     return decorate
 
 
-def _to_login(request: HttpRequest, is_download: bool) -> HttpResponseBase:
-    """The login leads back to the page that the visitor was working on."""
+def _login_redirect(request: HttpRequest, is_download: bool) -> HttpResponseBase:
+    """Redirect to the login page, which then leads back to the page that the visitor was on."""
     if request.method == "POST":
         return back_to_form(request)
     return redirect_to_login((is_download and referring_page(request)) or request.get_full_path())

@@ -20,8 +20,10 @@ from postsfilter.permissions.guardian import Guardian, permission_denied
 from postsfilter.web.pages import Visit, page
 
 _PAGE_SIZE = 50
-_STALE = "This login has changed since you opened the page, so nothing was saved. Check it above, and try again."
-_DONE = {
+_STALE_MESSAGE = (
+    "This login has changed since you opened the page, so nothing was saved. Check it above, and try again."
+)
+_SUCCESS_MESSAGES = {
     "add": "The login was added.",
     "link": "The member was saved.",
     "unlink": "The member was removed.",
@@ -43,7 +45,7 @@ class Person:
 
     def __post_init__(self) -> None:
         self.guardian = Guardian(self.login).snapshot()
-        # Unlike the guardian's, this is also the member of a disabled login, or one who has left.
+        # Not `guardian.member`, which is None for a disabled login and for a member who has left.
         self.member = Member.objects.filter(user=self.login).first()
         self.is_active = getattr(self.login, "is_active", True)
         self.is_superuser = is_superuser(self.login)
@@ -62,11 +64,12 @@ class Person:
 
     @property
     def actor(self) -> str:
-        """The name for "view as" that sees the same posts. A disabled login has none."""
+        """The "view as" name that sees the same posts as this login. Empty for a disabled login."""
         if not self.is_active:
             return ""
-        member = self.guardian.member
-        return "system" if self.is_superuser else f"@{member}" if member else "logged_in"
+        if self.is_superuser:
+            return "system"
+        return f"@{self.guardian.member}" if self.guardian.member else "logged_in"
 
 
 @sensitive_post_parameters("password")
@@ -76,43 +79,43 @@ def people(visit: Visit) -> HttpResponseBase:
         raise permission_denied(visit.caller, ADMINS_ONLY)
     name, form = visit.request.GET.get("login"), visit.request.POST
     if visit.request.method != "POST":
-        return _show(visit, name, {"done": _DONE.get(visit.request.GET.get("done", ""))})
+        return _render(visit, name, {"done": _SUCCESS_MESSAGES.get(visit.request.GET.get("done", ""))})
     action = form.get("change", "")
     try:
         with administering(visit.caller, form.get("confirmation", "")) as consequences:
-            login = _add(visit.caller, form) if name is None else _unchanged(name, form)
-            if action in ("add", "link", "unlink"):
-                consequences += link(visit.caller, login, _member(form, action))
+            if name is None:
+                fields = {field: form.get(field, "") for field in ("name", "email", "password")}
+                login = logins.create_login(visit.caller, **fields)
             else:
-                logins.change_login(visit.caller, login, **_changes(form, action))
+                login = _find_unchanged_login(name, form)
+            if action in ("add", "link", "unlink"):
+                consequences += link(visit.caller, login, _chosen_member(form, action))
+            else:
+                logins.change_login(visit.caller, login, **_login_changes(form, action))
     except Unconfirmed as question:
-        return _show(visit, name, {"sent": form, "question": question}, 409)
+        return _render(visit, name, {"sent": form, "question": question}, 409)
     except (Conflict, InvalidInput, NotAllowed) as error:
-        return _show(visit, name, {"sent": form, "error": str(error)}, STATUSES.get(type(error), 400))
+        return _render(visit, name, {"sent": form, "error": str(error)}, STATUSES.get(type(error), 400))
     if not visit.caller.current().is_admin:
         return redirect("postsfilter:settings")
     return redirect(visit.url("people", login=login.get_username(), done=action))
 
 
-def _add(guardian: Guardian, form: QueryDict) -> Any:
-    return logins.create_login(guardian, form.get("name", ""), form.get("email", ""), form.get("password", ""))
-
-
-def _unchanged(name: str, form: QueryDict) -> Any:
+def _find_unchanged_login(name: str, form: QueryDict) -> Any:
     login = logins.find_login(name)
     if form.get("revision") != logins.revision_of(login):
-        raise Conflict(_STALE)
+        raise Conflict(_STALE_MESSAGE)
     return login
 
 
-def _member(form: QueryDict, action: str) -> Member | None:
+def _chosen_member(form: QueryDict, action: str) -> Member | None:
     name = form.get("member", "")
     if action == "unlink" or (action == "add" and not name.strip() and not form.get("new_member")):
         return None
     return create_member(name) if form.get("new_member") else find_member(name)
 
 
-def _changes(form: QueryDict, action: str) -> dict[str, Any]:
+def _login_changes(form: QueryDict, action: str) -> dict[str, Any]:
     if action in ("email", "password"):
         return {action: form.get(action, "")}
     if action in ("disable", "enable"):
@@ -122,29 +125,31 @@ def _changes(form: QueryDict, action: str) -> dict[str, Any]:
     raise InvalidInput("This form is damaged. Open the page again.")
 
 
-def _show(visit: Visit, name: str | None, outcome: dict[str, Any], status: int = 200) -> HttpResponseBase:
+def _render(visit: Visit, name: str | None, outcome: dict[str, Any], status: int = 200) -> HttpResponseBase:
     context = {"section": "people", "manages_logins": logins.are_managed_here(), **outcome}
     if name is None:
-        return visit.render("people/list", context | _list(visit), status)
-    return visit.render("people/login", context | _details(visit, logins.find_login(name)), status)
+        return visit.render("people/list", context | _list_context(visit), status)
+    return visit.render("people/login", context | _detail_context(visit, logins.find_login(name)), status)
 
 
 def _person(visit: Visit, login: Any) -> Person:
     return Person(login, visit.url("people", login=login.get_username()))
 
 
-def _list(visit: Visit) -> dict[str, Any]:
+def _list_context(visit: Visit) -> dict[str, Any]:
     search = visit.request.GET.get("search", "")
-    found = Paginator(logins.search_logins(visit.caller, search), _PAGE_SIZE).get_page(visit.request.GET.get("page"))
+    logins_page = Paginator(logins.search_logins(visit.caller, search), _PAGE_SIZE).get_page(
+        visit.request.GET.get("page")
+    )
     return {
         "search": search,
-        "page": found,
-        "people": [_person(visit, login) for login in found],
+        "page": logins_page,
+        "people": [_person(visit, login) for login in logins_page],
         "lists_every_login": logins.lists_every_login(visit.caller),
     }
 
 
-def _details(visit: Visit, login: Any) -> dict[str, Any]:
+def _detail_context(visit: Visit, login: Any) -> dict[str, Any]:
     person = _person(visit, login)
     return {
         "person": person,

@@ -19,24 +19,25 @@ from postsfilter.web.pages import Visit
 _PERIOD_FORMATS = {"day": "j M Y", "week": "j M Y", "month": "M Y", "quarter": "M Y", "year": "Y", "decade": "Y"}
 
 
-def shown_posts(visit: Visit, posts: Sequence[Post]) -> list[dict[str, Any]]:
+def posts_context(visit: Visit, posts: Sequence[Post]) -> list[dict[str, Any]]:
     rows = {post.pk: post for post in posts}
-    shown = serialize_posts(posts, visit.guardian, include_raw=False)
-    for post in shown:
+    serialized = serialize_posts(posts, visit.guardian, include_raw=False)
+    for post in serialized:
         row = rows[post["id"]]
         post |= {"created": row.created_at, "whisper": row.whisper, "hidden": row.hidden, "closed": row.topic.closed}
-        # A plugin's field that is simply true, such as an accepted answer.
+        # A plugin's field whose value is True, such as an accepted answer, is shown as a badge.
         post["marks"] = [name.replace("_", " ") for name in registry.fields if post[name] is True]
         post["link"] = post_link(visit, post, row.number)
-    return shown
+    return serialized
 
 
 def post_link(visit: Visit, post: dict[str, Any], number: int) -> str:
     return visit.url("topic", unquote(post["topic_slug"]).replace("\n", " "), post["topic_id"], number)
 
 
-def highlighted(posts: list[dict[str, Any]], found: PostsFilter) -> list[dict[str, Any]]:
-    phrases, language = list(_sought(found.resolution.tree)), found.guardian.access.forum.index_language
+def add_highlights(posts: list[dict[str, Any]], posts_filter: PostsFilter) -> list[dict[str, Any]]:
+    phrases = list(_searched_phrases(posts_filter.resolution.tree))
+    language = posts_filter.guardian.access.forum.index_language
     for post in posts:
         text = markup.plain_text(post["cooked"][:100_000]) if phrases else post["excerpt"]
         post["title_pieces"] = snippet(post["topic_title"], phrases, language, markup.EXCERPT_CHARACTERS)
@@ -44,15 +45,14 @@ def highlighted(posts: list[dict[str, Any]], found: PostsFilter) -> list[dict[st
     return posts
 
 
-def _sought(node: Resolved) -> Iterator[Phrase]:
+def _searched_phrases(node: Resolved) -> Iterator[Phrase]:
     for literal in literals(node):
         if isinstance(literal.condition, HasText | TopicHasText) and not literal.negated:
             yield from literal.condition.phrases
 
 
-def shown_stats(visit: Visit, stats: Stats) -> dict[str, Any]:
+def stats_context(visit: Visit, stats: Stats) -> dict[str, Any]:
     peak = max((period.count for period in stats.over_time), default=1)
-
     width = 100 / max(len(stats.over_time), 1)
     bars = [
         {
@@ -71,11 +71,11 @@ def shown_stats(visit: Visit, stats: Stats) -> dict[str, Any]:
         "date_format": _PERIOD_FORMATS[stats.interval],
         "peak": f"{peak:,}",
         "bars": bars,
-        "facets": {heading: _shown_facets(visit, facets) for heading, facets in groups.items() if facets},
+        "facets": {heading: _facets_context(visit, facets) for heading, facets in groups.items() if facets},
     }
 
 
-def _shown_facets(visit: Visit, facets: list[Facet]) -> list[dict[str, Any]]:
+def _facets_context(visit: Visit, facets: list[Facet]) -> list[dict[str, Any]]:
     return [
         {
             "name": facet.name,

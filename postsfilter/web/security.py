@@ -1,4 +1,4 @@
-"""The Content-Security-Policy: no script but our own files."""
+"""The Content-Security-Policy, which allows scripts only from our own files."""
 
 import secrets
 from collections.abc import Callable
@@ -13,7 +13,7 @@ _POLICY = (
 
 
 def style_nonce(request: HttpRequest) -> str:
-    """CodeMirror adds its styles from script, and needs this to be allowed to."""
+    """The nonce that lets CodeMirror add its <style> elements."""
     return str(request.META.setdefault("postsfilter.style_nonce", secrets.token_urlsafe(16)))
 
 
@@ -26,5 +26,5 @@ def with_policy(request: HttpRequest, response: HttpResponseBase) -> HttpRespons
 
 
 def policy_middleware(get_response: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
-    """For the stand-alone site's other pages. Our own set the policy themselves, in a host project too."""
+    """Sets the policy on the stand-alone site's login and admin pages. `page` sets it on all the others."""
     return lambda request: with_policy(request, get_response(request))

@@ -1,4 +1,4 @@
-"""What every form that writes shares: it acts once, and an ended session leads back to it."""
+"""Form submissions: a repeated POST acts only once, and an expired session leads back to the form."""
 
 from collections.abc import Callable
 from pathlib import PurePosixPath
@@ -11,14 +11,14 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from postsfilter.api.idempotency import digest, serve_once
 
-# Tells the page's script to put back what had been typed, and to say that it was not sent.
+# This URL fragment tells the page's script to restore the form's input, and to say that it was not sent.
 _UNSENT = "#unsent"
-# Tells it to put back what had been typed into the form that the sent one names in `data-keeps`.
+# This one restores the input of another form: the one that the submitted form names in `data-keeps`.
 KEPT = "#kept"
 
 
 def submit_once(request: HttpRequest, serve: Callable[[], HttpResponseBase]) -> HttpResponseBase:
-    """A form that succeeds redirects. Sent again with the same fields, it gets that redirect and does nothing.
+    """Serve a POST. If the same form was submitted before and succeeded, only repeat its redirect.
 
     Django masks the CSRF token anew for each page that it renders, so the token tells one copy of a form from another.
     """
@@ -39,12 +39,12 @@ def referring_page(request: HttpRequest) -> str | None:
 
 
 def back_to_form(request: HttpRequest) -> HttpResponseBase:
-    """For a form that cannot be accepted because its session has ended."""
+    """Redirect back to a form whose session has expired, through the login page if need be."""
     target = (referring_page(request) or request.path) + _UNSENT
     return HttpResponseRedirect(target) if request.user.is_authenticated else redirect_to_login(target)
 
 
 def parent_page(request: HttpRequest) -> str:
-    """Where a visit to a form's own address leads: from saved/5/ to saved/."""
+    """The nearest page above a POST-only URL, where a GET of it is sent: saved/ for saved/5/."""
     parents = (f"{parent}/".replace("//", "/") for parent in PurePosixPath(request.path_info).parents)
     return get_script_prefix() + next(filter(is_valid_path, parents), "/").removeprefix("/")

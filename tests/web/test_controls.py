@@ -3,14 +3,14 @@
 import pytest
 
 from postsfilter import parse, term
-from postsfilter.web.controls import apply_controls, controls
+from postsfilter.web.controls import apply_controls, build_controls
 from tests.helpers import actor
 
 pytestmark = [pytest.mark.usefixtures("forum"), pytest.mark.no_database]
 
 
 def shown(query, key):
-    (control,) = (each for each in controls(parse(query), actor("ada"), {}) if each.key == key)
+    (control,) = (each for each in build_controls(parse(query), actor("ada"), {}) if each.key == key)
     return control.choices[control.value] if control.choices else control.value
 
 

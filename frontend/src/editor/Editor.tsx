@@ -39,7 +39,7 @@ function useUndoKeys(undo: () => void, redo: () => void) {
   }, [undo, redo]);
 }
 
-/** So that the usual next step works without being typed. */
+/** Default parameters for a new node, so that the most common next step needs no typing. */
 function firstParameters(type: NodeType, operation: Operation, afterTemplate: boolean): Parameters {
   const text = Object.entries(operation.schema.properties).find(([, schema]) => schema.widget === "markdown")?.[0];
   return {

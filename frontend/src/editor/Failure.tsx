@@ -10,7 +10,7 @@ interface Props {
   children?: ReactNode;
 }
 
-/** An error, with the way on from it. */
+/** An error message, with the link or button that resolves it. */
 export function Failure({ error, lead, onLeave, children }: Props) {
   const { loginUrl, status } = error instanceof RequestError ? error : new RequestError("");
   return (

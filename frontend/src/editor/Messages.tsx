@@ -1,4 +1,4 @@
-// The lines under the toolbar.
+// The status messages under the toolbar.
 import { Failure } from "./Failure";
 import { isWarning } from "./panel/Flaws";
 import { RunBar } from "./RunBar";
@@ -9,7 +9,7 @@ import type { useDraft } from "./state/useDraft";
 interface Props {
   draft: ReturnType<typeof useDraft>;
   actions: ReturnType<typeof useActions>;
-  /** Given where this tab has changes that were made to an older draft. */
+  /** Set if this tab has unsaved changes to an older revision of the draft. */
   onUseStale?: () => void;
 }
 

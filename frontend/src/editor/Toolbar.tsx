@@ -18,7 +18,7 @@ export function Toolbar({ history, draft, actions, onTidy }: Props) {
   const isPaused = workflow.state === "paused";
   const rename = (name: string) => name.trim() && history.edit((old) => ({ ...old, name: name.trim() }), "name");
   const isRunning = Boolean(actions.run && !actions.run.dry_run && !actions.run.finished_at);
-  // Not `disabled`, which would take the focus away. The first of a double click may have ended before the second.
+  // Not `disabled`, which would take the focus away. The first click's request may end before the second click.
   const acting = (action: () => void, isBlocked = false) => ({
     "aria-disabled": actions.isBusy || isBlocked,
     onClick: (event: MouseEvent) => !isBlocked && event.detail < 2 && action(),

@@ -16,7 +16,7 @@ export const operationOf = (node: WorkflowNode, type?: NodeType) =>
 export const labelOf = (type: NodeType, operation?: Operation) =>
   operation?.name ? `${type.label}: ${operation.name.replaceAll("_", " ")}` : type.label;
 
-/** Where a run by hand starts. */
+/** The trigger at which a manual run starts. */
 export const manualTrigger = ({ nodes }: Definition) =>
   nodes.find((node) => node.type === "trigger:manual") ?? nodes.find((node) => isTrigger(node.type));
 
@@ -40,7 +40,7 @@ export function freeName(definition: Definition, wanted: string): string {
   return name;
 }
 
-/** Below the node that it follows, moved right until it covers no other. */
+/** A new node's position: below its parent, and moved right until it overlaps no other. */
 export function addNode(definition: Definition, node: WorkflowNode, after?: WorkflowNode): Definition {
   let [x, y] = after?.position ? [after.position[0], after.position[1] + NODE_SIZE.height + GAP] : [0, 0];
   const covers = ({ position }: WorkflowNode) =>
@@ -103,6 +103,6 @@ export function tidy(definition: Definition): Definition {
   return { ...definition, nodes };
 }
 
-/** A workflow that was written as JSON has no positions. */
+/** Lays the graph out if any node has no position, as in a workflow that was written as JSON. */
 export const laidOut = (definition: Definition) =>
   definition.nodes.every((node) => node.position) ? definition : tidy(definition);

@@ -1,4 +1,4 @@
-// Following a node's new name in the expressions, templates and code of the others. Plain text is left alone.
+// Renames a node in the other nodes' expressions, templates and code. Plain text is left alone.
 import { pythonLanguage } from "@codemirror/lang-python";
 import type { Operation, Parameters } from "./types";
 
@@ -10,7 +10,7 @@ interface Renaming {
 }
 
 const WITHOUT_EXPRESSIONS = ["instructions", "fixed"];
-// Safe after a dot: no keyword and no method of a dictionary begins with a capital, but for these three.
+// A capitalized name is safe after a dot: only these three Python keywords begin with a capital.
 const ATTRIBUTE = /^(?!(?:None|True|False)$)[A-Z]\w*$/;
 const MOST_CLOSINGS = 20;
 
@@ -60,7 +60,7 @@ function isWhole(expression: string): boolean {
   return false;
 }
 
-/** An expression may hold }} itself, so it ends at the first that leaves it whole, as on the server. */
+/** An expression may hold }} itself, so it ends at the first }} outside its strings and brackets. */
 function endOfExpression(text: string, start: number): number {
   const first = text.indexOf("}}", start);
   for (let end = first, tries = 0; end >= 0 && tries < MOST_CLOSINGS; end = text.indexOf("}}", end + 1), tries++) {

@@ -8,7 +8,7 @@ export const workflowRoute = `workflows/${page.workflow}/`;
 export const flawText = (flaw: Flaw) =>
   withLabels(flaw.suggestion ? `${flaw.message} Did you mean ${flaw.suggestion}?` : flaw.message);
 
-/** With its node and its control, for where neither is in view. */
+/** A problem's message with its node and control named, for lists that show neither. */
 export function placedText(flaw: Flaw): string {
   const [text, label] = [flawText(flaw), labelFor(flaw.field?.replace(/\..*/, "") ?? "")];
   const place = [flaw.node, !text.includes(`“${label}”`) && label].filter(Boolean).join(", ");

@@ -96,7 +96,7 @@ export interface Run {
   error: string | null;
   dry_run: boolean;
   version: number | null;
-  /** Of a test in which no action ran. */
+  /** Set for a test in which no action ran. */
   note: string | null;
   finished_at: string | null;
   nodes: Record<string, NodeResult>;

@@ -1,4 +1,4 @@
-// "Suggest a query" without leaving the page. Cancelling, or closing the tab, hangs up, which stops the model's call.
+// "Suggest a query" without leaving the page. Cancelling, or closing the tab, aborts the request and the model's call.
 import { type Problem, type RequestError, request } from "../api";
 import { byId, fill } from "./fields";
 
@@ -53,7 +53,7 @@ async function ask(): Promise<void> {
     else say("problem error", message);
   }
   setWaiting(false);
-  // The form itself goes by way of the login, and comes back filled in.
+  // Submitting the form leads through the login page, and back to the filled-in form.
   if (hasSessionEnded) suggest.form?.requestSubmit(suggest);
 }
 

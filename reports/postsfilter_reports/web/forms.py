@@ -1,4 +1,4 @@
-"""The forms of reports and research. Their limits and defaults are those of the API's bodies."""
+"""The forms of reports and research. They take their limits and defaults from the API's serializers."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -30,7 +30,7 @@ class LinesField(forms.Field):
 
 
 class TextField(forms.CharField):
-    """Browsers send a line break as two characters."""
+    """Normalizes the CRLF that browsers send for a line break."""
 
     def to_python(self, value: Any) -> str:
         return str(super().to_python(value)).replace("\r\n", "\n")
@@ -63,44 +63,48 @@ def _model() -> forms.Field:
     return _text("Model", "A name from POSTSFILTER_LLM_MODELS. Without one, the default model.")
 
 
-class BodyForm(forms.Form):
-    """Once it is valid, `settings` is what the API would have made of the same input."""
+class SerializerForm(forms.Form):
+    """A form that an API serializer also validates. Once it is valid, `settings` holds the serializer's data."""
 
-    body: ClassVar[type[BodySerializer]]
-    # Parameters of the workflow's nodes that the form calls otherwise.
+    serializer_class: ClassVar[type[BodySerializer]]
+    # The form field for each node parameter that has a different name.
     field_of_parameter: ClassVar[dict[str, str]] = {}
     settings: dict[str, Any]
 
     def __init__(self, data: Any = None, initial: Mapping[str, Any] | None = None) -> None:
-        defaults = {name: field.default for name, field in self.body().fields.items() if field.default is not empty}
+        defaults = {
+            name: field.default for name, field in self.serializer_class().fields.items() if field.default is not empty
+        }
         super().__init__(data, initial={**defaults, **(initial or {})}, auto_id="%s", label_suffix="")
 
     def clean(self) -> None:
-        known = self.body().fields
-        given = {
-            name: value for name, value in self.cleaned_data.items() if name in known and value not in (None, "", [])
+        api_fields = self.serializer_class().fields
+        data = {
+            name: value
+            for name, value in self.cleaned_data.items()
+            if name in api_fields and value not in (None, "", [])
         }
-        body = self.body(data=given)
-        if body.is_valid():
-            self.settings = dict(body.validated_data)
-        for name, errors in body.errors.items():
+        serializer = self.serializer_class(data=data)
+        if serializer.is_valid():
+            self.settings = dict(serializer.validated_data)
+        for name, errors in serializer.errors.items():
             if name not in self.errors:
                 self.add_error(name, _first_message(errors))
 
-    def refuse(self, refusal: Exception) -> None:
-        """Show what the workflow's nodes, or anything else, found wrong."""
-        for problem in refusal.errors if isinstance(refusal, InvalidParts) else [Problem(str(refusal))]:
-            self.add_error(*self._placed(problem))
+    def add_save_errors(self, error: Exception) -> None:
+        """Add the errors of a failed save, each to the field that it is about."""
+        for problem in error.errors if isinstance(error, InvalidParts) else [Problem(str(error))]:
+            self.add_error(*self._locate(problem))
 
     def labelled_errors(self) -> Iterator[str]:
         for name, errors in self.errors.items():
             yield from (self._labelled(name, str(error)) for error in errors)
 
-    def worded(self, problem: Problem | str) -> str:
-        """By the form's labels, not by the node and parameter that a setting became."""
-        return self._labelled(*self._placed(Problem(problem) if isinstance(problem, str) else problem))
+    def format_problem(self, problem: Problem | str) -> str:
+        """A workflow's problem in terms of the form's labels, not of nodes and parameters."""
+        return self._labelled(*self._locate(Problem(problem) if isinstance(problem, str) else problem))
 
-    def _placed(self, problem: Problem) -> tuple[str | None, str]:
+    def _locate(self, problem: Problem) -> tuple[str | None, str]:
         """The field that a problem is about, and its message."""
         labels = {name: str(field.label) for name, field in self.fields.items() if not field.widget.is_hidden}
         if not isinstance(problem, WorkflowProblem):
@@ -121,8 +125,8 @@ def _first_message(errors: Any) -> str:
     return str(errors[0]) if isinstance(errors, list) else _first_message(next(iter(errors.values())))
 
 
-class ResearchForm(BodyForm):
-    body = ResearchBody
+class ResearchForm(SerializerForm):
+    serializer_class = ResearchBody
 
     question = _text(
         "Ask in plain words",
@@ -136,8 +140,8 @@ class ResearchForm(BodyForm):
     model = _model()
 
 
-class ReportForm(BodyForm):
-    body = ReportBody
+class ReportForm(SerializerForm):
+    serializer_class = ReportBody
     field_of_parameter = {"to": "recipients", "title": "name", "subject": "name", "body": "deliver_as"}
     layout = {
         "Name and period": ("name", "period"),
@@ -193,13 +197,13 @@ class ReportForm(BodyForm):
     def differences(self) -> Iterator[tuple[str, str]]:
         """The label and the stored value of each setting for which something else was sent."""
         for fields in self.sections().values():
-            for each in fields:
-                stored, sent = (_as_text(each.field, value) for value in (each.initial, each.data))
+            for bound in fields:
+                stored, sent = (_display_value(bound.field, value) for value in (bound.initial, bound.data))
                 if stored != sent:
-                    yield str(each.label), stored
+                    yield str(bound.label), stored
 
 
-def _as_text(field: forms.Field, value: Any) -> str:
+def _display_value(field: forms.Field, value: Any) -> str:
     if isinstance(field, forms.BooleanField):
         return "yes" if value else "no"
     text = " ".join(str(field.prepare_value(value) or "").split())

@@ -17,7 +17,7 @@ from postsfilter_reports.stored.workflow import editor_changes, has_unpublished_
 from postsfilter_reports.web.forms import ReportForm
 from postsfilter_workflows.services import runs, workflows
 from postsfilter_workflows.services.exposure import exposures
-from postsfilter_workflows.web import admin_page
+from postsfilter_workflows.web.decorators import admin_page
 
 _LATEST_RUNS = 10
 
@@ -32,7 +32,7 @@ def report_list(visit: Visit) -> HttpResponseBase:
     context = {
         "section": "reports",
         "lacks_model": lacks_model(),
-        "reports": {report: worded_flaws(report) for report in reports},
+        "reports": {report: problem_messages(report) for report in reports},
         "exposures": list(exposures(visit.caller)),
     }
     return visit.render("reports/list", context)
@@ -41,35 +41,35 @@ def report_list(visit: Visit) -> HttpResponseBase:
 @admin_page("GET", "POST")
 def report_form(visit: Visit, report_id: int | None = None) -> HttpResponseBase:
     report = None if report_id is None else visit.caller.get(Report.objects.all(), report_id)
-    sent = visit.request.POST
+    data = visit.request.POST
     if visit.request.method != "POST":
         return _form_page(visit, report, ReportForm(initial=_initial(report)))
-    if report and (response := _act_without_saving(report, sent)):
+    if report and (response := _act_without_saving(report, data)):
         return response
-    form = ReportForm(sent, _initial(report))
+    form = ReportForm(data, _initial(report))
     if not form.is_valid():
         return _form_page(visit, report, form)
     try:
         saved = _save(visit, report, form)
-    except PostsFilterError as refusal:
+    except PostsFilterError as error:
         if report and stored.is_stale(report, form.cleaned_data["revision"]):
             return _stale_page(visit, report.pk)
-        form.refuse(refusal)
+        form.add_save_errors(error)
         return _form_page(visit, report, form)
-    if "preview" in sent or "run" in sent:
-        return redirect("postsfilter_workflows:run", stored.start(saved, dry_run="preview" in sent).pk)
+    if "preview" in data or "run" in data:
+        return redirect("postsfilter_workflows:run", stored.start(saved, dry_run="preview" in data).pk)
     return redirect("postsfilter_reports:report", saved.pk)
 
 
-def _act_without_saving(report: Report, sent: QueryDict) -> HttpResponseBase | None:
-    if "delete" in sent:
+def _act_without_saving(report: Report, data: QueryDict) -> HttpResponseBase | None:
+    if "delete" in data:
         workflows.delete(report.workflow_id)
         return redirect("postsfilter_reports:list")
-    if "pause" in sent or "resume" in sent:
-        workflows.set_paused(report.workflow_id, "pause" in sent)
+    if "pause" in data or "resume" in data:
+        workflows.set_paused(report.workflow_id, "pause" in data)
         return redirect(reverse("postsfilter_reports:report", args=[report.pk]) + KEPT)
-    if "run_version" in sent:
-        if sent["run_version"] != str(report.version):
+    if "run_version" in data:
+        if data["run_version"] != str(report.version):
             raise Conflict("The report has changed since this preview. Preview it again, or run it from its own page.")
         return redirect("postsfilter_workflows:run", stored.start(report, dry_run=False).pk)
     return None
@@ -89,12 +89,12 @@ def _save(visit: Visit, report: Report | None, form: ReportForm) -> Report:
 
 
 def _stale_page(visit: Visit, report_id: int) -> HttpResponseBase:
-    """It keeps the input, says what is stored, and takes that revision, so that saving again is a choice."""
-    report, sent = visit.caller.get(Report.objects.all(), report_id), visit.request.POST.copy()
-    sent["revision"] = str(report.workflow.revision)
-    # The editor's changes may be others than those that were agreed to.
-    sent.pop("discard_changes", None)
-    return _form_page(visit, report, ReportForm(sent, _initial(report)), is_stale=True)
+    """The form after a conflict: the user's input beside what is stored. Saving it again overwrites that."""
+    report, data = visit.caller.get(Report.objects.all(), report_id), visit.request.POST.copy()
+    data["revision"] = str(report.workflow.revision)
+    # The editor's changes may no longer be the ones that the user agreed to discard.
+    data.pop("discard_changes", None)
+    return _form_page(visit, report, ReportForm(data, _initial(report)), is_stale=True)
 
 
 def _form_page(visit: Visit, report: Report | None, form: ReportForm, is_stale: bool = False) -> HttpResponseBase:
@@ -109,7 +109,7 @@ def _form_page(visit: Visit, report: Report | None, form: ReportForm, is_stale: 
     if report:
         context |= {
             "coverage": stored.coverage_of(runs.runnable(report.workflow)[0], timezone.now()),
-            "flaws": () if form.errors else worded_flaws(report),
+            "problems": () if form.errors else problem_messages(report),
             "editor_changes": editor_changes(report),
             "is_unpublished": has_unpublished_changes(report),
             "history": report.workflow.runs.order_by("-id")[:_LATEST_RUNS],
@@ -117,5 +117,5 @@ def _form_page(visit: Visit, report: Report | None, form: ReportForm, is_stale: 
     return visit.render("reports/report", context, status=409 if is_stale else 400 if form.errors else 200)
 
 
-def worded_flaws(report: Report) -> list[str]:
-    return list(map(ReportForm().worded, stored.flaws(report)))
+def problem_messages(report: Report) -> list[str]:
+    return list(map(ReportForm().format_problem, stored.flaws(report)))

@@ -22,10 +22,10 @@ from postsfilter_reports.web.reports import lacks_model
 from postsfilter_workflows.models import UNFINISHED, Run
 from postsfilter_workflows.nodes.reading import public_actor
 from postsfilter_workflows.services import restarts, runs
-from postsfilter_workflows.web import admin_page
+from postsfilter_workflows.web.decorators import admin_page
 
 _EARLIER_PER_PAGE = 10
-# Kept in the session and not in the address, so that neither a link nor a reload can have the model asked.
+# This flag is in the session, not the URL, so that neither a link nor a reload can cause a call to the model.
 _ASKS_AT_ONCE = "postsfilter_asks_at_once"
 
 
@@ -33,7 +33,7 @@ _ASKS_AT_ONCE = "postsfilter_asks_at_once"
 def research_form(visit: Visit) -> HttpResponseBase:
     request = visit.request
     if request.method != "POST":
-        form = ResearchForm(initial=_prefilled(visit))
+        form = ResearchForm(initial=_initial(visit))
         return _form_page(visit, form, asks_at_once=request.session.pop(_ASKS_AT_ONCE, False))
     typed = {name: request.POST[name] for name in ResearchForm.base_fields if request.POST.get(name)}
     if "ask" in request.POST:
@@ -47,19 +47,19 @@ def research_form(visit: Visit) -> HttpResponseBase:
             run = research.start(**form.settings | {"dry_run": "estimate" in request.POST})
             return redirect("postsfilter_reports:findings", run.pk)
         except (PostsFilterError, InvalidFilter) as refusal:
-            form.refuse(refusal)
+            form.add_save_errors(refusal)
     return _form_page(visit, form, errors=list(form.labelled_errors()))
 
 
-def _prefilled(visit: Visit) -> dict[str, Any]:
-    given = visit.request.GET
-    if "from" in given:
-        return research.asked(visit.caller.get(research.all_runs(), path_id(given["from"])))
-    return given.dict()
+def _initial(visit: Visit) -> dict[str, Any]:
+    params = visit.request.GET
+    if "from" in params:
+        return research.asked(visit.caller.get(research.all_runs(), path_id(params["from"])))
+    return params.dict()
 
 
 def _suggest(visit: Visit, typed: dict[str, str]) -> HttpResponseBase:
-    """For a browser without script. The page's script asks the API, and can cancel."""
+    """Turn a question into a query, for a browser without JavaScript. With it, the page calls the API instead."""
     question = typed.get("question", "")
     try:
         query = cancellation.while_connected(partial(questions.suggest_query, question))["query"]
@@ -94,18 +94,21 @@ def findings(visit: Visit, run_id: int) -> HttpResponseBase:
 
 
 def _findings_page(visit: Visit, run: Run, refusal: str = "") -> HttpResponseBase:
-    found, worded = research.describe(run), ResearchForm().worded
-    asked = found["asked"]
-    shown_as = {"q": asked.get("query", ""), "as": asked.get("actor_username") or public_actor()}
+    details = research.describe(run)
+    format_problem = ResearchForm().format_problem
+    asked = details["asked"]
+    explorer_params = {"q": asked.get("query", ""), "as": asked.get("actor_username") or public_actor()}
     context = {
         "section": "research",
         "run": run,
-        "found": found,
-        "answer": found["result"] and cook(found["result"]["text"]),
-        "errors": [worded(error.removeprefix(f"{research.NODE}: ")) for error in (refusal, found["error"]) if error],
-        "warnings": list(map(worded, found["warnings"])),
+        "details": details,
+        "answer": details["result"] and cook(details["result"]["text"]),
+        "errors": [
+            format_problem(error.removeprefix(f"{research.NODE}: ")) for error in (refusal, details["error"]) if error
+        ],
+        "warnings": list(map(format_problem, details["warnings"])),
         "is_unfinished": run.status in UNFINISHED,
         "has_outdated_posts": restarts.retry_advice(run).has_outdated_posts,
-        "explorer_link": f"{reverse('postsfilter:explorer')}?{urlencode(shown_as)}",
+        "explorer_link": f"{reverse('postsfilter:explorer')}?{urlencode(explorer_params)}",
     }
     return visit.render("reports/findings", context, status=400 if refusal else 200)

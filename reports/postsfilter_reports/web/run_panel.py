@@ -5,7 +5,7 @@ from typing import Any
 from postsfilter.web import Visit
 from postsfilter_reports import research, stored
 from postsfilter_reports.models import Report
-from postsfilter_reports.web.reports import worded_flaws
+from postsfilter_reports.web.reports import problem_messages
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import Run, Status
 
@@ -21,5 +21,5 @@ def run_panel(visit: Visit, run: Run) -> tuple[str, dict[str, Any]] | None:
         "report": report,
         "coverage": stored.coverage_of(read_definition(run.definition), run.now),
         "may_run": may_run,
-        "flaws": worded_flaws(report) if may_run else (),
+        "problems": problem_messages(report) if may_run else (),
     }

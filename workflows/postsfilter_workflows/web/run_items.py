@@ -16,68 +16,72 @@ from postsfilter_workflows.nodes.registry import node_types
 from postsfilter_workflows.scripting.expressions import as_text
 from postsfilter_workflows.services import runs
 
-_ITEMS_SHOWN = 20
-_MOST_COLUMNS = 30
+_PAGE_SIZE = 20
+_MAX_COLUMNS = 30
 _JSON_CHARACTERS = 200_000
 _COOKED_CHARACTERS = 20_000
 
 
-def outputs_of(row: NodeRun, definition: Definition, query: QueryDict) -> Iterator[dict[str, Any]]:
-    """A side of a fork is listed even if it got no item. `query` may choose a later page of one output."""
+def outputs_context(row: NodeRun, definition: Definition, query: QueryDict) -> Iterator[dict[str, Any]]:
+    """One entry for each output, even an empty branch. `query` may choose a later page of one of them."""
     node_type = node_types().get(definition.by_name[row.name].type)
     names = node_type.outputs if node_type else tuple(row.outputs)
     offset = query.get("offset", "")
     start = int(offset) if offset.isdecimal() and len(offset) < 10 else 0
-    for name in names if row.finished_at and (row.outputs or not row.error) else ():
+    if not row.finished_at or (row.error and not row.outputs):
+        return
+    for name in names:
         is_chosen = query.get("node") == row.name and query.get("output", name) == name
-        connections = (each for each in definition.connections if each.source == row.name)
+        connections = (connection for connection in definition.connections if connection.source == row.name)
         yield {
             "side": name if len(names) > 1 else "",
-            "targets": [each.to for each in connections if (each.output or names[0]) == name],
+            "targets": [connection.to for connection in connections if (connection.output or names[0]) == name],
             "is_open": is_chosen,
-            **_page_of(row, name, start if is_chosen else 0),
+            **_page_context(row, name, start if is_chosen else 0),
         }
 
 
-def _page_of(row: NodeRun, output: str, offset: int) -> dict[str, Any]:
+def _page_context(row: NodeRun, output: str, offset: int) -> dict[str, Any]:
     def link_to(start: int) -> str:
         return "?" + urlencode({"node": row.name, "output": output, "offset": max(start, 0)})
 
     count = row.outputs.get(output, 0)
-    items = list(islice(runs.items_of(row, output, offset), _ITEMS_SHOWN)) if count else []
-    cells = [dict(_cells(item["json"])) for item in items]
-    columns = list(dict.fromkeys(name for each in cells for name in each))[:_MOST_COLUMNS]
-    made = (item["json"].get("post") for item in items if item["json"].get("delivered_to") and not row.run.dry_run)
+    items = list(islice(runs.items_of(row, output, offset), _PAGE_SIZE)) if count else []
+    cells = [dict(_flatten(item["json"])) for item in items]
+    columns = list(dict.fromkeys(name for item_cells in cells for name in item_cells))[:_MAX_COLUMNS]
+    created_posts = (
+        item["json"].get("post") for item in items if item["json"].get("delivered_to") and not row.run.dry_run
+    )
     text = json.dumps(items, indent=2, ensure_ascii=False)
     return {
         "count": count,
         "span": f", {offset + 1:,} to {offset + len(items):,}" if count > len(items) else "",
-        "cooked": _cooked(items[0]["json"].get("text")) if count == len(items) == 1 else "",
+        "cooked": _render_markdown(items[0]["json"].get("text")) if count == len(items) == 1 else "",
         "columns": columns,
-        "table": [[each.get(name, "") for name in columns] for each in cells],
+        "table": [[item_cells.get(name, "") for name in columns] for item_cells in cells],
         "json": text[:_JSON_CHARACTERS] + ("\n…" if len(text) > _JSON_CHARACTERS else ""),
-        "links": [link for post in made if isinstance(post, dict) and (link := _link(post))],
-        "earlier": offset and link_to(offset - _ITEMS_SHOWN),
-        "later": offset + _ITEMS_SHOWN < count and link_to(offset + _ITEMS_SHOWN),
+        "links": [link for post in created_posts if isinstance(post, dict) and (link := _safe_link(post))],
+        "earlier": offset and link_to(offset - _PAGE_SIZE),
+        "later": offset + _PAGE_SIZE < count and link_to(offset + _PAGE_SIZE),
     }
 
 
-def _cooked(text: object) -> str:
-    """A report as its readers would see it."""
+def _render_markdown(text: object) -> str:
+    """A report's text as HTML, as its readers would see it."""
     if isinstance(text, str):
         with suppress(TooComplex):
             return cook(text[:_COOKED_CHARACTERS] + (" …" if len(text) > _COOKED_CHARACTERS else ""))
     return ""
 
 
-def _link(post: dict[str, Any]) -> str | None:
+def _safe_link(post: dict[str, Any]) -> str | None:
     url = str(post.get("post_url"))
     return url if url.startswith((f"{site_root()}/t/", "https://", "http://")) else None
 
 
-def _cells(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _flatten(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in fields.items():
         if isinstance(value, dict):
-            yield from ((f"{name}.{inner}", as_text(each)) for inner, each in value.items())
+            yield from ((f"{name}.{inner}", as_text(inner_value)) for inner, inner_value in value.items())
         else:
             yield name, as_text(value)

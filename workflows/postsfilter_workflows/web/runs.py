@@ -16,10 +16,10 @@ from postsfilter_workflows.models import UNFINISHED, Run, Status, Workflow
 from postsfilter_workflows.services import restarts, runs
 from postsfilter_workflows.services.dry_runs import no_action_note
 from postsfilter_workflows.services.exposure import exposures
-from postsfilter_workflows.web import admin_page
-from postsfilter_workflows.web.run_items import outputs_of
+from postsfilter_workflows.web.decorators import admin_page
+from postsfilter_workflows.web.run_items import outputs_context
 
-# Other apps add to a run's page through this. Each gives a template's name and its context, or None.
+# Other apps append functions here to add panels to a run's page. Each returns a template and its context, or None.
 PANELS: list[Callable[[Visit, Run], tuple[str, dict[str, Any]] | None]] = []
 
 _RUNS_PER_PAGE = 25
@@ -29,44 +29,44 @@ _RUNS_PER_PAGE = 25
 def run_detail(visit: Visit, run_id: int) -> HttpResponseBase:
     run, form = visit.caller.get(Run.objects.all(), run_id), visit.request.POST
     if visit.request.method != "POST":
-        return _show(visit, run)
+        return _render_run(visit, run)
     if "delete_post" in form:
         return _delete_exposed_post(visit, run, path_id(form["delete_post"]))
     try:
-        if form.get("state", _state_of(run)) != _state_of(run):
+        if form.get("state", _state_token(run)) != _state_token(run):
             raise Conflict("Nothing was done, because the run or its workflow had changed. This is how it stands now.")
         if "cancel" in form:
             runs.cancel(run)
         elif "restart" in form:
-            # The form has said what would be repeated, and the run's state is as it was then.
+            # The page warned of the writes that would be repeated, and the token shows that nothing has changed.
             run = restarts.restart(run, repeat_writes="state" in form)
         else:
             runs.retry(run.pk)
     except (Conflict, InvalidInput) as refusal:
-        return _show(visit, visit.caller.get(Run.objects.all(), run_id), refusal)
+        return _render_run(visit, visit.caller.get(Run.objects.all(), run_id), refusal)
     return redirect("postsfilter_workflows:run", run.pk)
 
 
-def _state_of(run: Run) -> str:
-    """What the page's buttons were offered for. A form that was rendered in another state is refused."""
+def _state_token(run: Run) -> str:
+    """Changes when the run or its workflow does. A form carries it, so that a stale one can be refused."""
     if run.status in UNFINISHED or run.workflow is None:
         return str(run.attempt)
     return f"{run.attempt}/{run.workflow.published_id}/{run.workflow.revision}"
 
 
-def _show(visit: Visit, run: Run, refusal: Exception | None = None) -> HttpResponseBase:
+def _render_run(visit: Visit, run: Run, refusal: Exception | None = None) -> HttpResponseBase:
     definition, rows = read_definition(run.definition), runs.node_runs(run)
     planned = list(definition.parents())
-    begun = sorted((row for row in rows if row.tries), key=lambda row: row.started_at)
-    others = sorted((row for row in rows if not row.tries), key=lambda row: planned.index(row.name))
+    started = sorted((row for row in rows if row.tries), key=lambda row: row.started_at)
+    not_started = sorted((row for row in rows if not row.tries), key=lambda row: planned.index(row.name))
     nodes = [
         {
             "row": row,
             "place": planned.index(row.name),
             "count": sum(row.outputs.values()),
-            "outputs": list(outputs_of(row, definition, visit.request.GET)),
+            "outputs": list(outputs_context(row, definition, visit.request.GET)),
         }
-        for row in begun + others
+        for row in started + not_started
     ]
     panels = filter(None, (panel(visit, run) for panel in PANELS))
     context = {
@@ -77,36 +77,37 @@ def _show(visit: Visit, run: Run, refusal: Exception | None = None) -> HttpRespo
         "nodes": nodes,
         "panels": [visit.render(*panel).content.decode() for panel in panels],
         "is_unfinished": run.status in UNFINISHED,
-        "state": _state_of(run),
+        "state": _state_token(run),
         "advice": restarts.retry_advice(run),
         "repeat_warning": restarts.repeat_warning(run),
         "refusal": refusal,
     }
-    return visit.render("workflows/run", context, 409 if isinstance(refusal, Conflict) else 400 if refusal else 200)
+    error_status = 409 if isinstance(refusal, Conflict) else 400
+    return visit.render("workflows/run", context, error_status if refusal else 200)
 
 
 def _delete_exposed_post(visit: Visit, run: Run, post_id: int) -> HttpResponseBase:
-    if any(each.post.pk == post_id for each in exposures(visit.caller, run.pk)):
+    if any(exposure.post.pk == post_id for exposure in exposures(visit.caller, run.pk)):
         posting.delete_post(visit.caller, post_id)
     elif visit.caller.posts().filter(pk=post_id).exists():
         raise Conflict("The post was not deleted, because all its readers may now read what it was made from.")
-    origin = visit.request.POST.get("next", "")
-    is_local = origin.startswith("/") and url_has_allowed_host_and_scheme(origin, None)
-    return redirect(origin if is_local else "postsfilter_workflows:list")
+    next_url = visit.request.POST.get("next", "")
+    is_local = next_url.startswith("/") and url_has_allowed_host_and_scheme(next_url, None)
+    return redirect(next_url if is_local else "postsfilter_workflows:list")
 
 
 @admin_page("GET")
 def history(visit: Visit, workflow_id: int) -> HttpResponseBase:
-    """Paged by id, so that new runs do not shift a page."""
+    """A workflow's runs, paged by id so that new runs do not shift a page."""
     workflow, query = visit.caller.get(Workflow.objects.all(), workflow_id), visit.request.GET
     status = query.get("status", "")
     if status and status not in Status.values:
         raise InvalidInput(f"A run's status is one of {', '.join(Status.values)}.")
-    found = workflow.runs.filter(status=status) if status else workflow.runs.all()
+    matching = workflow.runs.filter(status=status) if status else workflow.runs.all()
     if "after" in query:
-        page = list(found.filter(pk__gt=path_id(query["after"])).order_by("id")[:_RUNS_PER_PAGE])[::-1]
+        page = list(matching.filter(pk__gt=path_id(query["after"])).order_by("id")[:_RUNS_PER_PAGE])[::-1]
     else:
-        older = found.filter(pk__lt=path_id(query["before"])) if "before" in query else found
+        older = matching.filter(pk__lt=path_id(query["before"])) if "before" in query else matching
         page = list(older.order_by("-id")[:_RUNS_PER_PAGE])
     context = {
         "section": "workflows",
@@ -114,8 +115,8 @@ def history(visit: Visit, workflow_id: int) -> HttpResponseBase:
         "status": status,
         "statuses": Status.choices,
         "runs": page,
-        "newer_than": page and found.filter(pk__gt=page[0].pk).exists() and page[0].pk,
-        "older_than": page and found.filter(pk__lt=page[-1].pk).exists() and page[-1].pk,
+        "newer_than": page and matching.filter(pk__gt=page[0].pk).exists() and page[0].pk,
+        "older_than": page and matching.filter(pk__lt=page[-1].pk).exists() and page[-1].pk,
         "is_unfinished": any(run.status in UNFINISHED for run in page),
     }
     return visit.render("workflows/history", context)

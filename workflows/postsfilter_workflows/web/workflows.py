@@ -16,7 +16,7 @@ from postsfilter_workflows.definitions.definition import Definition, Node, read_
 from postsfilter_workflows.models import Run, Status, Workflow
 from postsfilter_workflows.services import labels, workflows
 from postsfilter_workflows.services.exposure import exposures
-from postsfilter_workflows.web import admin_page
+from postsfilter_workflows.web.decorators import admin_page
 
 _UNTITLED = "Untitled workflow"
 
@@ -24,11 +24,11 @@ _UNTITLED = "Untitled workflow"
 @admin_page("GET", "POST")
 def workflow_list(visit: Visit) -> HttpResponseBase:
     if visit.request.method != "POST":
-        return _list(visit)
+        return _render_list(visit)
     try:
-        return _open_new(visit, _asked_for(visit))
+        return _create_and_open(visit, _requested_definition(visit))
     except InvalidInput as error:
-        return _list(visit, labels.with_labels(str(error)))
+        return _render_list(visit, labels.with_labels(str(error)))
 
 
 @admin_page("GET", "POST")
@@ -43,7 +43,7 @@ def editor(visit: Visit, workflow_id: int) -> HttpResponseBase:
         }
         return visit.render("workflows/editor", context)
     if "delete" not in visit.request.POST:
-        return _open_new(visit, read_definition(workflow.draft))
+        return _create_and_open(visit, read_definition(workflow.draft))
     workflows.delete(workflow.pk)
     return redirect("postsfilter_workflows:list")
 
@@ -56,15 +56,16 @@ def export(visit: Visit, workflow_id: int) -> HttpResponseBase:
     return HttpResponse(text, content_type="application/json", headers={"Content-Disposition": disposition})
 
 
-def _list(visit: Visit, error: str = "") -> HttpResponseBase:
-    latest, tree = Run.objects.order_by("-id"), visit.caller.categories()
-    unwatched = latest.filter(cause__in=[Run.Cause.SCHEDULE, Run.Cause.POST], status__in=[Status.ERROR, Status.SKIPPED])
+def _render_list(visit: Visit, error: str = "") -> HttpResponseBase:
+    latest = Run.objects.order_by("-id")
+    tree = visit.caller.categories()
+    missed = latest.filter(cause__in=[Run.Cause.SCHEDULE, Run.Cause.POST], status__in=[Status.ERROR, Status.SKIPPED])
     context = {
         "section": "workflows",
         "error": error,
         "workflows": Workflow.objects.select_related("published").order_by("key"),
         "exposures": list(exposures(visit.caller)),
-        "troubled": unwatched[:10],
+        "missed_runs": missed[:10],
         "runs": latest[:10],
         "templates": gallery.TEMPLATES.values(),
         "categories": sorted((tree.full_name(row), tree.reference(row)) for row in tree if not row.deleted),
@@ -72,7 +73,7 @@ def _list(visit: Visit, error: str = "") -> HttpResponseBase:
     return visit.render("workflows/list", context, status=400 if error else 200)
 
 
-def _asked_for(visit: Visit) -> Definition:
+def _requested_definition(visit: Visit) -> Definition:
     form = visit.request.POST
     if file := visit.request.FILES.get("file"):
         return read_content(file.read(MAX_BODY_BYTES + 1), str(file.name))
@@ -80,7 +81,7 @@ def _asked_for(visit: Visit) -> Definition:
         return gallery.TEMPLATES[form["template"]].build(form.get("category", ""))
     if "query" not in form:
         return builder.workflow(_UNTITLED)
-    # The list gives what the explorer showed: whispers too, and as the same actor.
+    # Made from the explorer: the node lists the same posts, whispers included, as the same actor.
     listing = {"operation": "list", "query": form["query"].replace("\r\n", "\n"), "post_type": "all"}
     listing |= {"actor_username": form["actor"]} if form.get("actor") else {}
     return builder.workflow(
@@ -88,7 +89,7 @@ def _asked_for(visit: Visit) -> Definition:
     )
 
 
-def _open_new(visit: Visit, definition: Definition) -> HttpResponseBase:
+def _create_and_open(visit: Visit, definition: Definition) -> HttpResponseBase:
     names = (definition.name if number == 1 else f"{definition.name[:90]} {number}" for number in count(1))
     definition.name = next(name for name in names if workflows.find(name) is None)
     return redirect("postsfilter_workflows:editor", workflows.create(definition, visit.request.user).pk)

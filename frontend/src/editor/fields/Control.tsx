@@ -35,7 +35,7 @@ export const kindOf = (schema: FieldSchema) => schema.type ?? schema.anyOf?.[0]?
 const searchFor = (kind: string) => async (text: string) =>
   (await get<{ results: Choice[] }>("workflows/choices/", { kind, text })).results;
 
-/** A dictionary or a list where the text is one, else the text. */
+/** The text parsed as JSON if it is a dictionary or a list, else the text itself. */
 function structured(text: string): unknown {
   try {
     return /^\s*[[{]/.test(text) ? JSON.parse(text) : text;

@@ -45,7 +45,7 @@ export function Picker({ id, values, isMultiple, hint, search, onChange }: Props
     setOpen(false);
   }
 
-  /** Half a name must neither be taken nor vanish unnoticed, so it stays in the box with a warning. */
+  /** A half-typed name is neither accepted nor dropped: it stays in the box with a warning. */
   async function leave() {
     const typed = text.trim();
     if (!typed || (isExpression ? typed.endsWith("}}") : !search)) return take(typed);

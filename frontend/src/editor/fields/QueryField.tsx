@@ -9,7 +9,7 @@ interface Props {
   onChange: (text: string) => void;
 }
 
-/** The explorer's own box. It asks as system; what the node's actor may not use is said under the field. */
+/** The explorer's query box. It validates as system; errors for the node's actor appear under the field. */
 export function QueryField(props: Props) {
   const latest = useLatest(props);
   const [checked, setChecked] = useState<{ text: string; problems: Problem[] }>();

@@ -1,4 +1,4 @@
-// A schedule in plain controls. Cron shows only for what they cannot say.
+// A schedule in plain controls. The cron field appears only for schedules that they cannot express.
 import { useState } from "react";
 import { Checkboxes, Labelled, LooseInput, readable, Select } from "../fields/simple";
 import type { Parameters } from "../types";
@@ -77,7 +77,7 @@ export function ScheduleForm({
             text={String(parameters[kind] ?? "")}
             hint={kind === "cron" ? "0 9 * * mon" : "15 minutes"}
             onChange={(text) => {
-              // The field must stay while an expression passes through a plain one.
+              // The cron field stays visible even if, while being typed, it briefly matches a plain schedule.
               setWantsCron(kind === "cron");
               onChange({ [kind]: text });
             }}

@@ -1,4 +1,4 @@
-// Testing, publishing and running. The server acts on its own copy, so each first makes sure that it is the one shown.
+// Testing, publishing and running. Each saves first, because the server acts on its own copy.
 import { useRef, useState } from "react";
 import { get, RequestError } from "../../api";
 import type { Ask } from "../Dialog";
@@ -13,7 +13,7 @@ export type Published = Workflow & { notes: Flaw[] };
 
 export const check = (definition: Definition) => send<Findings>("POST", "workflows/check/", { definition });
 
-/** Text that a control has not taken is on the screen, but not in the draft. */
+/** A control may show invalid text, which is on the screen but not in the draft. */
 function refuseUntakenText(): void {
   const input = [...document.querySelectorAll("input")].find((each) => each.validity.customError);
   if (input) throw new Error(`Nothing was done, as a field was unfinished: ${input.validationMessage}`);
@@ -24,7 +24,7 @@ async function publishedDefinition(workflow: Workflow): Promise<Definition> {
   return (results.find((each) => each.number === workflow.version) as Version).definition;
 }
 
-/** The post that a run by hand would take, if it starts at a Post created trigger. */
+/** The post that a manual run would use, if it starts at a Post created trigger. */
 async function postFor(definition: Definition): Promise<PostOutline | undefined> {
   const node = manualTrigger(definition);
   if (node?.type !== "trigger:post_created") return undefined;

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "react";
 
 /**
- * The answer to a request that is made again, after a pause, whenever `key` changes. A null key asks nothing.
+ * The response to a debounced request, which is repeated whenever `key` changes. A null key sends none.
  * The earlier answer stays until the next arrives, and a late one is dropped.
  */
 export function useAnswer<Answer>(key: string | null, ask: () => Promise<Answer>, pauseMs = 250) {

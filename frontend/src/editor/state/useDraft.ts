@@ -39,7 +39,7 @@ export function useDraft(opened: Workflow, definition: Definition, isRestored: b
     else sessionStorage.setItem(STORAGE_KEY, JSON.stringify({ definition, revision, isSaving }));
   }, [latest]);
 
-  /** Saves take turns, as each names the revision that the one before made. Resolves to whether it worked. */
+  /** Saves are queued, as each needs the previous one's revision. Resolves to whether it worked. */
   const save = useCallback(() => {
     latest.queue = latest.queue.then(async () => {
       const { definition, revision } = latest;
@@ -85,7 +85,7 @@ export function useDraft(opened: Workflow, definition: Definition, isRestored: b
     save,
     failure,
     isSaved: saved === definition,
-    /** The one that the draft on the screen was made from. */
+    /** The revision on which the draft on the screen is based. */
     revision: () => latest.revision,
     /** The tab is about to leave and come back, as for a login, so its storage keeps the changes. */
     leave: () => Object.assign(latest, { isComingBack: true }),

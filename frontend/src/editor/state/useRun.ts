@@ -5,7 +5,7 @@ import type { Run } from "../types";
 const POLL_MS = 300;
 const RETRY_MS = 2000;
 
-/** A run that is followed until it ends. `failure` says why it cannot be followed just now. */
+/** Polls a run until it ends. `failure` says why the last poll failed. */
 export function useRun() {
   const [run, setRun] = useState<Run>();
   const [failure, setFailure] = useState<Error>();
