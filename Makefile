@@ -6,9 +6,11 @@ FUZZ_SECONDS ?= 180
 BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
+NEWEST := .venv/newest-django
+NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
-.PHONY: demo test test-full fuzz check format bundle check-bundle bench bench-workflows docs surface release-files
+.PHONY: demo test test-newest-django test-full fuzz check format bundle check-bundle bench bench-workflows docs surface release-files
 
 demo: export POSTSFILTER_HOME := .postsfilter/demo
 demo: export DATABASE_URL :=
@@ -19,13 +21,19 @@ demo: $(READY)
 	$(BIN)/postsfilter serve --port $(PORT)
 
 # Never against the database that DATABASE_URL may name.
-test test-full fuzz check: export DATABASE_URL :=
+test test-newest-django test-full fuzz check: export DATABASE_URL :=
 
 test: $(READY)
 	$(PYTEST)
 	$(WITH_POSTGRES) $(PYTEST) -m 'not full and not no_database'
 
-test-full: test
+# db/internals.py relies on private parts of Django, which a new version may change.
+test-newest-django: $(NEWEST)/.installed
+	$(NEWEST)/bin/python -m django --version
+	$(NEWEST)/bin/python -m pytest -n 2 $(NEWEST_TESTS)
+	$(WITH_POSTGRES) $(NEWEST)/bin/python -m pytest -n 2 $(NEWEST_TESTS)
+
+test-full: test test-newest-django
 	HYPOTHESIS_PROFILE=full $(PYTEST) -m 'full or hypothesis'
 	HYPOTHESIS_PROFILE=full $(WITH_POSTGRES) $(PYTEST) -m '(full or hypothesis) and not no_database'
 	$(MAKE) fuzz FUZZ_SECONDS=10
@@ -80,4 +88,9 @@ frontend/node_modules: frontend/package-lock.json
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+$(NEWEST)/.installed: $(READY)
+	python="$$($(PYTHON) tests/walks/pythons.py)" && "$$python" -m venv $(NEWEST)
+	$(NEWEST)/bin/python -m pip install --quiet --editable '.[postgres]' 'django>=6.1' hypothesis pytest-django pytest-xdist
 	touch $@

@@ -5,7 +5,6 @@ import uuid
 import pytest
 from django.core.cache import cache
 from hypothesis import HealthCheck, settings
-from playwright.sync_api import expect
 
 from tests.cli import Cli
 from tests.helpers import CONFORMANCE, imported_for_module
@@ -89,5 +88,5 @@ def workflow_site(cli, page):
         page.get_by_label("Username").fill("boss")
         page.get_by_label("Password").fill(password)
         page.get_by_role("button", name="Log in").click()
-        expect(page.get_by_role("heading", name="Workflows")).to_be_visible()
+        page.get_by_role("heading", name="Workflows").wait_for()
         yield server.url

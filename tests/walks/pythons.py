@@ -1,4 +1,4 @@
-"""The interpreters of this machine."""
+"""The interpreters of this machine. Run as a script, it prints the newest that the newest Django supports."""
 
 import re
 import shutil
@@ -25,3 +25,8 @@ def pythons():
         if version := re.fullmatch(r"3 ([0-9]+) final", _output(python, "-c", _VERSION)):
             found.setdefault(int(version[1]), str(python))
     return found
+
+
+if __name__ == "__main__":
+    newest = max(pythons())
+    print(pythons()[newest] if newest >= 12 else sys.exit("The newest Django needs Python 3.12 or later."))
