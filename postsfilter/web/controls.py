@@ -6,7 +6,6 @@ A control shows the top-level terms of one filter. Changing it replaces those te
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from postsfilter.extensions.orders import ORDERS
 from postsfilter.extensions.registry import registry
 from postsfilter.filters.states import POST_TYPES, STATUSES
 from postsfilter.language import Query, parse, term
@@ -84,7 +83,9 @@ def _choices(tree: CategoryTree) -> dict[str, dict[str, str]]:
         "category": {"": "Any", **dict(sorted(categories.items(), key=lambda choice: choice[1].casefold()))},
         "status": {"": "Any", **{name: _choice_label(name) for name in STATUSES}},
         "post_type": {"": "Any", **{name: _choice_label(name) for name in POST_TYPES if name != "all"}},
-        "order": {"" if name == "latest" else name: order.label.capitalize() for name, order in ORDERS.items()},
+        "order": {
+            "" if name == "latest" else name: order.label.capitalize() for name, order in registry.orders.items()
+        },
     }
 
 

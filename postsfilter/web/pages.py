@@ -21,7 +21,6 @@ from postsfilter.auth.rate_limits import REQUESTS, RateLimited, client_of
 from postsfilter.auth.viewers import impersonate, may_use_site
 from postsfilter.db.connection import without_request_transaction
 from postsfilter.errors import PostsFilterError
-from postsfilter.language import InvalidFilter
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.web.security import style_nonce, with_policy
 from postsfilter.web.submissions import back_to_form, parent_page, referring_page, submit_once
@@ -105,7 +104,7 @@ def page(
                 visit.guardian, visit.view_as = impersonate(caller, view_as), view_as
                 serve = partial(handler, visit, **path)
                 response = submit_once(request, serve) if is_post else serve()
-            except (PostsFilterError, InvalidFilter) as error:
+            except PostsFilterError as error:
                 response = on_error(visit, error)
             return with_policy(request, response)
 

@@ -12,7 +12,6 @@ from django.urls import reverse
 from postsfilter.api import path_id
 from postsfilter.content import cook
 from postsfilter.errors import PostsFilterError
-from postsfilter.language import InvalidFilter
 from postsfilter.web import Visit
 from postsfilter_reports import research
 from postsfilter_reports.api import cancellation
@@ -46,7 +45,7 @@ def research_form(visit: Visit) -> HttpResponseBase:
         try:
             run = research.start(**form.settings | {"dry_run": "estimate" in request.POST})
             return redirect("postsfilter_reports:findings", run.pk)
-        except (PostsFilterError, InvalidFilter) as refusal:
+        except PostsFilterError as refusal:
             form.add_save_errors(refusal)
     return _form_page(visit, form, errors=list(form.labelled_errors()))
 
@@ -88,7 +87,7 @@ def findings(visit: Visit, run_id: int) -> HttpResponseBase:
             runs.retry(run.pk)
         else:
             runs.cancel(run)
-    except (PostsFilterError, InvalidFilter) as refusal:
+    except PostsFilterError as refusal:
         return _findings_page(visit, run, str(refusal))
     return redirect("postsfilter_reports:findings", run.pk)
 

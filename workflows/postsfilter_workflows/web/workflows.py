@@ -9,6 +9,7 @@ from django.utils.text import slugify
 
 from postsfilter.content import MAX_BODY_BYTES
 from postsfilter.errors import InvalidInput
+from postsfilter.extensions import registry
 from postsfilter.web import Visit
 from postsfilter_workflows import gallery
 from postsfilter_workflows.definitions import builder
@@ -67,7 +68,7 @@ def _render_list(visit: Visit, error: str = "") -> HttpResponseBase:
         "exposures": list(exposures(visit.caller)),
         "missed_runs": missed[:10],
         "runs": latest[:10],
-        "templates": gallery.TEMPLATES.values(),
+        "templates": registry.templates.values(),
         "categories": sorted((tree.full_name(row), tree.reference(row)) for row in tree if not row.deleted),
     }
     return visit.render("workflows/list", context, status=400 if error else 200)
@@ -77,8 +78,8 @@ def _requested_definition(visit: Visit) -> Definition:
     form = visit.request.POST
     if file := visit.request.FILES.get("file"):
         return read_content(file.read(MAX_BODY_BYTES + 1), str(file.name))
-    if form.get("template") in gallery.TEMPLATES:
-        return gallery.TEMPLATES[form["template"]].build(form.get("category", ""))
+    if form.get("template") in registry.templates:
+        return gallery.build_template(form["template"], form.get("category", ""))
     if "query" not in form:
         return builder.workflow(_UNTITLED)
     # Made from the explorer: the node lists the same posts, whispers included, as the same actor.
