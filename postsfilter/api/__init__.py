@@ -1,26 +1,36 @@
 """The REST API. Each view sets its own authentication and permissions, and inherits none from the host."""
 
-from postsfilter.api.base import ApiView, path_id
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from postsfilter.api.errors import errors_body
-from postsfilter.api.openapi import operation
-from postsfilter.api.parameters import BodySerializer, QueryStringSerializer, QueryTextField, read_time
-from postsfilter.api.shapes import BOOLEAN, INTEGER, PROBLEMS, TEXT, TIME, many, or_null, record
+from postsfilter.api.parameters import BodySerializer, IsoTimeField, QueryStringSerializer, QueryTextField, path_id
+from postsfilter.api.response_schemas import ProblemSerializer, ResponseSerializer, list_serializer
+
+if TYPE_CHECKING:
+    from postsfilter.api.base import ApiView
+    from postsfilter.api.openapi import operation
 
 __all__ = [
-    "BOOLEAN",
-    "INTEGER",
-    "PROBLEMS",
-    "TEXT",
-    "TIME",
     "ApiView",
     "BodySerializer",
+    "IsoTimeField",
+    "ProblemSerializer",
     "QueryStringSerializer",
     "QueryTextField",
+    "ResponseSerializer",
     "errors_body",
-    "many",
+    "list_serializer",
     "operation",
-    "or_null",
     "path_id",
-    "read_time",
-    "record",
 ]
+
+# These load on first use. They need DRF's generic views, which import this package if a host's
+# DEFAULT_FILTER_BACKENDS names `PostsFilterBackend`.
+_LAZY = {"ApiView": "base", "operation": "openapi"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

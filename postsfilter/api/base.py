@@ -1,39 +1,31 @@
-"""What every view of the API shares."""
+"""The base class of every API view."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
 from django.http import HttpResponseBase
 from django.utils.cache import add_never_cache_headers
-from rest_framework import exceptions, parsers, renderers
-from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework import exceptions, negotiation, parsers, renderers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.encoders import JSONEncoder
 from rest_framework.views import APIView
 
-from postsfilter.api.authentication import SessionAuthentication, TokenAuthentication
-from postsfilter.api.errors import BodyTooLarge, error_response
-from postsfilter.api.filtersets import PostFilterSet, filter_parameters
-from postsfilter.api.idempotency import MAX_KEY_CHARACTERS, digest, serve_once
-from postsfilter.api.openapi import Schema
-from postsfilter.api.parameters import BodySerializer, FilterParameters, QueryStringSerializer, refuse_unknown
-from postsfilter.auth.rate_limits import REQUESTS, client_of
-from postsfilter.auth.viewers import impersonate, may_use_site
-from postsfilter.content.validation import BODY_TOO_LARGE, MAX_BODY_BYTES
+from postsfilter.api import idempotency, policies
+from postsfilter.api.errors import exception_handler
+from postsfilter.api.filtersets import PostFilterSet, get_filter_params
+from postsfilter.api.openapi import ApiSchema
+from postsfilter.api.parameters import BodySerializer, FilterParamsSerializer, QueryStringSerializer, refuse_unknown
+from postsfilter.auth.viewers import impersonate
 from postsfilter.db.connection import without_request_transaction
 from postsfilter.db.timeouts import time_limit
-from postsfilter.errors import InvalidInput, NotFound
-from postsfilter.language import BadValue
-from postsfilter.language.numbers import parse_integer
+from postsfilter.errors import InvalidInput
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.results.serializer import serialize_posts
-
-_WRITES = ("post", "put", "patch", "delete")
 
 
 class _JSONParser(parsers.JSONParser):
@@ -47,142 +39,121 @@ class _JSONParser(parsers.JSONParser):
 
 
 class _JSONRenderer(renderers.JSONRenderer):
-    # An error may quote half of a surrogate pair, which UTF-8 cannot hold.
+    # An error may quote half of a surrogate pair, which UTF-8 cannot encode.
     ensure_ascii = True
     compact = strict = True
 
 
-class _AlwaysJSON(DefaultContentNegotiation):
-    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
-        return renderers[0], renderers[0].media_type
-
-
 class ApiView(APIView):
-    authentication_classes = (TokenAuthentication, SessionAuthentication)
-    permission_classes = ()
-    throttle_classes = ()
+    # Every DRF policy is set here, so that a host's REST_FRAMEWORK setting has no effect on the API.
+    authentication_classes = (policies.TokenAuthentication, policies.SessionAuthentication)
+    throttle_classes = (policies.RequestThrottle,)
+    permission_classes: tuple[Any, ...] = (policies.IsLoggedInOrPublicRead, policies.BodyIsWithinLimit)
     parser_classes = (_JSONParser,)
     renderer_classes = (_JSONRenderer,)
-    content_negotiation_class = _AlwaysJSON
+    content_negotiation_class = negotiation.DefaultContentNegotiation
     versioning_class = None
     metadata_class = None
-    schema = Schema()
+    schema = ApiSchema()
 
-    # What a GET's query string may hold. Other methods take none.
-    parameters: type[QueryStringSerializer] = QueryStringSerializer
+    # Validates a GET's query string into `params`. Other methods take no query string.
+    params_serializer: type[QueryStringSerializer] = QueryStringSerializer
+    params: dict[str, Any]
     guardian: Guardian
-    given: dict[str, Any]
 
     @classmethod
     def as_view(cls, **initkwargs: Any) -> Any:
         return without_request_transaction(super().as_view(**initkwargs))
 
     def get_exception_handler(self) -> Callable[..., Response | None]:
-        return error_response
+        return exception_handler
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        """Unlike DRF's, this always picks JSON, and throttles first, so that refused requests are counted too."""
+        request.accepted_renderer, request.accepted_media_type = _JSONRenderer(), _JSONRenderer.media_type
         try:
-            super().initial(request, *args, **kwargs)
+            self.perform_authentication(request)
         except exceptions.AuthenticationFailed:
-            REQUESTS.count(client_of(request._request))
+            self.check_throttles(request)
             raise
-        token, caller = request.auth if isinstance(request.auth, tuple) else (None, Guardian(request.user).snapshot())
-        client = f"token {token.pk}" if token else client_of(request._request)
-        REQUESTS.count(client)
-        if not may_use_site(caller) or not (self._is_read or caller.is_logged_in):
-            raise exceptions.NotAuthenticated("Log in, or send the header Authorization: Token KEY.")
-        declared_size = request.META.get("CONTENT_LENGTH") or "0"
-        if declared_size.isdecimal() and float(declared_size) > MAX_BODY_BYTES:
-            raise BodyTooLarge(BODY_TOO_LARGE)
-        self.guardian, self._client = caller, client
-        self.check_caller()
-        self._read_parameters(request)
-
-    def check_caller(self) -> None:
-        """For a view that is not for everyone who is served."""
+        self.check_throttles(request)
+        self.guardian = request.auth[1] if isinstance(request.auth, tuple) else Guardian(request.user).snapshot()
+        self.check_permissions(request)
+        self.validate_params(request)
 
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        """Put reads under the query time limit, and make writes honour an Idempotency-Key."""
         if hasattr(self, "get"):
             self.get = self.head = time_limit()(self.get)  # type: ignore[has-type]
-        method = request.method.lower()
-        if "Idempotency-Key" in request.headers and method in _WRITES and hasattr(self, method):
-            setattr(self, method, partial(self._write_once, getattr(self, method)))
+        name = request.method.lower()
+        if "Idempotency-Key" in request.headers and name in ("post", "put", "patch", "delete") and hasattr(self, name):
+            setattr(self, name, partial(self._write_once, getattr(self, name)))
         response = super().dispatch(request, *args, **kwargs)
         add_never_cache_headers(response)
         return response
 
-    def _write_once(self, write: Callable[..., Response], request: Request, **path: Any) -> Response:
+    def _write_once(self, handler: Callable[..., Response], request: Request, **kwargs: Any) -> Response:
         key = request.headers["Idempotency-Key"]
-        if not 0 < len(key) <= MAX_KEY_CHARACTERS:
-            raise InvalidInput(f"An Idempotency-Key has from 1 to {MAX_KEY_CHARACTERS} characters.")
-        return serve_once(
-            digest(self._client, key),
-            digest(request.method, request.get_full_path(), self._data),
-            partial(write, request, **path),
-            record=_recorded,
-            replay=lambda answer: self.replay(json.loads(answer[1]), answer[0]),
+        if not 0 < len(key) <= idempotency.MAX_KEY_CHARACTERS:
+            raise InvalidInput(f"An Idempotency-Key has from 1 to {idempotency.MAX_KEY_CHARACTERS} characters.")
+        return idempotency.serve_once(
+            idempotency.digest(policies.get_caller_id(request), key),
+            idempotency.digest(request.method, request.get_full_path(), self._data),
+            partial(handler, request, **kwargs),
+            record=_record_response,
+            replay=lambda recorded: self.replay(json.loads(recorded[1]), status=recorded[0]),
         )
 
     def replay(self, data: Any, status: int) -> Response:
-        """The answer to a repeated write. A view whose answer holds a post reads that again, through the guardian."""
+        """Answer a repeated write. A view that returns a post must override this to read it through the guardian."""
         return Response(data, status)
 
-    @property
-    def _is_read(self) -> bool:
-        return self.request.method in ("GET", "HEAD")
-
-    def _read_parameters(self, request: Request) -> None:
+    def validate_params(self, request: Request) -> None:
+        """Set `params`, and switch to the actor that `as` names. Unknown parameters are refused."""
         query = request.query_params
-        if not self._is_read:
+        if request.method not in policies.READ_METHODS:
             refuse_unknown("parameter", query, ())
             return
-        own = self.parameters(data=query.dict())
-        if repeated := [name for name in query if name in own.fields and len(query.getlist(name)) > 1]:
+        serializer = self.params_serializer(data=query.dict())
+        if repeated := [name for name in query if name in serializer.fields and len(query.getlist(name)) > 1]:
             raise InvalidInput(f"The parameter {repeated[0]} may be given only once.")
-        own.is_valid(raise_exception=True)
-        self.given = own.validated_data
-        self.guardian = impersonate(self.guardian, self.given.get("as"))
-        filters = filter_parameters(self.guardian) if isinstance(own, FilterParameters) else ()
-        refuse_unknown("parameter", query, [*own.fields, *filters])
+        serializer.is_valid(raise_exception=True)
+        self.params = serializer.validated_data
+        self.guardian = impersonate(self.guardian, self.params.get("as"))
+        filter_params = get_filter_params(self.guardian) if isinstance(serializer, FilterParamsSerializer) else ()
+        refuse_unknown("parameter", query, [*serializer.fields, *filter_params])
 
     @cached_property
-    def found(self) -> PostsFilter:
+    def posts_filter(self) -> PostsFilter:
         """The filter that the query string describes."""
         data = self.request.query_params.copy()
-        data["include_subcategories"] = str(self.given["include_subcategories"])
+        data["include_subcategories"] = str(self.params["include_subcategories"])
         query = PostFilterSet(data, guardian=self.guardian).to_query()
-        return PostsFilter(query, self.guardian, now=self.given.get("now"), timezone=self.given.get("timezone"))
+        return PostsFilter(query, self.guardian, now=self.params.get("now"), timezone=self.params.get("timezone"))
 
-    def serialized(self, posts: Iterable[Post], **options: bool) -> list[dict[str, Any]]:
-        """A write reads permissions afresh, as it may have made the actor's member."""
-        guardian = self.guardian if self._is_read else self.guardian.current()
+    def serialize(self, posts: list[Post], **options: bool) -> list[dict[str, Any]]:
+        # After a write, permissions are read again, because the write may have created the actor's member.
+        guardian = self.guardian if self.request.method in policies.READ_METHODS else self.guardian.current()
         return serialize_posts(posts, guardian, default_base_url=self.request.build_absolute_uri("/"), **options)
 
     @property
     def _data(self) -> Any:
         request = self.request._request
         if not request.META.get("CONTENT_LENGTH"):
-            # REST framework would take a chunked body for an empty one.
+            # DRF would take a chunked body for an empty one.
             request.META["CONTENT_LENGTH"] = str(len(request.body))
         return self.request.data
 
-    def body(self, shape: type[BodySerializer], partial: bool = False) -> dict[str, Any]:
-        body = shape(data=self._data, partial=partial)
+    def validate_body(self, serializer_class: type[BodySerializer], partial: bool = False) -> dict[str, Any]:
+        serializer = serializer_class(data=self._data, partial=partial)
         if partial and not self._data:
             raise InvalidInput("The body names nothing to change.")
-        body.is_valid(raise_exception=True)
-        return dict(body.validated_data)
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
 
 
-def _recorded(response: HttpResponseBase) -> list[Any] | None:
-    """The body is kept as text, because PostgreSQL's JSON cannot hold every character. A stream is not kept."""
+def _record_response(response: HttpResponseBase) -> list[Any] | None:
+    """The body is stored as text, because PostgreSQL's JSON cannot hold every character. A stream is not stored."""
     if not isinstance(response, Response):
         return None
     return [response.status_code, json.dumps(response.data, cls=JSONEncoder)]
-
-
-def path_id(text: str) -> int:
-    try:
-        return parse_integer(text)
-    except BadValue as error:
-        raise NotFound(f"Not found: the id {error}") from None

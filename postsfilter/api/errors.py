@@ -1,4 +1,4 @@
-"""Every refusal has one shape: {"errors": [{"message", "fragment", "start", "end", "suggestion"}]}."""
+"""Turning exceptions into error responses: {"errors": [{"message", "fragment", "start", "end", "suggestion"}]}."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -33,8 +33,8 @@ def errors_body(*problems: Problem) -> dict[str, Any]:
     return {"errors": [asdict(problem) for problem in problems]}
 
 
-def error_response(error: Exception, _: object = None) -> Response | None:
-    """The answer to an error that is the client's to mend. None for any other."""
+def exception_handler(error: Exception, context: object) -> Response | None:
+    """Answer an error that the client caused. For any other, return None, so that DRF raises it."""
     if isinstance(error, InvalidFilter | InvalidParts):
         return Response(errors_body(*error.errors), 400)
     if isinstance(error, PostsFilterError | SuspiciousOperation):
@@ -42,16 +42,17 @@ def error_response(error: Exception, _: object = None) -> Response | None:
         return Response(errors_body(Problem(str(error))), STATUSES.get(type(error), 400), headers=headers)
     if isinstance(error, exceptions.APIException):
         headers = {"WWW-Authenticate": "Token"} if error.status_code == 401 else None
-        return Response(errors_body(*_flattened(error.detail, "")), error.status_code, headers=headers)
+        return Response(errors_body(*_flatten(error.detail, "")), error.status_code, headers=headers)
     return None
 
 
-def _flattened(detail: Any, field: str) -> Iterator[Problem]:
+def _flatten(detail: Any, field: str) -> Iterator[Problem]:
+    """Turn DRF's nested error details into problems, each named after its top-level field."""
     if isinstance(detail, dict):
-        for name, inner in detail.items():
-            yield from _flattened(inner, field or ("" if name == api_settings.NON_FIELD_ERRORS_KEY else str(name)))
+        for name, child in detail.items():
+            yield from _flatten(child, field or ("" if name == api_settings.NON_FIELD_ERRORS_KEY else str(name)))
     elif isinstance(detail, list):
-        for inner in detail:
-            yield from _flattened(inner, field)
+        for child in detail:
+            yield from _flatten(child, field)
     else:
         yield Problem(f"{field}: {detail}" if field else str(detail), field)

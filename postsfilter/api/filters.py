@@ -1,11 +1,11 @@
-"""Help with writing queries."""
+"""Views that help with writing a query: the list of filters, validation and completion."""
 
 from dataclasses import asdict
 
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api import parameters, shapes
+from postsfilter.api import parameters, response_schemas
 from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
 from postsfilter.api.problem_fixes import with_fixes, with_words_joined
@@ -14,48 +14,47 @@ from postsfilter.query.completion import complete, suggest_values
 from postsfilter.query.description import describe_query
 from postsfilter.query.options import option_info
 
-_TAGS = ["Queries"]
 
-
-class FilterList(ApiView):
-    @operation("list_filters", "List filters", _TAGS, responses={200: shapes.OPTIONS})
+class FilterListView(ApiView):
+    @operation("list_filters", "List filters", "Queries", response_schemas.FilterSerializer(many=True))
     def get(self, request: Request) -> Response:
         return Response(option_info(self.guardian))
 
 
-class Validate(ApiView):
-    parameters = parameters.FilterParameters
+class ValidateView(ApiView):
+    params_serializer = parameters.FilterParamsSerializer
 
-    @operation("validate", "Check a query", _TAGS, responses={200: shapes.VALIDATION})
+    @operation("validate", "Check a query", "Queries", response_schemas.ValidationSerializer)
     def get(self, request: Request) -> Response:
         """Answers 200 for a bad query too. Positions count code points in `q`. `fixed_query` applies a hint."""
-        found, text = self.found, self.given.get("q", "")
+        posts_filter = self.posts_filter
+        text = self.params.get("q", "")
         return Response(
             {
-                "valid": not found.errors,
-                "errors": with_fixes(with_words_joined(found.errors, text), text),
-                "warnings": with_fixes(found.warnings, text),
-                "canonical": None if found.errors else str(found.query),
-                "description": None if found.errors else describe_query(found),
+                "valid": not posts_filter.errors,
+                "errors": with_fixes(with_words_joined(posts_filter.errors, text), text),
+                "warnings": with_fixes(posts_filter.warnings, text),
+                "canonical": None if posts_filter.errors else str(posts_filter.query),
+                "description": None if posts_filter.errors else describe_query(posts_filter),
                 "tokens": [asdict(token) for token in tokenize(text)],
             }
         )
 
 
-class Complete(ApiView):
-    parameters = parameters.CompleteParameters
+class CompleteView(ApiView):
+    params_serializer = parameters.CompleteParamsSerializer
 
-    @operation("complete", "Complete a query", _TAGS, responses={200: shapes.COMPLETIONS})
+    @operation("complete", "Complete a query", "Queries", response_schemas.CompletionSerializer)
     def get(self, request: Request) -> Response:
         """An option's `text` takes the place of `q` from `start` to `end`."""
-        return Response(asdict(complete(self.given["q"], self.given["position"], self.guardian)))
+        return Response(asdict(complete(self.params["q"], self.params["position"], self.guardian)))
 
 
-class Suggest(ApiView):
-    parameters = parameters.SuggestParameters
+class SuggestView(ApiView):
+    params_serializer = parameters.SuggestParamsSerializer
 
-    @operation("suggest", "Suggest a filter's values", _TAGS, responses={200: shapes.many(shapes.TEXT)})
+    @operation("suggest", "Suggest a filter's values", "Queries", list[str])
     def get(self, request: Request, key: str) -> Response:
         if not any(key in (option["key"], *option["aliases"]) for option in option_info(self.guardian)):
             raise self.guardian.not_found("filter", key)
-        return Response(suggest_values(key, self.given["prefix"], self.guardian))
+        return Response(suggest_values(key, self.params["prefix"], self.guardian))

@@ -1,12 +1,20 @@
-"""Every filter as a plain parameter. Parameters become a tree, which is ANDed with `q`."""
+"""Filtering by query parameters: a django-filter `FilterSet`, and a DRF filter back end for a host's own views."""
 
 import csv
 from typing import Any
 
 import django_filters
 from django import forms
-from django.db.models import QuerySet
+from django.db import NotSupportedError
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.html import format_html
+from django_filters.utils import translate_validation
+from drf_spectacular.plumbing import get_view_model
+from rest_framework import serializers
+from rest_framework.filters import BaseFilterBackend
+from rest_framework.request import Request
 
+from postsfilter.api.parameters import FilterParamsSerializer
 from postsfilter.language import InvalidFilter, Problem, Query, all_of, limits, parse, term
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
@@ -14,14 +22,27 @@ from postsfilter.query.options import option_info
 from postsfilter.query.posts_filter import PostsFilter
 
 
-def filter_parameters(guardian: Guardian) -> dict[str, dict[str, Any]]:
-    """Each parameter that the actor may use, with its filter's `option_info`."""
+def get_filter_params(guardian: Guardian) -> dict[str, dict[str, Any]]:
+    """Map each parameter name that the actor may use to its filter's `option_info` entry."""
     return {
         prefix + key: option
         for option in option_info(guardian)
         for key in (option["key"], *option["aliases"])
         for prefix in (("",) if option["directive"] else ("", "exclude_"))
     }
+
+
+def describe_filter_params(guardian: Guardian) -> dict[str, str]:
+    """Map the same names to their descriptions in an OpenAPI schema."""
+    return {name: _describe_param(name, option) for name, option in get_filter_params(guardian).items()}
+
+
+def _describe_param(name: str, option: dict[str, Any]) -> str:
+    if name != option["key"]:
+        relation = "The opposite of" if name.startswith("exclude_") else "The same as"
+        return f"{relation} `{option['key']}`."
+    choices = f" Takes {', '.join(option['choices'])}." if option["choices"] else ""
+    return f"{option['description']}{choices}"
 
 
 class ValuesField(forms.Field):
@@ -45,19 +66,19 @@ class TermFilter(django_filters.Filter):
 
 
 class PostFilterSet(django_filters.FilterSet):
-    """Takes `q`, `include_subcategories`, and any key, alias or `exclude_` key of the language."""
+    """Takes `q`, `include_subcategories`, and any key, alias or `exclude_` key, which is ANDed with `q` as a tree."""
 
     q = django_filters.Filter()
     include_subcategories = django_filters.BooleanFilter()
 
     def __init__(self, data: Any = None, queryset: QuerySet[Post] | None = None, **kwargs: Any) -> None:
         guardian = kwargs.pop("guardian", None) or Guardian(getattr(kwargs.get("request"), "user", None))
-        # Always bound: django-filter gives an unbound set's queryset back without asking the guardian.
+        # The set is always bound, because django-filter returns an unbound set's queryset without filtering it.
         super().__init__(data or {}, Post.objects.all() if queryset is None else queryset, **kwargs)
         self.guardian = guardian.snapshot()
         self._query_problems: list[Problem] | None = None
-        self.options = filter_parameters(self.guardian)
-        # Only those that are given: building a form of ninety fields would cost more than the query.
+        self.options = get_filter_params(self.guardian)
+        # Only the parameters in the data get a field. A form of all ninety would take longer than the query.
         self.filters.update({name: TermFilter(name, label=name) for name in self.data if name in self.options})
 
     def is_valid(self) -> bool:
@@ -68,7 +89,8 @@ class PostFilterSet(django_filters.FilterSet):
         """The form's errors and the query's, so that django-filter's views and its REST backend refuse both."""
         if self._query_problems is None:
             self._query_problems = self._find_query_problems() if self.form.is_valid() else []
-            self._add_to_form(self._query_problems)
+            for problem in self._query_problems:
+                self._add_form_error(problem)
         return self.form.errors
 
     def _find_query_problems(self) -> list[Problem]:
@@ -77,28 +99,102 @@ class PostFilterSet(django_filters.FilterSet):
         except InvalidFilter as invalid:
             return invalid.errors
 
-    def _add_to_form(self, problems: list[Problem]) -> None:
-        for problem in problems:
-            name = "q" if problem.start is not None else problem.fragment.partition(":")[0]
-            # As a parameter, because django-filter formats each message with %.
-            error = forms.ValidationError("%(problem)s", "invalid", {"problem": str(problem)})
-            self.form.add_error(name if name in self.form.fields else None, error)
+    def _add_form_error(self, problem: Problem) -> None:
+        name = "q" if problem.start is not None else problem.fragment.partition(":")[0]
+        # The text is passed as a parameter, because django-filter formats each message with %.
+        error = forms.ValidationError("%(problem)s", "invalid", {"problem": str(problem)})
+        self.form.add_error(name if name in self.form.fields else None, error)
 
     def to_query(self) -> Query:
         if not self.form.is_valid():
             errors = self.form.errors.items()
-            raise InvalidFilter(Problem(f"{name}: {message}", name) for name, each in errors for message in each)
-        given = dict(self.form.cleaned_data)
-        typed = parse(given.pop("q") or "")
-        only_itself = given.pop("include_subcategories") is False
-        is_categorical = {name: self.options[name]["key"] == "category" for name in given}
-        if only_itself and not any(is_categorical.values()):
+            raise InvalidFilter(Problem(f"{name}: {text}", name) for name, texts in errors for text in texts)
+        params = dict(self.form.cleaned_data)
+        query = parse(params.pop("q") or "")
+        exact = params.pop("include_subcategories") is False
+        is_category = {name: self.options[name]["key"] == "category" for name in params}
+        if exact and not any(is_category.values()):
             message = "include_subcategories applies to the parameters for categories. In q, write category:=NAME."
             raise InvalidFilter([Problem(message, "include_subcategories")])
-        terms = (term(name, *values, exact=only_itself and is_categorical[name]) for name, values in given.items())
-        return all_of([typed, *terms])
+        terms = (term(name, *values, exact=exact and is_category[name]) for name, values in params.items())
+        return all_of([query, *terms])
 
     def filter_queryset(self, queryset: QuerySet[Post]) -> QuerySet[Post]:
         if self._query_problems:
             raise InvalidFilter(self._query_problems)
         return PostsFilter(self.to_query(), self.guardian, scope=queryset).search()
+
+
+class PostsFilterBackend(BaseFilterBackend):
+    """Narrows a DRF view's posts to those that `request.user` may see and that match the query parameters.
+
+    Views over other models, and parameters that are not filters, are left alone.
+    """
+
+    # Names of filters that the view uses for parameters of its own.
+    ignored_params: tuple[str, ...] = ()
+
+    def filter_queryset(self, request: Request, queryset: Any, view: Any) -> Any:
+        if not _is_post_model(getattr(queryset, "model", None)):
+            return queryset
+        guardian = Guardian(request.user).snapshot()
+        filterset = PostFilterSet(self._validate_params(request, guardian), guardian=guardian)
+        if not filterset.is_valid():
+            raise translate_validation(filterset.errors)
+        posts_filter = PostsFilter(filterset.to_query(), guardian, scope=queryset)
+        matches = posts_filter.search()
+        # The view's own queryset is narrowed, so that it keeps its annotations and prefetches.
+        # For a detail view, EXISTS checks the one post, where IN would first list every match.
+        is_detail = (view.lookup_url_kwarg or view.lookup_field) in view.kwargs
+        condition = Exists(matches.filter(pk=OuterRef("pk"))) if is_detail else Q(pk__in=matches.values("pk"))
+        try:
+            narrowed = queryset.filter(condition)
+        except (TypeError, NotSupportedError):
+            # A slice or a union cannot be filtered.
+            return matches
+        if narrowed.ordered and not any(directive.key == "order" for directive in posts_filter.query.directives):
+            return narrowed
+        # An earlier reverse() would turn the query's order round too.
+        narrowed = narrowed if narrowed.query.standard_ordering else narrowed.reverse()
+        return narrowed.order_by(*posts_filter.resolution.order.order_by)
+
+    def _validate_params(self, request: Request, guardian: Guardian) -> Any:
+        """Refuse what the filter set would ignore, because ignoring a parameter widens the result."""
+        params = request.query_params.copy()
+        for name in self.ignored_params:
+            params.pop(name, None)
+        forbidden = get_filter_params(Guardian.for_username("system")).keys() - get_filter_params(guardian).keys()
+        errors = {name: ["There is no such filter."] for name in params if name in forbidden}
+        for name in PostFilterSet.base_filters:
+            if len(params.getlist(name)) > 1:
+                errors[name] = ["This parameter may be given only once."]
+        if errors:
+            raise serializers.ValidationError(errors)
+        serializer = FilterParamsSerializer(data={"include_subcategories": params.get("include_subcategories", True)})
+        serializer.is_valid(raise_exception=True)
+        params["include_subcategories"] = str(serializer.validated_data["include_subcategories"])
+        return params
+
+    def to_html(self, request: Request, queryset: Any, view: Any) -> str:
+        """The form in the browsable API's Filters dialog."""
+        if not _is_post_model(getattr(queryset, "model", None)):
+            return ""
+        form = '<h2>Query</h2><form><input class="form-control" name="q" aria-label="Query" value="{}"></form>'
+        return format_html(form, request.query_params.get("q", ""))
+
+    def get_schema_operation_parameters(self, view: Any) -> list[dict[str, Any]]:
+        if not _is_post_model(get_view_model(view, emit_warnings=False)):
+            return []
+        fields = FilterParamsSerializer().fields
+        descriptions = {name: str(fields[name].help_text) for name in PostFilterSet.base_filters}
+        descriptions |= describe_filter_params(Guardian(getattr(view.request, "user", None)))
+        types = {"include_subcategories": "boolean"}
+        return [
+            {"name": name, "in": "query", "description": description, "schema": {"type": types.get(name, "string")}}
+            for name, description in descriptions.items()
+            if name not in self.ignored_params
+        ]
+
+
+def _is_post_model(model: Any) -> bool:
+    return isinstance(model, type) and issubclass(model, Post)

@@ -1,4 +1,4 @@
-"""Serving a request that writes only once, however often a double click or a retry sends it."""
+"""Carrying out a write only once, however often a double click or a retry sends the request."""
 
 import time
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from postsfilter.models import Submission
 
 MAX_KEY_CHARACTERS = 255
 RETENTION = timedelta(days=1)
-# How long a repeat waits for the first request, counted from the start of that one.
+# How long a repeat waits for the first request to finish, counted from the start of the first.
 WAIT = timedelta(seconds=30)
 _POLL_SECONDS = 0.05
 
@@ -21,8 +21,8 @@ Response = TypeVar("Response")
 
 
 def digest(*parts: object) -> str:
-    """Keyed, because a form may hold a password."""
-    return salted_hmac(__name__, ascii(parts), algorithm="sha256").hexdigest()
+    """An HMAC rather than a plain hash, because a form may hold a password."""
+    return salted_hmac("postsfilter.api.idempotency", ascii(parts), algorithm="sha256").hexdigest()
 
 
 def serve_once(
@@ -32,7 +32,10 @@ def serve_once(
     record: Callable[[Response], Any],
     replay: Callable[[Any], Response],
 ) -> Response:
-    """`record` gives a response as JSON for `replay`, or None if it was a refusal, which may be tried again."""
+    """Call `serve` for the first request with this key, and `replay` for each repeat.
+
+    `record` turns the response into JSON for `replay`. It returns None for a refusal, which may then be tried again.
+    """
     submission, is_first = _claim(key, request_digest)
     if not is_first:
         return replay(submission.answer)
@@ -48,7 +51,7 @@ def serve_once(
 
 
 def _claim(key: str, request_digest: str) -> tuple[Submission, bool]:
-    """The request's row, and whether this call made it. A row made by another is returned once it has its answer."""
+    """Return the key's row and whether this call created it. If another request did, first wait for its answer."""
     Submission.objects.filter(created_at__lt=timezone.now() - RETENTION).delete()
     while True:
         submission, is_first = Submission.objects.get_or_create(key=key, defaults={"request_digest": request_digest})

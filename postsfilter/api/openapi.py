@@ -6,18 +6,18 @@ from typing import Any, TypeVar
 from django.conf import settings
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 
-from postsfilter.api import shapes
-from postsfilter.api.authentication import SessionAuthentication, TokenAuthentication
-from postsfilter.api.filtersets import filter_parameters
+from postsfilter.api.filtersets import describe_filter_params
 from postsfilter.api.idempotency import MAX_KEY_CHARACTERS
-from postsfilter.api.parameters import FilterParameters
+from postsfilter.api.parameters import FilterParamsSerializer
+from postsfilter.api.policies import SessionAuthentication, TokenAuthentication
+from postsfilter.api.response_schemas import RefusalSerializer
 from postsfilter.permissions.guardian import Guardian
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-_REFUSALS = {
+_ERROR_DESCRIPTIONS = {
     400: "A bad query, parameter or body.",
     401: "No valid token or session.",
     403: "The actor may not do this.",
@@ -36,46 +36,42 @@ _IDEMPOTENCY_KEY = OpenApiParameter(
 )
 
 
-class Schema(AutoSchema):
+class ApiSchema(AutoSchema):
     def is_excluded(self) -> bool:
-        """From a host's own schema, which lacks our components. Only our schema view sets the guardian."""
+        """Keep our views out of a host's own schema. Only our schema view puts a guardian on the request."""
         return not isinstance(getattr(self.view.request, "guardian", None), Guardian)
 
     def get_override_parameters(self) -> list[Any]:
         view: Any = self.view
         if self.method != "GET":
             return [_IDEMPOTENCY_KEY]
-        if not issubclass(view.parameters, FilterParameters):
-            return [view.parameters]
-        # The schema lists the filters of whoever asks for it.
-        options = filter_parameters(view.request.guardian)
-        return [view.parameters, *(_parameter(name, option) for name, option in options.items())]
-
-    def _get_response_bodies(self, direction: Any = "response") -> Any:
-        refusals = {
-            str(status): {"description": description, "content": {"application/json": {"schema": shapes.REFUSAL}}}
-            for status, description in _REFUSALS.items()
-            if self.method != "GET" or status not in (409, 413, 415)
-        }
-        return super()._get_response_bodies(direction) | refusals
+        if not issubclass(view.params_serializer, FilterParamsSerializer):
+            return [view.params_serializer]
+        # The schema lists only the filters that its reader may use.
+        descriptions = describe_filter_params(view.request.guardian).items()
+        return [view.params_serializer, *(OpenApiParameter(name, description=text) for name, text in descriptions)]
 
 
-def operation(name: str, summary: str, tags: list[str], **details: Any) -> Callable[[Method], Method]:
-    """`extend_schema`, on top of our schema class instead of the host's default."""
+def operation(
+    name: str, summary: str, tag: str, response: Any, request: Any = None, **kwargs: Any
+) -> Callable[[Method], Method]:
+    """`extend_schema`, with the error responses added. `response` is that of status 200, or a dict by status."""
 
     def decorate(method: Method) -> Method:
-        method.kwargs = {"schema": Schema}  # type: ignore[attr-defined]
-        return extend_schema(operation_id=name, summary=summary, tags=tags, **details)(method)
+        responses = response if isinstance(response, dict) else {200: response}
+        errors = {
+            code: OpenApiResponse(RefusalSerializer, description)
+            for code, description in _ERROR_DESCRIPTIONS.items()
+            if method.__name__ != "get" or code not in (409, 413, 415)
+        }
+        # Without this, `extend_schema` would build on the host's default schema class.
+        method.kwargs = {"schema": ApiSchema}  # type: ignore[attr-defined]
+        schema = extend_schema(
+            name, request=request, responses=responses | errors, summary=summary, tags=[tag], **kwargs
+        )
+        return schema(method)
 
     return decorate
-
-
-def _parameter(name: str, option: dict[str, Any]) -> OpenApiParameter:
-    if name != option["key"]:
-        opposite = "The opposite of" if name.startswith("exclude_") else "The same as"
-        return OpenApiParameter(name, description=f"{opposite} `{option['key']}`.")
-    choices = f" Takes {', '.join(option['choices'])}." if option["choices"] else ""
-    return OpenApiParameter(name, description=option["description"] + choices)
 
 
 class TokenScheme(OpenApiAuthenticationExtension):

@@ -1,39 +1,48 @@
-"""What requests may hold. Anything else is refused: a misspelt name must not pass for an absent one."""
+"""Serializers of query strings and bodies. An unknown name is refused, so that a misspelt one is never ignored."""
 
 from collections.abc import Collection, Iterable, Mapping
-from datetime import datetime
 from typing import Any
 
 from rest_framework import serializers
 
 from postsfilter.content import validation
-from postsfilter.language import InvalidFilter, Problem, limits
+from postsfilter.errors import NotFound
+from postsfilter.language import BadValue, InvalidFilter, Problem, limits
 from postsfilter.language.dates import parse_time
 from postsfilter.language.names import closest_match
+from postsfilter.language.numbers import parse_integer
 from postsfilter.language.problems import quote
 from postsfilter.posting.bulk_tagging import MAX_TOPICS_AT_ONCE
 
-DEFAULT_LIMIT, MAX_LIMIT = 50, 1_000
 
-
-def refuse_unknown(kind: str, given: Iterable[str], known: Collection[str]) -> None:
-    if unknown := [name for name in given if name not in known][:20]:
+def refuse_unknown(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    if unknown := [name for name in names if name not in known][:20]:
         raise InvalidFilter(
             Problem(f"There is no {kind} {quote(name)}.", name[:100], suggestion=closest_match(name, known))
             for name in unknown
         )
 
 
-def read_time(text: str) -> datetime:
+def path_id(text: str) -> int:
+    """Parse an id from a URL. One that is not a valid id gives 404."""
     try:
-        return parse_time(text)
-    except ValueError as error:
-        raise serializers.ValidationError(f"{error}.") from None
+        return parse_integer(text)
+    except BadValue as error:
+        raise NotFound(f"Not found: the id {error}") from None
+
+
+class IsoTimeField(serializers.CharField):
+    """ISO 8601 text, validated into a datetime."""
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        text = super().run_validation(data)
+        try:
+            return parse_time(text)
+        except ValueError as error:
+            raise serializers.ValidationError(f"{error}.") from None
 
 
 class QueryStringSerializer(serializers.Serializer[Any]):
-    """A query string."""
-
     def get_fields(self) -> dict[str, Any]:
         # `as` cannot be the name of a class attribute.
         actor = serializers.CharField(required=False, help_text="For admins: a member or built-in actor to look as.")
@@ -41,36 +50,33 @@ class QueryStringSerializer(serializers.Serializer[Any]):
 
 
 class QueryTextField(serializers.CharField):
-    """The parser judges a query, so that its errors have positions."""
+    """The text of a query. Validation is left to the parser, whose errors have positions."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(allow_blank=True, trim_whitespace=False, **kwargs)
         self.validators = []
 
 
-class FilterParameters(QueryStringSerializer):
+class FilterParamsSerializer(QueryStringSerializer):
     q = QueryTextField(required=False, help_text="A query, such as `tag:bug OR likes:>5`.")
     include_subcategories = serializers.BooleanField(
         default=True, help_text="For `categories` and `exclude_categories`."
     )
-    now = serializers.CharField(required=False, help_text="The ISO 8601 time that relative dates count from.")
+    now = IsoTimeField(required=False, help_text="The ISO 8601 time that relative dates count from.")
     timezone = serializers.CharField(required=False, help_text="The zone of dates, such as `Europe/Paris`.")
 
-    def validate_now(self, text: str) -> Any:
-        return read_time(text)
 
-
-class BodyChoice(QueryStringSerializer):
+class PostParamsSerializer(QueryStringSerializer):
     include_raw = serializers.BooleanField(default=True)
     include_cooked = serializers.BooleanField(default=True)
 
 
-class ListParameters(FilterParameters, BodyChoice):
-    limit = serializers.IntegerField(default=DEFAULT_LIMIT, min_value=1, max_value=MAX_LIMIT)
+class ListParamsSerializer(FilterParamsSerializer, PostParamsSerializer):
+    limit = serializers.IntegerField(default=50, min_value=1, max_value=1_000)
     cursor = serializers.CharField(required=False, allow_blank=True, help_text="From the previous page's `next`.")
 
 
-class ExportParameters(FilterParameters, BodyChoice):
+class ExportParamsSerializer(FilterParamsSerializer, PostParamsSerializer):
     format = serializers.ChoiceField(["csv", "jsonl"], default="csv")
     bom = serializers.BooleanField(default=False, help_text="Start the CSV with a byte order mark, for Excel.")
 
@@ -80,7 +86,7 @@ class ExportParameters(FilterParameters, BodyChoice):
         return attrs
 
 
-class CompleteParameters(QueryStringSerializer):
+class CompleteParamsSerializer(QueryStringSerializer):
     q = serializers.CharField(default="", allow_blank=True, trim_whitespace=False, max_length=limits.MAX_CHARACTERS)
     position = serializers.IntegerField(required=False, min_value=0, help_text="In code points. Default: the end.")
 
@@ -90,7 +96,7 @@ class CompleteParameters(QueryStringSerializer):
         return attrs
 
 
-class SuggestParameters(QueryStringSerializer):
+class SuggestParamsSerializer(QueryStringSerializer):
     prefix = serializers.CharField(default="", allow_blank=True, max_length=500)
 
 
@@ -102,38 +108,38 @@ class BodySerializer(serializers.Serializer[Any]):
         return super().to_internal_value(data)
 
 
-def _raw() -> serializers.CharField:
+def _raw_field() -> serializers.CharField:
     return serializers.CharField(max_length=validation.MAX_RAW_CHARACTERS, trim_whitespace=False, help_text="Markdown.")
 
 
-def _tags() -> serializers.ListField:
+def _tags_field() -> serializers.ListField:
     name = serializers.CharField(max_length=validation.MAX_NAME_CHARACTERS)
     return serializers.ListField(child=name, required=False, max_length=validation.MAX_TAGS)
 
 
-def _id(**kwargs: Any) -> serializers.IntegerField:
+def _id_field(**kwargs: Any) -> serializers.IntegerField:
     return serializers.IntegerField(min_value=0, max_value=limits.MAX_INTEGER, **kwargs)
 
 
-class NewTopic(BodySerializer):
+class NewTopicSerializer(BodySerializer):
     title = serializers.CharField(max_length=validation.MAX_TITLE_CHARACTERS)
-    raw = _raw()
+    raw = _raw_field()
     category = serializers.CharField(
         required=False, allow_null=True, max_length=1_000, help_text="A slug, name, path or id."
     )
-    tags = _tags()
+    tags = _tags_field()
 
 
-class NewReply(BodySerializer):
-    raw = _raw()
-    reply_to_post_number = _id(source="reply_to", required=False, allow_null=True)
+class NewReplySerializer(BodySerializer):
+    raw = _raw_field()
+    reply_to_post_number = _id_field(source="reply_to", required=False, allow_null=True)
     whisper = serializers.BooleanField(default=False)
 
 
-class TagChange(BodySerializer):
-    add = _tags()
-    remove = _tags()
-    replace = _tags()
+class TagChangeSerializer(BodySerializer):
+    add = _tags_field()
+    remove = _tags_field()
+    replace = _tags_field()
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if not attrs.keys() & {"add", "remove", "replace"}:
@@ -141,11 +147,22 @@ class TagChange(BodySerializer):
         return attrs
 
 
-class BulkTagChange(TagChange):
-    topic_ids = serializers.ListField(child=_id(), min_length=1, max_length=MAX_TOPICS_AT_ONCE)
+class BulkTagChangeSerializer(TagChangeSerializer):
+    topic_ids = serializers.ListField(child=_id_field(), min_length=1, max_length=MAX_TOPICS_AT_ONCE)
 
 
-class SavedFilterFields(BodySerializer):
+class SavedFilterFieldsSerializer(BodySerializer):
     name = serializers.CharField(max_length=validation.MAX_NAME_CHARACTERS)
     query = QueryTextField()
     shared = serializers.BooleanField(required=False)
+
+
+class SafeguardsSerializer(BodySerializer):
+    revision = serializers.IntegerField(required=False, help_text="Answer 409 unless the filter still has this one.")
+    protect_dependents = serializers.BooleanField(
+        required=False, help_text="Answer 409 if a saved filter, workflow or report would lose this filter."
+    )
+
+
+class SavedFilterChangeSerializer(SavedFilterFieldsSerializer, SafeguardsSerializer):
+    pass

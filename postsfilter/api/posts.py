@@ -1,4 +1,4 @@
-"""Reading posts."""
+"""Views that read posts."""
 
 from dataclasses import asdict
 from typing import Any
@@ -6,58 +6,59 @@ from typing import Any
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api import parameters, shapes
-from postsfilter.api.base import ApiView, path_id
+from postsfilter.api import parameters, response_schemas
+from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
 from postsfilter.results.stats import compute_stats
 
 
-def body_choice(view: ApiView) -> dict[str, bool]:
-    return {name: view.given[name] for name in ("include_raw", "include_cooked")}
+def get_body_options(view: ApiView) -> dict[str, bool]:
+    return {name: view.params[name] for name in ("include_raw", "include_cooked")}
 
 
-def _warnings(view: ApiView) -> list[dict[str, Any]]:
-    return [asdict(warning) for warning in view.found.warnings]
+def _list_warnings(view: ApiView) -> list[dict[str, Any]]:
+    return [asdict(warning) for warning in view.posts_filter.warnings]
 
 
-class PostList(ApiView):
-    parameters = parameters.ListParameters
+class PostListView(ApiView):
+    params_serializer = parameters.ListParamsSerializer
 
-    @operation("list_posts", "List posts", ["Posts"], responses={200: shapes.PAGE})
+    @operation("list_posts", "List posts", "Posts", response_schemas.PostPageSerializer)
     def get(self, request: Request) -> Response:
         """Filters given as parameters are ANDed with `q`. Follow `next` until it is null."""
-        page = self.found.page(self.given["limit"], self.given.get("cursor"))
+        page = self.posts_filter.page(self.params["limit"], self.params.get("cursor"))
         query = request.query_params.copy()
         query["cursor"] = page.next_cursor or ""
-        following = page.next_cursor and f"{request.build_absolute_uri(request.path)}?{query.urlencode()}"
-        results = self.serialized(page.posts, **body_choice(self))
-        return Response({"results": results, "next": following, "warnings": _warnings(self)})
+        next_url = page.next_cursor and f"{request.build_absolute_uri(request.path)}?{query.urlencode()}"
+        results = self.serialize(page.posts, **get_body_options(self))
+        return Response({"results": results, "next": next_url, "warnings": _list_warnings(self)})
 
 
-class PostDetail(ApiView):
-    parameters = parameters.BodyChoice
+class PostDetailView(ApiView):
+    params_serializer = parameters.PostParamsSerializer
 
-    @operation("get_post", "Get a post", ["Posts"], responses={200: shapes.POST})
+    @operation("get_post", "Get a post", "Posts", response_schemas.PostSerializer)
     def get(self, request: Request, id: str) -> Response:
-        posts = self.serialized([self.guardian.get_post(path_id(id))], **body_choice(self))
+        posts = self.serialize([self.guardian.get_post(parameters.path_id(id))], **get_body_options(self))
         if not posts:
             raise self.guardian.not_found("post", id)
         return Response(posts[0])
 
 
-class PostCount(ApiView):
-    parameters = parameters.FilterParameters
+class PostCountView(ApiView):
+    params_serializer = parameters.FilterParamsSerializer
 
-    @operation("count_posts", "Count posts", ["Posts"], responses={200: shapes.COUNT})
+    @operation("count_posts", "Count posts", "Posts", response_schemas.CountSerializer)
     def get(self, request: Request) -> Response:
         """`warnings` is there only when there are some."""
-        return Response({"count": self.found.count()} | ({"warnings": _warnings(self)} if self.found.warnings else {}))
+        count, warnings = self.posts_filter.count(), _list_warnings(self)
+        return Response({"count": count, "warnings": warnings} if warnings else {"count": count})
 
 
-class PostStats(ApiView):
-    parameters = parameters.FilterParameters
+class PostStatsView(ApiView):
+    params_serializer = parameters.FilterParamsSerializer
 
-    @operation("post_stats", "Sum up posts", ["Posts"], responses={200: shapes.STATS})
+    @operation("post_stats", "Sum up posts", "Posts", response_schemas.StatsSerializer)
     def get(self, request: Request) -> Response:
         """Posts over time, and the top ten categories, tags and authors. Each `query` is narrowed to its entry."""
-        return Response({**asdict(compute_stats(self.found)), "warnings": _warnings(self)})
+        return Response({**asdict(compute_stats(self.posts_filter)), "warnings": _list_warnings(self)})

@@ -1,4 +1,4 @@
-"""Problems as the query box shows them: plain words side by side are one mistake, and a hint can be applied."""
+"""Preparing problems for the query box: merging errors about adjacent words, and applying suggestions."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, replace
@@ -11,11 +11,11 @@ from postsfilter.language.tree import KEY_PATTERN
 
 
 def with_fixes(problems: Iterable[Problem], text: str) -> list[dict[str, Any]]:
-    """Each problem with `fixed_query`: the whole of `text` with that problem's hint applied, or None."""
-    return [asdict(problem) | {"fixed_query": _fixed(problem, text)} for problem in problems]
+    """Serialize each problem, with `fixed_query`: the whole of `text` with its suggestion applied, or None."""
+    return [asdict(problem) | {"fixed_query": _apply_suggestion(problem, text)} for problem in problems]
 
 
-def _fixed(problem: Problem, text: str) -> str | None:
+def _apply_suggestion(problem: Problem, text: str) -> str | None:
     replacement = problem.suggestion
     if not replacement or problem.start is None or text[problem.start : problem.end] != problem.fragment:
         return None
@@ -26,18 +26,19 @@ def _fixed(problem: Problem, text: str) -> str | None:
 
 
 def with_words_joined(errors: list[Problem], text: str) -> list[Problem]:
-    joined: list[Problem] = []
+    """Merge the errors about adjacent plain words into one, because they are one mistake."""
+    merged: list[Problem] = []
     for error in errors:
-        last = joined[-1] if joined else None
-        if last and _is_plain(last) and _is_plain(error) and text[last.end : error.start].isspace():
+        last = merged[-1] if merged else None
+        if last and _is_plain_word(last) and _is_plain_word(error) and text[last.end : error.start].isspace():
             words = text[last.start : error.end]
             message = f"{quote(words)} are not filters. A term is written key:value."
             suggestion = f"{last.suggestion} {error.suggestion}"
-            joined[-1] = replace(last, message=message, fragment=words, end=error.end, suggestion=suggestion)
+            merged[-1] = replace(last, message=message, fragment=words, end=error.end, suggestion=suggestion)
         else:
-            joined.append(error)
-    return joined
+            merged.append(error)
+    return merged
 
 
-def _is_plain(error: Problem) -> bool:
+def _is_plain_word(error: Problem) -> bool:
     return ":" not in error.fragment and (error.suggestion or "").lstrip("-").startswith("keywords:")

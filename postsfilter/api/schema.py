@@ -12,14 +12,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api import shapes
 from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
 from postsfilter.api.parameters import QueryStringSerializer
 
 # drf-spectacular's settings are patched for the whole process.
-_patching = threading.Lock()
-# In place of the host's, which may trim paths or rename fields. The rest cannot be patched, and are not used.
+_settings_lock = threading.Lock()
+# These override the host's settings, which may trim paths or rename fields. Those left out cannot be patched.
 _DEFAULTS = {
     name: value
     for name, value in SPECTACULAR_DEFAULTS.items()
@@ -27,25 +26,25 @@ _DEFAULTS = {
 }
 
 
-class _SchemaParameters(QueryStringSerializer):
+class _SchemaParamsSerializer(QueryStringSerializer):
     format = serializers.ChoiceField(["json"], required=False)
 
 
-def _only_ours(endpoints: list[Any]) -> list[Any]:
+def _keep_api_views(endpoints: list[Any]) -> list[Any]:
     return [endpoint for endpoint in endpoints if issubclass(endpoint[-1].cls, ApiView)]
 
 
-def _with_guardian(method: str, path: str, view: Any, asked: Any) -> Any:
-    """The stand-in request that each view is described under."""
-    request = build_mock_request(method, path, view, asked)
-    request.guardian = asked.parser_context["view"].guardian
+def _build_request(method: str, path: str, view: Any, original_request: Any) -> Any:
+    """Build the mock request for describing a view, with the guardian of whoever asked for the schema."""
+    request = build_mock_request(method, path, view, original_request)
+    request.guardian = original_request.parser_context["view"].guardian
     return request
 
 
-class OpenApiSchema(ApiView):
-    parameters = _SchemaParameters
+class SchemaView(ApiView):
+    params_serializer = _SchemaParamsSerializer
 
-    @operation("schema", "This schema", [], exclude=True)
+    @operation("schema", "This schema", "Schema", dict, exclude=True)
     def get(self, request: Request) -> Response:
         settings = _DEFAULTS | {
             "TITLE": "PostsFilter API",
@@ -53,12 +52,11 @@ class OpenApiSchema(ApiView):
             "VERSION": version("django-postsfilter"),
             "OAS_VERSION": "3.0.3",
             "SCHEMA_PATH_PREFIX_INSERT": get_script_prefix().rstrip("/"),
-            "APPEND_COMPONENTS": {"schemas": shapes.COMPONENTS},
-            "PREPROCESSING_HOOKS": [f"{__name__}._only_ours"],
+            "PREPROCESSING_HOOKS": [f"{__name__}._keep_api_views"],
             "POSTPROCESSING_HOOKS": [],
-            "GET_MOCK_REQUEST": f"{__name__}._with_guardian",
+            "GET_MOCK_REQUEST": f"{__name__}._build_request",
             "SORT_OPERATIONS": False,
             "SORT_OPERATION_PARAMETERS": False,
         }
-        with _patching, patched_settings(settings):
+        with _settings_lock, patched_settings(settings):
             return Response(SchemaGenerator().get_schema(request, public=True))

@@ -1,4 +1,4 @@
-"""Counting requests a minute, in Django's default cache."""
+"""Per-minute rate limits, counted in Django's default cache."""
 
 import hashlib
 import math
@@ -16,18 +16,18 @@ _WINDOW_SECONDS = 60
 
 
 class RateLimited(PostsFilterError):
-    def __init__(self, what: str, limit: int, wait_seconds: int) -> None:
-        super().__init__(f"Too many {what}: the limit is {limit:,} a minute. Try again in {wait_seconds} seconds.")
+    def __init__(self, noun: str, limit: int, wait_seconds: int) -> None:
+        super().__init__(f"Too many {noun}: the limit is {limit:,} a minute. Try again in {wait_seconds} seconds.")
         self.wait_seconds = wait_seconds
 
 
 @dataclass(frozen=True)
 class RateLimit:
-    what: str
+    noun: str
     setting: str
 
     def count(self, client: str) -> None:
-        """Count one, and raise `RateLimited` if it is one too many. A client's minute starts with its first."""
+        """Count a request, and raise `RateLimited` if it is over the limit. A client's first one starts its minute."""
         key = self._key(client)
         if cache.add(f"{key}:ends", time.time() + _WINDOW_SECONDS, _WINDOW_SECONDS):
             cache.delete(key)
@@ -40,7 +40,7 @@ class RateLimit:
         limit = int(conf.number(self.setting))
         if used > limit:
             wait = math.ceil(cache.get(f"{key}:ends", 0) - time.time())
-            raise RateLimited(self.what, limit, max(wait, 1))
+            raise RateLimited(self.noun, limit, max(wait, 1))
 
     def uncount(self, client: str) -> None:
         with suppress(ValueError):
@@ -55,8 +55,8 @@ LOGINS = RateLimit("attempts to log in", "POSTSFILTER_LOGINS_PER_MINUTE")
 
 
 def client_of(request: HttpRequest) -> str:
-    """The login, else the address. X-Forwarded-For is the server's to trust or not."""
-    # REST framework's UNAUTHENTICATED_USER may make it None.
+    """Identify a client by its login, else by its IP address. Trusting X-Forwarded-For is left to the server."""
+    # DRF's UNAUTHENTICATED_USER setting may make the user None.
     if getattr(request.user, "is_authenticated", False):
         return f"login {request.user.pk}"
     return f"address {request.META.get('REMOTE_ADDR')}"

@@ -1,4 +1,4 @@
-"""Making, recognising and revoking API tokens."""
+"""Creating, looking up and revoking API tokens."""
 
 import hashlib
 import secrets
@@ -14,7 +14,7 @@ _KEY_PREFIX = "pf_"
 
 
 def create_token(guardian: Guardian, label: str = "") -> str:
-    """Returns the key, which cannot be had again."""
+    """Create a token for the actor and return its key. Only a hash is stored, so the key cannot be shown again."""
     if not guardian.is_logged_in:
         raise InvalidInput("An anonymous client needs no token: turn on POSTSFILTER_PUBLIC.")
     identity = guardian.access.identity
@@ -31,7 +31,7 @@ def create_token(guardian: Guardian, label: str = "") -> str:
 
 
 def find_token(key: str) -> tuple[ApiToken, Guardian] | None:
-    """None also where its login is disabled, or its member has left the forum."""
+    """Return a key's token and guardian. None if the key is unknown, its login is disabled or its member has left."""
     token = ApiToken.objects.select_related("user", "member__user").filter(digest=_digest(key)).first()
     if token is None or not getattr(token.member and token.member.user, "is_active", True):
         return None
@@ -41,7 +41,7 @@ def find_token(key: str) -> tuple[ApiToken, Guardian] | None:
 
 
 def revocable_tokens(guardian: Guardian) -> QuerySet[ApiToken]:
-    """A login's own, with those of its member. For an admin, all."""
+    """The tokens that the actor may revoke: those of their login and its member. An admin may revoke any token."""
     tokens = ApiToken.objects.select_related("user", "member").order_by("-id")
     user = guardian.access.identity.user
     return tokens if guardian.is_admin else tokens.filter(Q(user=user.pk) | Q(member__user=user.pk))

@@ -1,4 +1,4 @@
-"""Who is served over HTTP, and as whom. The API and the pages share these rules."""
+"""Who may use the site, and who may view it as someone else. The API and the pages share these rules."""
 
 from postsfilter import conf
 from postsfilter.permissions.guardian import Guardian, permission_denied
@@ -9,9 +9,10 @@ def may_use_site(guardian: Guardian) -> bool:
 
 
 def impersonate(guardian: Guardian, name: str | None) -> Guardian:
+    """Return the guardian of the actor that an `as` parameter names. Only an admin may use that parameter."""
     if name is None:
         return guardian
-    # Refused before the name is looked up, so that the answer says nothing about it.
+    # The check comes before the lookup, so that the error does not reveal whether the name exists.
     if not guardian.is_admin:
         raise permission_denied(guardian, "Only an admin may look as someone else.")
     return Guardian.for_username(name).snapshot()

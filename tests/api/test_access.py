@@ -87,6 +87,14 @@ def test_wrong_tokens_are_limited_too(settings):
     assert [count(Client(headers={"Authorization": "Token wrong"})) for _ in range(3)] == [401, 401, 429]
 
 
+def test_refusals_have_an_order_and_count_against_the_limit(settings):
+    settings.POSTSFILTER_REQUESTS_PER_MINUTE = 2
+    anonymous, member = Client(), api_client("sam")
+    huge = {"CONTENT_LENGTH": "9" * 5000}
+    assert [anonymous.get("/api/workflows/?no=1", **huge).status_code for _ in range(3)] == [401, 401, 429]
+    assert [member.get("/api/workflows/?no=1", **extra).status_code for extra in (huge, {}, {})] == [413, 403, 429]
+
+
 @pytest.mark.parametrize("route", ["/api/posts/", "/api/posts/count/", "/api/posts/stats/", "/api/posts/export/", "/"])
 def test_a_query_past_the_time_limit_is_stopped(route, settings):
     client = browser_client("sam")

@@ -15,12 +15,12 @@ pytestmark = pytest.mark.usefixtures("forum")
 
 
 def follow(client, url):
-    found = []
+    post_ids = []
     while url:
         page = client.get(url).json()
-        found += [post["id"] for post in page["results"]]
+        post_ids += [post["id"] for post in page["results"]]
         url = page["next"]
-    return found
+    return post_ids
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: ascii(case["query"][:60]))

@@ -1,4 +1,4 @@
-"""Slow work inside a request, which stops when the client has left."""
+"""Running slow work inside a request, and stopping it when the client disconnects."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from postsfilter.api import errors_body
 from postsfilter.errors import PostsFilterError
 from postsfilter.language import Problem
 
-# It is given an event, which is set once nobody waits for its result.
+# The work receives an event, which is set when the client has disconnected.
 Work = Callable[[threading.Event], dict[str, Any]]
 
 _HEARTBEAT_SECONDS = 1
@@ -27,7 +27,7 @@ _UNBUFFERED = {"Content-Encoding": "identity", "X-Accel-Buffering": "no"}
 
 @async_to_sync
 async def while_connected(work: Work) -> dict[str, Any]:
-    """Under ASGI, Django cancels this coroutine when the client leaves. WSGI has no such signal."""
+    """Run the work. Under ASGI, Django cancels this coroutine if the client disconnects. WSGI has no such signal."""
     abandoned = threading.Event()
     result = asyncio.ensure_future(sync_to_async(work)(abandoned))
     try:
@@ -38,7 +38,7 @@ async def while_connected(work: Work) -> dict[str, Any]:
 
 
 def kept_alive(request: HttpRequest, work: Work) -> StreamingHttpResponse:
-    """Spaces, and then the result or its errors as JSON. A WSGI server too notices when a space cannot be sent."""
+    """Stream spaces, then the result or its errors as JSON. This detects a disconnect under WSGI too."""
 
     def chunks() -> Iterator[str]:
         with _in_background(work) as body:
@@ -59,7 +59,8 @@ def kept_alive(request: HttpRequest, work: Work) -> StreamingHttpResponse:
 
 @contextmanager
 def _in_background(work: Work) -> Iterator[futures.Future[str]]:
-    abandoned, thread = threading.Event(), futures.ThreadPoolExecutor(max_workers=1)
+    abandoned = threading.Event()
+    executor = futures.ThreadPoolExecutor(max_workers=1)
 
     def body() -> str:
         try:
@@ -70,7 +71,7 @@ def _in_background(work: Work) -> Iterator[futures.Future[str]]:
             connections.close_all()
 
     try:
-        yield thread.submit(body)
+        yield executor.submit(body)
     finally:
         abandoned.set()
-        thread.shutdown(wait=False)
+        executor.shutdown(wait=False)

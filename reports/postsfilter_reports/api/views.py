@@ -1,4 +1,4 @@
-"""The REST API of research and reports, for admins only."""
+"""Views of research and stored reports."""
 
 from functools import partial
 from typing import Any
@@ -9,87 +9,81 @@ from rest_framework.response import Response
 
 from postsfilter.api import operation
 from postsfilter_reports import research, stored
-from postsfilter_reports.api import cancellation, serializers
+from postsfilter_reports.api import cancellation
+from postsfilter_reports.api.serializers import (
+    QuestionBodySerializer,
+    ReportBody,
+    ReportRunBodySerializer,
+    ResearchBody,
+)
 from postsfilter_reports.models import Report
 from postsfilter_reports.research import questions
 from postsfilter_reports.stored.workflow import settings_of
 from postsfilter_workflows.api.base import AdminView
-from postsfilter_workflows.api.shapes import OBJECT, RUN, listed
+from postsfilter_workflows.api.serializers import ObjectListSerializer, RunSerializer
 from postsfilter_workflows.services import runs, workflows
 
-_TAGS = ["Reports"]
-_HISTORY = 50
+_TAG = "Reports"
+_MAX_RUNS = 50
 
 
-def _as_json(report: Report) -> dict[str, Any]:
-    return {
-        "id": report.pk,
-        "workflow_id": report.workflow_id,
-        "revision": report.workflow.revision,
-        **settings_of(report),
-    }
+def _serialize(report: Report) -> dict[str, Any]:
+    ids = {"id": report.pk, "workflow_id": report.workflow_id, "revision": report.workflow.revision}
+    return {**ids, **settings_of(report)}
 
 
-class ResearchList(AdminView):
-    @operation("start_research", "Start research", _TAGS, request=serializers.ResearchBody, responses={202: OBJECT})
+class ResearchListView(AdminView):
+    @operation("start_research", "Start research", _TAG, {202: dict}, ResearchBody)
     def post(self, request: Request) -> Response:
-        return Response(research.describe(research.start(**self.body(serializers.ResearchBody))), 202)
+        return Response(research.describe(research.start(**self.validate_body(ResearchBody))), 202)
 
 
-class ResearchDetail(AdminView):
-    @operation("get_research", "Get its progress or result", _TAGS, responses={200: OBJECT})
+class ResearchDetailView(AdminView):
+    @operation("get_research", "Get its progress or result", _TAG, dict)
     def get(self, request: Request, id: str) -> Response:
-        return Response(research.describe(self.row(research.all_runs(), id)))
+        return Response(research.describe(self.get_object(research.all_runs(), id)))
 
 
-class Question(AdminView):
-    @operation(
-        "suggest_query",
-        "Turn a question into a query",
-        _TAGS,
-        request=serializers.QuestionBody,
-        responses={200: OBJECT},
-    )
+class QuestionView(AdminView):
+    @operation("suggest_query", "Turn a question into a query", _TAG, dict, QuestionBodySerializer)
     def post(self, request: Request) -> HttpResponseBase:
-        body = self.body(serializers.QuestionBody)
+        body = self.validate_body(QuestionBodySerializer)
         suggest = partial(questions.suggest_query, body["question"])
         if body["keep_alive"]:
             return cancellation.kept_alive(request._request, suggest)
         return Response(cancellation.while_connected(suggest))
 
 
-class ReportList(AdminView):
-    @operation("list_reports", "List reports", _TAGS, responses={200: listed(OBJECT)})
+class ReportListView(AdminView):
+    @operation("list_reports", "List reports", _TAG, ObjectListSerializer)
     def get(self, request: Request) -> Response:
-        return Response({"results": list(map(_as_json, Report.objects.select_related("workflow").order_by("id")))})
+        return Response({"results": list(map(_serialize, Report.objects.select_related("workflow").order_by("id")))})
 
-    @operation(
-        "create_report", "Store and schedule a report", _TAGS, request=serializers.ReportBody, responses={201: OBJECT}
-    )
+    @operation("create_report", "Store and schedule a report", _TAG, {201: dict}, ReportBody)
     def post(self, request: Request) -> Response:
-        return Response(_as_json(stored.save(self.body(serializers.ReportBody), owner=self.login)), 201)
+        return Response(_serialize(stored.save(self.validate_body(ReportBody), owner=self.user)), 201)
 
 
-class ReportDetail(AdminView):
-    @operation("get_report", "Get one, with its history", _TAGS, responses={200: OBJECT})
+class ReportDetailView(AdminView):
+    @operation("get_report", "Get one, with its history", _TAG, dict)
     def get(self, request: Request, id: str) -> Response:
-        report = self.row(Report.objects.all(), id)
-        return Response(
-            _as_json(report) | {"runs": list(map(runs.describe, report.workflow.runs.order_by("-id")[:_HISTORY]))}
-        )
+        report = self.get_object(Report.objects.all(), id)
+        latest = report.workflow.runs.order_by("-id")[:_MAX_RUNS]
+        return Response(_serialize(report) | {"runs": [runs.describe(run) for run in latest]})
 
-    @operation("save_report", "Change it", _TAGS, request=serializers.ReportBody, responses={200: OBJECT})
+    @operation("save_report", "Change it", _TAG, dict, ReportBody)
     def put(self, request: Request, id: str) -> Response:
-        return Response(_as_json(stored.save(self.body(serializers.ReportBody), self.row(Report.objects.all(), id))))
+        body = self.validate_body(ReportBody)
+        return Response(_serialize(stored.save(body, self.get_object(Report.objects.all(), id))))
 
-    @operation("delete_report", "Delete it", _TAGS, responses={204: None})
+    @operation("delete_report", "Delete it", _TAG, {204: None})
     def delete(self, request: Request, id: str) -> Response:
-        workflows.delete(self.row(Report.objects.all(), id).workflow_id)
+        workflows.delete(self.get_object(Report.objects.all(), id).workflow_id)
         return Response(status=204)
 
 
-class ReportRuns(AdminView):
-    @operation("run_report", "Run or preview it now", _TAGS, request=serializers.ReportRunBody, responses={202: RUN})
+class RunReportView(AdminView):
+    @operation("run_report", "Run or preview it now", _TAG, {202: RunSerializer}, ReportRunBodySerializer)
     def post(self, request: Request, id: str) -> Response:
-        run = stored.start(self.row(Report.objects.all(), id), **self.body(serializers.ReportRunBody))
+        run = stored.start(self.get_object(Report.objects.all(), id), **self.validate_body(ReportRunBodySerializer))
         return Response(runs.describe(run), 202)

@@ -1,6 +1,8 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
 
 from postsfilter.api import ApiView, path_id
 from postsfilter.permissions import Row, permission_denied
@@ -8,14 +10,21 @@ from postsfilter.permissions import Row, permission_denied
 ADMINS_ONLY = "Workflows are for admins only."
 
 
-class AdminView(ApiView):
-    def check_caller(self) -> None:
-        if not self.guardian.is_admin:
-            raise permission_denied(self.guardian, ADMINS_ONLY)
+class IsAdmin(BasePermission):
+    """Only admins may use workflows, because a workflow can read and write as any actor."""
 
-    def row(self, rows: QuerySet[Row], row_id: str) -> Row:
-        return self.guardian.get(rows, path_id(row_id))
+    def has_permission(self, request: Request, view: Any) -> bool:
+        if not view.guardian.is_admin:
+            raise permission_denied(view.guardian, ADMINS_ONLY)
+        return True
+
+
+class AdminView(ApiView):
+    permission_classes = (*ApiView.permission_classes, IsAdmin)
+
+    def get_object(self, queryset: QuerySet[Row], id: str) -> Row:
+        return self.guardian.get(queryset, path_id(id))
 
     @property
-    def login(self) -> Any:
+    def user(self) -> Any:
         return self.request.user if self.request.user.is_authenticated else None

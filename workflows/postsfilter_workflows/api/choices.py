@@ -1,4 +1,4 @@
-"""What the editor's pickers offer. The server searches, so they stay quick however many names there are."""
+"""The choices in the editor's pickers. They are searched on the server, to stay quick on a large forum."""
 
 from typing import Any
 
@@ -10,19 +10,19 @@ from postsfilter.language import fold
 from postsfilter.permissions import BUILT_IN_ACTORS, Guardian
 
 KINDS = ("category", "tag", "member", "actor", "group", "topic")
-_MOST_CATEGORIES = 300
+_MAX_CATEGORIES = 300
 
 
 def choices(kind: str, text: str, guardian: Guardian) -> list[dict[str, Any]]:
     if kind == "category":
-        return _categories(fold(text), guardian)
+        return _search_categories(fold(text), guardian)
     if kind == "topic":
         by_id = in_ids("id", [int(text)] if text.isdecimal() and len(text) < 18 else [])
         topics = guardian.topics().filter(by_id | Q(title__icontains=text))
         rows = topics.order_by("-id").values_list("id", "title")[:MAX_SUGGESTIONS]
         return [_choice(str(topic_id), f"{title} (#{topic_id})") for topic_id, title in rows]
-    rows_of: Any = {"tag": guardian.tags, "group": guardian.groups}.get(kind, guardian.members)
-    names = names_starting(rows_of(), text.removeprefix("@"))
+    get_queryset: Any = {"tag": guardian.tags, "group": guardian.groups}.get(kind, guardian.members)
+    names = names_starting(get_queryset(), text.removeprefix("@"))
     if kind == "actor":
         built_in = [name for name in reversed(BUILT_IN_ACTORS) if name.startswith(fold(text))]
         names = built_in + [f"@{name}" if fold(name) in BUILT_IN_ACTORS else name for name in names]
@@ -33,13 +33,12 @@ def _choice(value: str, label: str, depth: int = 0) -> dict[str, Any]:
     return {"value": value, "label": label, "depth": depth}
 
 
-def _categories(text: str, guardian: Guardian) -> list[dict[str, Any]]:
-    """As a tree. A search shows each match with its path instead."""
+def _search_categories(text: str, guardian: Guardian) -> list[dict[str, Any]]:
+    """Without search text, list the category tree by depth. With it, list the matches by their full names."""
     tree = guardian.categories()
-    rows = sorted(
-        (row for row in tree if not row.deleted), key=lambda row: [fold(step.name) for step in tree.lineage(row)]
-    )
-    found = [row for row in rows if text in fold(f"{tree.full_name(row)} {tree.path(row)}")][:_MOST_CATEGORIES]
+    rows = [row for row in tree if not row.deleted]
+    rows.sort(key=lambda row: [fold(ancestor.name) for ancestor in tree.lineage(row)])
+    matches = [row for row in rows if text in fold(f"{tree.full_name(row)} {tree.path(row)}")][:_MAX_CATEGORIES]
     if text:
-        return [_choice(tree.reference(row), tree.full_name(row)) for row in found]
-    return [_choice(tree.reference(row), row.name, len(tree.lineage(row)) - 1) for row in found]
+        return [_choice(tree.reference(row), tree.full_name(row)) for row in matches]
+    return [_choice(tree.reference(row), row.name, len(tree.lineage(row)) - 1) for row in matches]

@@ -1,13 +1,12 @@
-"""What the editor asks while a workflow is being built."""
+"""Views that the workflow editor calls: previews, picker choices and sample items."""
 
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api import INTEGER, TEXT, operation, record
+from postsfilter.api import list_serializer, operation
 from postsfilter.db import time_limit
 from postsfilter.errors import PostsFilterError
-from postsfilter.language import InvalidFilter
-from postsfilter_workflows.api import shapes
+from postsfilter_workflows.api import serializers
 from postsfilter_workflows.api.base import AdminView
 from postsfilter_workflows.api.choices import choices
 from postsfilter_workflows.api.previews import preview
@@ -17,41 +16,34 @@ from postsfilter_workflows.runtime.items import read_items
 from postsfilter_workflows.services import runs
 from postsfilter_workflows.services.validation import timezone_of
 
-_TAGS = ["Workflows"]
+_TAG = "Workflows"
 
 
-class Preview(AdminView):
-    @operation(
-        "preview_node", "Preview a list or a schedule", _TAGS, request=shapes.OneNode, responses={200: shapes.OBJECT}
-    )
+class PreviewView(AdminView):
+    @operation("preview_node", "Preview a list or a schedule", _TAG, dict, serializers.OneNodeSerializer)
     def post(self, request: Request) -> Response:
-        """A node that is not yet right is no fault of the request: the answer then has `error`."""
-        body = self.body(shapes.OneNode)
+        """A node that is not valid yet still gets status 200, with `error` in the response."""
+        body = self.validate_body(serializers.OneNodeSerializer)
         definition = builder.workflow("Preview", body["node"], timezone=body["timezone"])
         try:
             with time_limit():
                 return Response(preview(definition.nodes[0], timezone_of(definition), body["quick"]))
-        except (PostsFilterError, InvalidFilter) as error:
+        except PostsFilterError as error:
             return Response({"error": str(error)})
 
 
-class Choices(AdminView):
-    parameters = shapes.ChoiceParameters
+class ChoiceListView(AdminView):
+    params_serializer = serializers.ChoiceParamsSerializer
 
-    @operation(
-        "list_choices",
-        "Search for a picker",
-        _TAGS,
-        responses={200: shapes.listed(record(value=TEXT, label=TEXT, depth=INTEGER))},
-    )
+    @operation("list_choices", "Search for a picker", _TAG, list_serializer(serializers.ChoiceSerializer))
     def get(self, request: Request) -> Response:
-        return Response({"results": choices(self.given["kind"], self.given["text"], self.guardian)})
+        return Response({"results": choices(self.params["kind"], self.params["text"], self.guardian)})
 
 
-class Samples(AdminView):
-    @operation("list_samples", "Get each node's latest first item", _TAGS, responses={200: shapes.OBJECT})
+class SampleListView(AdminView):
+    @operation("list_samples", "Get each node's latest first item", _TAG, dict)
     def get(self, request: Request, id: str) -> Response:
-        workflow = self.row(Workflow.objects.all(), id)
+        workflow = self.get_object(Workflow.objects.all(), id)
         with_items = NodeRun.objects.filter(run__workflow=workflow, chunks__isnull=False).order_by("-id")
         rows = (with_items.filter(name=node["name"]).first() for node in workflow.draft["nodes"])
         return Response(

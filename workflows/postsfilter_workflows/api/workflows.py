@@ -1,163 +1,149 @@
+"""Views of workflows, their versions, and the node types and templates to build them from."""
+
 from dataclasses import asdict
 from typing import Any
 
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api import INTEGER, TEXT, TIME, operation, path_id, record
+from postsfilter.api import list_serializer, operation, path_id
+from postsfilter.extensions import registry
 from postsfilter.results import format_time
-from postsfilter_workflows.api import shapes
+from postsfilter_workflows.api import serializers
 from postsfilter_workflows.api.base import AdminView
+from postsfilter_workflows.api.serializers import PublishingSerializer, RestoringSerializer, WorkflowSerializer
 from postsfilter_workflows.definitions.definition import read_definition
-from postsfilter_workflows.gallery import TEMPLATES
-from postsfilter_workflows.models import Workflow
+from postsfilter_workflows.gallery import build_template
+from postsfilter_workflows.models import Version, Workflow
 from postsfilter_workflows.nodes.registry import node_types
 from postsfilter_workflows.services import runs, workflows
 from postsfilter_workflows.services.redaction import typed_secrets
 from postsfilter_workflows.services.validation import validate_workflow
 
-_TAGS = ["Workflows"]
-_ONE = {200: shapes.WORKFLOW}
+_TAG = "Workflows"
 
 
-def _outline(workflow: Workflow) -> dict[str, Any]:
-    next_at, last_run, published = workflow.next_run_at, workflow.last_run, workflow.published
+def _serialize_summary(workflow: Workflow) -> dict[str, Any]:
+    next_run_at = workflow.next_run_at
+    last_run = workflow.last_run
+    published = workflow.published
     return {name: getattr(workflow, name) for name in ("id", "name", "state", "revision")} | {
         "version": published and published.number,
         "has_unpublished_changes": not published or published.definition != workflow.draft,
-        "next_run_at": next_at and format_time(next_at),
+        "next_run_at": next_run_at and format_time(next_run_at),
         "last_run": last_run and runs.describe(last_run),
     }
 
 
-def _whole(workflow: Workflow) -> dict[str, Any]:
-    return _outline(workflow) | {"definition": workflows.editable(workflow.draft)}
+def _serialize_detail(workflow: Workflow) -> dict[str, Any]:
+    return _serialize_summary(workflow) | {"definition": workflows.editable(workflow.draft)}
 
 
-def _saved(workflow: Workflow) -> dict[str, Any]:
-    return _whole(workflow) | {"notes": [asdict(flaw) for flaw in typed_secrets(read_definition(workflow.draft))]}
+def _serialize_saved(workflow: Workflow) -> dict[str, Any]:
+    """After a save, the notes warn of secrets that were typed into the draft."""
+    return _serialize_detail(workflow) | {
+        "notes": [asdict(note) for note in typed_secrets(read_definition(workflow.draft))]
+    }
 
 
-class WorkflowList(AdminView):
-    @operation("list_workflows", "List workflows", _TAGS, responses={200: shapes.listed(shapes.WORKFLOW)})
+def _serialize_version(version: Version) -> dict[str, Any]:
+    definition = workflows.editable(version.definition)
+    return {"number": version.number, "created_at": format_time(version.created_at), "definition": definition}
+
+
+class WorkflowListView(AdminView):
+    @operation("list_workflows", "List workflows", _TAG, list_serializer(WorkflowSerializer))
     def get(self, request: Request) -> Response:
-        return Response(
-            {"results": [_outline(each) for each in Workflow.objects.select_related("published").order_by("key")]}
-        )
+        queryset = Workflow.objects.select_related("published").order_by("key")
+        return Response({"results": [_serialize_summary(workflow) for workflow in queryset]})
 
-    @operation("create_workflow", "Make a draft", _TAGS, request=shapes.NewWorkflow, responses={201: shapes.WORKFLOW})
+    @operation("create_workflow", "Make a draft", _TAG, {201: WorkflowSerializer}, serializers.NewWorkflowSerializer)
     def post(self, request: Request) -> Response:
-        body = self.body(shapes.NewWorkflow)
+        body = self.validate_body(serializers.NewWorkflowSerializer)
         if "template" in body:
-            definition = TEMPLATES[body["template"]].build(body.get("category", ""))
+            definition = build_template(body["template"], body.get("category", ""))
         else:
             definition = read_definition(body["definition"])
-        return Response(_saved(workflows.create(definition, self.login)), 201)
+        return Response(_serialize_saved(workflows.create(definition, self.user)), 201)
 
 
-class WorkflowDetail(AdminView):
-    @operation("get_workflow", "Get one, with its draft", _TAGS, responses=_ONE)
+class WorkflowDetailView(AdminView):
+    @operation("get_workflow", "Get one, with its draft", _TAG, WorkflowSerializer)
     def get(self, request: Request, id: str) -> Response:
-        return Response(_whole(self.row(Workflow.objects.all(), id)))
+        return Response(_serialize_detail(self.get_object(Workflow.objects.all(), id)))
 
-    @operation("save_workflow", "Save its draft", _TAGS, request=shapes.NewDraft, responses=_ONE)
+    @operation("save_workflow", "Save its draft", _TAG, WorkflowSerializer, serializers.NewDraftSerializer)
     def put(self, request: Request, id: str) -> Response:
-        body = self.body(shapes.NewDraft)
-        return Response(
-            _saved(workflows.save_draft(path_id(id), read_definition(body["definition"]), body["revision"]))
-        )
+        body = self.validate_body(serializers.NewDraftSerializer)
+        workflow = workflows.save_draft(path_id(id), read_definition(body["definition"]), body["revision"])
+        return Response(_serialize_saved(workflow))
 
-    @operation("delete_workflow", "Delete it and its runs", _TAGS, responses={204: None})
+    @operation("delete_workflow", "Delete it and its runs", _TAG, {204: None})
     def delete(self, request: Request, id: str) -> Response:
         workflows.delete(path_id(id))
         return Response(status=204)
 
 
-class Publish(AdminView):
-    @operation("publish_workflow", "Check and publish its draft", _TAGS, request=shapes.Publishing, responses=_ONE)
+class PublishView(AdminView):
+    @operation("publish_workflow", "Check and publish its draft", _TAG, WorkflowSerializer, PublishingSerializer)
     def post(self, request: Request, id: str) -> Response:
-        # The body is optional, and 0.1.0 ignored one of any type.
-        options = self.body(shapes.Publishing) if "json" in request.content_type else {}
-        workflow, findings = workflows.publish(path_id(id), self.login, **options)
-        return Response(_whole(workflow) | {"notes": asdict(findings)["notes"]})
+        # The body is optional. One that is not JSON is ignored, as clients of 0.1.0 expect.
+        options = self.validate_body(PublishingSerializer) if "json" in request.content_type else {}
+        workflow, findings = workflows.publish(path_id(id), self.user, **options)
+        return Response(_serialize_detail(workflow) | {"notes": asdict(findings)["notes"]})
 
 
-class Pause(AdminView):
-    @operation("pause_workflow", "Stop its triggers", _TAGS, request=None, responses=_ONE)
+class PauseView(AdminView):
+    @operation("pause_workflow", "Stop its triggers", _TAG, WorkflowSerializer)
     def post(self, request: Request, id: str) -> Response:
-        return Response(_whole(workflows.set_paused(path_id(id), True)))
+        return Response(_serialize_detail(workflows.set_paused(path_id(id), True)))
 
 
-class Resume(AdminView):
-    @operation("resume_workflow", "Start its triggers again", _TAGS, request=None, responses=_ONE)
+class ResumeView(AdminView):
+    @operation("resume_workflow", "Start its triggers again", _TAG, WorkflowSerializer)
     def post(self, request: Request, id: str) -> Response:
-        return Response(_whole(workflows.set_paused(path_id(id), False)))
+        return Response(_serialize_detail(workflows.set_paused(path_id(id), False)))
 
 
-class Versions(AdminView):
-    @operation(
-        "list_versions",
-        "List its versions",
-        _TAGS,
-        responses={200: shapes.listed(record(number=INTEGER, created_at=TIME, definition=shapes.OBJECT))},
-    )
+class VersionListView(AdminView):
+    @operation("list_versions", "List its versions", _TAG, list_serializer(serializers.VersionSerializer))
     def get(self, request: Request, id: str) -> Response:
-        versions = self.row(Workflow.objects.all(), id).versions.order_by("-number")
-        return Response(
-            {
-                "results": [
-                    {
-                        "number": each.number,
-                        "created_at": format_time(each.created_at),
-                        "definition": workflows.editable(each.definition),
-                    }
-                    for each in versions
-                ]
-            }
-        )
+        versions = self.get_object(Workflow.objects.all(), id).versions.order_by("-number")
+        return Response({"results": [_serialize_version(version) for version in versions]})
 
 
-class Restore(AdminView):
-    @operation("restore_version", "Make a version the draft", _TAGS, request=shapes.Restoring, responses=_ONE)
+class RestoreView(AdminView):
+    @operation("restore_version", "Make a version the draft", _TAG, WorkflowSerializer, RestoringSerializer)
     def post(self, request: Request, id: str) -> Response:
-        workflow, body = self.row(Workflow.objects.all(), id), self.body(shapes.Restoring)
+        workflow = self.get_object(Workflow.objects.all(), id)
+        body = self.validate_body(RestoringSerializer)
         version = workflow.versions.filter(number=body["version"]).first()
         if version is None:
             raise self.guardian.not_found("version", body["version"])
-        return Response(_saved(workflows.restore(version, body.get("revision"))))
+        return Response(_serialize_saved(workflows.restore(version, body.get("revision"))))
 
 
-class Check(AdminView):
+class CheckView(AdminView):
     @operation(
         "check_workflow",
         "Check one without storing it",
-        _TAGS,
-        request=shapes.WithDefinition,
-        responses={200: shapes.FINDINGS},
+        _TAG,
+        serializers.FindingsSerializer,
+        serializers.WithDefinitionSerializer,
     )
     def post(self, request: Request) -> Response:
-        return Response(asdict(validate_workflow(read_definition(self.body(shapes.WithDefinition)["definition"]))))
+        body = self.validate_body(serializers.WithDefinitionSerializer)
+        return Response(asdict(validate_workflow(read_definition(body["definition"]))))
 
 
-class NodeTypes(AdminView):
-    @operation("list_node_types", "List node types", _TAGS, responses={200: shapes.listed(shapes.OBJECT)})
+class NodeTypeListView(AdminView):
+    @operation("list_node_types", "List node types", _TAG, serializers.ObjectListSerializer)
     def get(self, request: Request) -> Response:
         """Each operation has a JSON Schema of its parameters."""
         return Response({"results": [node_type.describe() for node_type in node_types().values()]})
 
 
-class Templates(AdminView):
-    @operation(
-        "list_templates",
-        "List templates",
-        _TAGS,
-        responses={200: shapes.listed(record(key=TEXT, name=TEXT, description=TEXT))},
-    )
+class TemplateListView(AdminView):
+    @operation("list_templates", "List templates", _TAG, list_serializer(serializers.TemplateSerializer))
     def get(self, request: Request) -> Response:
-        return Response(
-            {
-                "results": [
-                    {"key": each.key, "name": each.name, "description": each.description} for each in TEMPLATES.values()
-                ]
-            }
-        )
+        return Response({"results": serializers.TemplateSerializer(registry.templates.values(), many=True).data})
