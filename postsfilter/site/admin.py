@@ -1,4 +1,4 @@
-"""Logins in Django's admin, for what the People page leaves out: renaming and deleting."""
+"""Django's admin for logins. It offers what the People page does not: renaming and deleting."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ class NewLoginForm(GuardedForm, AdminUserCreationForm):  # type: ignore[type-arg
 
 
 class LoginAdmin(GuardedAdmin, UserAdmin):  # type: ignore[type-arg]
-    """For superusers, none of whom may remove themselves. So one always remains."""
+    """Only superusers may use it. They cannot delete or demote themselves, so one superuser always remains."""
 
     form = LoginForm
     add_form = NewLoginForm
@@ -35,11 +35,8 @@ class LoginAdmin(GuardedAdmin, UserAdmin):  # type: ignore[type-arg]
         return is_superuser(request.user) and obj != request.user
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
-        return (
-            "last_login",
-            "date_joined",
-            *(("is_active", "is_staff", "is_superuser") if obj == request.user else ()),
-        )
+        dates = ("last_login", "date_joined")
+        return (*dates, "is_active", "is_staff", "is_superuser") if obj == request.user else dates
 
 
 admin.site.unregister(User)

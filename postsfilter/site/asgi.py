@@ -10,29 +10,29 @@ from django.apps import apps
 from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "postsfilter.site.settings")
-_django: Any = get_asgi_application()
+_django_application: Any = get_asgi_application()
 
 from postsfilter.api.errors import errors_body  # noqa: E402
 from postsfilter.content.validation import BODY_TOO_LARGE, MAX_BODY_BYTES  # noqa: E402
 from postsfilter.language import Problem  # noqa: E402
 from postsfilter.site import health  # noqa: E402
-from postsfilter.site.request_threads import kept_thread  # noqa: E402
+from postsfilter.site.request_threads import pooled_thread  # noqa: E402
 
 Message = dict[str, Any]
 Send = Callable[[Any], Awaitable[None]]
 
 
 async def application(scope: Message, receive: Callable[[], Awaitable[Message]], send: Send) -> None:
-    """Django stores a whole body before any view may refuse it, so its size is limited here."""
+    """Serve MCP, the health checks and Django. Bodies are limited here, as Django stores one before any view runs."""
     if scope.get("path") in ("/mcp", "/mcp/") and apps.is_installed("postsfilter_reports"):
         from postsfilter_reports.mcp.http import application as mcp_application
 
         await mcp_application(scope, receive, send)
         return
-    # Before Django, because a monitor asks by address and without TLS.
+    # A monitor calls by IP address over plain HTTP, which Django would refuse or redirect.
     if scope["type"] == "http" and (path := scope["path"].rstrip("/") + "/") in health.PATHS:
-        async with kept_thread():
-            await _answer(send, *await sync_to_async(health.report)(path))
+        async with pooled_thread():
+            await _send_json(send, *await sync_to_async(health.check)(path))
         return
     size = 0
 
@@ -42,14 +42,14 @@ async def application(scope: Message, receive: Callable[[], Awaitable[Message]],
         size += len(message.get("body", b""))
         if size <= MAX_BODY_BYTES:
             return message
-        await _answer(send, 413, errors_body(Problem(BODY_TOO_LARGE)))
+        await _send_json(send, 413, errors_body(Problem(BODY_TOO_LARGE)))
         return {"type": "http.disconnect"}
 
-    async with kept_thread():
-        await _django(scope, receive_within_limit, send)
+    async with pooled_thread():
+        await _django_application(scope, receive_within_limit, send)
 
 
-async def _answer(send: Send, status: int, body: Any) -> None:
+async def _send_json(send: Send, status: int, body: Any) -> None:
     headers = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": json.dumps(body).encode()})

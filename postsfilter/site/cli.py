@@ -1,4 +1,4 @@
-"""`postsfilter …`, which is `python manage.py …`: Django's commands, on a database that sets itself up."""
+"""The `postsfilter` command, which is also `manage.py`. It migrates the database, then runs a Django command."""
 
 import io
 import os
@@ -13,26 +13,16 @@ from django.db import DatabaseError
 
 from postsfilter.site.upgrading import bring_up_database
 
-_MAIN_COMMANDS = (
-    *("import_forum", "posts", "serve", "token", "create_admin"),
-    *("export_forum", "demo", "reindex", "copy_from_sqlite"),
-)
+_FORUM_COMMANDS = ("import_forum", "posts", "serve", "token", "create_admin")
+_MAINTENANCE_COMMANDS = ("export_forum", "demo", "reindex", "copy_from_sqlite")
 _AUTOMATION_COMMANDS = ("run_workflow", "import_workflow", "export_workflow", "worker", "research", "mcp")
 _LONG_LIVED_COMMANDS = ("serve", "worker")
-_NEED_NO_TABLES = {
-    "check",
-    "dbshell",
-    "diffsettings",
-    "makemigrations",
-    "migrate",
-    "showmigrations",
-    "sqlmigrate",
-}
+_NO_MIGRATE_COMMANDS = {"check", "dbshell", "diffsettings", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "postsfilter.site.settings")
-    # Like Ctrl-C, so that a transaction is undone and temporary files go.
+    # Treat SIGTERM like Ctrl-C, so that a transaction is rolled back and temporary files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Files and pipes get UTF-8, whatever the locale.
@@ -44,7 +34,7 @@ def main() -> None:
         print("Interrupted. Whatever was unfinished has been undone.", file=sys.stderr)
         sys.exit(130)
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough.
+        # The reader, such as `head`, has closed the pipe. Python must not flush into it at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except DatabaseError as error:
         sys.exit(f"The database cannot be used: {str(error).strip()}")
@@ -60,37 +50,30 @@ def _run(arguments: list[str]) -> None:
     if arguments == ["--version"]:
         print(version("django-postsfilter"))
         return
-    _set_up_django()
+    try:
+        django.setup()
+    except (ImportError, SyntaxError) as error:
+        raise ImproperlyConfigured(f"An app or plugin cannot be imported: {error}. Mend or uninstall it.") from error
     if arguments in ([], ["-h"], ["--help"]):
         print(_usage())
         return
     name = arguments[0]
     if name in _AUTOMATION_COMMANDS and name not in get_commands():
         sys.exit("This needs the extra `automation`: pip install 'django-postsfilter[automation]'")
-    if name in get_commands() and name not in _NEED_NO_TABLES and not {"-h", "--help"} & set(arguments):
-        _bring_up_database(waits=name in _LONG_LIVED_COMMANDS)
+    if name in get_commands() and name not in _NO_MIGRATE_COMMANDS and not {"-h", "--help"} & set(arguments):
+        # This imports the models, so Django has to be set up first.
+        from postsfilter.db.outages import retry_during_outage
+
+        if name in _LONG_LIVED_COMMANDS:
+            retry_during_outage(bring_up_database)
+        else:
+            bring_up_database()
     execute_from_command_line(["postsfilter", *arguments])
 
 
-def _bring_up_database(waits: bool) -> None:
-    # It imports the models, which need Django to be set up.
-    from postsfilter.db.outages import retry_during_outage
-
-    if waits:
-        retry_during_outage(bring_up_database)
-    else:
-        bring_up_database()
-
-
-def _set_up_django() -> None:
-    try:
-        django.setup()
-    except (ImportError, SyntaxError) as error:
-        raise ImproperlyConfigured(f"An app or plugin cannot be imported: {error}. Mend or uninstall it.") from error
-
-
 def _usage() -> str:
-    names = [name for name in (*_MAIN_COMMANDS, *_AUTOMATION_COMMANDS) if name in get_commands()]
-    lines = [f"  {name:<17}{load_command_class(get_commands()[name], name).help}" for name in names]
+    commands = get_commands()
+    names = [name for name in (*_FORUM_COMMANDS, *_MAINTENANCE_COMMANDS, *_AUTOMATION_COMMANDS) if name in commands]
+    lines = [f"  {name:<17}{load_command_class(commands[name], name).help}" for name in names]
     closing = "`postsfilter COMMAND --help` explains one, and `postsfilter help` lists Django's own too."
     return "\n".join(["Usage: postsfilter COMMAND …", "", *lines, "", closing])

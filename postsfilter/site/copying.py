@@ -19,28 +19,30 @@ from postsfilter.db.connection import reserve_local_ids, write_transaction
 from postsfilter.errors import InvalidInput
 from postsfilter.models import Forum, TextIndex
 from postsfilter.posting.reindex import rebuild_index
-from postsfilter.site.upgrading import is_behind
+from postsfilter.site.upgrading import has_pending_migrations
 from postsfilter.sources.loader.db_tuning import bulk_settings, refresh_statistics, vacuum
 
-_SOURCE = "source"
+_SOURCE_ALIAS = "source"
 # A new database has rows in these already.
-_PREFILLED = (ContentType, Permission, Forum, TextIndex)
+_PREFILLED_MODELS = (ContentType, Permission, Forum, TextIndex)
 
 
 def copy_from_sqlite(path: Path) -> dict[str, int]:
-    """Returns the number of rows of each kind. The file is not changed."""
+    """Copy the database in the file, which is not changed. Return the row counts by each model's plural name."""
     if connection.vendor != "postgresql":
         raise InvalidInput("Set DATABASE_URL to the PostgreSQL database that is to be filled.")
     if not path.is_file():
         raise InvalidInput(f"There is no file {path}.")
-    models = [
-        model for model in apps.get_models(include_auto_created=True) if model._meta.managed and not model._meta.proxy
-    ]
-    with _opened(path), write_transaction(exclusive=True), bulk_settings():
-        _refuse_unless_empty(models)
-        for model in _PREFILLED:
+    all_models = apps.get_models(include_auto_created=True)
+    models = [model for model in all_models if model._meta.managed and not model._meta.proxy]
+    with _open_source(path), write_transaction(exclusive=True), bulk_settings():
+        for model in models:
+            if model not in _PREFILLED_MODELS and model._base_manager.exists():
+                name = model._meta.verbose_name_plural
+                raise InvalidInput(f"The PostgreSQL database holds {name} already. Use a new one.")
+        for model in _PREFILLED_MODELS:
             model._base_manager.all().delete()
-        counts = {str(model._meta.verbose_name_plural): _copy(model) for model in models}
+        counts = {str(model._meta.verbose_name_plural): _copy_rows(model) for model in models}
         with connection.cursor() as cursor:
             for statement in connection.ops.sequence_reset_sql(no_style(), models):
                 cursor.execute(statement)
@@ -52,37 +54,27 @@ def copy_from_sqlite(path: Path) -> dict[str, int]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[None]:
-    """With the write lock, so that nothing is written there meanwhile and then missed."""
-    given = {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "OPTIONS": {"transaction_mode": "IMMEDIATE"}}
-    source = connections[_SOURCE] = DatabaseWrapper(
-        connections.configure_settings({"default": given})["default"], _SOURCE
-    )
-    with closing(source), transaction.atomic(_SOURCE):
-        if is_behind(source):
+def _open_source(path: Path) -> Iterator[None]:
+    """Connect to the file and hold its write lock, so that no row is written during the copy and then missed."""
+    config = {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "OPTIONS": {"transaction_mode": "IMMEDIATE"}}
+    source = DatabaseWrapper(connections.configure_settings({"default": config})["default"], _SOURCE_ALIAS)
+    connections[_SOURCE_ALIAS] = source
+    with closing(source), transaction.atomic(_SOURCE_ALIAS):
+        if has_pending_migrations(source):
             raise InvalidInput(
                 f"{path} is not a database of this version with these plugins."
                 " Run `postsfilter migrate` on it first, without DATABASE_URL."
             )
-        if absent := {app for app, _ in MigrationRecorder(source).applied_migrations()} - apps.app_configs.keys():
-            raise InvalidInput(f"{path} holds tables of {', '.join(sorted(absent))}. Install that here first.")
+        migrated_apps = {app for app, _ in MigrationRecorder(source).applied_migrations()}
+        if missing_apps := migrated_apps - apps.app_configs.keys():
+            raise InvalidInput(f"{path} holds tables of {', '.join(sorted(missing_apps))}. Install that here first.")
         yield
 
 
-def _refuse_unless_empty(models: list[type[Model]]) -> None:
-    for model in models:
-        if model not in _PREFILLED and model._base_manager.exists():
-            raise InvalidInput(
-                f"The PostgreSQL database holds {model._meta.verbose_name_plural} already. Use a new one."
-            )
-
-
-def _copy(model: type[Model]) -> int:
-    rows = model._base_manager.using(_SOURCE).order_by("pk").values().iterator(chunk_size=20)
+def _copy_rows(model: type[Model]) -> int:
+    rows = model._base_manager.using(_SOURCE_ALIAS).order_by("pk").values().iterator(chunk_size=20)
     count = 0
-    for batch in batched_by_length(
-        rows, lambda row: sum(len(each) for each in row.values() if isinstance(each, str | bytes))
-    ):
+    for batch in batched_by_length(rows, lambda row: sum(len(v) for v in row.values() if isinstance(v, str | bytes))):
         insert_rows(model, batch)
         count += len(batch)
     return count

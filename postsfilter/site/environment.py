@@ -1,30 +1,26 @@
-"""What the site takes from the environment, and from POSTSFILTER_HOME, the folder that holds its state."""
+"""Reads the site's settings from environment variables and from POSTSFILTER_HOME, the folder that holds its state."""
 
 import os
 import re
 import secrets
-from importlib.util import find_spec
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, quote, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
+from environ import Env
 from filelock import FileLock
 
 # Writers wait this long for an import to end.
 _SQLITE_WAIT_SECONDS = 3_600
-_CONNECTION_SECONDS = 600
-_CONNECT_SECONDS = 10
-_LAST_PORT = 65_535
-# Not urlsplit, which stops at a # or ? in the password, and refuses some characters beyond ASCII.
-_EMAIL_URL = re.compile(
-    r"(?P<scheme>smtp(?:s|\+tls)?)://(?:(?P<user>[^:/]*)(?::(?P<password>.*))?@)?"
-    r"(?P<host>[\w.-]+)(?::(?P<port>[0-9]{1,5}))?/?"
-)
+_CONNECTION_MAX_AGE_SECONDS = 600
+_CONNECT_TIMEOUT_SECONDS = 10
+_SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
 
 
-def folder() -> Path:
+def home_folder() -> Path:
     home = Path(os.environ.get("POSTSFILTER_HOME") or ".postsfilter").expanduser().resolve()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -34,18 +30,18 @@ def folder() -> Path:
 
 
 def sqlite_file() -> Path:
-    return folder() / "forum.sqlite3"
+    return home_folder() / "forum.sqlite3"
 
 
 def setup_lock() -> FileLock:
-    """Held while the key or the tables are made, as two commands may start at once."""
-    return FileLock(folder() / "setup.lock")
+    """The lock to hold while creating the secret key, the tables or the first admin, as two processes may try."""
+    return FileLock(home_folder() / "setup.lock")
 
 
 def secret_key() -> str:
     if key := os.environ.get("POSTSFILTER_SECRET_KEY"):
         return key
-    path = folder() / "secret_key"
+    path = home_folder() / "secret_key"
     if not (path.exists() and path.stat().st_size):
         with setup_lock():
             path.touch(mode=0o600)
@@ -70,9 +66,9 @@ def database() -> dict[str, Any]:
             "timeout": _SQLITE_WAIT_SECONDS,
         }
     else:
-        config["OPTIONS"] = {"connect_timeout": _CONNECT_SECONDS, **config.get("OPTIONS", {})}
-    # The check replaces a kept connection that a restart of the database has broken.
-    return config | {"CONN_MAX_AGE": _CONNECTION_SECONDS, "CONN_HEALTH_CHECKS": True}
+        config["OPTIONS"] = {"connect_timeout": _CONNECT_TIMEOUT_SECONDS, **config.get("OPTIONS", {})}
+    # The health check replaces a persistent connection that a restart of the database has broken.
+    return config | {"CONN_MAX_AGE": _CONNECTION_MAX_AGE_SECONDS, "CONN_HEALTH_CHECKS": True}
 
 
 def log_level() -> str:
@@ -80,11 +76,6 @@ def log_level() -> str:
     if level not in ("DEBUG", "INFO", "WARNING"):
         raise ImproperlyConfigured("POSTSFILTER_LOG_LEVEL is one of debug, info and warning.")
     return level
-
-
-def log_format() -> str:
-    """Someone at a terminal knows the time."""
-    return "%(asctime)s " * (not os.isatty(2)) + "%(levelname)s: %(message)s"
 
 
 def base_url() -> SplitResult | None:
@@ -96,25 +87,31 @@ def base_url() -> SplitResult | None:
     return urlsplit(text)
 
 
-def has_automation() -> bool:
-    return all(map(find_spec, ("dbos", "cronsim", "pydantic_monty", "pydantic_ai", "mcp")))
-
-
 def email_settings() -> dict[str, Any]:
-    """With no server named, the host is empty, so that nothing is sent to one on this machine by accident."""
-    text = os.environ.get("POSTSFILTER_EMAIL_URL")
-    if not text:
+    """Django's mail settings. Without a URL the host is empty, so that no mail goes to localhost by accident."""
+    url = os.environ.get("POSTSFILTER_EMAIL_URL")
+    if not url:
         return {"EMAIL_HOST": ""}
-    url = _EMAIL_URL.fullmatch(text)
-    if url is None or int(url["port"] or 0) > _LAST_PORT:
-        raise ImproperlyConfigured("Write POSTSFILTER_EMAIL_URL as smtp+tls://USER:PASSWORD@HOST:PORT.")
-    scheme, host = url["scheme"], url["host"].lower()
+    scheme, config = url.partition("://")[0], _parse_email_url(url)
     return {
-        "EMAIL_HOST": host,
-        "EMAIL_PORT": int(url["port"] or 0) or {"smtp": 25, "smtp+tls": 587, "smtps": 465}[scheme],
-        "EMAIL_HOST_USER": unquote(url["user"] or ""),
-        "EMAIL_HOST_PASSWORD": unquote(url["password"] or ""),
+        "EMAIL_HOST": config["EMAIL_HOST"],
+        "EMAIL_PORT": config["EMAIL_PORT"] or _SMTP_PORTS[scheme],
+        "EMAIL_HOST_USER": config["EMAIL_HOST_USER"],
+        "EMAIL_HOST_PASSWORD": config["EMAIL_HOST_PASSWORD"] or "",
+        # django-environ reads smtps as STARTTLS, but here it means TLS from the first byte.
         "EMAIL_USE_TLS": scheme == "smtp+tls",
         "EMAIL_USE_SSL": scheme == "smtps",
-        "DEFAULT_FROM_EMAIL": os.environ.get("POSTSFILTER_EMAIL_FROM") or f"postsfilter@{host}",
+        "DEFAULT_FROM_EMAIL": os.environ.get("POSTSFILTER_EMAIL_FROM") or f"postsfilter@{config['EMAIL_HOST']}",
     }
+
+
+def _parse_email_url(url: str) -> dict[str, Any]:
+    scheme, _, address = url.partition("://")
+    credentials, _, server = address.rpartition("@")
+    # A path, a query or a malformed host is refused here, because django-environ would accept it.
+    has_path = "/" in credentials.partition(":")[0]
+    if scheme in _SMTP_PORTS and not has_path and re.fullmatch(r"[\w.-]+(:[0-9]{1,5})?/?", server):
+        with suppress(ValueError):
+            # The credentials are quoted, so that a password may hold a raw #, ? or /.
+            return dict(Env.email_url_config(f"{scheme}://{quote(credentials, safe='%:')}@{server}"))
+    raise ImproperlyConfigured("Write POSTSFILTER_EMAIL_URL as smtp+tls://USER:PASSWORD@HOST:PORT.")

@@ -12,22 +12,22 @@ def is_needed() -> bool:
     return not User.objects.filter(is_superuser=True, is_active=True).exists()
 
 
-def new_secret() -> str:
-    """Earlier links stop working."""
+def create_secret() -> str:
+    """Create the secret for a new link. Earlier links stop working."""
     secret = secrets.token_urlsafe(32)
-    _path().touch(mode=0o600)
-    _path().write_text(secret)
+    _secret_file().touch(mode=0o600)
+    _secret_file().write_text(secret)
     return secret
 
 
 def is_valid(secret: str) -> bool:
-    stored = _path().read_bytes() if _path().exists() else b""
+    stored = _secret_file().read_bytes() if _secret_file().exists() else b""
     return bool(stored) and secrets.compare_digest(stored, secret.encode(errors="replace")) and is_needed()
 
 
-def use_up() -> None:
-    _path().unlink(missing_ok=True)
+def delete_secret() -> None:
+    _secret_file().unlink(missing_ok=True)
 
 
-def _path() -> Path:
-    return environment.folder() / "setup_secret"
+def _secret_file() -> Path:
+    return environment.home_folder() / "setup_secret"

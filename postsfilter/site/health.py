@@ -1,4 +1,4 @@
-"""What the site says of itself to a monitor, and to a visitor while the database is away."""
+"""Health checks for monitors, and the 503 response that visitors get while the database is down."""
 
 import logging
 
@@ -14,34 +14,34 @@ from postsfilter.models import Forum
 
 logger = logging.getLogger(__name__)
 
-# For each path, the parts that must be well.
+# The components that each health check covers.
 PATHS = {"/health/": ("database",), "/health/workers/": ("database", "workers")}
 
 _UNAVAILABLE = "The database cannot be used just now. Try again shortly; the server's log says why."
 
 
-def report(path: str) -> tuple[int, dict[str, str]]:
-    """A status and a body, which anyone may see."""
-    parts = {"database": "ok"}
+def check(path: str) -> tuple[int, dict[str, str]]:
+    """Return the HTTP status and JSON body of a health check. They are public, so they give no details."""
+    states = {"database": "ok"}
     try:
         close_if_broken()
         Forum.objects.exists()
         if "workers" in PATHS[path]:
-            parts["workers"] = "ok" if _has_worker() else "none"
+            states["workers"] = "ok" if _has_worker() else "none"
     except Error as error:
-        _log(error)
-        parts = {"database": "unavailable"}
-    return 200 if set(parts.values()) == {"ok"} else 503, parts
+        _log_failure(error)
+        states = {"database": "unavailable"}
+    return 200 if set(states.values()) == {"ok"} else 503, states
 
 
 class DatabaseFailureMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, OperationalError | InterfaceError):
             return None
-        _log(error)
+        _log_failure(error)
         if request.path.startswith("/api/"):
             return JsonResponse(errors_body(Problem(_UNAVAILABLE)), status=503)
-        # A page would need the database itself.
+        # Plain text, because rendering a page needs the database.
         return HttpResponse(_UNAVAILABLE, content_type="text/plain", status=503)
 
 
@@ -53,5 +53,5 @@ def _has_worker() -> bool:
     return is_any_alive()
 
 
-def _log(error: Exception) -> None:
+def _log_failure(error: Exception) -> None:
     logger.error("The database failed: %s", " ".join(str(error).split()))

@@ -1,20 +1,22 @@
 """Settings of the stand-alone site. What an operator may change comes from the environment."""
 
+import os
 from pathlib import Path
 
 from postsfilter.content.validation import MAX_BODY_BYTES
 from postsfilter.discovery import plugin_apps
+from postsfilter.extras import has_extra
 from postsfilter.site import environment
 
 SECRET_KEY = environment.secret_key()
 DEBUG = False
 
-_address = environment.base_url()
+_base_url = environment.base_url()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
-if _address:
-    ALLOWED_HOSTS.append(str(_address.hostname))
-    CSRF_TRUSTED_ORIGINS = [f"{_address.scheme}://{_address.netloc}"]
-if _address and _address.scheme == "https":
+if _base_url:
+    ALLOWED_HOSTS.append(str(_base_url.hostname))
+    CSRF_TRUSTED_ORIGINS = [f"{_base_url.scheme}://{_base_url.netloc}"]
+if _base_url and _base_url.scheme == "https":
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
@@ -29,7 +31,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "postsfilter",
     "postsfilter.site",
-    *(["postsfilter_workflows", "postsfilter_reports"] if environment.has_automation() else []),
+    *(["postsfilter_workflows", "postsfilter_reports"] if has_extra("automation") else []),
     *plugin_apps(),
 ]
 
@@ -75,7 +77,7 @@ CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5_000
 
-CSRF_FAILURE_VIEW = "postsfilter.site.views.stale_form"
+CSRF_FAILURE_VIEW = "postsfilter.site.views.csrf_failure"
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "postsfilter:explorer"
 # Cookies ignore ports, so Django's own names would clash with any other project on localhost.
@@ -90,10 +92,12 @@ globals().update(environment.email_settings())
 USE_TZ = True
 TIME_ZONE = "UTC"
 
+# Log lines have a timestamp, except at a terminal.
+_log_format = "%(levelname)s: %(message)s" if os.isatty(2) else "%(asctime)s %(levelname)s: %(message)s"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": environment.log_format(), "datefmt": "%Y-%m-%dT%H:%M:%S%z"}},
+    "formatters": {"plain": {"format": _log_format, "datefmt": "%Y-%m-%dT%H:%M:%S%z"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

@@ -1,4 +1,6 @@
-"""Bringing the database up to this version, which every command does first."""
+"""Migrates the database to this version before a command runs."""
+
+from contextlib import closing
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
@@ -18,31 +20,24 @@ def bring_up_database() -> None:
 
     if errors := check_driver():
         raise ImproperlyConfigured(errors[0].msg)
-    with upgrade.postponed():
-        _migrate()
+    # Even the check needs the lock, because two processes cannot turn on SQLite's write-ahead log at once.
+    with upgrade.postponed(), environment.setup_lock():
+        if has_pending_migrations(connection):
+            if connection.vendor == "postgresql":
+                # Other machines may be starting too. Closing the connection releases the lock.
+                connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
+            with closing(connection):
+                call_command("migrate", interactive=False, verbosity=0)
     upgrade.start_in_background()
 
 
-def _migrate() -> None:
-    # Even the first look takes the lock: two processes cannot turn on SQLite's write-ahead log at once.
-    with environment.setup_lock():
-        if not is_behind(connection):
-            return
-        if connection.vendor == "postgresql":
-            # Other machines may be starting too. Closing the connection lets the lock go.
-            connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
-        try:
-            call_command("migrate", interactive=False, verbosity=0)
-        finally:
-            connection.close()
-
-
-def is_behind(database: BaseDatabaseWrapper) -> bool:
+def has_pending_migrations(database: BaseDatabaseWrapper) -> bool:
+    """Whether the database needs migrating. One that a newer version has migrated is refused."""
     executor = MigrationExecutor(database)
     loader = executor.loader
-    known = {*loader.disk_migrations, *(key for each in loader.disk_migrations.values() for key in each.replaces)}
-    ours = {app for app in loader.migrated_apps if app.startswith("postsfilter")}
-    if any(key[0] in ours for key in loader.applied_migrations.keys() - known):
+    replaced = {key for migration in loader.disk_migrations.values() for key in migration.replaces}
+    unknown = loader.applied_migrations.keys() - loader.disk_migrations.keys() - replaced
+    if any(app.startswith("postsfilter") and app in loader.migrated_apps for app, _ in unknown):
         raise ImproperlyConfigured(
             "This database has been upgraded by a newer PostsFilter. Install that version, or restore a backup."
         )

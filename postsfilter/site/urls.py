@@ -6,7 +6,7 @@ from django.urls import include, path
 
 from postsfilter.site import views
 
-# Forum groups are the only ones that grant anything here.
+# Django's groups grant nothing on this site. Only the forum's groups do.
 admin.site.unregister(Group)
 admin.site.site_header = admin.site.site_title = "PostsFilter"
 
@@ -14,7 +14,7 @@ urlpatterns = [
     path("login/", views.Login.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("password/", views.PasswordChange.as_view(), name="password_change"),
-    path("setup/<str:secret>/", views.set_up, name="setup"),
+    path("setup/<str:secret>/", views.create_first_admin, name="setup"),
     # The admin's own login has no rate limit.
     path("admin/login/", views.Login.as_view()),
     path("admin/", admin.site.urls),

@@ -1,4 +1,4 @@
-"""The pages that a host project has its own of: logging in, passwords, the first admin, and 404."""
+"""Pages that a host project would provide itself: login, password change, the first admin, and error pages."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from django.urls import reverse_lazy
 
 from postsfilter.auth.rate_limits import LOGINS, RateLimited
-from postsfilter.errors import NotAllowed, NotFound
+from postsfilter.errors import NotAllowed, NotFound, PostsFilterError
 from postsfilter.language.names import fold
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.site import environment, first_admin
@@ -19,30 +19,33 @@ from postsfilter.web.pages import Visit, refusal_page
 from postsfilter.web.submissions import back_to_form, referring_page
 
 
-def _visit(request: HttpRequest) -> Visit:
+def _build_visit(request: HttpRequest) -> Visit:
     caller = Guardian(request.user).snapshot()
     return Visit(request, caller, caller)
 
 
+def _error_page(request: HttpRequest, error: PostsFilterError) -> HttpResponse:
+    return refusal_page(_build_visit(request), error)
+
+
 def _form_page(request: HttpRequest, heading: str, button: str, **context: Any) -> HttpResponse:
-    return _visit(request).render("site/form", {"heading": heading, "button": button, **context})
+    return _build_visit(request).render("site/form", {"heading": heading, "button": button, **context})
 
 
 class Login(views.LoginView):
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        clients = [
-            f"address {request.META.get('REMOTE_ADDR')}",
-            f"name {fold(request.POST.get('username', '').strip())}",
-        ]
+        username = fold(request.POST.get("username", "").strip())
+        rate_limit_keys = [f"address {request.META.get('REMOTE_ADDR')}", f"name {username}"]
         try:
             # Counted before the password is checked, so that guesses sent at once are counted too.
-            for client in clients:
-                LOGINS.count(client)
+            for key in rate_limit_keys:
+                LOGINS.count(key)
         except RateLimited as error:
-            return refusal_page(_visit(request), error)
+            return _error_page(request, error)
         response = super().post(request, *args, **kwargs)
-        for client in clients if response.status_code == 302 else ():
-            LOGINS.uncount(client)
+        if response.status_code == 302:
+            for key in rate_limit_keys:
+                LOGINS.uncount(key)
         return response
 
     def render_to_response(self, context: dict[str, Any], **_: Any) -> HttpResponse:
@@ -64,23 +67,21 @@ class _FirstAdminForm(UserCreationForm):  # type: ignore[type-arg]
         labels = {"email": "E-mail address, for notices of failed workflows (optional)"}
 
 
-def set_up(request: HttpRequest, secret: str) -> HttpResponse:
+def create_first_admin(request: HttpRequest, secret: str) -> HttpResponse:
     with environment.setup_lock():
         if not first_admin.is_valid(secret):
-            return refusal_page(
-                _visit(request), NotFound("This set-up link has been used, or a newer one was printed.")
-            )
+            return _error_page(request, NotFound("This set-up link has been used, or a newer one was printed."))
         form = _FirstAdminForm(request.POST or None)
         if not form.is_valid():
             return _form_page(request, "Make the first admin", "Make admin", form=form)
         form.instance.is_superuser = form.instance.is_staff = True
         login(request, form.save())
-        first_admin.use_up()
+        first_admin.delete_secret()
     return redirect("postsfilter:explorer")
 
 
-def stale_form(request: HttpRequest, reason: str = "") -> HttpResponseBase:
-    """Logging out, or in again, changes the token that a form in an older tab still holds."""
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponseBase:
+    """Handle a form with an outdated CSRF token, as an older tab has after the user logs out or in again."""
     route = request.resolver_match
     # Another tab has already logged in, or the session has already ended.
     if route and route.view_name == "login" and request.user.is_authenticated:
@@ -89,21 +90,16 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponseBase:
         return redirect("postsfilter:explorer")
     if route and route.app_name.startswith("postsfilter") and referring_page(request):
         return back_to_form(request)
-    return refusal_page(
-        _visit(request), NotAllowed("This form has expired. Go back, reload the page, and send it again.")
-    )
+    return _error_page(request, NotAllowed("This form has expired. Go back, reload the page, and send it again."))
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    """Plain text: the request may have been refused before it had a session."""
-    is_host = isinstance(exception, DisallowedHost)
-    reason = (
-        "This site is not served under that name: set POSTSFILTER_BASE_URL."
-        if is_host
-        else "The request is malformed or too large."
-    )
+    """The 400 response. It is plain text, because the request may have been refused before it had a session."""
+    reason = "The request is malformed or too large."
+    if isinstance(exception, DisallowedHost):
+        reason = "This site is not served under that name: set POSTSFILTER_BASE_URL."
     return HttpResponse(reason, status=400, content_type="text/plain")
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return refusal_page(_visit(request), NotFound("There is no page at this address."))
+    return _error_page(request, NotFound("There is no page at this address."))

@@ -9,9 +9,8 @@ class ReportsConfig(AppConfig):
     def ready(self) -> None:
         from postsfilter.extensions import registry
         from postsfilter_reports.nodes import agent, report, research
-        from postsfilter_reports.stored.weekly import WEEKLY
-        from postsfilter_workflows.gallery import TEMPLATES
+        from postsfilter_reports.stored import weekly
 
         for module in (agent, research, report):
             registry.add_node_type(module.NODE_TYPE)
-        TEMPLATES[WEEKLY.key] = WEEKLY
+        weekly.register(registry)

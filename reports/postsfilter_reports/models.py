@@ -5,7 +5,7 @@ from postsfilter_workflows.models import Run, Workflow
 
 
 class Report(models.Model):
-    """What its admin last saved. The workflow that is made from that has its schedule, history and later edits."""
+    """A report's settings as last saved. Its workflow holds the schedule, the history and any edits made since."""
 
     workflow = models.OneToOneField(Workflow, models.CASCADE, related_name="report")
     settings = models.JSONField()
@@ -15,7 +15,7 @@ class Report(models.Model):
 
     @property
     def version(self) -> int | None:
-        """The number of the workflow's version that runs."""
+        """The number of the workflow's published version."""
         return self.workflow.published.number if self.workflow.published else None
 
     @property
@@ -26,7 +26,7 @@ class Report(models.Model):
 
 
 class ModelCall(models.Model):
-    """A finished call, kept so that a run which goes on after a crash does not pay for it again."""
+    """A finished call to a model, stored so that a run that resumes after a crash does not pay for it again."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="model_calls")
     key = models.CharField(max_length=64)
@@ -41,7 +41,7 @@ class ModelCall(models.Model):
 
 
 class TokenRead(models.Model):
-    """A source that an assistant has read over MCP with this token, for the audience check of its writes."""
+    """A source, such as a category, that an MCP client has read with this token. Its writes are checked against it."""
 
     token = models.ForeignKey(ApiToken, models.CASCADE, related_name="+", db_index=False)
     kind = models.TextField()

@@ -6,21 +6,21 @@ import pytest
 from asgiref.sync import sync_to_async
 
 from postsfilter.site import request_threads
-from postsfilter.site.request_threads import kept_thread
+from postsfilter.site.request_threads import pooled_thread
 
 pytestmark = pytest.mark.no_database
 
 
 def test_a_thread_is_used_again_but_not_while_an_abandoned_view_runs_in_it(monkeypatch):
-    monkeypatch.setattr(request_threads, "_idle", [])
+    monkeypatch.setattr(request_threads, "_idle_threads", [])
     may_end = Event()
 
     async def request():
-        async with kept_thread():
+        async with pooled_thread():
             return await sync_to_async(current_thread)()
 
     async def abandoned(has_left):
-        async with kept_thread():
+        async with pooled_thread():
             begun, loop = asyncio.Event(), asyncio.get_running_loop()
             slow = sync_to_async(lambda: (loop.call_soon_threadsafe(begun.set), may_end.wait(30)))
             view = asyncio.ensure_future(slow())

@@ -1,4 +1,4 @@
-"""A failed call to a model, in the provider's own sentence and with the cure."""
+"""Turns a failed call to a model into an error that quotes the provider and says what to fix."""
 
 import json
 import re
@@ -18,47 +18,46 @@ _QUOTED_MESSAGE = re.compile(r"""["']message["']:\s*(["'])((?:\\.|(?!\1)[^\\])+)
 _TOO_LONG = re.compile(r"(?i)context|too long|too large|too many tokens")
 
 
-def explained(error: Exception, model: Model) -> NodeError:
+def to_node_error(error: Exception, model: Model) -> NodeError:
+    """Return a TemporaryError where trying again may help, and otherwise a NodeError."""
     # It takes seconds to import.
     from pydantic_ai import exceptions
 
     def check(field: str, setting: str) -> str:
-        return (
-            f"Check {field} of {quote(model.entry)} in POSTSFILTER_LLM_MODELS." if model.entry else f"Check {setting}."
-        )
+        where = f"{field} of {quote(model.entry)} in POSTSFILTER_LLM_MODELS" if model.entry else setting
+        return f"Check {where}."
 
     check_address = check("the address", "POSTSFILTER_LLM_BASE_URL")
     if not isinstance(error, exceptions.ModelHTTPError):
         if "timed out" in str(error).lower():
-            return TemporaryError(
-                "The model did not answer in time. Try again, or raise POSTSFILTER_LLM_TIMEOUT_SECONDS."
-            )
+            fix = "Try again, or raise POSTSFILTER_LLM_TIMEOUT_SECONDS."
+            return TemporaryError(f"The model did not answer in time. {fix}")
         if isinstance(error, exceptions.ModelConnectionError):
             return TemporaryError(f"The model's server cannot be reached. Is it running? {check_address}")
         return TemporaryError(f"The model gave no usable answer: its server's reply could not be read. {check_address}")
-    status, said = error.status_code, provider_sentence(error.body, model.api_key)
+    status, reason = error.status_code, _get_provider_message(error.body, model.api_key)
     is_temporary = status in (408, 429) or status >= 500
     if status in (401, 403):
-        cure = check("the key", "POSTSFILTER_LLM_API_KEY")
+        fix = check("the key", "POSTSFILTER_LLM_API_KEY")
     elif status == 404:
-        cure = check("the model and the address", "POSTSFILTER_LLM_MODEL and POSTSFILTER_LLM_BASE_URL")
+        fix = check("the model and the address", "POSTSFILTER_LLM_MODEL and POSTSFILTER_LLM_BASE_URL")
     elif status == 402 or isinstance(error, exceptions.ModelQuotaExceededError):
-        cure = "Check the account's credit and limits with the provider."
+        fix = "Check the account's credit and limits with the provider."
     elif status == 429:
-        cure = "Try again later, or lower POSTSFILTER_LLM_CONCURRENCY."
+        fix = "Try again later, or lower POSTSFILTER_LLM_CONCURRENCY."
     elif is_temporary:
-        cure = "Try again later."
-    elif status == 413 or _TOO_LONG.search(said):
-        cure = check("the context size", "POSTSFILTER_LLM_CONTEXT_TOKENS, which may be more than the model takes")
+        fix = "Try again later."
+    elif status == 413 or _TOO_LONG.search(reason):
+        fix = check("the context size", "POSTSFILTER_LLM_CONTEXT_TOKENS, which may be more than the model takes")
     else:
-        cure = check("the model", "POSTSFILTER_LLM_MODEL")
-    message = f"The model's server answered {status}{f': {said}' if said else '.'} {cure}"
+        fix = check("the model", "POSTSFILTER_LLM_MODEL")
+    message = f"The model's server answered {status}{f': {reason}' if reason else '.'} {fix}"
     return TemporaryError(message) if is_temporary else NodeError(message)
 
 
-def provider_sentence(body: Any, api_key: str) -> str:
-    """Empty where the body holds none, as a proxy's HTML page does."""
-    text = next(_messages(body), "")
+def _get_provider_message(body: Any, api_key: str) -> str:
+    """The message in an error response, without the API key. Empty if there is none, as in a proxy's HTML page."""
+    text = next(_find_messages(body), "")
     if quoted := _QUOTED_MESSAGE.search(text):
         text = re.sub(r"\\(\W)", r"\1", quoted[2])
     text = _DATA_START.split(text)[0]
@@ -70,7 +69,7 @@ def provider_sentence(body: Any, api_key: str) -> str:
     return text if text.endswith((".", "!", "?")) else f"{text}."
 
 
-def _messages(body: Any) -> Iterator[str]:
+def _find_messages(body: Any) -> Iterator[str]:
     if isinstance(body, str):
         with suppress(ValueError, RecursionError):
             body = json.loads(body)
@@ -78,4 +77,4 @@ def _messages(body: Any) -> Iterator[str]:
         yield body
     elif isinstance(body, dict | list):
         for inner in body if isinstance(body, list) else map(body.get, _MESSAGE_KEYS):
-            yield from _messages(inner)
+            yield from _find_messages(inner)

@@ -1,4 +1,4 @@
-"""Token counts without a tokenizer, which would have to be downloaded. They err on the high side."""
+"""Estimates token counts, erring on the high side, and cuts text to fit. A tokenizer would have to be downloaded."""
 
 # English takes near 3.9 bytes a token, and Chinese 1.6.
 _ASCII_BYTES_PER_TOKEN, _OTHER_BYTES_PER_TOKEN = 3, 1.5
@@ -10,30 +10,31 @@ def estimate(text: str) -> int:
     return int(ascii_bytes / _ASCII_BYTES_PER_TOKEN + other_bytes / _OTHER_BYTES_PER_TOKEN) + 1
 
 
-def start_of(text: str, tokens: int) -> str:
-    start = text[: tokens * _ASCII_BYTES_PER_TOKEN]
-    while start and estimate(start) > tokens:
+def truncate(text: str, max_tokens: int) -> str:
+    start = text[: max_tokens * _ASCII_BYTES_PER_TOKEN]
+    while start and estimate(start) > max_tokens:
         start = start[: len(start) * 19 // 20]
     return start
 
 
-def without_middle(text: str, tokens: int) -> str:
-    if estimate(text) <= tokens:
+def truncate_middle(text: str, max_tokens: int) -> str:
+    if estimate(text) <= max_tokens:
         return text
-    half = max(tokens // 2 - 8, 1)
-    head, tail = start_of(text, half), start_of(text[::-1], half)[::-1]
+    half_tokens = max(max_tokens // 2 - 8, 1)
+    head, tail = truncate(text, half_tokens), truncate(text[::-1], half_tokens)[::-1]
     return f"{head}\n[… {len(text) - len(head) - len(tail):,} characters omitted …]\n{tail}"
 
 
-def pack(pieces: list[str], tokens: int) -> list[str]:
-    """As few texts as hold every piece in order, none above the size. A piece that is too large is split."""
+def pack(pieces: list[str], max_tokens: int) -> list[str]:
+    """Join the pieces, in order, into as few texts of at most `max_tokens` as possible. A larger piece is split."""
     texts: list[str] = []
-    used = tokens
+    used = max_tokens
     for piece in pieces:
         while piece:
-            part = start_of(piece, tokens - 1) or piece[0]
-            piece, size = piece[len(part) :], estimate(part) + 1
-            if used + size > tokens:
+            part = truncate(piece, max_tokens - 1) or piece[0]
+            piece = piece[len(part) :]
+            size = estimate(part) + 1
+            if used + size > max_tokens:
                 texts.append(part)
                 used = size
             else:

@@ -19,47 +19,45 @@ from postsfilter_reports.mcp.server import build_server
 from postsfilter_workflows.services import runs
 
 
-def _server_for(scope: dict[str, Any]) -> MCPServer | JSONResponse:
+def _error_response(status: int, message: str, headers: dict[str, str]) -> JSONResponse:
+    return JSONResponse(errors_body(Problem(message)), status, headers)
+
+
+def _build_server_or_error(scope: dict[str, Any]) -> MCPServer | JSONResponse:
     scheme, _, key = Headers(scope=scope).get("authorization", "").partition(" ")
     try:
         credentials = find_token(key.strip()) if scheme.lower() in ("token", "bearer") else None
         REQUESTS.count(f"token {credentials[0].pk}" if credentials else f"address {(scope.get('client') or [''])[0]}")
         if credentials is None:
-            return JSONResponse(
-                errors_body(Problem("Send the header Authorization: Bearer KEY.")), 401, {"WWW-Authenticate": "Bearer"}
-            )
+            return _error_response(401, "Send the header Authorization: Bearer KEY.", {"WWW-Authenticate": "Bearer"})
+        if scope["method"] != "POST":
+            return _error_response(405, "Use POST.", {"Allow": "POST"})
         token, guardian = credentials
-        # Research costs money, so it is for admins. It sends the model only what everyone may see.
-        research_as = "" if guardian.is_admin else None
         return build_server(
             guardian,
             conf.flag("POSTSFILTER_MCP_WRITES"),
-            research_as,
-            lambda definition, dry_run: runs.start(definition, dry_run=dry_run),
-            TokenMemory(token),
+            # Research costs money, so only admins get it. With no actor named, it reads only what everyone may see.
+            research_actor="" if guardian.is_admin else None,
+            start_run=lambda definition, dry_run: runs.start(definition, dry_run=dry_run),
+            memory=TokenMemory(token),
         )
     except RateLimited as error:
-        return JSONResponse(errors_body(Problem(str(error))), 429, {"Retry-After": str(error.wait_seconds)})
+        return _error_response(429, str(error), {"Retry-After": str(error.wait_seconds)})
     finally:
         connections.close_all()
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
-    server = await sync_to_async(_server_for, thread_sensitive=False)(scope)
-    if isinstance(server, JSONResponse) or scope["method"] != "POST":
-        refusal = (
-            server
-            if isinstance(server, JSONResponse)
-            else JSONResponse(errors_body(Problem("Use POST.")), 405, {"Allow": "POST"})
-        )
-        await refusal(scope, receive, send)
+    server = await sync_to_async(_build_server_or_error, thread_sensitive=False)(scope)
+    if isinstance(server, JSONResponse):
+        await server(scope, receive, send)
         return
     app = server.streamable_http_app(
         streamable_http_path=scope["path"],
         stateless_http=True,
         json_response=True,
         max_request_body_size=MAX_BODY_BYTES,
-        # A page that rebinds DNS has no token.
+        # DNS rebinding gains a web page nothing, because every request needs a token.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
     async with app.router.lifespan_context(app):

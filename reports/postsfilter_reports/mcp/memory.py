@@ -1,4 +1,4 @@
-"""What an assistant has read in private, and the audience check of what it writes afterwards."""
+"""Remembers what an assistant has read in private, so that it cannot then write where more people can read."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ _TOKEN_HOURS = 24
 
 class Memory(ABC):
     # How the user gets an assistant that has read nothing, and how the operator turns the check off.
-    ways_out: str
+    reset_hint: str
 
     @abstractmethod
     def store(self, sources: set[Source]) -> None: ...
@@ -26,23 +26,24 @@ class Memory(ABC):
     def recall(self) -> set[Source]: ...
 
     def remember(self, sources: Iterable[Source]) -> None:
-        # An assistant that reads only what is public causes no write to the database.
-        if audience.restrictions(read := set(sources)):
-            self.store(read)
+        # Public reads restrict nothing, so they need not cost a write to the database.
+        if audience.restrictions(source_set := set(sources)):
+            self.store(source_set)
 
-    def check_writing(self, destination: set[Source]) -> None:
-        # Workflows name a member who could read it. This actor may not know who is in which group.
-        if found := audience.audience_gap(self.recall(), destination):
+    def check_audience(self, destination: set[Source]) -> None:
+        """Refuse a write unless every reader of the destination may read all that the assistant has read."""
+        if gap := audience.audience_gap(self.recall(), destination):
+            # The error does not name such a reader, because this actor may not be allowed to see groups' members.
             raise NotAllowed(
-                f"Nothing was written: you have read {found[1].what}, which some readers of this place may not read."
-                f" Write in a place that is as private, or tell the user. {self.ways_out}"
+                f"Nothing was written: you have read {gap[1].what}, which some readers of this place may not read."
+                f" Write in a place that is as private, or tell the user. {self.reset_hint}"
             )
 
 
 class SessionMemory(Memory):
-    """For standard input, where one process serves one client."""
+    """Keeps reads in the process. It is for stdio, where one process serves one client."""
 
-    ways_out = "The user can restart the server for a new conversation, or run it with --allow-wider-audience."
+    reset_hint = "The user can restart the server for a new conversation, or run it with --allow-wider-audience."
 
     def __init__(self) -> None:
         self._sources: set[Source] = set()
@@ -55,9 +56,9 @@ class SessionMemory(Memory):
 
 
 class TokenMemory(Memory):
-    """For HTTP, which has no session, and where each request may reach another process."""
+    """Keeps reads in the database. It is for HTTP, which has no session and may be served by several processes."""
 
-    ways_out = (
+    reset_hint = (
         f"A token's reads count for {_TOKEN_HOURS} hours. The user can start a new conversation with another token,"
         " or the site's operator can turn on POSTSFILTER_MCP_WIDER_AUDIENCE."
     )

@@ -1,3 +1,5 @@
+"""Builds an MCP server with the tools that one actor may use."""
+
 from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
@@ -23,27 +25,29 @@ _INSTRUCTIONS = (
 def build_server(
     guardian: Guardian,
     may_write: bool,
-    research_as: str | None,
+    research_actor: str | None,
     start_run: tools.StartRun,
     memory: Memory | None = None,
 ) -> MCPServer:
-    """With None for `research_as`, research is not offered. With None for `memory`, writes have no audience check."""
+    """If `research_actor` is None, research is not offered. If `memory` is None, writes have no audience check."""
     if not may_write or conf.flag("POSTSFILTER_MCP_WIDER_AUDIENCE"):
         memory = None
     server = MCPServer(
         "PostsFilter", instructions=_INSTRUCTIONS, version=version("django-postsfilter"), log_level="WARNING"
     )
     groups: list[Any] = [tools.Reading(guardian, memory)]
-    groups += [] if research_as is None else [tools.Researching(research_as, start_run, memory)]
-    groups += [tools.Writing(guardian, memory)] if may_write else []
+    if research_actor is not None:
+        groups.append(tools.Researching(research_actor, start_run, memory))
+    if may_write:
+        groups.append(tools.Writing(guardian, memory))
     for group in groups:
         hints = ToolAnnotations(read_only_hint=not isinstance(group, tools.Writing))
         for name in (name for name in vars(type(group)) if not name.startswith("_")):
-            server.add_tool(_explaining(getattr(group, name)), annotations=hints, structured_output=False)
+            server.add_tool(_wrap_tool(getattr(group, name)), annotations=hints, structured_output=False)
     return server
 
 
-def _explaining(tool: Callable[..., str]) -> Callable[..., str]:
+def _wrap_tool(tool: Callable[..., str]) -> Callable[..., str]:
     @wraps(tool)
     def call(**arguments: Any) -> str:
         try:
@@ -53,7 +57,7 @@ def _explaining(tool: Callable[..., str]) -> Callable[..., str]:
         except PostsFilterError as error:
             raise ToolError(str(error)) from None
         finally:
-            # The SDK calls each tool in a thread of its own choosing.
+            # The SDK calls tools in its own threads, where Django never closes connections.
             connections.close_all()
 
     return call

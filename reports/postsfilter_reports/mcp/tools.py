@@ -1,4 +1,4 @@
-"""The tools, for one actor."""
+"""The MCP tools. Each public method is a tool, and its docstring is the description that the assistant reads."""
 
 import json
 import time
@@ -31,7 +31,9 @@ QueryText = Annotated[
     str, Field(description="Such as `tag:bug after:7 days ago`. Empty matches all. See describe_filters.")
 ]
 Limit = Annotated[int, Field(ge=1, le=50, description="Posts on this page.")]
+Offset = Annotated[int, Field(ge=0, le=10**9, description="How many to skip.")]
 Cursor = Annotated[str | None, Field(description="The next_cursor of the page before, with the same query.")]
+FilterName = Annotated[str, Field(description="Its name.")]
 Tags = Annotated[list[str] | None, Field(description="Names of tags.")]
 StartRun = Callable[[Definition, bool], Run]
 
@@ -43,8 +45,8 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
-def _with_warnings(found: PostsFilter, text: str) -> str:
-    return "\n".join([*(f"Warning: {warning}" for warning in found.warnings), text])
+def _with_warnings(warnings: Iterable[object], text: str) -> str:
+    return "\n".join([*(f"Warning: {warning}" for warning in warnings), text])
 
 
 def _sources_of_posts(posts: list[Post], guardian: Guardian) -> Iterator[audience.Source]:
@@ -53,90 +55,90 @@ def _sources_of_posts(posts: list[Post], guardian: Guardian) -> Iterator[audienc
     yield from audience.sources_of_tags(guardian, {post.topic_id for post in posts})
 
 
-def _sources_of_page(found: PostsFilter, posts: list[Post]) -> Iterator[audience.Source]:
-    yield from found.resolution.used
-    yield from _sources_of_posts(posts, found.guardian)
-    yield from sources_of_searched_text(found, {post.topic_id for post in posts})
+def _sources_of_page(posts_filter: PostsFilter, posts: list[Post]) -> Iterator[audience.Source]:
+    yield from posts_filter.resolution.used
+    yield from _sources_of_posts(posts, posts_filter.guardian)
+    yield from sources_of_searched_text(posts_filter, {post.topic_id for post in posts})
 
 
-def _sources_of_total(found: PostsFilter) -> Iterator[audience.Source]:
-    """A total tells of every post that it counts."""
-    yield from found.resolution.used
-    if audience.restrictions(audience.sources_within_reach(found.guardian)):
-        yield from audience.sources_of_posts(found.search())
-        yield from sources_of_searched_text(found)
+def _sources_of_total(posts_filter: PostsFilter) -> Iterator[audience.Source]:
+    """A total reveals something about every post that it counts, so all of them count as read."""
+    yield from posts_filter.resolution.used
+    if audience.restrictions(audience.sources_within_reach(posts_filter.guardian)):
+        yield from audience.sources_of_posts(posts_filter.search())
+        yield from sources_of_searched_text(posts_filter)
 
 
-class Reading:
+class _ActorTools:
     def __init__(self, guardian: Guardian, memory: Memory | None = None) -> None:
-        self.guardian, self.memory = guardian.current(), memory
+        self.guardian = guardian.current()
+        self.memory = memory
 
+
+class Reading(_ActorTools):
     def describe_filters(self) -> str:
         """List the filters of the query language. Terms are ANDed; OR, parentheses and a leading - work too."""
         return "\n".join(
-            f"{each['key']}: {each['description']} {'|'.join(each['choices'])} e.g. {' '.join(each['examples'])}"
-            for each in option_info(self.guardian)
+            f"{info['key']}: {info['description']} {'|'.join(info['choices'])} e.g. {' '.join(info['examples'])}"
+            for info in option_info(self.guardian)
         )
 
     def list_posts(self, query: QueryText = "", limit: Limit = 20, cursor: Cursor = None) -> str:
         """List matching posts by topic. Long posts lose their middle: get_post gives more."""
-        return self._page(query, limit, cursor)
+        return self._list_page(query, limit, cursor)
 
     def count_posts(self, query: QueryText = "") -> str:
         """Count matching posts."""
-        found = PostsFilter(query, self.guardian)
+        posts_filter = PostsFilter(query, self.guardian)
         with time_limit():
-            count, sources = found.count(), set(_sources_of_total(found) if self.memory else ())
+            count = posts_filter.count()
+            sources = set(_sources_of_total(posts_filter) if self.memory else ())
         self._remember(sources)
-        return _with_warnings(found, _json({"count": count}))
+        return _with_warnings(posts_filter.warnings, _json({"count": count}))
 
     def get_post(self, post_id: Annotated[int, Field(description="The post's id.")]) -> str:
         """Get one post with its Markdown."""
         rows = [self.guardian.get_post(post_id)]
         (post,) = serialize_posts(rows, self.guardian, include_cooked=False)
         self._remember(_sources_of_posts(rows, self.guardian))
-        return mark_as_data(_json(post | {"raw": tokens.without_middle(post["raw"], _WHOLE_POST_TOKENS)}))
+        return mark_as_data(_json(post | {"raw": tokens.truncate_middle(post["raw"], _WHOLE_POST_TOKENS)}))
 
     def post_statistics(self, query: QueryText = "") -> str:
         """Count matching posts over time, and by their top categories, tags and authors."""
-        found = PostsFilter(query, self.guardian)
+        posts_filter = PostsFilter(query, self.guardian)
         with time_limit():
-            summed, sources = asdict(compute_stats(found)), set(_sources_of_total(found) if self.memory else ())
-        self._remember(sources | {("tag", tag["id"]) for tag in summed["tags"]})
+            stats = asdict(compute_stats(posts_filter))
+            sources = set(_sources_of_total(posts_filter) if self.memory else ())
+        self._remember(sources | {("tag", tag["id"]) for tag in stats["tags"]})
         for name in ("over_time", "categories", "tags", "authors"):
-            summed[name] = {str(each.get("name") or each.get("start")): each["count"] for each in summed[name]}
-        return _with_warnings(found, _json(summed))
+            stats[name] = {str(row.get("name") or row.get("start")): row["count"] for row in stats[name]}
+        return _with_warnings(posts_filter.warnings, _json(stats))
 
-    def list_saved_filters(
-        self, offset: Annotated[int, Field(ge=0, le=10**9, description="How many to skip.")] = 0
-    ) -> str:
+    def list_saved_filters(self, offset: Offset = 0) -> str:
         """List saved filters, 50 at a time."""
-        usable = self.guardian.saved_filters().order_by("key", "id")
-        return _json(
-            {
-                "total": usable.count(),
-                "filters": [[each.name, each.query[:500]] for each in usable[offset : offset + 50]],
-            }
-        )
+        saved_filters = self.guardian.saved_filters().order_by("key", "id")
+        total = saved_filters.count()
+        page = saved_filters[offset : offset + 50]
+        return _json({"total": total, "filters": [[saved.name, saved.query[:500]] for saved in page]})
 
-    def run_saved_filter(
-        self, name: Annotated[str, Field(description="Its name.")], limit: Limit = 20, cursor: Cursor = None
-    ) -> str:
+    def run_saved_filter(self, name: FilterName, limit: Limit = 20, cursor: Cursor = None) -> str:
         """List the posts that a saved filter matches, newest first."""
-        return self._page(term("saved", name), limit, cursor)
+        return self._list_page(term("saved", name), limit, cursor)
 
-    def _page(self, query: str | Query, limit: int, cursor: str | None) -> str:
-        found = PostsFilter(query, self.guardian)
+    def _list_page(self, query: str | Query, limit: int, cursor: str | None) -> str:
+        posts_filter = PostsFilter(query, self.guardian)
         with time_limit():
-            page = found.page(limit, cursor)
-            threads = formatter.threads(page.posts, found.guardian, _LISTED_POST_TOKENS)
-            sources = set(_sources_of_page(found, page.posts) if self.memory else ())
+            page = posts_filter.page(limit, cursor)
+            threads = formatter.build_threads(page.posts, posts_filter.guardian, _LISTED_POST_TOKENS)
+            sources = set(_sources_of_page(posts_filter, page.posts) if self.memory else ())
         self._remember(sources)
-        listed = mark_as_data("\n\n".join(map(str, threads))) if threads else "No post matches."
-        return _with_warnings(found, listed + (f"\nnext_cursor: {page.next_cursor}" if page.next_cursor else ""))
+        text = mark_as_data("\n\n".join(map(str, threads))) if threads else "No post matches."
+        if page.next_cursor:
+            text += f"\nnext_cursor: {page.next_cursor}"
+        return _with_warnings(posts_filter.warnings, text)
 
     def _remember(self, sources: Iterable[audience.Source]) -> None:
-        """Call this outside `time_limit()`, which is for reads."""
+        """This may write to the database, so call it outside `time_limit()`, which is only for reads."""
         if self.memory:
             self.memory.remember(sources)
 
@@ -159,18 +161,15 @@ class Researching:
                 runs.finish(run.pk, run.attempt, Status.CANCELLED, "It took too long. Narrow the query.")
             time.sleep(0.2)
             run.refresh_from_db()
-        found = research.describe(run)
+        outcome = research.describe(run)
         if self.memory:
             self.memory.remember((kind, key) for node in run.nodes.all() for kind, key in node.sources)
         if run.status != Status.SUCCESS:
             raise NodeError(runs.error_of(run) or "The research was cancelled.")
-        return "\n".join([*(f"Warning: {warning}" for warning in found["warnings"]), found["result"]["text"]])
+        return _with_warnings(outcome["warnings"], outcome["result"]["text"])
 
 
-class Writing:
-    def __init__(self, guardian: Guardian, memory: Memory | None = None) -> None:
-        self.guardian, self.memory = guardian.current(), memory
-
+class Writing(_ActorTools):
     def create_post(
         self,
         raw: Annotated[str, Field(description="The text, as Markdown.")],
@@ -184,10 +183,10 @@ class Writing:
         if topic_id is None and title is not None:
             category_id = posting.find_category(self.guardian, category)
             if self.memory:
-                self.memory.check_writing(audience.sources_of_category(category_id))
+                self.memory.check_audience(audience.sources_of_category(category_id))
             post = posting.create_topic(self.guardian, title, raw, category=category_id)
         elif topic_id is not None and title is None and category is None:
-            self._check_topic(topic_id)
+            self._check_topic_audience(topic_id)
             post = posting.reply(self.guardian, topic_id, raw)
         else:
             raise InvalidInput("Give either topic_id, or title and category.")
@@ -205,16 +204,17 @@ class Writing:
         """
         if not (add or remove) and replace is None:
             raise InvalidInput("Give add, remove or replace.")
-        change, results = {"add": add or (), "remove": remove or (), "replace": replace}, []
+        change = {"add": add or (), "remove": remove or (), "replace": replace}
+        results = []
         for topic_id in dict.fromkeys(topic_ids):
             try:
                 if add or replace:
-                    self._check_topic(topic_id)
+                    self._check_topic_audience(topic_id)
                 results += posting.tag_topics(self.guardian, [topic_id], **change)
             except PostsFilterError as error:
                 results.append(posting.tag_result(topic_id, None, str(error)))
         return _json(results)
 
-    def _check_topic(self, topic_id: int) -> None:
+    def _check_topic_audience(self, topic_id: int) -> None:
         if self.memory:
-            self.memory.check_writing(audience.sources_of_topic(self.guardian.get_topic(topic_id)))
+            self.memory.check_audience(audience.sources_of_topic(self.guardian.get_topic(topic_id)))

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 from postsfilter.content import site_root
-from postsfilter_reports.llm import client, sanitizer, tokens
-from postsfilter_reports.llm.caller import ModelCaller, predict_audience
-from postsfilter_reports.nodes import model_parameter, trusted
+from postsfilter_reports.llm import config, sanitizer, tokens
+from postsfilter_reports.llm.caller import ModelCaller
+from postsfilter_reports.nodes.base import check_later_audiences, model_parameter, sanitize_answer
 from postsfilter_workflows.nodes import Context, NodeError, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.base import Json
 from postsfilter_workflows.nodes.reading import ReadOperation
@@ -36,40 +36,39 @@ class Agent(Operation):
 
     def review(self, review: Review) -> None:
         with review.of("model"):
-            client.find_model(self.model)
+            config.load_model(self.model)
         with review.of("output_schema"):
-            self._validator()
+            self._build_validator()
 
     @classmethod
     def run_together(cls, operations: list[Self], context: Context) -> Iterator[Json]:
         first, prompts = operations[0], [operation.prompt for operation in operations]
-        _refuse_unchosen_sources(context)
-        predict_audience(context)
+        _require_explicit_actor(context)
+        check_later_audiences(context)
         if context.dry_run:
-            context.log(
-                f"Dry run: no model is called. The prompts have about {sum(map(tokens.estimate, prompts)):,} tokens."
-            )
+            estimate = sum(map(tokens.estimate, prompts))
+            context.log(f"Dry run: no model is called. The prompts have about {estimate:,} tokens.")
             yield from ({"text": "(Dry run: no model was called.)", "prompt": prompt} for prompt in prompts)
             return
-        asker, instructions, validator = ModelCaller(context, first.model), first.instructions, first._validator()
+        caller = ModelCaller(context, first.model)
+        instructions, validator = first.instructions, first._build_validator()
         if validator:
             instructions += f"\n\nAnswer with JSON alone, following this JSON Schema: {json.dumps(first.output_schema)}"
-        room = asker.room(instructions)
-        fitting = [prompt for prompt in prompts if tokens.estimate(prompt) <= room]
-        answers = dict(zip(fitting, asker.each(instructions, fitting), strict=True))
+        max_tokens = caller.max_prompt_tokens(instructions)
+        fitting = [prompt for prompt in prompts if tokens.estimate(prompt) <= max_tokens]
+        answers = dict(zip(fitting, caller.ask_all(instructions, fitting), strict=True))
         for prompt in (prompt for prompt in prompts if prompt not in answers):
             context.log("A prompt is longer than the model's context, so it is read in parts.")
-            answers[prompt] = _read_in_parts(asker, instructions, prompt)
-        asker.log_usage()
-        check = partial(trusted, context, post_urls=set(_supplied(context)))
-        for answer in map(answers.__getitem__, prompts):
-            yield (
-                {"output": sanitizer.sanitize_json(_structured(answer, validator), check)}
-                if validator
-                else {"text": check(answer)}
-            )
+            answers[prompt] = _read_in_parts(caller, instructions, prompt)
+        caller.log_usage()
+        sanitize = partial(sanitize_answer, context, post_urls=set(_find_supplied_urls(context)))
+        for prompt in prompts:
+            if validator:
+                yield {"output": sanitizer.sanitize_json(_parse_json_answer(answers[prompt], validator), sanitize)}
+            else:
+                yield {"text": sanitize(answers[prompt])}
 
-    def _validator(self) -> Any:
+    def _build_validator(self) -> Any:
         if not self.output_schema:
             return None
         from jsonschema import Draft202012Validator, SchemaError
@@ -81,7 +80,7 @@ class Agent(Operation):
             Draft202012Validator.check_schema(self.output_schema)
         except SchemaError as error:
             raise NodeError(f"This is not a JSON Schema: {error.message}") from None
-        # With a registry of its own, a $ref is never fetched.
+        # An empty registry keeps jsonschema from fetching a $ref over the network.
         resolver = Registry().resolver_with_root(DRAFT202012.create_resource(self.output_schema))
         for reference in re.findall(r'"\$ref": "([^"]*)"', json.dumps(self.output_schema)):
             try:
@@ -91,8 +90,8 @@ class Agent(Operation):
         return Draft202012Validator(self.output_schema, registry=Registry())
 
 
-def _refuse_unchosen_sources(context: Context) -> None:
-    """Nodes read as system unless told otherwise. For a model, that must be a choice."""
+def _require_explicit_actor(context: Context) -> None:
+    """Restricted text reaches a model only from nodes that name their actor, since the default actor is system."""
     for name, sources in context.sources_by_node().items():
         node = context.definition.by_name[name]
         if isinstance(static_parameters(node), ReadOperation) and not node.parameters.get("actor_username"):
@@ -103,17 +102,17 @@ def _refuse_unchosen_sources(context: Context) -> None:
                 )
 
 
-def _read_in_parts(asker: ModelCaller, instructions: str, prompt: str) -> str:
-    """Only the data is split. The admin's own words go with every part."""
-    own_words = _DATA.sub("(the data)", prompt)
+def _read_in_parts(caller: ModelCaller, instructions: str, prompt: str) -> str:
+    """Split the forum data in a long prompt. The rest of the prompt, which the admin wrote, goes with every part."""
+    prompt_without_data = _DATA.sub("(the data)", prompt)
     data = "\n\n".join(_DATA.findall(prompt))
     if not data:
         raise NodeError("The prompt's own text is longer than the model's context.")
-    instructions = f"{instructions}\n\n{own_words}"
-    return asker.in_rounds(instructions, tokens.pack(data.split("\n\n"), asker.room(instructions)))
+    instructions = f"{instructions}\n\n{prompt_without_data}"
+    return caller.map_reduce(instructions, tokens.pack(data.split("\n\n"), caller.max_prompt_tokens(instructions)))
 
 
-def _structured(answer: str, validator: Any) -> Any:
+def _parse_json_answer(answer: str, validator: Any) -> Any:
     try:
         output = json.loads(re.sub(r"\A```\w*|```\Z", "", answer))
     except ValueError:
@@ -123,14 +122,12 @@ def _structured(answer: str, validator: Any) -> Any:
     return output
 
 
-def _supplied(context: Context) -> Iterator[str]:
+def _find_supplied_urls(context: Context) -> Iterator[str]:
+    """Yield the URLs of the posts and topics in earlier nodes' items. The answer may link only to these."""
     for item in context.all_earlier_items():
         fields = item["json"]
-        urls = [
-            fields[name].get(key)
-            for name, key in (("post", "post_url"), ("topic", "url"))
-            if isinstance(fields.get(name), dict)
-        ]
+        url_keys = {"post": "post_url", "topic": "url"}
+        urls = [fields[name].get(key) for name, key in url_keys.items() if isinstance(fields.get(name), dict)]
         urls += fields["post_urls"] if isinstance(fields.get("post_urls"), list) else []
         yield from (url for url in map(str, urls) if url.startswith(f"{site_root()}/t/"))
 

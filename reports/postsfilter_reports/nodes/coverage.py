@@ -1,6 +1,6 @@
 """The dates and scope of a report, in words and as a link to the explorer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from urllib.parse import urlencode
 
@@ -16,7 +16,7 @@ from postsfilter_workflows.gallery import NOT_OUR_REPORTS
 from postsfilter_workflows.nodes.reading import public_actor
 from postsfilter_workflows.scripting.escaping import escape_markdown
 
-# A longer address is refused by many servers, and a longer sentence would bury the report.
+# A longer URL is refused by many servers, and a longer sentence would bury the report.
 _MAX_LINK_CHARACTERS = 4_000
 _MAX_SCOPE_CHARACTERS = 1_000
 
@@ -38,43 +38,40 @@ class Coverage:
         start, end = (moment.astimezone(self.zone) for moment in (self.start, self.end))
         return f"{start.day} {start:%b %Y, %H:%M} to {end.day} {end:%b %Y, %H:%M} ({self.zone})"
 
-    def scope(self, guardian: Guardian) -> str:
-        """Such as "Posts in Support". It repeats names as they were typed, whether the guardian knows them or not."""
-        return self._described(self.conditions, guardian)
+    def describe_scope(self, guardian: Guardian) -> str:
+        """Return e.g. "Posts in Support". It repeats names as typed, even those that the guardian may not see."""
+        # Drop the end of the sentence, which gives the sort order. A report has none.
+        sentence = describe_query(self._build_filter(all_of(self.conditions), guardian)).rpartition("; ")[0]
+        return Truncator(sentence).chars(_MAX_SCOPE_CHARACTERS)
 
     def explorer_path(self, actor: str = "") -> str:
         parameters = {"q": str(self.query)} | ({"as": actor} if actor else {})
         return f"{site_root()}/?{urlencode(parameters)}"
 
-    def for_readers(self) -> str:
-        """Markdown that any reader of the forum may see: it leaves out a condition that names anything private."""
+    def public_description(self) -> str:
+        """The dates and scope as Markdown for any reader. A condition that names anything private is left out."""
         reader = Guardian.for_username(public_actor()).snapshot()
-        public = [each for each in self.conditions if self._is_known(each, reader)]
-        scope = escape_markdown(self._described(public, reader))
+        public_conditions = [condition for condition in self.conditions if self._is_visible(condition, reader)]
+        scope = escape_markdown(replace(self, conditions=public_conditions).describe_scope(reader))
         text = f"From {escape_markdown(self.dates)}. {scope}"
-        if len(public) < len(self.conditions):
+        if len(public_conditions) < len(self.conditions):
             # A link without that condition would list other posts than the report's.
             return f"{text}, narrowed by conditions that are not shown here."
         link = self.explorer_path()
         return f"{text}. [Open them in the explorer]({link})" if len(link) <= _MAX_LINK_CHARACTERS else f"{text}."
 
-    def _is_known(self, condition: Query, guardian: Guardian) -> bool:
-        found = self._filter(condition, guardian)
-        if found.errors or found.resolution.unknown:
+    def _is_visible(self, condition: Query, guardian: Guardian) -> bool:
+        posts_filter = self._build_filter(condition, guardian)
+        if posts_filter.errors or posts_filter.resolution.unknown:
             return False
         # A keyword may be a private name too, unless a post that the guardian sees holds it.
-        visible = self._filter(Query(), guardian).search().order_by()
+        visible = self._build_filter(Query(), guardian).search().order_by()
         return all(
             visible.filter(TextMatches((phrase,))).exists()
-            for literal in literals(found.resolution.tree)
+            for literal in literals(posts_filter.resolution.tree)
             if isinstance(literal.condition, HasText | TopicHasText)
             for phrase in literal.condition.phrases
         )
 
-    def _described(self, conditions: list[Query], guardian: Guardian) -> str:
-        # The sentence ends in the posts' order, which a report does not have.
-        sentence = describe_query(self._filter(all_of(conditions), guardian)).rpartition("; ")[0]
-        return Truncator(sentence).chars(_MAX_SCOPE_CHARACTERS)
-
-    def _filter(self, query: Query, guardian: Guardian) -> PostsFilter:
+    def _build_filter(self, query: Query, guardian: Guardian) -> PostsFilter:
         return PostsFilter(query, guardian, now=self.end, timezone=self.zone)

@@ -8,8 +8,7 @@ from pydantic import field_validator
 from postsfilter.db import time_limit
 from postsfilter.language import Query, parse
 from postsfilter_reports.llm import formatter, tokens
-from postsfilter_reports.llm.caller import ModelCaller, predict_audience
-from postsfilter_reports.nodes import ReadingForModel, trusted
+from postsfilter_reports.nodes.base import ModelReadOperation, check_later_audiences
 from postsfilter_workflows.nodes import Context, NodeType, parameter
 from postsfilter_workflows.nodes.base import Json
 from postsfilter_workflows.nodes.reading import record_post_sources, record_text_sources
@@ -18,7 +17,7 @@ from postsfilter_workflows.runtime import audience
 DEFAULT_POSTS, MAX_POSTS = 1_000, 10_000
 
 
-class Research(ReadingForModel):
+class Research(ModelReadOperation):
     """One item: `text`, the answer; `posts_read` and `posts_matched`; `estimated_tokens`; and `post_urls`."""
 
     runs_for_each: ClassVar[str] = "distinct"
@@ -29,7 +28,7 @@ class Research(ReadingForModel):
 
     @field_validator("goals")
     @classmethod
-    def _has_text(cls, goals: str) -> str:
+    def _validate_goals(cls, goals: str) -> str:
         if not goals.strip():
             raise ValueError("Say what to find out")
         return goals
@@ -43,32 +42,27 @@ class Research(ReadingForModel):
 
     def _research(self, context: Context) -> Json:
         with time_limit(context.seconds_left):
-            found = self.search(context, parse(self.query))
-            rows, matched = found.page(self.max_posts).posts, found.count()
-            # The total is told, so the posts that were only counted are sources too.
-            context.record_sources(audience.sources_of_posts(found.search()))
-            record_post_sources(context, rows, found.guardian)
-            record_text_sources(context, found, {row.topic_id for row in rows})
-            threads = formatter.threads(rows, found.guardian)
+            posts_filter = self.search(context, parse(self.query))
+            rows, matched = posts_filter.page(self.max_posts).posts, posts_filter.count()
+            # The result gives the total, so posts that were only counted are sources for the audience check too.
+            context.record_sources(audience.sources_of_posts(posts_filter.search()))
+            record_post_sources(context, rows, posts_filter.guardian)
+            record_text_sources(context, posts_filter, {row.topic_id for row in rows})
+            threads = formatter.build_threads(rows, posts_filter.guardian)
         estimate = sum(tokens.estimate(str(thread)) for thread in threads)
-        post_urls, omission = [row.url for row in rows], ""
+        post_urls = [row.url for row in rows]
+        omission = ""
         if matched > len(rows):
             omission = f"Only the first {len(rows):,} of {matched:,} matching posts are read."
             context.warn(omission)
-        predict_audience(context)
-        if context.dry_run or not rows:
-            text = (
-                f"{len(rows):,} posts would be read: about {estimate:,} tokens."
-                if rows
-                else "No post matches the query."
-            )
+        check_later_audiences(context)
+        if not rows:
+            text = "No post matches the query."
+        elif context.dry_run:
+            text = f"{len(rows):,} posts would be read: about {estimate:,} tokens."
         else:
-            asker = ModelCaller(context, self.model)
             instructions = f"Answer in Markdown from the posts, or say that they do not tell. The goals:\n{self.goals}"
-            text = trusted(
-                context, asker.in_rounds(instructions, formatter.batches(threads, asker.room(instructions))), post_urls
-            )
-            asker.log_usage()
+            text = self.ask_model(context, instructions, threads, post_urls)
         counts = {"posts_read": len(rows), "posts_matched": matched, "estimated_tokens": estimate}
         return {"text": f"{text}\n\n{omission}".strip(), **counts, "post_urls": post_urls}
 

@@ -1,4 +1,4 @@
-"""A question in plain words as a query, which is validated and shown, never run."""
+"""Has a model turn a question in plain words into a query. The query is validated, but never run."""
 
 import json
 import threading
@@ -12,7 +12,7 @@ from postsfilter.content import clean_text
 from postsfilter.permissions import Guardian
 from postsfilter.query import PostsFilter, describe_query, option_info
 from postsfilter_reports.llm import client, tokens
-from postsfilter_reports.llm.config import Model
+from postsfilter_reports.llm.config import Model, load_model
 from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.nodes.reading import public_actor
 from postsfilter_workflows.scripting.interpolation import mark_as_data
@@ -25,40 +25,41 @@ _INSTRUCTIONS = (
 )
 
 
-def suggest_query(question: str, abandoned: threading.Event) -> dict[str, object]:
-    """The model is told only the names that everyone may see."""
-    model, guardian = client.find_model(), Guardian.for_username(public_actor()).snapshot()
+def suggest_query(question: str, cancelled: threading.Event) -> dict[str, object]:
+    """Return a valid query in at most two tries. The model is told only the names that everyone may see."""
+    model = load_model()
+    guardian = Guardian.for_username(public_actor()).snapshot()
     filters = "\n".join(
-        f"{each['description']} {' '.join(each['examples'])} {' '.join(each['choices'])}"
-        for each in option_info(guardian)
+        f"{info['description']} {' '.join(info['examples'])} {' '.join(info['choices'])}"
+        for info in option_info(guardian)
     )
     tree = guardian.categories()
-    names = {
-        "categories": [tree.path(row) for row in tree],
-        "tags": list(guardian.tags().values_list("name", flat=True)[:300]),
-    }
+    tag_names = list(guardian.tags().values_list("name", flat=True)[:300])
+    names = {"categories": [tree.path(category) for category in tree], "tags": tag_names}
     instructions = f"{_INSTRUCTIONS} Today is {timezone.now():%Y-%m-%d}. The filters:\n{filters}"
-    known = tokens.start_of(json.dumps(names, ensure_ascii=False), model.room_beside(instructions) // 3)
-    prompt = f"{mark_as_data(known)}\n\nThe question: {clean_text('A question', question, MAX_QUESTION_CHARACTERS)}"
+    names_json = tokens.truncate(json.dumps(names, ensure_ascii=False), model.max_prompt_tokens(instructions) // 3)
+    question = clean_text("A question", question, MAX_QUESTION_CHARACTERS)
+    prompt = f"{mark_as_data(names_json)}\n\nThe question: {question}"
     for _ in range(2):
-        answer = _ask(model, instructions, prompt, abandoned)
-        if answer.flaw:
-            raise NodeError(f"The model's answer {answer.flaw}.")
+        answer = _ask(model, instructions, prompt, cancelled)
+        if answer.problem:
+            raise NodeError(f"The model's answer {answer.problem}.")
         query = answer.text.strip("` \n")
-        found = PostsFilter(query, guardian)
-        if not found.errors:
-            return {"query": query, "description": describe_query(found), "warnings": list(map(asdict, found.warnings))}
-        prompt += f"\n\nYou answered {query[:300]}, which is wrong: {found.errors[0]} Try again."
+        posts_filter = PostsFilter(query, guardian)
+        if not posts_filter.errors:
+            warnings = [asdict(warning) for warning in posts_filter.warnings]
+            return {"query": query, "description": describe_query(posts_filter), "warnings": warnings}
+        prompt += f"\n\nYou answered {query[:300]}, which is wrong: {posts_filter.errors[0]} Try again."
     raise NodeError(f"The model did not give a valid query. Reword the question. Its last try was: {query[:300]}")
 
 
-def _ask(model: Model, instructions: str, prompt: str, abandoned: threading.Event) -> client.Answer:
-    """Someone is waiting, so one time limit covers the wait for a slot and every retry."""
+def _ask(model: Model, instructions: str, prompt: str, cancelled: threading.Event) -> client.Answer:
+    """Call the model. A user is waiting, so one time limit covers the wait for a free slot and every retry."""
     seconds = conf.number("POSTSFILTER_LLM_TIMEOUT_SECONDS")
     deadline = time.monotonic() + seconds
 
     def check() -> None:
-        if abandoned.is_set():
+        if cancelled.is_set():
             raise NodeError("The question was cancelled.")
         if time.monotonic() > deadline:
             raise NodeError(

@@ -1,4 +1,4 @@
-"""Research is a run of a workflow with one Research node."""
+"""Starts and describes research, which is a run of an unsaved workflow with one Research node."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from postsfilter.errors import InvalidInput
 from postsfilter.language import InvalidFilter
 from postsfilter.permissions import Guardian
 from postsfilter.query import PostsFilter
-from postsfilter_reports.llm import client
+from postsfilter_reports.llm import config
 from postsfilter_workflows.definitions.builder import node, workflow
 from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.models import Run
@@ -19,7 +19,7 @@ NODE = "Research"
 
 
 def plan(query: str, goals: str, actor_username: str = "", dry_run: bool = False, **parameters: Any) -> Definition:
-    """Mistakes are refused here, with PostsFilter's own messages, before a run is stored."""
+    """Build the workflow for a piece of research. Bad input is refused here, before a run is stored."""
     if errors := PostsFilter(query, Guardian.for_username(actor_username or public_actor())).errors:
         raise InvalidFilter(errors)
     if not goals.strip():
@@ -27,9 +27,10 @@ def plan(query: str, goals: str, actor_username: str = "", dry_run: bool = False
     if "{{" in query:
         raise InvalidInput("A query for research cannot hold {{.")
     if not dry_run:
-        client.find_model(parameters.get("model") or "")
-    given = {"query": query, "goals": goals, "actor_username": actor_username, **parameters}
-    return workflow(NODE, node("Start", "trigger:manual"), node(NODE, "action:research", given, timeout_seconds=7_200))
+        config.load_model(parameters.get("model") or "")
+    parameters = {"query": query, "goals": goals, "actor_username": actor_username, **parameters}
+    research = node(NODE, "action:research", parameters, timeout_seconds=7_200)
+    return workflow(NODE, node("Start", "trigger:manual"), research)
 
 
 def start(dry_run: bool = False, **parameters: Any) -> Run:
@@ -41,7 +42,7 @@ def all_runs() -> QuerySet[Run]:
 
 
 def asked(run: Run) -> dict[str, Any]:
-    """The arguments of `start` that ask the same again."""
+    """The arguments for `start` that repeat this research."""
     return dict(run.definition["nodes"][1]["parameters"])
 
 

@@ -1,15 +1,14 @@
-"""A stored report. Saving one publishes the workflow that runs it."""
+"""Saves, starts and checks stored reports."""
 
 from datetime import datetime
 from typing import Any
 
 from postsfilter.db import write_transaction
 from postsfilter.errors import InvalidInput, PostsFilterError
-from postsfilter.language import InvalidFilter
 from postsfilter.permissions import Guardian
 from postsfilter_reports.models import Report
 from postsfilter_reports.nodes.report import Report as ReportNode
-from postsfilter_reports.stored.workflow import Settings, first_node, workflow_of
+from postsfilter_reports.stored.workflow import Settings, build_workflow, first_node
 from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.errors import WorkflowProblem, WorkflowWarning
 from postsfilter_workflows.models import Run, Workflow
@@ -20,12 +19,12 @@ DELIVERIES = {"topic": "A new topic", "reply": "A reply", "email": "E-mail"}
 
 
 def save(settings: Settings, report: Report | None = None, owner: Any = None) -> Report:
-    """With a `revision` among the settings, only if the report's workflow has not been saved since it had that one."""
+    """Save a report and publish its workflow. If the settings hold an outdated `revision`, raise Conflict."""
     settings = dict(settings)
     revision = settings.pop("revision", None)
     if "{{" in settings["name"]:
         raise InvalidInput("A report's name cannot hold {{.")
-    definition = workflow_of(settings)
+    definition = build_workflow(settings)
     with write_transaction():
         if report:
             workflow = workflows.save_draft(report.workflow_id, definition, revision)
@@ -42,33 +41,32 @@ def is_stale(report: Report, revision: int | None) -> bool:
 
 
 def start(report: Report, dry_run: bool) -> Run:
-    definition, ties = runs.runnable(report.workflow)
-    return runs.start(definition, dry_run=dry_run, **ties)
+    definition, run_fields = runs.runnable(report.workflow)
+    return runs.start(definition, dry_run=dry_run, **run_fields)
 
 
 def flaws(report: Report) -> list[WorkflowProblem]:
-    """What will fail or be missed. An import may also have renamed or hidden something that the report names."""
+    """The report's errors and warnings, such as for a category that an import has since renamed or hidden."""
     definition, _ = runs.runnable(report.workflow)
     findings = validate_workflow(definition)
-    readers = {each.name for each in definition.nodes if each.type == "action:report"}
-    return findings.errors + [
-        note for note in findings.notes if isinstance(note, WorkflowWarning) or note.node in readers
-    ]
+    report_nodes = {node.name for node in definition.nodes if node.type == "action:report"}
+    warnings = [note for note in findings.notes if isinstance(note, WorkflowWarning) or note.node in report_nodes]
+    return findings.errors + warnings
 
 
 def coverage_of(definition: Definition, end: datetime) -> dict[str, str] | None:
-    """The posts that a run at that time reads. None where only the run can tell, or where it would fail."""
+    """Describe the posts that a run at `end` reads. Return None if that depends on expressions, or it would fail."""
     node = first_node(definition, "action:report")
     try:
         if node is None or expressions_of(node) or not isinstance(operation := static_parameters(node), ReportNode):
             return None
-        covered, actor = operation.coverage(end, timezone_of(definition)), operation.actor_name()
+        coverage, actor = operation.coverage(end, timezone_of(definition)), operation.actor_name()
         return {
             "period": operation.period,
-            "dates": covered.dates,
-            "scope": covered.scope(Guardian.for_username(actor)),
+            "dates": coverage.dates,
+            "scope": coverage.describe_scope(Guardian.for_username(actor)),
             "actor": actor,
-            "link": covered.explorer_path(actor),
+            "link": coverage.explorer_path(actor),
         }
-    except (PostsFilterError, InvalidFilter):
+    except PostsFilterError:
         return None

@@ -1,12 +1,12 @@
 """The template "Weekly AI post report"."""
 
 from postsfilter import conf
+from postsfilter.extensions import Registry
 from postsfilter_workflows.definitions.builder import Json, node
-from postsfilter_workflows.definitions.definition import Definition
-from postsfilter_workflows.gallery import CLOSING_LINE, NOT_OUR_REPORTS, WorkflowTemplate
+from postsfilter_workflows.gallery import CLOSING_LINE, NOT_OUR_REPORTS, add_weekly_report
 
-# The admin's to edit. It runs in the sandbox, which cannot import `formatter`.
-_CORPUS = """\
+# The source of a Code node, which admins can edit. It runs in the sandbox, so it cannot use `llm.formatter`.
+_CORPUS_CODE = """\
 # One item for each chunk of about this many characters.
 CHUNK = {chunk}
 
@@ -26,7 +26,7 @@ for item in items:
 return [{{"corpus": chunk}} for chunk in chunks]
 """
 
-_ANALYSTS = {
+_ANALYSIS_INSTRUCTIONS = {
     "Themes": "List the main themes of these forum posts. Link to posts that show each.",
     "Actions": "List what the forum's team should do about these posts, the most urgent first. Link to the posts.",
     "Validation": "List what these posts establish, and what is disputed or unsupported. Link to the posts.",
@@ -35,7 +35,7 @@ _SYNTHESIS = (
     "Write a weekly report in Markdown from these analyses of a forum's posts, with the sections Themes and Actions."
     " Leave out what the analyses do not support or mark as unsupported. Keep the links."
 )
-_RAW = (
+_POST_BODY = (
     "{{ json.text }}\n\n---\n\n"
     "From {{ nodes.Posts.summary.returned }} of {{ nodes.Posts.summary.matched or 'more' }} posts. "
     "{{ 'The data ends on ' + nodes.Posts.summary.data_ends[:10] + '. ' if nodes.Posts.summary.data_ends else '' }}"
@@ -47,28 +47,24 @@ def _agent(name: str, instructions: str, prompt: str) -> Json:
     return node(name, "action:ai_agent", parameters, timeout_seconds=1_800, retries=1)
 
 
-class _Weekly(WorkflowTemplate):
-    def build(self, category: str = "") -> Definition:
-        code = _CORPUS.format(chunk=int(conf.number("POSTSFILTER_LLM_CONTEXT_TOKENS") * 1.5))
-        stages: list[Json | list[Json]] = [
-            node("Corpus", "action:code", {"code": code}),
-            [_agent(name, instructions, "{{ json.corpus }}") for name, instructions in _ANALYSTS.items()],
-            node("Merge", "action:merge"),
-            _agent("Synthesize", _SYNTHESIS, "{{ '\\n\\n'.join([each.json.text for each in items]) }}"),
-        ]
-        return self.around(stages, _RAW, category)
+def _build_stages() -> list[Json | list[Json]]:
+    code = _CORPUS_CODE.format(chunk=int(conf.number("POSTSFILTER_LLM_CONTEXT_TOKENS") * 1.5))
+    return [
+        node("Corpus", "action:code", {"code": code}),
+        [_agent(name, instructions, "{{ json.corpus }}") for name, instructions in _ANALYSIS_INSTRUCTIONS.items()],
+        node("Merge", "action:merge"),
+        _agent("Synthesize", _SYNTHESIS, "{{ '\\n\\n'.join([each.json.text for each in items]) }}"),
+    ]
 
 
-WEEKLY = _Weekly(
-    "weekly_ai_report",
-    "Weekly AI post report",
-    "Every Monday, a language model finds the week's themes and what to do about them, and posts a report.",
-    "Weekly AI post report, {{ run.date }}",
-    {
-        "created_after": "7 days ago",
-        "order": "latest",
-        "max_results": 200,
-        "memory_cap_mb": 50,
-        "query": NOT_OUR_REPORTS,
-    },
-)
+def register(registry: Registry) -> None:
+    limits = {"max_results": 200, "memory_cap_mb": 50}
+    add_weekly_report(
+        registry,
+        "weekly_ai_report",
+        "Weekly AI post report",
+        "Every Monday, a language model finds the week's themes and what to do about them, and posts a report.",
+        list_parameters={"created_after": "7 days ago", "order": "latest", **limits, "query": NOT_OUR_REPORTS},
+        build_stages=_build_stages,
+        raw=_POST_BODY,
+    )

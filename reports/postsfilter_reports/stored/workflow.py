@@ -1,4 +1,4 @@
-"""A report's settings as a workflow, and back. The workflow is what runs, and the editor can change it."""
+"""Converts a report's settings to a workflow and back. The workflow is what runs, and the editor can change it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,8 +23,9 @@ _DESTINATIONS = {"topic": ("category", "category"), "reply": ("topic_id", "topic
 _EMPTY: tuple[Any, ...] = (None, "", [])
 
 
-def workflow_of(settings: Settings) -> Definition:
-    title, text, deliver_as = f"{settings['name']}, {{{{ run.date }}}}", "{{ json.text }}", settings["deliver_as"]
+def build_workflow(settings: Settings) -> Definition:
+    title, text = settings["name"] + ", {{ run.date }}", "{{ json.text }}"
+    deliver_as = settings["deliver_as"]
     setting, parameter = _DESTINATIONS[deliver_as]
     delivery = {
         "topic": {"operation": "create", "title": title, "raw": text},
@@ -33,12 +34,12 @@ def workflow_of(settings: Settings) -> Definition:
     }[deliver_as] | {parameter: settings.get(setting), "allow_wider_audience": settings.get("allow_wider_audience")}
     schedule, refresh = scheduled_start("Schedule", settings["cron"])
     schedule["parameters"] = {name: settings[name] for name in ("cron", "interval") if settings.get(name)}
-    chosen = {name: value for name, value in settings.items() if name in ReportNode.model_fields}
+    parameters = {name: value for name, value in settings.items() if name in ReportNode.model_fields}
     return builder.workflow(
         settings["name"],
         schedule,
         refresh,
-        node("Report", "action:report", chosen, timeout_seconds=3_600, retries=1),
+        node("Report", "action:report", parameters, timeout_seconds=3_600, retries=1),
         node("Deliver", _DELIVERY_TYPES[deliver_as], delivery),
         description="Made from a report. Saving the report overwrites changes made here.",
         timezone=settings.get("timezone"),
@@ -46,19 +47,22 @@ def workflow_of(settings: Settings) -> Definition:
 
 
 def first_node(definition: Definition, *types: str) -> Node | None:
-    return next((each for each in definition.nodes if each.type in types), None)
+    return next((node for node in definition.nodes if node.type in types), None)
 
 
 def settings_of(report: Report) -> Settings:
-    """As the workflow's draft has them. What the draft has no node for is as it was last saved."""
+    """Read the settings from the workflow's draft. Those whose node is missing there keep their saved values."""
     draft = read_definition(report.workflow.draft)
     settings: Settings = report.settings | {"name": draft.name, "timezone": draft.timezone}
     if schedule := first_node(draft, "trigger:schedule"):
         settings |= {"cron": schedule.parameters.get("cron") or "", "interval": schedule.parameters.get("interval")}
-    if summary := first_node(draft, "action:report"):
+    if report_node := first_node(draft, "action:report"):
         for name, field in ReportNode.model_fields.items():
-            given = summary.parameters.get(name)
-            value = field.default if given is None else _listed(given) if field.default == [] else given
+            value = report_node.parameters.get(name)
+            if value is None:
+                value = field.default
+            elif field.default == []:
+                value = _ensure_list(value)
             if name in settings or value != field.default:
                 settings[name] = value
     if delivery := first_node(draft, *_DELIVERY_TYPES.values()):
@@ -67,16 +71,16 @@ def settings_of(report: Report) -> Settings:
         destination = delivery.parameters.get(parameter)
         settings |= {
             "deliver_as": deliver_as,
-            setting: None if destination in _EMPTY else _listed(destination) if parameter == "to" else destination,
+            setting: None if destination in _EMPTY else _ensure_list(destination) if parameter == "to" else destination,
             "allow_wider_audience": delivery.parameters.get("allow_wider_audience") or False,
         }
-    # The API leaves out what is not set, as it refuses an empty text.
+    # Unset values are left out, because the API would refuse them as empty strings.
     unset = [name for name in ("actor_username", "model") if settings.get(name) == ""]
     return {name: value for name, value in settings.items() if value is not None and name not in unset}
 
 
 def has_unpublished_changes(report: Report) -> bool:
-    """Moving a node on the canvas is no change."""
+    """Whether the draft differs from the published version, apart from the nodes' positions on the canvas."""
     draft, published = (
         runs.runnable(report.workflow, draft)[0].model_dump(exclude={"nodes": {"__all__": {"position"}}})
         for draft in (True, False)
@@ -85,12 +89,13 @@ def has_unpublished_changes(report: Report) -> bool:
 
 
 def editor_changes(report: Report) -> list[str]:
-    """What was changed in the editor that no setting can say, and so is lost when the report is saved."""
+    """Describe the changes made in the editor that no setting can express. Saving the report discards them."""
     draft = read_definition(report.workflow.draft)
-    rebuilt, as_saved = workflow_of(settings_of(report)), workflow_of(report.settings)
+    rebuilt, as_saved = build_workflow(settings_of(report)), build_workflow(report.settings)
     names = dict.fromkeys([*draft.by_name, *rebuilt.by_name])
     changes = [change for name in names for change in _node_changes(name, draft, rebuilt, as_saved)]
-    if draft.by_name.keys() == rebuilt.by_name.keys() and _connections(draft) != _connections(rebuilt):
+    edges, rebuilt_edges = ({(edge.source, edge.to) for edge in graph.connections} for graph in (draft, rebuilt))
+    if draft.by_name.keys() == rebuilt.by_name.keys() and edges != rebuilt_edges:
         changes.append("The connections were changed.")
     if draft.description != rebuilt.description:
         changes.append("The description was changed.")
@@ -98,36 +103,32 @@ def editor_changes(report: Report) -> list[str]:
 
 
 def _node_changes(name: str, draft: Definition, rebuilt: Definition, as_saved: Definition) -> Iterator[str]:
-    edited, plain = draft.by_name.get(name), rebuilt.by_name.get(name)
-    if edited is None or plain is None or edited.type != plain.type:
-        yield f"The node {quote(name)} was {'removed' if edited is None else 'added' if plain is None else 'replaced'}."
+    edited, generated = draft.by_name.get(name), rebuilt.by_name.get(name)
+    if edited is None or generated is None or edited.type != generated.type:
+        change = "removed" if edited is None else "added" if generated is None else "replaced"
+        yield f"The node {quote(name)} was {change}."
         return
-    actual, expected, earlier = map(_values, (edited, plain, as_saved.by_name[name]))
-    # What is as it was saved, such as a title that holds the earlier name, is nobody's work.
-    changed = [
-        key for key in sorted({*actual, *expected}) if actual.get(key) not in (expected.get(key), earlier.get(key))
-    ]
+    actual, expected, saved = map(_explicit_values, (edited, generated, as_saved.by_name[name]))
+    # A value that is still as it was saved, such as a title with the report's earlier name, was not edited.
+    keys = sorted({*actual, *expected})
+    changed = [key for key in keys if actual.get(key) not in (expected.get(key), saved.get(key))]
     if changed:
         yield f"The node {quote(name)} was changed: {', '.join(map(label_of, changed))}."
 
 
-def _values(edited: Node) -> dict[str, Any]:
-    """Its settings and parameters, without those that say nothing."""
+def _explicit_values(edited: Node) -> dict[str, Any]:
+    """A node's settings and parameters, without the parameters that are empty or have their default."""
     defaults = {}
     with suppress(InvalidWorkflow):
         defaults = {name: field.default for name, field in type_of(edited).operation_of(edited)[0].model_fields.items()}
-    given = {
-        name: _listed(value) if name == "to" or defaults.get(name) == [] else value
+    parameters = {
+        name: _ensure_list(value) if name == "to" or defaults.get(name) == [] else value
         for name, value in edited.parameters.items()
         if value not in (*_EMPTY, defaults.get(name))
     }
-    return given | edited.model_dump(exclude={"parameters", "position"})
+    return parameters | edited.model_dump(exclude={"parameters", "position"})
 
 
-def _connections(definition: Definition) -> set[tuple[str, str]]:
-    return {(each.source, each.to) for each in definition.connections}
-
-
-def _listed(value: Any) -> list[Any]:
-    """A node takes one name in place of a list."""
+def _ensure_list(value: Any) -> list[Any]:
+    """A node accepts a single name where it expects a list."""
     return value if isinstance(value, list) else [value] if value else []

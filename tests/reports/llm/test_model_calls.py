@@ -5,7 +5,7 @@ import json
 import pytest
 
 from postsfilter_reports.llm import client
-from postsfilter_reports.llm.config import Model
+from postsfilter_reports.llm.config import Model, load_model
 from postsfilter_workflows.errors import NodeError, TemporaryError
 from tests.reports.mock_model import completion
 from tests.workflows.helpers import mock_server
@@ -72,7 +72,7 @@ def test_the_length_limit_has_the_name_that_the_server_takes():
         ("openai", 200, {"choices": "nonsense"}, "could not be read. Check POSTSFILTER_LLM_BASE_URL."),
     ],
 )
-def test_an_error_is_a_sentence_and_a_cure(provider, status, body, expected):
+def test_an_error_is_a_sentence_and_a_fix(provider, status, body, expected):
     with mock_server(lambda request: (status, body)) as server, pytest.raises(NodeError) as raised:
         ask(server.url, provider)
     assert expected in str(raised.value)
@@ -83,7 +83,7 @@ def test_an_error_is_a_sentence_and_a_cure(provider, status, body, expected):
 def test_an_error_names_the_entry_of_a_named_model(settings):
     settings.POSTSFILTER_LLM_MODELS = {"local": {"model": "openai:m", "base_url": f"http://127.0.0.1:{free_port()}"}}
     with pytest.raises(TemporaryError, match=r"cannot be reached.* of “local” in POSTSFILTER_LLM_MODELS"):
-        client.ask(client.find_model("local"), "Be brief", "Hello")
+        client.ask(load_model("local"), "Be brief", "Hello")
 
 
 def test_a_call_can_be_stopped_while_it_waits_and_before_it_is_sent(settings):
@@ -93,7 +93,7 @@ def test_a_call_can_be_stopped_while_it_waits_and_before_it_is_sent(settings):
     settings.POSTSFILTER_LLM_CONCURRENCY = 1
     with mock_server(lambda request: completion("Fine")) as server:
         model = Model("openai:mock", server.url)
-        with client._slots(1), pytest.raises(NodeError, match="Stopped"):
+        with client._get_semaphore(1), pytest.raises(NodeError, match="Stopped"):
             client.ask(model, "Be brief", "Hello", stop)
         with pytest.raises(NodeError, match="Stopped"):
             client.ask(model, "Be brief", "Hello", before_sending=stop)
@@ -104,4 +104,4 @@ def test_a_call_can_be_stopped_while_it_waits_and_before_it_is_sent(settings):
 def test_an_unknown_model_is_answered_with_the_known_ones(settings):
     settings.POSTSFILTER_LLM_MODELS = {"local": {"model": "openai:m"}, "large": {"model": "openai:l"}}
     with pytest.raises(NodeError, match=r"no entry “gpt-4”. Leave the model empty .* one of: local, large\."):
-        client.find_model("gpt-4")
+        load_model("gpt-4")

@@ -7,7 +7,7 @@ from postsfilter.management import base
 from postsfilter.site import environment
 from postsfilter.site.copying import copy_from_sqlite
 
-_NAMED = ("posts", "topics", "users", "API tokens", "saved filters", "workflows", "runs")
+_REPORTED_MODELS = ("posts", "topics", "users", "API tokens", "saved filters", "workflows", "runs")
 
 
 class Command(base.PostsFilterCommand):
@@ -20,5 +20,6 @@ class Command(base.PostsFilterCommand):
         path = file or environment.sqlite_file()
         counts = copy_from_sqlite(path)
         self.stdout.write(f"Copied {sum(counts.values()):,} rows from {path}, which is unchanged. Among them:")
-        for name in (name for name in _NAMED if name in counts):
-            self.stdout.write(f"  {name}: {counts[name]:,}")
+        for name in _REPORTED_MODELS:
+            if name in counts:
+                self.stdout.write(f"  {name}: {counts[name]:,}")

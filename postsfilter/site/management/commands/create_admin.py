@@ -23,7 +23,8 @@ class Command(base.PostsFilterCommand):
     @write_transaction()
     def handle(self, *, name: str, member: str | None, **_: Any) -> None:
         lock_names()
-        login, password = User.objects.filter(username=name).first() or User(username=name), secrets.token_urlsafe(12)
+        login = User.objects.filter(username=name).first() or User(username=name)
+        password = secrets.token_urlsafe(12)
         login.is_active = login.is_staff = login.is_superuser = True
         login.set_password(password)
         try:
@@ -32,7 +33,7 @@ class Command(base.PostsFilterCommand):
             raise CommandError(" ".join(error.messages)) from error
         login.save()
         if member is not None:
-            # Scripts call this, so it warns and does not ask.
+            # Scripts run this command, so it prints warnings where the People page asks for confirmation.
             for consequence in link(Guardian.for_username("system"), login, find_member(member)):
                 self.stderr.write(f"Warning: {printable(str(consequence))}")
         self.stdout.write(f"Log in as {name} with the password {password}")

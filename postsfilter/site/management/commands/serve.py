@@ -12,9 +12,9 @@ from postsfilter.db import outages
 from postsfilter.management import base
 from postsfilter.site import environment, first_admin
 
-# The longest query, percent-encoded, in the address and again in the Referer.
+# Room for the longest query twice, percent-encoded: in the URL and in the Referer header.
 _MAX_HEADER_BYTES = 300_000
-_LOCAL = {"127.0.0.1": "127.0.0.1", "localhost": "localhost", "::1": "[::1]"}
+_LOOPBACK_HOSTS = {"127.0.0.1": "127.0.0.1", "localhost": "localhost", "::1": "[::1]"}
 
 
 def _embedded_worker() -> AbstractContextManager[Any]:
@@ -31,7 +31,6 @@ class Command(base.PostsFilterCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, default=8000, metavar="N", help="Default: 8000. 0 takes a free one.")
         parser.add_argument("--host", default="127.0.0.1", help="The address to listen on. Default: this machine only.")
-
         parser.add_argument(
             "--no-worker", dest="worker", action="store_false", help="Leave workflows to other processes."
         )
@@ -58,12 +57,13 @@ class Command(base.PostsFilterCommand):
             uvicorn.Server(config).run([listener])
 
     def _announce(self, host: str, port: int) -> None:
-        public = environment.base_url()
-        address = f"{public.scheme}://{public.netloc}" if public else f"http://{_LOCAL.get(host, '127.0.0.1')}:{port}"
+        base_url = environment.base_url()
+        local_address = f"http://{_LOOPBACK_HOSTS.get(host, '127.0.0.1')}:{port}"
+        address = f"{base_url.scheme}://{base_url.netloc}" if base_url else local_address
         self.stdout.write(f"PostsFilter is at {address}/ (Ctrl-C stops it)")
-        if public is None and host not in _LOCAL:
+        if base_url is None and host not in _LOOPBACK_HOSTS:
             self.stdout.write("To reach it under another name, set POSTSFILTER_BASE_URL.")
         if outages.retry_during_outage(first_admin.is_needed):
-            link = address + reverse("setup", args=[first_admin.new_secret()])
+            link = address + reverse("setup", args=[first_admin.create_secret()])
             self.stdout.write(f"There is no admin yet. Make one through this link, which works once:\n  {link}")
         self.stdout.flush()

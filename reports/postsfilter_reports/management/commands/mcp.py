@@ -30,7 +30,7 @@ class Command(PostsFilterCommand):
         server = build_server(
             Guardian.for_username(actor),
             allow_writes or conf.flag("POSTSFILTER_MCP_WRITES"),
-            research_as=actor,
+            research_actor=actor,
             start_run=lambda definition, dry_run: foreground.start(definition, None, {"dry_run": dry_run}),
             memory=None if allow_wider_audience else SessionMemory(),
         )

@@ -28,17 +28,12 @@ class Command(run_workflow.Command):
         parser.add_argument("--dry-run", action="store_true", help="Count the posts and tokens, and call no model.")
 
     def handle(self, **options: Any) -> None:
+        names = ("query", "goals", "actor_username", "max_posts", "model", "dry_run")
         try:
-            definition = research.plan(
-                **{
-                    name: options[name]
-                    for name in ("query", "goals", "actor_username", "max_posts", "model", "dry_run")
-                }
-            )
+            definition = research.plan(**{name: options[name] for name in names})
         except InvalidFilter as invalid:
-            raise CommandError(
-                "\n".join(format_problem(error, options["query"]) for error in invalid.errors), returncode=2
-            ) from None
+            message = "\n".join(format_problem(error, options["query"]) for error in invalid.errors)
+            raise CommandError(message, returncode=2) from None
         run = self.run_here(definition, None, {"workflow": None, "dry_run": options["dry_run"]})
         if run.status != Status.SUCCESS:
             raise CommandError(printable(runs.error_of(run) or "The research was cancelled."))
