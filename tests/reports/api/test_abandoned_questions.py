@@ -37,7 +37,7 @@ def assert_the_slot_is_free():
 @pytest.mark.parametrize("options", [{}, {"keep_alive": True}])
 def test_under_asgi(server, options, monkeypatch):
     # An idle thread would keep its connection to the test database.
-    monkeypatch.setattr("postsfilter.site.request_threads.MOST_IDLE", 0)
+    monkeypatch.setattr("postsfilter.site.request_threads.MAX_IDLE_THREADS", 0)
     headers = {"host": "testserver", "content-type": "application/json"}
     headers["authorization"] = f"Token {create_token(actor('ada'))}"
     scope = {"type": "http", "method": "POST", "path": ROUTE, "query_string": b"", "client": ("127.0.0.1", 1)}
