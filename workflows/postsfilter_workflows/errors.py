@@ -5,16 +5,16 @@ from postsfilter.language import Problem
 
 
 class NodeError(PostsFilterError):
-    """A node cannot do its work. Trying again will not help."""
+    """A node cannot do its work, and retrying it will not help."""
 
 
 class TemporaryError(NodeError):
-    """Trying again may help, so the node's retries apply."""
+    """A node failed in a way that may pass, so it is retried if its `retries` setting allows."""
 
 
 @dataclass(frozen=True)
 class WorkflowProblem(Problem):
-    """A problem with a workflow, and where it is."""
+    """A problem with a workflow, with the node and the field that it is in."""
 
     node: str | None = None
     field: str | None = None
@@ -26,7 +26,7 @@ class WorkflowProblem(Problem):
 
 @dataclass(frozen=True)
 class WorkflowWarning(WorkflowProblem):
-    """A note of something that is likely to go wrong, which pages set apart from the others."""
+    """Something that is likely to go wrong in a run. Pages show it apart from ordinary notes."""
 
     level: str = "warning"
 

@@ -1,4 +1,4 @@
-"""Workflows and their history. DBOS keeps only which step of a run comes next."""
+"""Workflows and their history. DBOS's own tables hold only which steps of a run are done."""
 
 from datetime import datetime
 
@@ -12,7 +12,7 @@ from postsfilter.models import Named
 class Workflow(Named):
     name = models.TextField()
     draft = models.JSONField()
-    # Counts saves of the draft, so that one from a stale copy can be refused.
+    # Goes up with each save of the draft, so that a save from a stale copy can be refused.
     revision = models.IntegerField(default=1)
     published = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     paused = models.BooleanField(default=False)
@@ -55,7 +55,7 @@ class Trigger(models.Model):
 
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="triggers")
     node = models.TextField()
-    # For a schedule.
+    # When a schedule fires next.
     next_at = models.DateTimeField(null=True, db_index=True)
     on_posts = models.BooleanField(default=False)
     on_imports = models.BooleanField(default=False)
@@ -65,7 +65,7 @@ class Trigger(models.Model):
 
 
 class PostEvent(models.Model):
-    """A new post that a trigger has yet to look at. It is stored with the post, so none is missed."""
+    """A new post that a trigger has yet to look at. It is saved in the post's transaction, so none is missed."""
 
     trigger = models.ForeignKey(Trigger, models.CASCADE)
     post_id = models.BigIntegerField()
@@ -94,11 +94,11 @@ class Run(models.Model):
         SCHEDULE = "schedule"
         POST = "post"
 
-    # Unique beyond this database: it names the run to DBOS and to Discourse.
+    # Identifies the run to DBOS and to Discourse, so it must be unique beyond this database.
     uid = models.UUIDField(unique=True)
     workflow = models.ForeignKey(Workflow, models.CASCADE, null=True, related_name="runs")
     version = models.IntegerField(null=True)
-    # A copy, so that the run keeps what it started on.
+    # A copy, so that editing the workflow does not change the run.
     definition = models.JSONField()
     cause = models.TextField(choices=Cause.choices)
     trigger_node = models.TextField()
@@ -124,8 +124,8 @@ class Run(models.Model):
     def engine_id(self) -> str:
         return f"{self.uid}/{self.attempt}"
 
-    def is_wanted(self) -> bool:
-        """Asked afresh: this attempt may have been cancelled, or followed by a retry."""
+    def is_still_running(self) -> bool:
+        """Ask the database, because this attempt may have been cancelled or replaced by a newer one."""
         return Run.objects.filter(pk=self.pk, attempt=self.attempt, status=Status.RUNNING).exists()
 
 
@@ -134,23 +134,23 @@ class NodeRun(models.Model):
     name = models.TextField()
     status = models.TextField(choices=Status.choices, default=Status.RUNNING)
     error = models.TextField(blank=True)
-    # The number of items at each output that leads on. Nothing leads on from a node that stopped its branch.
+    # The number of items by output. Later nodes run only from these outputs, so an empty dictionary stops the branch.
     outputs = models.JSONField(default=dict)
-    # Entries of level, time and message.
+    # Dictionaries with a level, a time and a message.
     log = models.JSONField(default=list)
     summary = models.JSONField(default=dict)
-    # What this node read. See audience.py.
+    # The categories, tags and other sources that the node read. See runtime/audience.py.
     sources = models.JSONField(default=list)
-    # Which posts it read: see post_reads.py. None until it ends, and in the rows of release 0.1.0.
+    # See runtime/post_reads.py. None until the node ends, and in rows that release 0.1.0 wrote.
     posts_read = models.JSONField(null=True)
     tries = models.IntegerField(default=0)
-    # The process that is running it. If another process finds this set, that one died. See engine/crashes.py.
+    # The process that is running the node. If another finds this set, the first died. See engine/crashes.py.
     executor_id = models.TextField(blank=True, default="")
     crashes = models.IntegerField(default=0)
     started_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 
-    # True on the copies that withholding.py makes.
+    # True on the redacted copies that services/withholding.py makes.
     is_withheld = False
 
     class Meta:
@@ -181,7 +181,7 @@ class ItemChunk(models.Model):
 
 
 class Effect(models.Model):
-    """Something that a node has done for one item, and must not do again. No result means begun."""
+    """A write or send that a node has made for one item, and must not repeat. Without a result, it has only begun."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="effects")
     key = models.CharField(max_length=32, unique=True)

@@ -130,7 +130,7 @@ from dbos import DBOS
 from postsfilter_workflows.engine import dispatch, worker
 from postsfilter_workflows.models import ItemChunk, Run
 with worker.engine():
-    dispatch.forget_old()
+    dispatch.delete_expired()
     print(Run.objects.count(), ItemChunk.objects.count(), len(DBOS.list_workflows()))
 """
 

@@ -16,7 +16,7 @@ from postsfilter_workflows.engine import liveness, dispatch, worker
 from dbos import DBOS
 with worker.engine():
     (state,) = DBOS.list_workflows(status="PENDING")
-    assert liveness.turns_out_dead(state.executor_id)
+    assert liveness.confirm_dead(state.executor_id)
     {recover}
 """
 
@@ -34,8 +34,8 @@ def deadly(context):
         os.kill(os.getpid(), signal.SIGKILL)
     if context.node.name == "Innocent":
         time.sleep(3)
-    return invocations.invocations(context)
-execution.invocations = deadly
+    return invocations.iter_invocations(context)
+execution.iter_invocations = deadly
 call_command("worker")
 """
 
@@ -92,7 +92,7 @@ def test_an_unrelated_command_leaves_an_interrupted_run_alone(cli, recover):
 def test_the_same_command_finishes_a_run_that_a_stopped_worker_had_queued(cli):
     own = ["run_workflow", saved(cli, "own.json", giving({}))]
     cli("shell", "-c", DIE_AFTER.format(name="Given", command=own), status=-9)
-    cli("shell", "-c", TAKE_OVER.format(recover="dispatch.take_over(); dispatch.hand_over()"))
+    cli("shell", "-c", TAKE_OVER.format(recover="dispatch.take_over(); dispatch.enqueue_runs()"))
     assert "Run 1 succeeded" in cli(*own).stderr
 
 

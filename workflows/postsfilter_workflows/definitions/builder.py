@@ -1,7 +1,7 @@
-"""Writing a workflow in Python, as the templates, stored reports and research do."""
+"""Building a workflow's definition in Python, as the templates, stored reports and research do."""
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise, product
 from typing import Any
 
 from postsfilter import conf
@@ -15,7 +15,7 @@ def node(name: str, kind: str, parameters: Json | None = None, **settings: Any) 
 
 
 def scheduled_start(name: str, cron: str) -> list[Json]:
-    """A schedule, and the import that makes what follows it read the forum as it is."""
+    """Return a schedule trigger and a node that imports the forum again, so that later nodes read current posts."""
     return [
         node(name, "trigger:schedule", {"cron": cron}),
         node("Refresh", "action:refresh_forum", timeout_seconds=3_600, retries=2),
@@ -25,20 +25,15 @@ def scheduled_start(name: str, cron: str) -> list[Json]:
 def workflow(
     name: str, *stages: Json | Iterable[Json], description: str = "", timezone: str | None = None
 ) -> Definition:
-    """A stage is a node, or several side by side. Each leads to every node of the next stage."""
+    """Build a definition from stages of one or more nodes. Each node is connected to every node of the next stage."""
     nodes = [[stage] if isinstance(stage, dict) else list(stage) for stage in stages]
-    return read_definition(
-        {
-            "format": 1,
-            "name": name,
-            "description": description,
-            "timezone": str(conf.time_zone()) if timezone is None else timezone,
-            "nodes": [each for stage in nodes for each in stage],
-            "connections": [
-                {"from": first["name"], "to": second["name"]}
-                for earlier, later in pairwise(nodes)
-                for first in earlier
-                for second in later
-            ],
-        }
-    )
+    pairs = (pair for earlier, later in pairwise(nodes) for pair in product(earlier, later))
+    data = {
+        "format": 1,
+        "name": name,
+        "description": description,
+        "timezone": str(conf.time_zone()) if timezone is None else timezone,
+        "nodes": list(chain.from_iterable(nodes)),
+        "connections": [{"from": source["name"], "to": target["name"]} for source, target in pairs],
+    }
+    return read_definition(data)

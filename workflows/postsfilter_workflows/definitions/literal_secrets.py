@@ -6,11 +6,11 @@ from typing import Any
 
 CREDENTIAL_PREFIX = "POSTSFILTER_CREDENTIAL_"
 REMOVED = "[secret-removed]"
-_CURE = (
+_FIX = (
     f'Set {CREDENTIAL_PREFIX}NAME to it in the server\'s environment, and write {{{{ secret("NAME") }}}} in its place.'
 )
 
-# Stands for each character of an expression while a text is searched. No workflow can hold it.
+# Replaces the characters of expressions while a text is searched. No workflow can hold a NUL.
 _MASK = "\0"
 _EXPRESSION = re.compile(r"\{\{.*?(?:\}\}|\Z)", re.DOTALL)
 
@@ -45,10 +45,10 @@ Span = tuple[int, int]
 
 
 class Redaction:
-    """One parameter's `value` with its secrets replaced by `REMOVED`, and the `secrets` that it had.
+    """Redacts one parameter: `value` has its secrets replaced by `REMOVED`, and `secrets` lists them.
 
-    A value that is `to_store` keeps the secrets in a URL's path or query and in a body, because workflows of
-    release 0.1.0 work with those and must go on being imported and published.
+    With `to_store`, secrets in a URL's path or query and in a body are kept. Workflows from release 0.1.0 rely on
+    those, and it must remain possible to import and publish them.
     """
 
     def __init__(self, parameter: str, value: Any, widget: str = "", to_store: bool = False) -> None:
@@ -59,14 +59,14 @@ class Redaction:
 
     @property
     def message(self) -> str | None:
-        """None where the parameter has never held a secret."""
+        """The error for a parameter from which a secret was removed, now or earlier. Otherwise None."""
         if REMOVED not in str(self.value):
             return None
-        return f"{self._subject} is not kept, as it would be stored and exported. {_CURE}"
+        return f"{self._subject} is not kept, as it would be stored and exported. {_FIX}"
 
     @property
     def warning(self) -> str:
-        return f"{self._subject} is stored where every admin can read it, and is left out of exports. {_CURE}"
+        return f"{self._subject} is stored where every admin can read it, and is left out of exports. {_FIX}"
 
     @property
     def _subject(self) -> str:
@@ -79,59 +79,54 @@ class Redaction:
             return [self._redact(name, inner) for inner in value]
         if not isinstance(value, str):
             return value
-        masked = _EXPRESSION.sub(lambda found: _MASK * len(found[0]), value)
+        masked = _EXPRESSION.sub(lambda match: _MASK * len(match[0]), value)
         pieces, position = [], 0
-        for start, end in sorted(self._spans(name, masked), key=lambda span: (span[0], -span[1])):
+        for start, end in sorted(self._find_secrets(name, masked), key=lambda span: (span[0], -span[1])):
             if start >= position:
                 pieces += [value[position:start], REMOVED]
                 self.secrets.append(value[start:end])
                 position = end
         return "".join([*pieces, value[position:]])
 
-    def _spans(self, name: str, text: str) -> Iterator[Span]:
+    def _find_secrets(self, name: str, text: str) -> Iterator[Span]:
         is_header = self._widget == "pairs"
         if is_header or self._widget == "url" or not self._to_store:
-            yield from _in_user_part(text)
+            for match in _PASSWORD_IN_URL.finditer(text):
+                yield from _secret_part(text, match.span(1))
+            for match in _KEY_AS_USER.finditer(text):
+                yield from _find_keys(text, match.span(1))
         if self._to_store and not is_header:
             return
         if is_header and (_SECRET_HEADER.search(name) or _BEARER.fullmatch(text)):
-            yield from self._noting(name, _secret_part(text, (0, len(text))))
-        yield from self._of_pair(name, text, (0, len(text)))
-        for pair in (found for pattern in _PAIRS for found in pattern.finditer(text)):
-            yield from self._of_pair(pair["name"], text, pair.span("value"))
-        for found in _KEY_IN_WEBHOOK.finditer(text):
-            span = found.span(found.lastindex or 0)
-            yield from [span] if _keys_in(text, span) else []
+            yield from self._named_secret(name, text, (0, len(text)))
+        yield from self._find_in_pair(name, text, (0, len(text)))
+        for pair in (match for pattern in _PAIRS for match in pattern.finditer(text)):
+            yield from self._find_in_pair(pair["name"], text, pair.span("value"))
+        for match in _KEY_IN_WEBHOOK.finditer(text):
+            if _find_keys(text, span := match.span(match.lastindex or 0)):
+                yield span
 
-    def _of_pair(self, name: str, text: str, span: Span) -> list[Span]:
+    def _find_in_pair(self, name: str, text: str, span: Span) -> list[Span]:
         words = re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
-        is_secret = _SECRET_NAME.search(words) or (_POSSIBLY_SECRET_NAME.search(words) and _keys_in(text, span))
-        return self._noting(name, _secret_part(text, span)) if is_secret else []
+        is_secret = _SECRET_NAME.search(words) or (_POSSIBLY_SECRET_NAME.search(words) and _find_keys(text, span))
+        return self._named_secret(name, text, span) if is_secret else []
 
-    def _noting(self, name: str, spans: list[Span]) -> list[Span]:
-        if spans:
+    def _named_secret(self, name: str, text: str, span: Span) -> list[Span]:
+        if spans := _secret_part(text, span):
             self._names.append(name[:60])
         return spans
 
 
-def _in_user_part(text: str) -> Iterator[Span]:
-    """Before the @ of an address."""
-    for found in _PASSWORD_IN_URL.finditer(text):
-        yield from _secret_part(text, found.span(1))
-    for found in _KEY_AS_USER.finditer(text):
-        yield from _keys_in(text, found.span(1))
-
-
 def _secret_part(text: str, span: Span) -> list[Span]:
-    """All of a value after its scheme, such as Bearer. Beside an expression, only what looks like a key."""
+    """Return all of a value after its scheme, such as Bearer. If it has an expression, only what looks like a key."""
     start, end = span
     if _MASK in text[start:end]:
-        return _keys_in(text, span)
+        return _find_keys(text, span)
     start = scheme.end() if (scheme := _SCHEME.match(text, start, end)) else start
     return [(start, end)] if start < end else []
 
 
-def _keys_in(text: str, span: Span) -> list[Span]:
-    """Long words of both letters and digits."""
+def _find_keys(text: str, span: Span) -> list[Span]:
+    """Find what looks like an API key: a long word that has both letters and digits."""
     words = _LONG_WORD.finditer(text, *span)
     return [word.span() for word in words if re.search(r"\d", word[0]) and re.search("[A-Za-z]", word[0])]

@@ -6,7 +6,7 @@ from postsfilter.language import closest_match
 
 NAME_PATTERN = r"^\P{Cc}*$"
 
-# By the error's type. The fields are those of its context.
+# Messages by pydantic's error type. The placeholders are filled from the error's context.
 _MESSAGES = {
     **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "Write a whole number."),
     **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "Write a number."),
@@ -28,11 +28,11 @@ _MESSAGES = {
 }
 
 
-def explain(error: Any, known: list[str]) -> tuple[str, str | None]:
-    """One of pydantic's errors as a message and a suggestion."""
+def explain(error: Any, known_fields: list[str]) -> tuple[str, str | None]:
+    """Return a message for one of pydantic's errors and, for a misspelt field, a suggestion."""
     kind, context = error["type"], error.get("ctx", {})
     if kind == "extra_forbidden":
-        return "There is no such field.", closest_match(str(error["loc"][-1]), known)
+        return "There is no such field.", closest_match(str(error["loc"][-1]), known_fields)
     if kind == "literal_error":
         return f"Choose {context['expected']}.".replace("'", ""), None
     if context.get("min_length") == 1:
@@ -40,9 +40,9 @@ def explain(error: Any, known: list[str]) -> tuple[str, str | None]:
     if context.get("pattern") == NAME_PATTERN:
         return "A name cannot hold a line break, a tab or another control character.", None
     if kind in _MESSAGES:
-        return _MESSAGES[kind].format(**{name: _shown(value) for name, value in context.items()}), None
+        return _MESSAGES[kind].format(**{name: _format_limit(value) for name, value in context.items()}), None
     return str(error["msg"]).removeprefix("Value error, ").rstrip(".") + ".", None
 
 
-def _shown(limit: Any) -> str:
+def _format_limit(limit: Any) -> str:
     return f"{limit:,}".removesuffix(".0") if isinstance(limit, int | float) else str(limit)

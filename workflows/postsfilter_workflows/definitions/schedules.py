@@ -1,4 +1,4 @@
-"""When a schedule fires."""
+"""Working out when a cron expression or an interval fires."""
 
 import re
 from collections.abc import Iterator
@@ -25,13 +25,12 @@ def check_cron(expression: str) -> None:
             raise CronSimError("it needs five fields")
         next(CronSim(expression, _ORIGIN))
     except (CronSimError, StopIteration) as error:
-        raise ValueError(
-            f"This is not a cron expression such as 0 9 * * mon: {str(error).lower() or 'it never fires'}"
-        ) from None
+        reason = str(error).lower() or "it never fires"
+        raise ValueError(f"This is not a cron expression such as 0 9 * * mon: {reason}") from None
 
 
 def times_after(moment: datetime, zone: tzinfo, cron: str | None, interval: str | None) -> Iterator[datetime]:
-    """In UTC, each later than the one before."""
+    """Yield the times after `moment` at which a schedule fires, in UTC and strictly increasing."""
     if cron:
         candidates: Iterator[datetime] = CronSim(cron, moment.astimezone(zone))
     else:

@@ -1,4 +1,4 @@
-"""A run in this process, for the command line. The engine must be running."""
+"""Executing a run in a command's own process, in which DBOS must have been started."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -20,29 +20,29 @@ def start(definition: Definition, now: datetime | None, fields: dict[str, Any]) 
 
 
 def resume_interrupted(definition: Definition, now: datetime | None, fields: dict[str, Any]) -> Run | None:
-    """The same command, given again after a crash, finishes its run: a new one would post a second time."""
-    alike = Run.objects.filter(
-        cause=Run.Cause.COMMAND, status__in=UNFINISHED, **fields, **({"now": now} if now else {})
-    )
-    candidates = [run for run in alike if run.definition == definition.as_json()]
-    states = dispatch.engine_states(candidates)
+    """Resume the run that the same command left unfinished, if any. A new run would post a second time."""
+    unfinished = Run.objects.filter(cause=Run.Cause.COMMAND, status__in=UNFINISHED, **fields)
+    if now:
+        unfinished = unfinished.filter(now=now)
+    candidates = [run for run in unfinished if run.definition == definition.as_json()]
+    states = dispatch.load_states(candidates)
     for run in candidates:
-        if _is_unattended(state := states.get(run.engine_id), liveness.turns_out_dead):
-            _adopt(run, state)
+        if _is_unattended(state := states.get(run.engine_id), liveness.confirm_dead):
+            _launch(run, replacing=state)
             return run
     return None
 
 
-def check_on(run: Run) -> None:
-    """A worker may have taken the run. If it stops, this process goes on, rather than wait for another."""
+def poll(run: Run) -> None:
+    """Refresh the run. If a worker took it and has since stopped, resume it here rather than wait for another."""
     run.refresh_from_db()
-    state = dispatch.engine_states([run]).get(run.engine_id)
-    dispatch.fail_if_given_up(run, state)
+    state = dispatch.load_states([run]).get(run.engine_id)
+    dispatch.fail_if_dbos_gave_up(run, state)
     if run.status in UNFINISHED:
         if _is_unattended(state, lambda executor_id: not liveness.is_alive(executor_id)):
-            _adopt(run, state)
+            _launch(run, replacing=state)
     elif state and state.status == "PENDING" and state.executor_id == DBOS.executor_id:
-        # DBOS notes the end a moment after we do.
+        # DBOS records the end a moment after we do, and the process must not exit before that.
         DBOS.wait_first([DBOS.retrieve_workflow(run.engine_id)], polling_interval_sec=0.01)
 
 
@@ -52,16 +52,12 @@ def _is_unattended(state: WorkflowStatus | None, is_dead: Callable[[str], bool])
     return state.status == "PENDING" and state.executor_id != DBOS.executor_id and is_dead(state.executor_id or "")
 
 
-def _adopt(run: Run, state: WorkflowStatus | None) -> None:
-    if state:
+def _launch(run: Run, replacing: WorkflowStatus | None = None) -> None:
+    if replacing:
         if not ownership.supersede(run.pk, run.attempt):
             return
-        DBOS.cancel_workflow(state.workflow_id)
+        DBOS.cancel_workflow(replacing.workflow_id)
         run.attempt += 1
-    _launch(run)
-
-
-def _launch(run: Run) -> None:
-    ownership.this_process.started.add((run.pk, run.attempt))
+    ownership.own_attempts.add((run.pk, run.attempt))
     with SetWorkflowID(run.engine_id):
         DBOS.start_workflow(execute_run, run.pk, run.attempt)

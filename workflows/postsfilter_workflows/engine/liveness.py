@@ -1,4 +1,8 @@
-"""Telling a dead process from a busy one, so that its runs are taken over."""
+"""Telling a dead process from a busy one, so that its runs can be taken over.
+
+On PostgreSQL, each process keeps a `Heartbeat` row fresh. On SQLite an import would block that write, so each process
+holds a file lock instead, which the system releases as soon as the process dies.
+"""
 
 import time
 from collections.abc import Iterator
@@ -17,30 +21,28 @@ from postsfilter_workflows.models import Heartbeat
 
 
 def engine_folder() -> Path:
-    """On SQLite: beside the forum's file, so that an import's lock does not hold the engine up."""
+    """On SQLite, the folder of the locks and of DBOS's database, which is separate so that no import blocks it."""
     folder = Path(f"{forum_connection().settings_dict['NAME']}.engine")
     folder.mkdir(mode=0o700, exist_ok=True)
     return folder
 
 
-def _lock_of(executor_id: str) -> FileLock:
+def _get_lock(executor_id: str) -> FileLock:
     return FileLock(engine_folder() / f"{executor_id}.lock", timeout=0, thread_local=False)
 
 
-def _timeout() -> timedelta:
+def _heartbeat_timeout() -> timedelta:
     return timedelta(seconds=conf.number("POSTSFILTER_WORKER_TIMEOUT_SECONDS"))
 
 
 def is_alive(executor_id: str) -> bool:
     if forum_connection().vendor != "sqlite":
-        # By the database's clock, as workers' clocks may differ.
-        return Heartbeat.objects.filter(executor_id=executor_id, seen_at__gt=Now() - _timeout()).exists()
-    try:
-        with _lock_of(executor_id):
-            Path(_lock_of(executor_id).lock_file).unlink(missing_ok=True)
-    except Timeout:
-        return True
-    return False
+        # This uses the database's clock, because the workers' clocks may differ.
+        return Heartbeat.objects.filter(executor_id=executor_id, seen_at__gt=Now() - _heartbeat_timeout()).exists()
+    with suppress(Timeout), _get_lock(executor_id):
+        Path(_get_lock(executor_id).lock_file).unlink(missing_ok=True)
+        return False
+    return True
 
 
 def is_any_alive() -> bool:
@@ -49,24 +51,23 @@ def is_any_alive() -> bool:
     return any(map(is_alive, Heartbeat.objects.values_list("executor_id", flat=True)))
 
 
-def turns_out_dead(executor_id: str) -> bool:
-    """Waits, if need be, until its heartbeat either moves or has run out."""
-    beats = Heartbeat.objects.filter(executor_id=executor_id).values_list("seen_at", flat=True)
-    first = beats.first()
+def confirm_dead(executor_id: str) -> bool:
+    """Return whether the process is dead, waiting if necessary until its heartbeat is renewed or expires."""
+    seen_at = Heartbeat.objects.filter(executor_id=executor_id).values_list("seen_at", flat=True)
+    first_seen_at = seen_at.first()
     while is_alive(executor_id):
-        if first is None or beats.first() != first:
+        if first_seen_at is None or seen_at.first() != first_seen_at:
             return False
         time.sleep(0.2)
     return True
 
 
 @contextmanager
-def alive(executor_id: str) -> Iterator[None]:
-    """A heartbeat on PostgreSQL. On SQLite an import would block that, and a file lock says it at once."""
+def mark_alive(executor_id: str) -> Iterator[None]:
     if forum_connection().vendor == "sqlite":
-        with _lock_of(executor_id):
+        with _get_lock(executor_id):
             yield
-        Path(_lock_of(executor_id).lock_file).unlink(missing_ok=True)
+        Path(_get_lock(executor_id).lock_file).unlink(missing_ok=True)
         return
     stopping = Event()
 
@@ -74,7 +75,7 @@ def alive(executor_id: str) -> Iterator[None]:
         Heartbeat.objects.update_or_create(executor_id=executor_id, defaults={"seen_at": Now()})
 
     def keep_beating() -> None:
-        while not stopping.wait(_timeout().total_seconds() / 5):
+        while not stopping.wait(_heartbeat_timeout().total_seconds() / 5):
             try:
                 beat()
             except (DatabaseError, InterfaceError):
@@ -88,7 +89,7 @@ def alive(executor_id: str) -> Iterator[None]:
     finally:
         stopping.set()
         thread.join()
-        # Without the database, the heartbeat runs out by itself.
+        # If the database is down, the heartbeat expires by itself.
         with suppress(DatabaseError, InterfaceError):
             close_if_broken()
             Heartbeat.objects.filter(executor_id=executor_id).delete()

@@ -1,27 +1,20 @@
 """Which process may execute a run: a worker, or the command that started it.
 
-DBOS recovers a workflow that came from no queue through its internal queue, which every process serves. So a
-command's run is never recovered by DBOS. It gets a new attempt, which goes on from the nodes' stored results.
+A command's run is in no queue. DBOS would recover it through its internal queue, which every process serves, so an
+unrelated command could pick it up. We give it a new attempt instead, which continues from the nodes' stored results.
 """
-
-from dataclasses import dataclass, field
 
 from postsfilter_workflows.models import UNFINISHED, Run
 
-
-@dataclass
-class Process:
-    is_worker: bool = False
-    # The id and attempt of each run that it started as a command.
-    started: set[tuple[int, int]] = field(default_factory=set)
-
-    def may_execute(self, run_id: int, attempt: int) -> bool:
-        return self.is_worker or (run_id, attempt) in self.started
+is_worker = False
+# The id and attempt of each run that this process started as a command.
+own_attempts: set[tuple[int, int]] = set()
 
 
-this_process = Process()
+def may_execute(run_id: int, attempt: int) -> bool:
+    return is_worker or (run_id, attempt) in own_attempts
 
 
 def supersede(run_id: int, attempt: int) -> bool:
-    """Ends that attempt, and leaves the next for someone to start. Of several callers, one gets True."""
+    """End this attempt, and leave the next one to be started. Of several callers, only one gets True."""
     return bool(Run.objects.filter(pk=run_id, attempt=attempt, status__in=UNFINISHED).update(attempt=attempt + 1))

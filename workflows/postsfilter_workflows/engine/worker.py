@@ -1,4 +1,4 @@
-"""Starting DBOS in this process, alone or with the chores that make it a worker."""
+"""Starting DBOS in this process, alone for a command, or with the periodic tasks that make the process a worker."""
 
 import logging
 import sqlite3
@@ -20,8 +20,8 @@ from postsfilter_workflows.services import post_events
 
 logger = logging.getLogger(__name__)
 
-RUNS_AT_ONCE = 4
-# DBOS resumes only the runs of its own version. Change this only with the order of `execute_run`'s steps.
+_MAX_CONCURRENT_RUNS = 4
+# DBOS resumes only runs that were started under the same version. Change it only if `execute_run`'s steps change.
 _ENGINE_VERSION = "1"
 _SECONDS_AFTER_FAILURE = 5
 
@@ -31,38 +31,39 @@ def _start_runs() -> None:
     post_events.start_runs()
 
 
-# Each has a thread, so that a slow mail server or a long import delays no other.
-_CHORES: list[tuple[Callable[[], None], float]] = [
+# Each task and its interval in seconds. Each has a thread, so that a slow mail server or a long import delays no other.
+_PERIODIC_TASKS: list[tuple[Callable[[], None], float]] = [
     (_start_runs, 0.5),
-    (dispatch.hand_over, 0.25),
+    (dispatch.enqueue_runs, 0.25),
     (dispatch.take_over, 2),
     (notifications.send_due, 2),
-    (dispatch.forget_old, 3_600),
+    (dispatch.delete_expired, 3_600),
 ]
 
 
 @contextmanager
-def engine(takes_queued_runs: bool = False) -> Iterator[None]:
-    ownership.this_process.is_worker = takes_queued_runs
-    logging.getLogger("dbos").addFilter(_is_news)
+def engine(is_worker: bool = False) -> Iterator[None]:
+    ownership.is_worker = is_worker
+    # DBOS logs a failed launch with a traceback, and also raises the error, which we report ourselves.
+    logging.getLogger("dbos").addFilter(lambda record: not record.getMessage().startswith("DBOS failed to launch"))
     try:
-        started = retry_during_outage(_start, DBAPIError) if takes_queued_runs else _start()
+        cleanup = retry_during_outage(_launch_dbos, DBAPIError) if is_worker else _launch_dbos()
     except DBAPIError as error:
         raise OperationalError(str(error.orig)) from error
-    with started:
+    with cleanup:
         try:
             yield
         finally:
-            threads.stop()
+            threads.shutdown.set()
             crashes.release_before_stopping(DBOS.executor_id)
 
 
-def _start() -> ExitStack:
-    """Gives what stops it again. A start that fails leaves nothing behind."""
+def _launch_dbos() -> ExitStack:
+    """Start DBOS, and return a context manager that stops it. A failed start leaves nothing behind."""
     executor_id = uuid.uuid4().hex
     config: DBOSConfig = {
         "name": "postsfilter",
-        "system_database_url": _engine_database(),
+        "system_database_url": _dbos_database_url(),
         "dbos_system_schema": "postsfilter_engine",
         "application_version": _ENGINE_VERSION,
         "executor_id": executor_id,
@@ -71,51 +72,46 @@ def _start() -> ExitStack:
         "log_level": "ERROR",
     }
     with ExitStack() as stack:
-        stack.enter_context(liveness.alive(executor_id))
+        stack.enter_context(liveness.mark_alive(executor_id))
         stack.callback(DBOS.destroy)
         DBOS(config=config)
-        if not ownership.this_process.is_worker:
+        if not ownership.is_worker:
             DBOS.listen_queues([])
         DBOS.launch()
-        if ownership.this_process.is_worker:
-            DBOS.register_queue(dispatch.QUEUE, worker_concurrency=RUNS_AT_ONCE, polling_interval_sec=0.25)
+        if ownership.is_worker:
+            DBOS.register_queue(dispatch.QUEUE, worker_concurrency=_MAX_CONCURRENT_RUNS, polling_interval_sec=0.25)
         return stack.pop_all()
-
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """DBOS logs a failed launch with a traceback, and then raises the error to us."""
-    return not record.getMessage().startswith("DBOS failed to launch")
 
 
 @contextmanager
 def working() -> Iterator[None]:
-    """Runs workflows until the block is left. A run that is cut short goes on in the next worker."""
+    """Act as a worker until the block is left. The next worker continues any run that is cut short."""
     stopping = Event()
-    with engine(takes_queued_runs=True):
-        chores = [Thread(target=_repeat, args=(*chore, stopping), daemon=True) for chore in _CHORES]
-        for thread in chores:
+    with engine(is_worker=True):
+        task_threads = [Thread(target=_repeat, args=(*task, stopping), daemon=True) for task in _PERIODIC_TASKS]
+        for thread in task_threads:
             thread.start()
         try:
             yield
         finally:
             stopping.set()
-            for thread in chores:
+            for thread in task_threads:
                 thread.join(timeout=2)
 
 
-def _repeat(chore: Callable[[], None], seconds: float, stopping: Event) -> None:
+def _repeat(task: Callable[[], None], seconds: float, stopping: Event) -> None:
     pause = 0.0
     while not stopping.wait(pause):
         try:
-            chore()
+            task()
             pause = seconds
         except Exception as error:
             pause = min(max(pause * 2, _SECONDS_AFTER_FAILURE), 60)
-            logger.error("%s failed, and is tried again in %g seconds: %r", chore.__name__, pause, error)
+            logger.error("%s failed, and is tried again in %g seconds: %r", task.__name__, pause, error)
             connections.close_all()
 
 
-def _engine_database() -> str:
+def _dbos_database_url() -> str:
     settings = forum_connection().settings_dict
     if forum_connection().vendor == "sqlite":
         path = liveness.engine_folder() / "dbos.sqlite3"
@@ -124,7 +120,6 @@ def _engine_database() -> str:
         return f"sqlite:///{path}"
     query = {name: value for name, value in settings["OPTIONS"].items() if isinstance(value, str)}
     query |= {name.lower(): str(settings[name]) for name in ("HOST", "PORT") if settings[name]}
-    url = URL.create(
-        "postgresql", settings["USER"] or None, settings["PASSWORD"] or None, database=settings["NAME"], query=query
-    )
+    user, password = settings["USER"] or None, settings["PASSWORD"] or None
+    url = URL.create("postgresql", user, password, database=settings["NAME"], query=query)
     return url.render_as_string(hide_password=False)

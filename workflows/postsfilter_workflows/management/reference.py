@@ -1,4 +1,4 @@
-"""docs/nodes.md, written from the node types' schemas."""
+"""Generating docs/nodes.md from the node types' schemas."""
 
 import json
 from typing import Any
@@ -18,17 +18,19 @@ def reference() -> str:
         sections.append(f"## {node_type.label}: `{node_type.name}`\n\n{node_type.description}\n")
         for operation in node_type.describe()["operations"]:
             schema = operation["schema"]
-            heading = [f'### `"operation": "{operation["name"]}"`\n'] if operation["name"] else []
-            rows = [_row(name, each, name in schema.get("required", ())) for name, each in schema["properties"].items()]
-            sections += [*heading, f"{schema['description']}\n"] if "description" in schema else heading
-            if rows:
+            if operation["name"]:
+                sections.append(f'### `"operation": "{operation["name"]}"`\n')
+            if "description" in schema:
+                sections.append(f"{schema['description']}\n")
+            required = schema.get("required", ())
+            if rows := [_table_row(name, field, name in required) for name, field in schema["properties"].items()]:
                 sections.append("\n".join(["| Parameter | Default | Meaning |", "|---|---|---|", *rows, ""]))
     return "\n".join(sections)
 
 
-def _row(name: str, schema: dict[str, Any], is_required: bool) -> str:
-    default = schema.get("default")
-    shown = "required" if is_required else "" if default in (None, "", [], {}) else f"`{json.dumps(default)}`"
-    offered = schema.get("enum") or schema.get("options")
-    choices = f" Takes {', '.join(f'`{each}`' for each in offered)}." if offered else ""
-    return f"| `{name}` | {shown} | {schema['description']}{choices}{' Fixed.' * (schema.get('widget') == 'fixed')} |"
+def _table_row(name: str, schema: dict[str, Any], is_required: bool) -> str:
+    default = "" if schema.get("default") in (None, "", [], {}) else f"`{json.dumps(schema['default'])}`"
+    choices = schema.get("enum") or schema.get("options")
+    takes = f" Takes {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
+    fixed = " Fixed." if schema.get("widget") == "fixed" else ""
+    return f"| `{name}` | {'required' if is_required else default} | {schema['description']}{takes}{fixed} |"

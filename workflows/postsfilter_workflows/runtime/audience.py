@@ -1,8 +1,8 @@
 """The audience check: nothing is published to someone who may not read what it was made from.
 
-A run remembers its sources as (kind, id). Who may read each is worked out when something is about to be
-written, from the permissions and memberships of that moment. A suspended member counts with the rights that
-they will have again: a suspension ends by itself, and the post stays.
+As a node reads, it records its sources: (kind, id) pairs such as ("category", 4) or ("whisper", 0). Just before a write
+or send, the sources become restrictions, using the permissions and group memberships of that moment. These rules
+restate the guardian's, and a test holds the two together.
 """
 
 from collections.abc import Iterable, Iterator
@@ -24,158 +24,161 @@ WHISPER: Source = ("whisper", 0)
 HIDDEN: Source = ("hidden", 0)
 UNLISTED: Source = ("unlisted", 0)
 DRAFT: Source = ("draft", 0)
+# The columns that decide who may read a post, in the order of `sources_of_columns`'s arguments.
+POST_COLUMNS = ("topic__category_id", "topic__listed", "topic__kind", "whisper", "hidden")
 
-_KINDS = {"forum", "whisper", "hidden", "unlisted", "draft", "category", "tag", "group", "filter"}
 _ADMINS = Q(admin=True)
 _STAFF = _ADMINS | Q(moderator=True)
-_FOR_STAFF = {HIDDEN: "hidden posts", UNLISTED: "unlisted topics"}
+_STAFF_ONLY = {HIDDEN: "hidden posts", UNLISTED: "unlisted topics"}
 
 
 @dataclass(frozen=True)
 class Restriction:
     what: str
-    # The members who may read it. None is everyone who is logged in.
+    # The members who may read it. None means everyone who is logged in.
     members: Q | None
 
 
-def sources_of_topic(topic: Topic) -> set[Source]:
-    return _of_topic(topic.category_id, topic.listed, topic.kind)
+def sources_of_columns(
+    category_id: int | None, listed: bool, kind: str, whisper: bool = False, hidden: bool = False
+) -> set[Source]:
+    flags = {FORUM: True, UNLISTED: not listed, DRAFT: kind == Topic.Kind.DRAFT, WHISPER: whisper, HIDDEN: hidden}
+    sources = {source for source, applies in flags.items() if applies}
+    return sources if category_id is None else sources | {("category", category_id)}
 
 
 def sources_of_category(category_id: int | None) -> set[Source]:
-    return _of_topic(category_id, listed=True, kind=Topic.Kind.REGULAR)
+    return sources_of_columns(category_id, listed=True, kind=Topic.Kind.REGULAR)
+
+
+def sources_of_topic(topic: Topic) -> set[Source]:
+    return sources_of_columns(topic.category_id, topic.listed, topic.kind)
 
 
 def sources_of_post(post: Post) -> set[Source]:
-    return sources_of_topic(post.topic) | _of_flags(post.whisper, post.hidden)
+    return sources_of_columns(post.topic.category_id, post.topic.listed, post.topic.kind, post.whisper, post.hidden)
 
 
 def sources_of_posts(posts: QuerySet[Post]) -> set[Source]:
-    rows = posts.order_by().values_list("topic__category_id", "topic__listed", "topic__kind", "whisper", "hidden")
-    return {source for row in rows.distinct() for source in _of_topic(*row[:3]) | _of_flags(*row[3:])}
+    rows = posts.order_by().values_list(*POST_COLUMNS).distinct()
+    return {source for row in rows for source in sources_of_columns(*row)}
 
 
 def sources_within_reach(guardian: Guardian) -> set[Source]:
-    """All that `sources_of_posts` could give for this actor's posts. It reads no post."""
-    flags = _of_flags(guardian.access.sees_whispers, hidden=guardian.is_staff or guardian.member is not None)
-    categories: set[Source] = {("category", row.id) for row in guardian.categories()}
-    topics = _of_topic(None, listed=not guardian.is_staff, kind="draft" if guardian.access.sees_drafts else "regular")
-    return flags | categories | topics
+    """Return every source that a post visible to this actor could have, without reading any post."""
+    kind = Topic.Kind.DRAFT if guardian.access.sees_drafts else Topic.Kind.REGULAR
+    sees_hidden = guardian.is_staff or guardian.member is not None
+    sources = sources_of_columns(None, not guardian.is_staff, kind, guardian.access.sees_whispers, sees_hidden)
+    return sources | {("category", category.id) for category in guardian.categories()}
 
 
 def sources_of_tags(guardian: Guardian, topic_ids: Iterable[int]) -> set[Source]:
-    """`topic_ids` are of topics that the actor sees."""
+    """Return the sources for the tags that the actor sees on these topics. The actor must be able to see the topics."""
     tags = guardian.shown_tags().filter(in_ids("topictag__topic_id", topic_ids))
     return {("tag", tag_id) for tag_id in tags.values_list("id", flat=True).distinct()}
 
 
-def _of_topic(category_id: int | None, listed: bool, kind: str) -> set[Source]:
-    present = {
-        FORUM: True,
-        ("category", category_id or 0): category_id is not None,
-        UNLISTED: not listed,
-        DRAFT: kind == "draft",
-    }
-    return {source for source, applies in present.items() if applies}
+def check_publishing(sources: Iterable[Source], destination: Iterable[Source]) -> None:
+    """A post may be written only if everyone who could read it may also read every one of its sources."""
+    if gap := audience_gap(sources, destination):
+        raise _audience_error(*gap)
 
 
-def _of_flags(whisper: bool, hidden: bool) -> set[Source]:
-    return {source for source, applies in ((WHISPER, whisper), (HIDDEN, hidden)) if applies}
+def check_sending(sources: Iterable[Source]) -> None:
+    """We cannot know who reads what leaves the site, so it may be made only from sources that anyone may read."""
+    for restriction in restrictions(sources):
+        raise _audience_error("This would leave the site", restriction)
+
+
+def audience_gap(sources: Iterable[Source], destination: Iterable[Source]) -> tuple[str, Restriction] | None:
+    """Find a reader of a post who may not read one of its sources, and return a phrase for them and the restriction.
+
+    `destination` is the sources that the post itself would have. A suspended member counts as a reader, with the rights
+    that they will have again, because a suspension ends by itself and the post stays.
+    """
+    on_destination = restrictions({FORUM, *destination})
+    reader_conditions = [restriction.members for restriction in on_destination if restriction.members is not None]
+    for restriction in restrictions(sources):
+        if not on_destination:
+            return "Anyone could read this", restriction
+        if restriction.members is None:
+            continue
+        if not reader_conditions:
+            return "Anyone who logs in could read this", restriction
+        readers = Member.objects.filter(*reader_conditions, deleted=False)
+        if outsider := readers.exclude(restriction.members).order_by("id").first():
+            return f"@{outsider} could read this", restriction
+    return None
+
+
+def _audience_error(audience: str, restriction: Restriction) -> NodeError:
+    return NodeError(
+        f"{audience}, but the run has used {restriction.what}, which is for a narrower audience. Read as anonymous or"
+        " logged_in, choose a more private place, or set allow_wider_audience."
+    )
 
 
 def restrictions(sources: Iterable[Source]) -> list[Restriction]:
-    """Empty where anyone at all may read the sources. Sources of other kinds than those here restrict nothing."""
-    known = {source for source in sources if source[0] in _KINDS}
-    ids = {kind: sorted(int(key) for each, key in known if each == kind) for kind in ("category", "tag", "group")}
+    """Return the restrictions that a reader of all these sources must pass. A source of an unknown kind adds none."""
+    sources = set(sources)
+    ids = {name: sorted(int(key) for kind, key in sources if kind == name) for name in ("category", "tag", "group")}
     forum = Forum.load()
-    found = [Restriction(what, _STAFF) for source, what in _FOR_STAFF.items() if source in known]
-    if DRAFT in known:
+    result = [Restriction(description, _STAFF) for source, description in _STAFF_ONLY.items() if source in sources]
+    if DRAFT in sources:
         readers = forum.draft_readers
-        found.append(Restriction("drafts", _STAFF if readers is None else _topic_readers(readers, forum)))
-    if WHISPER in known:
-        whisperers = list(Group.objects.filter(whispers=True).values_list("id", flat=True))
-        found.append(Restriction("whispers", _ADMINS | _in(whisperers)))
-    found += _of_categories(ids["category"], forum)
+        result.append(Restriction("drafts", _STAFF if readers is None else _topic_readers(readers, forum)))
+    if WHISPER in sources:
+        whisper_groups = list(Group.objects.filter(whispers=True).values_list("id", flat=True))
+        result.append(Restriction("whispers", _ADMINS | _in_groups(whisper_groups)))
+    result += _category_restrictions(ids["category"], forum)
     for tag in Tag.objects.filter(in_ids("id", ids["tag"]), readers__isnull=False):
-        found.append(Restriction(f"the tag {quote(tag.name)}", _readers(tag.readers, forum, _ADMINS)))
+        result.append(Restriction(f"the tag {quote(tag.name)}", _readers(tag.readers, forum, _ADMINS)))
     for group in Group.objects.filter(in_ids("id", ids["group"])).exclude(visibility="everyone"):
-        by_visibility = {"logged_in": None, "members": _STAFF | _in([group.pk]), "staff": _STAFF}
-        found.append(Restriction(f"the group {quote(group.name)}", by_visibility.get(group.visibility, _ADMINS)))
-    found += filter(None, map(_of_filter, sorted(str(key) for kind, key in known if kind == "filter")))
-    if FORUM in known and forum.requires_login:
-        found.append(Restriction("a forum that requires a login", None))
-    return found
+        by_visibility = {"logged_in": None, "members": _STAFF | _in_groups([group.pk]), "staff": _STAFF}
+        result.append(Restriction(f"the group {quote(group.name)}", by_visibility.get(group.visibility, _ADMINS)))
+    result += filter(None, map(_filter_restriction, sorted(str(key) for kind, key in sources if kind == "filter")))
+    if FORUM in sources and forum.requires_login:
+        result.append(Restriction("a forum that requires a login", None))
+    return result
 
 
-def _in(group_ids: list[int]) -> Q:
+def _in_groups(group_ids: list[int]) -> Q:
     memberships = Membership.objects.filter(in_ids("group_id", group_ids), group__deleted=False)
     return Q(Exists(memberships.filter(member=OuterRef("pk"))))
 
 
-def _readers(group_ids: object, forum: Forum, exempt: Q) -> Q | None:
-    """The members whom a stored `readers` value lets in, with those who need no group."""
-    listed = group_ids if isinstance(group_ids, list) else []
-    return None if forum.logged_in_group in listed else exempt | _in(listed)
+def _readers(stored_readers: object, forum: Forum, exempt: Q) -> Q | None:
+    """A `readers` column admits the members of the groups that it lists, and the `exempt`, who need no group."""
+    group_ids = stored_readers if isinstance(stored_readers, list) else []
+    return None if forum.logged_in_group in group_ids else exempt | _in_groups(group_ids)
 
 
-def _topic_readers(group_ids: object, forum: Forum) -> Q | None:
-    return _readers(group_ids, forum, _ADMINS & Q(system=True) if forum.restricts_admins else _ADMINS)
+def _topic_readers(stored_readers: object, forum: Forum) -> Q | None:
+    """Admins read topics without being in a group. On a forum that restricts admins, only a system admin does."""
+    return _readers(stored_readers, forum, _ADMINS & Q(system=True) if forum.restricts_admins else _ADMINS)
 
 
-def _of_categories(category_ids: list[int], forum: Forum) -> Iterator[Restriction]:
-    rows = CategoryTree.load().by_id if category_ids else {}
-    waiting, seen = list(category_ids), set(category_ids)
-    while waiting:
-        row = rows.get(waiting.pop())
-        if row is None or row.deleted:
+def _category_restrictions(category_ids: list[int], forum: Forum) -> Iterator[Restriction]:
+    """A reader needs access to a category and to each of its ancestors. A removed category admits no group."""
+    categories = CategoryTree.load().by_id if category_ids else {}
+    pending, seen = list(category_ids), set(category_ids)
+    while pending:
+        category = categories.get(pending.pop())
+        if category is None or category.deleted:
             yield Restriction("a category that has been removed", _topic_readers([], forum))
-        elif row.readers is not None:
-            yield Restriction(f"the category {quote(row.name)}", _topic_readers(row.readers, forum))
-        if row and row.parent_id is not None and row.parent_id not in seen:
-            seen.add(row.parent_id)
-            waiting.append(row.parent_id)
+        elif category.readers is not None:
+            yield Restriction(f"the category {quote(category.name)}", _topic_readers(category.readers, forum))
+        if category and category.parent_id is not None and category.parent_id not in seen:
+            seen.add(category.parent_id)
+            pending.append(category.parent_id)
 
 
-def _of_filter(name: str) -> Restriction | None:
-    """A filter says only whether one actor may use it. Beyond a mere login, it is taken to be for staff."""
+def _filter_restriction(name: str) -> Restriction | None:
+    """A filter can only be asked about one actor at a time. If it needs more than a login, we assume it needs staff."""
     if registry.find_filter(name, Guardian()):
         return None
     if registry.find_filter(name, Guardian.for_username("logged_in")):
         return Restriction(f"the filter {name}", None)
     moderators = Member.objects.filter(moderator=True, deleted=False)
-    allowed = (each.pk for each in moderators if each.is_suspended or registry.find_filter(name, Guardian(each)))
-    return Restriction(f"the filter {name}", _ADMINS | in_ids("id", allowed))
-
-
-def check_publishing(sources: Iterable[Source], destination: Iterable[Source]) -> None:
-    if found := audience_gap(sources, destination):
-        raise _too_wide(*found)
-
-
-def audience_gap(sources: Iterable[Source], destination: Iterable[Source]) -> tuple[str, Restriction] | None:
-    """Who could read a post but not one of its sources, and which. `destination` is the post as a source."""
-    limits = restrictions({FORUM, *destination})
-    groups = [limit.members for limit in limits if limit.members is not None]
-    for needed in restrictions(sources):
-        if not limits:
-            return "Anyone could read this", needed
-        if needed.members is None:
-            continue
-        if not groups:
-            return "Anyone who logs in could read this", needed
-        readers = Member.objects.filter(*groups, deleted=False)
-        if outsider := readers.exclude(needed.members).order_by("id").first():
-            return f"@{outsider} could read this", needed
-    return None
-
-
-def check_sending(sources: Iterable[Source]) -> None:
-    for needed in restrictions(sources):
-        raise _too_wide("This would leave the site", needed)
-
-
-def _too_wide(audience: str, needed: Restriction) -> NodeError:
-    return NodeError(
-        f"{audience}, but the run has used {needed.what}, which is for a narrower audience. Read as anonymous or"
-        " logged_in, choose a more private place, or set allow_wider_audience."
-    )
+    ids = (member.pk for member in moderators if member.is_suspended or registry.find_filter(name, Guardian(member)))
+    return Restriction(f"the filter {name}", _ADMINS | in_ids("id", ids))

@@ -1,4 +1,7 @@
-"""Doing a thing once, though a node that was interrupted or that failed is run again."""
+"""Making a write or send happen once, although a node runs again after a crash or a retry.
+
+Each is recorded as an `Effect` row under the unique `context.effect_key`. A later try returns the row's result instead.
+"""
 
 import json
 from collections.abc import Callable
@@ -14,14 +17,14 @@ from postsfilter_workflows.runtime.items import encode
 
 Result = dict[str, Any]
 
-# Tells the post-created trigger to look away.
+# Stops a workflow's own posts from triggering workflows.
 is_workflow_writing = ContextVar("is_workflow_writing", default=False)
 
 
 def write_once(context: Context, write: Callable[[], Result]) -> Result:
-    """Exactly once: the write and the note of it are one transaction. A dry run undoes it."""
-    if (done := recorded(context)) is not None:
-        return done
+    """Write exactly once: the write and its `Effect` commit in one transaction. A dry run rolls both back."""
+    if (result := recorded(context)) is not None:
+        return result
     token = is_workflow_writing.set(True)
     try:
         with write_transaction():
@@ -30,27 +33,25 @@ def write_once(context: Context, write: Callable[[], Result]) -> Result:
             result = write()
             effect.result = encode(result).decode()
             effect.save()
-            check_not_cancelled(context)
+            _check_not_cancelled(context)
             transaction.set_rollback(context.dry_run, forum_connection().alias)
     except IntegrityError:
-        # A worker that was taken for dead has done it meanwhile.
-        if (done := recorded(context)) is None:
+        # The key may be taken because a worker that was presumed dead has made the write in the meantime.
+        if (result := recorded(context)) is None:
             raise
-        return done
     finally:
         is_workflow_writing.reset(token)
     return result
 
 
 def send_once(context: Context, send: Callable[[], Result]) -> Result:
-    """At least once: a crash between the sending and the note of it repeats the sending."""
-    if (done := recorded(context)) is not None:
-        return done
+    """Send at least once. No transaction covers a send, so a crash before its `Effect` is saved repeats it."""
+    if (result := recorded(context)) is not None:
+        return result
     check_before_sending(context)
     result = send()
-    Effect.objects.update_or_create(
-        key=context.effect_key, defaults={"run": context.run, "result": encode(result).decode()}
-    )
+    fields = {"run": context.run, "result": encode(result).decode()}
+    Effect.objects.update_or_create(key=context.effect_key, defaults=fields)
     return result
 
 
@@ -60,12 +61,12 @@ def recorded(context: Context) -> Result | None:
 
 
 def check_before_sending(context: Context) -> None:
-    """Call this last before anything leaves the site, also after a wait."""
-    check_not_cancelled(context)
+    """Call this immediately before anything leaves the site, and again after any wait."""
+    _check_not_cancelled(context)
     context.check_reads()
 
 
-def check_not_cancelled(context: Context) -> None:
-    if not context.run.is_wanted():
-        context.abandon()
+def _check_not_cancelled(context: Context) -> None:
+    if not context.run.is_still_running():
+        context.stop_signal.set()
     context.check_time()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -18,16 +17,11 @@ _TOO_LARGE = f"A node may give at most {MAX_BYTES // 2**20} MB of items."
 
 
 class OutputFull(NodeError):
-    """It ends the node, whose other items would only add to the size."""
-
-
-def encode(value: Any) -> bytes:
-    with _as_json_errors():
-        return msgspec.json.encode(value)
+    """A node's items are over the size limit. This ends the node even if its `on_error` is "continue"."""
 
 
 @contextmanager
-def _as_json_errors() -> Iterator[None]:
+def _explain_encoding_errors() -> Iterator[None]:
     try:
         yield
     except (TypeError, ValueError, OverflowError, RecursionError):
@@ -36,18 +30,16 @@ def _as_json_errors() -> Iterator[None]:
         ) from None
 
 
-@dataclass
-class _Chunk:
-    # A JSON array that is not closed yet.
-    data: bytearray = field(default_factory=lambda: bytearray(b"["))
-    count: int = 0
+def encode(value: Any) -> bytes:
+    with _explain_encoding_errors():
+        return msgspec.json.encode(value)
 
 
 class OutputBuffer:
-    """What a node has given so far. It is kept encoded, which takes half the memory or less."""
+    """A node's items so far, in unsaved chunks. As JSON, they take half the memory or less."""
 
     def __init__(self) -> None:
-        self._chunks: dict[str, list[_Chunk]] = {}
+        self._chunks: dict[str, list[ItemChunk]] = {}
         self._size = 0
 
     @property
@@ -55,7 +47,7 @@ class OutputBuffer:
         return {output: sum(chunk.count for chunk in chunks) for output, chunks in self._chunks.items()}
 
     def add(self, output: str, item: Item) -> None:
-        with _as_json_errors():
+        with _explain_encoding_errors():
             SizeLimit(_TOO_LARGE).count(item)
         encoded = encode(item)
         self._size += len(encoded)
@@ -63,18 +55,19 @@ class OutputBuffer:
             raise OutputFull(_TOO_LARGE)
         chunks = self._chunks.setdefault(output, [])
         if not chunks or len(chunks[-1].data) >= _CHUNK_BYTES:
-            chunks.append(_Chunk())
+            chunks.append(ItemChunk(output=output, count=0, data=bytearray(b"[")))
         else:
             chunks[-1].data += b","
         chunks[-1].data += encoded
         chunks[-1].count += 1
 
     def store(self, node_run: NodeRun) -> None:
-        """Once only: it closes the arrays in place, as a copy of one might be large."""
-        for output, chunks in self._chunks.items():
+        """Save the chunks. Call this only once: it closes their JSON arrays in place, as a copy could be large."""
+        for chunks in self._chunks.values():
             for chunk in chunks:
+                chunk.node_run = node_run
                 chunk.data += b"]"
-                ItemChunk.objects.create(node_run=node_run, output=output, count=chunk.count, data=chunk.data)
+                chunk.save()
 
 
 def read_items(node_run: NodeRun, output: str | None = None, offset: int = 0) -> Iterator[Item]:

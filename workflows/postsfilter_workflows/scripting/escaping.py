@@ -1,4 +1,7 @@
-"""Writing a text into Markdown so that it stays text, on this site, in e-mail and on Discourse."""
+"""Escaping text for Markdown, so that it stays plain text on this site, in e-mail and on Discourse.
+
+To escape only part of a text, we pass a "masked copy" beside it, in which that part's punctuation is `_MASK`.
+"""
 
 import re
 import string
@@ -8,10 +11,8 @@ from markdown_it import MarkdownIt
 
 from postsfilter_workflows.errors import NodeError
 
-MAX_ESCAPED_CHARACTERS = 2_000_000
-
-# A private-use character, which stands for each character of a text that could be markup.
-_MASK = "\ue002"
+_MAX_CHARACTERS = 2_000_000
+_MASK = "\ue002"  # A private-use character.
 _MASKING = str.maketrans(dict.fromkeys(f"{string.punctuation}\n\r", _MASK))
 _ZERO_WIDTH_SPACE = "\u200b"
 
@@ -31,7 +32,7 @@ _SYNTAX = regex.compile(
     """,
     regex.VERBOSE,
 )
-# There, a quote could end an attribute.
+# In HTML, a quote could also end an attribute.
 _SYNTAX_IN_HTML = regex.compile(f"{_SYNTAX.pattern} | [\"']", _SYNTAX.flags)
 _HTML_BLOCK = re.compile(r"^[ \t>*+-]*<(?:/?[A-Za-z][\w-]*(?:[\s/>]|$)|!)", re.MULTILINE)
 _CODE_OR_ESCAPE = re.compile(
@@ -41,59 +42,60 @@ _CODE_OR_ESCAPE = re.compile(
 
 
 def escape_markdown(text: str, in_html: bool = False, before: str = "", after: str = "") -> str:
-    """The whole text, on one line. With `in_html` it may also stand in a block of HTML.
+    """Escape the whole text, and put it on one line. With `in_html`, the result is also safe in a block of HTML.
 
     `before` and `after` are the Markdown on each side. Where they are known, fewer characters need an escape.
     """
-    line, masked = wholly_masked(text)
+    line, masked = flatten_and_mask(text)
     escaped = escape_masked(before + line + after, before + masked + after, in_html)
     return escaped[len(before) : len(escaped) - len(after)]
 
 
 def escape_masked(text: str, masked: str, in_html: bool = False) -> str:
-    """Only the characters that are masked in `masked`, a copy of the text."""
+    """Escape only those characters of the text that are masked in its copy."""
     if text == masked:
         return text
 
-    def escaped(found: regex.Match[str]) -> str:
-        char, place = found[0], found.start()
-        follows_escaped_bracket = found["after_bracket"] and place and masked[place - 1] == _MASK
-        if masked[place] != _MASK or follows_escaped_bracket:
+    def escape(match: regex.Match[str]) -> str:
+        char, position = match[0], match.start()
+        follows_escaped_bracket = match["after_bracket"] and position and masked[position - 1] == _MASK
+        if masked[position] != _MASK or follows_escaped_bracket:
             return char
         if char.isspace():
             return " "
         # A backslash does nothing in a block of HTML.
-        written = f"&#{ord(char)};" if in_html else char if char == "@" else f"\\{char}"
-        return written + _ZERO_WIDTH_SPACE if found["split"] else written
+        in_markdown = char if char == "@" else f"\\{char}"
+        escaped = f"&#{ord(char)};" if in_html else in_markdown
+        return escaped + _ZERO_WIDTH_SPACE if match["split"] else escaped
 
-    return (_SYNTAX_IN_HTML if in_html else _SYNTAX).sub(escaped, text)
+    return (_SYNTAX_IN_HTML if in_html else _SYNTAX).sub(escape, text)
 
 
 def without_escapes(markdown: str) -> str:
-    """For someone who reads the Markdown itself. In code, a backslash is no escape."""
+    """Undo the escapes, for someone who reads the Markdown source. Code is left alone, as it has no escapes."""
 
-    def unescaped(found: re.Match[str]) -> str:
-        return chr(int(found["number"])) if found["number"] else found["char"] or found[0]
+    def unescape(match: re.Match[str]) -> str:
+        return chr(int(match["number"])) if match["number"] else match["char"] or match[0]
 
     blocks = MarkdownIt("commonmark").disable("inline").parse(markdown)
     code = {line for block in blocks if block.tag == "code" and block.map for line in range(*block.map)}
     lines = enumerate(re.split(r"\r\n?|\n", markdown))
-    return "\n".join(line if number in code else _CODE_OR_ESCAPE.sub(unescaped, line) for number, line in lines)
+    return "\n".join(line if number in code else _CODE_OR_ESCAPE.sub(unescape, line) for number, line in lines)
 
 
 def mask(text: str) -> str:
     return text.translate(_MASKING)
 
 
-def wholly_masked(text: str) -> tuple[str, str]:
-    """The text on one line, and its masked copy."""
+def flatten_and_mask(text: str) -> tuple[str, str]:
+    """Return the text on one line, and a copy of that with all punctuation masked."""
     _check_length(text)
     line = " ".join(text.split())
     return line, mask(line)
 
 
 def is_masked_copy(masked: str, text: str) -> bool:
-    """Whether the two differ only in what is masked."""
+    """Whether `masked` equals the text, apart from its masked characters."""
     if text == masked:
         return True
     _check_length(text)
@@ -109,7 +111,5 @@ def has_html_block(markdown: str) -> bool:
 
 
 def _check_length(text: str) -> None:
-    if len(text) > MAX_ESCAPED_CHARACTERS:
-        raise NodeError(
-            f"A value may have {MAX_ESCAPED_CHARACTERS:,} characters, unless it is written as markdown(value)."
-        )
+    if len(text) > _MAX_CHARACTERS:
+        raise NodeError(f"A value may have {_MAX_CHARACTERS:,} characters, unless it is written as markdown(value).")

@@ -1,4 +1,4 @@
-"""`{{ expressions }}`: Python in which `a.b` also reads a dictionary's key."""
+"""Parsing `{{ expressions }}`, which are Python in which `a.b` also reads a dictionary's key."""
 
 import ast
 import json
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from postsfilter.language import quote
@@ -13,6 +14,7 @@ from postsfilter_workflows.errors import NodeError
 
 MAX_EXPRESSION_CHARACTERS = 2_000
 
+# Runs in the sandbox before any expression.
 PRELUDE = """
 def _get(holder, name):
     if not isinstance(holder, dict):
@@ -30,7 +32,7 @@ def markdown(text):
 true, false, null = True, False, None
 """
 
-# Python's commonest complaints, in words for someone who has not written Python.
+# Python's most common errors, reworded for someone who does not know Python.
 _PLAIN_ERRORS = {
     r"KeyError: (.*)": r"There is no field \1",
     r"IndexError.*": "A list has no item at that place. It may be empty",
@@ -52,7 +54,7 @@ class Expression:
     code: str
 
 
-class _DottedKeys(ast.NodeTransformer):
+class _AttributesToKeyLookups(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if not isinstance(node.func, ast.Attribute):
             return self.generic_visit(node)
@@ -67,7 +69,7 @@ def compile_expression(source: str) -> Expression:
     wrapped = f"({source.strip()}\n)"
     try:
         if source.strip() and len(source) <= MAX_EXPRESSION_CHARACTERS:
-            code = ast.unparse(_DottedKeys().visit(ast.parse(wrapped, mode="eval").body))
+            code = ast.unparse(_AttributesToKeyLookups().visit(ast.parse(wrapped, mode="eval").body))
             return Expression(source.strip(), ast.parse(wrapped, mode="eval").body, f"({code})")
         reason = f"it must have from 1 to {MAX_EXPRESSION_CHARACTERS:,} characters"
     except (SyntaxError, ValueError):
@@ -78,15 +80,15 @@ def compile_expression(source: str) -> Expression:
 
 
 def read_expression(text: str, start: int) -> tuple[Expression, int]:
-    """The expression whose {{ is at `start`, and where it ends. It may hold }} itself, as nested dictionaries do."""
-    failure = NodeError("A {{ is never closed. For the characters themselves, write {{ '{{' }}.")
+    """Return the expression whose {{ is at `start`, and its end. Each }} is tried, as one may close a dictionary."""
+    errors = []
     closings = re.finditer(r"(?=\}\})", text[start : start + MAX_EXPRESSION_CHARACTERS + 10])
-    for number, closing in zip(range(20), closings, strict=False):
+    for closing in islice(closings, 20):
         try:
             return compile_expression(text[start + 2 : start + closing.start()]), start + closing.start() + 2
         except NodeError as error:
-            failure = failure if number else error
-    raise failure
+            errors.append(error)
+    raise errors[0] if errors else NodeError("A {{ is never closed. For the characters themselves, write {{ '{{' }}.")
 
 
 @lru_cache(maxsize=256)
@@ -101,7 +103,7 @@ def split(text: str) -> tuple[str | Expression, ...]:
 
 
 def expressions_in(value: Any) -> Iterator[Expression]:
-    """Those of a parameter, at any depth of its lists and dictionaries."""
+    """Yield the expressions in a parameter's value, at any depth of its lists and dictionaries."""
     if isinstance(value, str):
         yield from (piece for piece in split(value) if isinstance(piece, Expression))
     elif isinstance(value, list | dict):
@@ -116,14 +118,14 @@ def as_text(value: Any) -> str:
 
 
 def unwrap_markdown(value: Any) -> tuple[Any, bool]:
-    """The value, and whether it was written as markdown(value)."""
+    """Return the value, and whether it was written as markdown(value)."""
     is_markdown = isinstance(value, tuple) and len(value) == 2 and value[0] == "_markdown"
     return value[1] if is_markdown else value, is_markdown
 
 
 def in_plain_words(python_error: str) -> str:
-    """With no full stop, so that a place can follow."""
+    """Reword one of Python's errors. The result has no full stop, so that a line number can follow."""
     for pattern, wording in _PLAIN_ERRORS.items():
-        if found := re.fullmatch(pattern, python_error, re.DOTALL):
-            return found.expand(wording)
+        if match := re.fullmatch(pattern, python_error, re.DOTALL):
+            return match.expand(wording)
     return python_error

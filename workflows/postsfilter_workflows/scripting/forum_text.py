@@ -1,4 +1,4 @@
-"""Telling the forum's titles, names and excerpts from the Markdown in a run's items."""
+"""Finding the forum's plain text (titles, names, excerpts) in a run's items, so that it is escaped in Markdown."""
 
 import re
 from collections.abc import Iterator
@@ -13,59 +13,55 @@ from postsfilter_workflows.scripting import escaping
 
 _FORUM_NODES = ("action:post", "action:create_post", "action:topic", "trigger:post_created")
 _MARKUP_FIELDS = ("raw", "cooked")
-# The site writes these itself.
-_OWN_FIELDS = ("post_url", "url", "created_at", "updated_at", "delivered_to")
-# Merge numbers a repeated field.
+# The site generates these fields, so no member controls them.
+_SITE_FIELDS = ("post_url", "url", "created_at", "updated_at", "delivered_to")
+# The suffix that the Merge node adds to a repeated field name.
 _FIELD_NUMBER = re.compile(r"_[0-9]+$")
-_ADDRESS = re.compile(r"https?://[^\s<>()\[\]\\`*\"'|]+", re.IGNORECASE)
+_URL = re.compile(r"https?://[^\s<>()\[\]\\`*\"'|]+", re.IGNORECASE)
 # A shorter text, such as "**", is more likely a node's own markup than a quotation.
 _SHORTEST_QUOTATION = 4
 
 
 @dataclass
 class _Origins:
-    """Long texts are kept as hashes, as a list's posts may have many megabytes."""
+    """Where the texts in earlier nodes' items came from. Markdown is kept as hashes, as it may be many megabytes."""
 
-    # Titles, names and excerpts that Markdown would misread, by their folded form.
+    # The titles, names and excerpts that Markdown would misread, each mapped to its escaped form. All in lower case.
     plain: dict[str, str] = field(default_factory=dict)
     # (field, hash) of the posts' own markup, and of each `text` that a node other than Code wrote.
     markdown: set[tuple[str, int]] = field(default_factory=set)
-    written_addresses: set[str] = field(default_factory=set)
-    own_addresses: set[str] = field(default_factory=set)
+    member_urls: set[str] = field(default_factory=set)
+    site_urls: set[str] = field(default_factory=set)
 
 
 class ForumText:
-    """Texts are known by their value, so they are still known after Code, If or Merge has passed them on."""
+    """Recognises texts by their value, so that this still works after Code, If or Merge has passed them on."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def is_written_markdown(self, text: str) -> bool:
-        """Whether a Template or a model wrote just this."""
+    def is_node_markdown(self, text: str) -> bool:
+        """Whether this is exactly what a Template node or a language model wrote."""
         return ("text", hash(text)) in self._origins.markdown and _fold(text) not in self._origins.plain
 
     def is_link(self, text: str) -> bool:
-        """Whether this is an address and nothing else, and not one that a member wrote."""
-        if not _ADDRESS.fullmatch(text):
+        """Whether the text is a URL and nothing else, and not a URL that a member wrote."""
+        if not _URL.fullmatch(text):
             return False
-        folded, origins = text.lower(), self._origins
-        return text in origins.own_addresses or not any(each.startswith(folded) for each in origins.written_addresses)
+        lowered = text.lower()
+        return text in self._origins.site_urls or not any(url.startswith(lowered) for url in self._origins.member_urls)
 
-    def masked(self, value: Any, name: str = "") -> Any:
-        """A copy of a JSON value in which the punctuation of the forum's plain texts is masked."""
+    def mask(self, value: Any, name: str = "") -> Any:
+        """Return a copy of a JSON value in which the punctuation of the forum's plain texts is masked."""
         if isinstance(value, dict):
-            return {self.masked(key): self.masked(inner, _FIELD_NUMBER.sub("", key)) for key, inner in value.items()}
+            return {self.mask(key): self.mask(inner, _FIELD_NUMBER.sub("", key)) for key, inner in value.items()}
         if isinstance(value, list):
-            return [self.masked(inner, name) for inner in value]
-        if (
-            not isinstance(value, str)
-            or (name, hash(value)) in self._origins.markdown
-            or not escaping.has_syntax(value)
-        ):
-            return value
-        return self._with_quotations_masked(value)
+            return [self.mask(inner, name) for inner in value]
+        if isinstance(value, str) and (name, hash(value)) not in self._origins.markdown and escaping.has_syntax(value):
+            return self._mask_quotations(value)
+        return value
 
-    def _with_quotations_masked(self, text: str) -> str:
+    def _mask_quotations(self, text: str) -> str:
         folded = _fold(text)
         if folded in self._origins.plain:
             return escaping.mask(text)
@@ -86,14 +82,15 @@ class ForumText:
 
     @cached_property
     def _origins(self) -> _Origins:
-        origins, seen_texts = _Origins(), set()
+        origins = _Origins()
+        seen_texts = set()
         definition = self._context.definition
         earlier = self._context.run.nodes.filter(name__in=definition.ancestors(self._context.node.name))
         for row in earlier.order_by("id"):
             node = definition.by_name[row.name]
-            for name, text in (found for item in read_items(row) for found in _texts(item["json"])):
+            for name, text in (pair for item in read_items(row) for pair in _iter_texts(item["json"])):
                 if node.type in _FORUM_NODES:
-                    _note_forum_field(origins, name, text)
+                    _record_forum_field(origins, name, text)
                 elif name == "text" and hash(text) not in seen_texts:
                     seen_texts.add(hash(text))
                     if node.type != "action:code":
@@ -101,31 +98,31 @@ class ForumText:
         return origins
 
 
-def _note_forum_field(origins: _Origins, name: str, text: str) -> None:
-    if name in _OWN_FIELDS or name in _MARKUP_FIELDS:
+def _record_forum_field(origins: _Origins, name: str, text: str) -> None:
+    if name in _SITE_FIELDS or name in _MARKUP_FIELDS:
         origins.markdown.add((name, hash(text)))
     elif escaping.has_syntax(text):
         origins.plain[_fold(text)] = _fold(escaping.escape_markdown(text))
-    if name in _OWN_FIELDS:
-        origins.own_addresses.add(text)
+    if name in _SITE_FIELDS:
+        origins.site_urls.add(text)
     else:
-        origins.written_addresses.update(map(str.lower, _ADDRESS.findall(text)))
+        origins.member_urls.update(map(str.lower, _URL.findall(text)))
 
 
-def _texts(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    """Each text in a JSON value, with the name of its field."""
+def _iter_texts(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Yield each string in a JSON value, after the name of its field."""
     if isinstance(value, str):
         yield name, value
     elif isinstance(value, dict):
         for key, inner in value.items():
-            yield from _texts(inner, key)
+            yield from _iter_texts(inner, key)
     elif isinstance(value, list):
         for inner in value:
-            yield from _texts(inner, name)
+            yield from _iter_texts(inner, name)
 
 
 def _fold(text: str) -> str:
-    """In lower case, with each character in its place. Only U+0130 would become two."""
+    """Lower-case the text without changing its length. Only U+0130 would otherwise become two characters."""
     return text.replace("\u0130", "i").lower()
 
 

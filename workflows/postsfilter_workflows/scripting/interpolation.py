@@ -1,4 +1,4 @@
-"""Putting the values of expressions into parameters. In a query or a URL, a value stays a value."""
+"""Putting the values of expressions into parameters. A value can never change the structure of a query or a URL."""
 
 import re
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from postsfilter_workflows.scripting.expressions import Expression, as_text, spl
 
 Evaluate = Callable[[Expression], Any]
 
-# Private-use characters stand for the expressions while a query is parsed.
+# A slot stands for an expression while a query is parsed. It is the expression's number, in private-use characters.
 _SLOT = re.compile("\ue000([0-9]+)\ue001")
 
 
@@ -31,16 +31,15 @@ def interpolate(value: Any, evaluate: Evaluate, widget: str = "") -> Any:
     if len(whole := split(value.strip())) == 1 and isinstance(whole[0], Expression):
         return evaluate(whole[0])
     texts = [piece if isinstance(piece, str) else as_text(evaluate(piece)) for piece in pieces]
-    if widget == "url":
-        # An expression at the very start gives the address itself.
-        texts[1:] = [
-            text if isinstance(piece, str) else quote(text, safe="") for piece, text in zip(pieces, texts, strict=True)
-        ][1:]
+    for position, piece in enumerate(pieces):
+        # Values in a URL are percent-encoded, except for one at the very start, which supplies the base URL.
+        if widget == "url" and position > 0 and isinstance(piece, Expression):
+            texts[position] = quote(texts[position], safe="")
     return "".join(texts)
 
 
 def mark_as_data(text: str) -> str:
-    """Marks a text as data in a prompt. The text cannot close the mark."""
+    """Wrap a text in <forum_data> tags for a prompt. The text cannot close the tag itself."""
     return f"<forum_data>\n{re.sub(r'(?i)<(?=[/ ]*forum_data)', '‹', text)}\n</forum_data>"
 
 
@@ -65,23 +64,23 @@ def _fill_query(text: str, evaluate: Evaluate) -> str:
     query, expressions = parse_with_slots(text)
     results = [evaluate(expression) for expression in expressions]
 
-    def values(value: Value) -> list[Value]:
+    def fill_value(value: Value) -> list[Value]:
         whole = _SLOT.fullmatch(value.text)
-        if whole and isinstance(listed := results[int(whole[1])], list | tuple):
-            return [replace(value, text=as_text(each)) for each in listed]
+        if whole and isinstance(result := results[int(whole[1])], list | tuple):
+            return [replace(value, text=as_text(element)) for element in result]
         if any(not as_text(results[int(number)]).strip() for number in _SLOT.findall(value.text)):
             return [replace(value, text="")]
         return [replace(value, text=_SLOT.sub(lambda slot: as_text(results[int(slot[1])]), value.text))]
 
-    def filled(node: Node) -> Any:
+    def fill_node(node: Node) -> Any:
         if isinstance(node, Not):
-            return Not(filled(node.child))
+            return Not(fill_node(node.child))
         if not isinstance(node, Term):
-            return type(node)(tuple(map(filled, node.children)))
-        given = tuple(each for value in node.values for each in values(value))
-        if problems := term(node.key, *(value.text for value in given)).problems:
+            return type(node)(tuple(map(fill_node, node.children)))
+        values = tuple(filled for value in node.values for filled in fill_value(value))
+        if problems := term(node.key, *(value.text for value in values)).problems:
             raise NodeError(f"An expression in the query gave nothing usable: {problems[0]}")
-        return Term(node.key, given)
+        return Term(node.key, values)
 
-    # Canonical text reads back as this very tree.
-    return str(Query(filled(query.root), tuple(map(filled, query.directives))))
+    # The printed query parses back to exactly this tree.
+    return str(Query(fill_node(query.root), tuple(map(fill_node, query.directives))))

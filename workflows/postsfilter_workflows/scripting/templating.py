@@ -2,65 +2,62 @@
 
 import ast
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.scripting.expressions import compile_expression, read_expression
 
-# A tag that has a line to itself takes the line with it.
+# A tag that is alone on its line is removed with the whole line.
 _OPENING = re.compile(r"\{\{|^[ \t]*\{%(?P<alone>(?:(?!%\}).)*)%\}[ \t]*\r?\n|\{%(?P<inline>.*?)%\}|\{%", re.MULTILINE)
 _FOR = re.compile(r"for\s+(\w+(?:\s*,\s*\w+)*)\s+in\s+(.+)")
 
 
 @dataclass
 class Template:
-    """`code` leaves a list of literal texts and one-value lists. Its nth line comes from `lines[n]`."""
-
-    statements: list[str] = field(default_factory=lambda: ["_out = []"])
-    lines: list[int] = field(default_factory=lambda: [1])
-    trees: list[ast.AST] = field(default_factory=list)
-
-    @property
-    def code(self) -> str:
-        return "\n".join([*self.statements, "_out"])
+    # Evaluates to a list of the template's literal strings and its values, each value wrapped in a list.
+    code: str
+    # For each line of the code, the line of the template that it came from.
+    lines: list[int]
+    trees: list[ast.AST]
 
 
 def compile_template(text: str) -> Template:
-    template, position = Template(), 0
+    statements, lines = ["_out = []"], [1]
+    trees: list[ast.AST] = []
     open_blocks: list[str] = []
 
     def emit(statement: str) -> None:
-        template.statements.append("    " * len(open_blocks) + statement)
-        template.lines.append(line)
+        statements.append("    " * len(open_blocks) + statement)
+        lines.append(line)
 
-    def code_of(source: str) -> str:
+    def compile_code(source: str) -> str:
         expression = compile_expression(source)
-        template.trees.append(expression.tree)
+        trees.append(expression.tree)
         return expression.code
 
     def read_tag(tag: str) -> None:
-        word, _, rest = tag.partition(" ")
-        needs = {"endfor": ["for"], "endif": ["if", "else"], "elif": ["if"], "else": ["if"]}.get(word)
-        if needs and (not open_blocks or open_blocks.pop() not in needs):
-            raise NodeError(f"{word} has no {needs[0]} before it.")
+        keyword, _, rest = tag.partition(" ")
+        openers = {"endfor": ["for"], "endif": ["if", "else"], "elif": ["if"], "else": ["if"]}.get(keyword)
+        if openers and (not open_blocks or open_blocks.pop() not in openers):
+            raise NodeError(f"{keyword} has no {openers[0]} before it.")
         if loop := _FOR.fullmatch(tag):
-            emit(f"for {loop[1]} in {code_of(loop[2])}:")
-        elif word in ("if", "elif", "else"):
-            emit("else:" if word == "else" else f"{word} {code_of(rest)}:")
-        elif not needs:
+            emit(f"for {loop[1]} in {compile_code(loop[2])}:")
+        elif keyword in ("if", "elif", "else"):
+            emit("else:" if keyword == "else" else f"{keyword} {compile_code(rest)}:")
+        elif not openers:
             raise NodeError("A tag is one of for … in …, endfor, if, elif, else and endif.")
-        if not word.startswith("end"):
-            open_blocks.append("if" if word == "elif" else word)
+        if not keyword.startswith("end"):
+            open_blocks.append("if" if keyword == "elif" else keyword)
             emit("pass")
 
-    line = 1
+    line, position = 1, 0
     try:
         while opening := _OPENING.search(text, position):
             emit(f"_out.append({text[position : opening.start()]!r})")
             line = text.count("\n", 0, opening.start()) + 1
             if opening[0] == "{{":
                 expression, position = read_expression(text, opening.start())
-                emit(f"_out.append([{code_of(expression.source)}])")
+                emit(f"_out.append([{compile_code(expression.source)}])")
             else:
                 read_tag((opening["alone"] or opening["inline"] or "").strip())
                 position = opening.end()
@@ -69,4 +66,4 @@ def compile_template(text: str) -> Template:
     except NodeError as error:
         raise NodeError(f"Line {line}: {error}") from None
     emit(f"_out.append({text[position:]!r})")
-    return template
+    return Template("\n".join([*statements, "_out"]), lines, trees)

@@ -1,47 +1,55 @@
-"""The variables that expressions, templates and code see. Only the large ones that they mention are loaded."""
+"""The variables that expressions, templates and code see. Lists of items are large, so only those in use are loaded."""
 
 import ast
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from postsfilter.results import format_time
 from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.runtime.items import read_items
 from postsfilter_workflows.scripting.sandbox import Sandbox
 
 
 def load_variables(
-    box: Sandbox, context: Context, trees: Iterable[ast.AST], convert: Callable[[Any], Any] = lambda value: value
+    sandbox: Sandbox, context: Context, trees: Iterable[ast.AST], convert: Callable[[Any], Any] = lambda value: value
 ) -> None:
-    parts = [part for tree in trees for part in ast.walk(tree)]
-    names = [part.id for part in parts if isinstance(part, ast.Name)]
     earlier = context.earlier_nodes()
-    described = {
-        name: {"warnings": row.warnings, "summary": row.summary, "error": row.error or None}
+    nodes = {
+        name: convert({"warnings": row.warnings, "summary": row.summary, "error": row.error or None})
         for name, row in earlier.items()
     }
+    run = {
+        "id": context.run.pk,
+        "workflow": context.definition.name,
+        "now": format_time(context.now),
+        "date": context.now.astimezone(context.timezone).date().isoformat(),
+        "timezone": context.definition.timezone,
+        "dry_run": context.dry_run,
+    }
     warnings = [warning for row in earlier.values() for warning in row.warnings]
-    box.run(
-        "pass",
-        nodes={name: convert(each) for name, each in described.items()},
-        run=context.describe_run(),
-        warnings=convert(warnings),
-    )
+    sandbox.run("pass", nodes=nodes, run=run, warnings=convert(warnings))
+    parts = [part for tree in trees for part in ast.walk(tree)]
+    names = [part.id for part in parts if isinstance(part, ast.Name)]
     if "items" in names:
-        box.give_list("items", map(convert, context.items()))
-    chosen = [name for part in parts if (name := _chosen_node(part)) is not None]
-    without_items = [_chosen_node(part.value) for part in parts if _key_of(part) in ("summary", "warnings", "error")]  # type: ignore[attr-defined]
-    for name in earlier:
-        if len(chosen) < names.count("nodes") or chosen.count(name) > without_items.count(name):
-            box.give_list(f"nodes[{name!r}]['items']", map(convert, context.items_of(name)))
+        sandbox.set_list("items", map(convert, context.items()))
+    # A node's items are loaded if a use of that node may need them, or if `nodes` is used without a constant name.
+    named = [name for part in parts if (name := _node_name(part)) is not None]
+    without_items = [_node_name(part.value) for part in parts if _literal_key(part) in ("summary", "warnings", "error")]  # type: ignore[attr-defined]
+    for name, row in earlier.items():
+        if len(named) < names.count("nodes") or named.count(name) > without_items.count(name):
+            sandbox.set_list(f"nodes[{name!r}]['items']", map(convert, read_items(row)))
 
 
-def _key_of(part: ast.AST) -> object:
+def _literal_key(part: ast.AST) -> object:
+    """Return the KEY of `x["KEY"]` or `x.KEY`, or else None."""
     if isinstance(part, ast.Subscript) and isinstance(part.slice, ast.Constant):
         return part.slice.value
-    is_dotted = isinstance(part, ast.Attribute) and part.attr not in ("get", "items", "keys", "values")
-    return part.attr if is_dotted else None  # type: ignore[attr-defined]
+    return (
+        part.attr if isinstance(part, ast.Attribute) and part.attr not in ("get", "items", "keys", "values") else None
+    )
 
 
-def _chosen_node(part: ast.AST) -> object:
-    """The NAME of `nodes["NAME"]` or `nodes.NAME`."""
-    holder = getattr(part, "value", None)
-    return _key_of(part) if isinstance(holder, ast.Name) and holder.id == "nodes" else None
+def _node_name(part: ast.AST) -> object:
+    """Return the NAME of `nodes["NAME"]` or `nodes.NAME`, or else None."""
+    container = getattr(part, "value", None)
+    return _literal_key(part) if isinstance(container, ast.Name) and container.id == "nodes" else None

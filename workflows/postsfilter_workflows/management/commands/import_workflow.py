@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from postsfilter.db import write_transaction
+from postsfilter.extensions import registry
 from postsfilter.management import PostsFilterCommand, printable
 from postsfilter_workflows import gallery
 from postsfilter_workflows.definitions.definition import Definition, read_file
@@ -17,30 +18,28 @@ class Command(PostsFilterCommand):
     help = "Store a workflow from a JSON file or a template, as a draft."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("source", metavar="FILE_OR_TEMPLATE", help=f"Templates: {', '.join(gallery.TEMPLATES)}.")
+        parser.add_argument("source", metavar="FILE_OR_TEMPLATE", help=f"Templates: {', '.join(registry.templates)}.")
         parser.add_argument("--category", default="", help="For a template: where its report is posted.")
         parser.add_argument("--replace", action="store_true", help="Overwrite the draft of a workflow of that name.")
         parser.add_argument("--publish", action="store_true", help="Check and publish it, so that its triggers fire.")
 
     def handle(self, *, source: str, category: str, replace: bool, publish: bool, **_: Any) -> None:
-        is_template = source in gallery.TEMPLATES and not Path(source).is_file()
+        is_template = source in registry.templates and not Path(source).is_file()
         if category and not is_template:
             raise CommandError("--category is for templates only.")
-        definition = gallery.TEMPLATES[source].build(category) if is_template else read_file(Path(source))
+        definition = gallery.build_template(source, category) if is_template else read_file(Path(source))
         with write_transaction():
             existing = workflows.find(definition.name)
             if existing and not replace:
-                raise CommandError(
-                    printable(f"A workflow is called {existing} already. --replace overwrites its draft.")
-                )
+                message = f"A workflow is called {existing} already. --replace overwrites its draft."
+                raise CommandError(printable(message))
             workflow = workflows.save_draft(existing.pk, definition) if existing else workflows.create(definition)
-            notes = workflows.publish(workflow.pk)[1].notes if publish else _warnings(definition)
-        done = (
-            f"Published {workflow}." if publish else f"Stored {workflow} as a draft. --publish makes its triggers fire."
-        )
-        self.stdout.write("\n".join(printable(str(line)) for line in (done, *notes)))
+            notes = workflows.publish(workflow.pk)[1].notes if publish else _draft_warnings(definition)
+        stored = f"Stored {workflow} as a draft. --publish makes its triggers fire."
+        for line in (f"Published {workflow}." if publish else stored, *notes):
+            self.stdout.write(printable(str(line)))
 
 
-def _warnings(draft: Definition) -> list[WorkflowProblem]:
-    cautions = (note for note in validate_workflow(draft).notes if isinstance(note, WorkflowWarning))
-    return list(dict.fromkeys([*typed_secrets(draft), *cautions]))
+def _draft_warnings(draft: Definition) -> list[WorkflowProblem]:
+    warnings = (note for note in validate_workflow(draft).notes if isinstance(note, WorkflowWarning))
+    return list(dict.fromkeys([*typed_secrets(draft), *warnings]))

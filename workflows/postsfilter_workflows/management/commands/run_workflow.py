@@ -2,6 +2,7 @@ import json
 import os
 import time
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -31,17 +32,17 @@ class Command(PostsFilterCommand):
 
     def handle(self, *, source: str, now: str | None, dry_run: bool, **options: Any) -> None:
         try:
-            definition, ties = _find(source)
+            definition, run_fields = _load_definition(source)
             validate_workflow(definition, against_forum=False).refuse_errors()
         except InvalidWorkflow as invalid:
             if options["json"]:
-                self._write_refusal(invalid.errors)
+                self._write_problems_json(invalid.errors)
             raise
         try:
-            moment = parse_time(now, ZoneInfo(definition.timezone)) if now else None
+            run_time = parse_time(now, ZoneInfo(definition.timezone)) if now else None
         except ValueError as error:
             raise CommandError(f"--now: {error}.", returncode=2) from None
-        run = self.run_here(definition, moment, {**ties, "dry_run": dry_run})
+        run = self.run_here(definition, run_time, {**run_fields, "dry_run": dry_run})
         if options["json"]:
             self._write_json(run)
         if run.status != Status.SUCCESS:
@@ -56,19 +57,18 @@ class Command(PostsFilterCommand):
             if run:
                 self._progress(f"Going on with run {run.pk}, which was interrupted.")
             run = run or foreground.start(definition, now, fields)
-            shown: dict[str, str] = {}
+            printed: dict[str, str] = {}
             try:
                 while run.status in UNFINISHED:
                     time.sleep(_POLL_SECONDS)
-                    foreground.check_on(run)
-                    self._show_changes(run, shown)
+                    foreground.poll(run)
+                    self._print_changes(run, printed)
             except KeyboardInterrupt:
                 run.refresh_from_db()
                 runs.finish(run.pk, run.attempt, Status.CANCELLED)
-                foreground.check_on(run)
-                raise CommandError(
-                    f"Run {run.pk} was cancelled. What its nodes had written stays.", returncode=130
-                ) from None
+                foreground.poll(run)
+                message = f"Run {run.pk} was cancelled. What its nodes had written stays."
+                raise CommandError(message, returncode=130) from None
             except DatabaseError as error:
                 cause = " ".join(str(error).split())
                 raise CommandError(
@@ -76,21 +76,19 @@ class Command(PostsFilterCommand):
                 ) from None
         return run
 
-    def _show_changes(self, run: Run, shown: dict[str, str]) -> None:
-        if dict(run.nodes.values_list("name", "status")) == shown:
+    def _print_changes(self, run: Run, printed: dict[str, str]) -> None:
+        if dict(run.nodes.values_list("name", "status")) == printed:
             return
         for row in sorted((row for row in runs.node_runs(run) if row.tries), key=lambda row: row.started_at):
-            if shown.get(row.name) != row.status:
-                shown[row.name] = row.status
-                self._show(row)
+            if printed.get(row.name) != row.status:
+                printed[row.name] = row.status
+                self._print_node(row)
 
-    def _show(self, row: NodeRun) -> None:
-        count = sum(row.outputs.values())
-        outcome = (
-            f"{count:,} {'item' if count == 1 else 'items'} in {row.seconds:.2f} s"
-            if row.status == Status.SUCCESS
-            else row.status
-        )
+    def _print_node(self, row: NodeRun) -> None:
+        outcome = row.status
+        if row.status == Status.SUCCESS:
+            count = sum(row.outputs.values())
+            outcome = f"{count:,} {'item' if count == 1 else 'items'} in {row.seconds:.2f} s"
         self._progress(f"{row.name}: {outcome}")
         for entry in row.log:
             self._progress(f"  {'' if entry['level'] == 'info' else entry['level'].title() + ': '}{entry['message']}")
@@ -99,34 +97,29 @@ class Command(PostsFilterCommand):
         self.stderr.write(printable(line), style_func=str)
 
     def _write_json(self, run: Run) -> None:
-        """An item at a time, as there may be hundreds of megabytes."""
-
-        def write(text: str) -> None:
-            self.stdout.write(text, ending="")
-
+        """Write the JSON an item at a time, because there may be hundreds of megabytes."""
+        write = partial(self.stdout.write, ending="")
         status = "success" if run.status == Status.SUCCESS else "error"
-        write(
-            f'{{"status": "{status}", "run": {run.pk}, "error": {json.dumps(runs.error_of(run) or None)}, "nodes": {{'
-        )
+        error = json.dumps(runs.error_of(run) or None)
+        write(f'{{"status": "{status}", "run": {run.pk}, "error": {error}, "nodes": {{')
         for number, row in enumerate(runs.node_runs(run)):
-            described = json.dumps(runs.describe_node(row))[:-1]
-            write(f'{", " if number else ""}{json.dumps(row.name)}: {described}, "items": [')
+            unclosed = json.dumps(runs.describe_node(row)).removesuffix("}")
+            write(f'{", " if number else ""}{json.dumps(row.name)}: {unclosed}, "items": [')
             for position, item in enumerate(runs.items_of(row)):
                 write((", " if position else "") + json.dumps(item))
             write("]}")
         write("}}\n")
 
-    def _write_refusal(self, flaws: list[WorkflowProblem]) -> None:
-        nodes = {
-            name: {"items": [], "warnings": [], "error": " ".join(str(flaw) for flaw in flaws if flaw.node == name)}
-            for name in dict.fromkeys(flaw.node for flaw in flaws if flaw.node)
-        }
-        self.stdout.write(
-            json.dumps({"status": "error", "run": None, "error": "\n".join(map(str, flaws)), "nodes": nodes})
-        )
+    def _write_problems_json(self, problems: list[WorkflowProblem]) -> None:
+        nodes = {}
+        for name in dict.fromkeys(problem.node for problem in problems if problem.node):
+            node_error = " ".join(str(problem) for problem in problems if problem.node == name)
+            nodes[name] = {"items": [], "warnings": [], "error": node_error}
+        error = "\n".join(map(str, problems))
+        self.stdout.write(json.dumps({"status": "error", "run": None, "error": error, "nodes": nodes}))
 
 
-def _find(source: str) -> tuple[Definition, dict[str, Any]]:
+def _load_definition(source: str) -> tuple[Definition, dict[str, Any]]:
     if os.path.exists(source) and not os.path.isdir(source):
         return read_file(Path(source)), {"workflow": None, "version": None}
     if workflow := workflows.find(source):

@@ -13,7 +13,7 @@ class Command(PostsFilterCommand):
         from postsfilter_workflows.engine.worker import working
 
         if current_thread() is main_thread():
-            # Also under a host project's manage.py, so that a supervisor's stop does not count as a crash.
+            # SIGTERM acts as Ctrl-C, also under a host's manage.py, so that a supervisor's stop is not a crash.
             signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt), working():
             self.stdout.write("The worker is running (Ctrl-C stops it)")
