@@ -9,7 +9,7 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from dbos import DBOS
-from dbos.error import DBOSMaxStepRetriesExceeded
+from dbos import error as dbos_errors
 from django.db import DatabaseError, InterfaceError
 from sqlalchemy.exc import DBAPIError
 
@@ -41,7 +41,7 @@ async def execute_run(run_id: int, attempt: int) -> None:
             steps[name] = asyncio.ensure_future(_node_step(run_id, attempt, name, parents))
         await asyncio.gather(*steps.values())
         await _end_step(run_id, attempt)
-    except (DBAPIError, DBOSMaxStepRetriesExceeded) as error:
+    except (DBAPIError, dbos_errors.DBOSMaxStepRetriesExceeded) as error:
         await _fail_run(run_id, attempt, error.orig if isinstance(error, DBAPIError) else error.errors[-1])
         raise
 

@@ -43,6 +43,7 @@ _PERIODIC_TASKS: list[tuple[Callable[[], None], float]] = [
 
 @contextmanager
 def engine(is_worker: bool = False) -> Iterator[None]:
+    """Keep DBOS running until the block is left. Only a worker takes runs from the queue."""
     ownership.is_worker = is_worker
     # DBOS logs a failed launch with a traceback, and also raises the error, which we report ourselves.
     logging.getLogger("dbos").addFilter(lambda record: not record.getMessage().startswith("DBOS failed to launch"))

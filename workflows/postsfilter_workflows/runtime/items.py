@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -35,11 +36,17 @@ def encode(value: Any) -> bytes:
         return msgspec.json.encode(value)
 
 
+@dataclass
+class _Chunk:
+    data: bytearray  # A JSON array that is not closed yet.
+    count: int = 0
+
+
 class OutputBuffer:
-    """A node's items so far, in unsaved chunks. As JSON, they take half the memory or less."""
+    """The items that a node has produced so far. They are kept as JSON, which takes half the memory or less."""
 
     def __init__(self) -> None:
-        self._chunks: dict[str, list[ItemChunk]] = {}
+        self._chunks: dict[str, list[_Chunk]] = {}
         self._size = 0
 
     @property
@@ -55,7 +62,7 @@ class OutputBuffer:
             raise OutputFull(_TOO_LARGE)
         chunks = self._chunks.setdefault(output, [])
         if not chunks or len(chunks[-1].data) >= _CHUNK_BYTES:
-            chunks.append(ItemChunk(output=output, count=0, data=bytearray(b"[")))
+            chunks.append(_Chunk(bytearray(b"[")))
         else:
             chunks[-1].data += b","
         chunks[-1].data += encoded
@@ -63,11 +70,10 @@ class OutputBuffer:
 
     def store(self, node_run: NodeRun) -> None:
         """Save the chunks. Call this only once: it closes their JSON arrays in place, as a copy could be large."""
-        for chunks in self._chunks.values():
+        for output, chunks in self._chunks.items():
             for chunk in chunks:
-                chunk.node_run = node_run
                 chunk.data += b"]"
-                chunk.save()
+                ItemChunk.objects.create(node_run=node_run, output=output, count=chunk.count, data=chunk.data)
 
 
 def read_items(node_run: NodeRun, output: str | None = None, offset: int = 0) -> Iterator[Item]:

@@ -20,7 +20,8 @@ class SizeLimit:
     """A budget of bytes that several values share. Going over it raises a `NodeError` with the message."""
 
     def __init__(self, message: str, max_bytes: int = MAX_BYTES) -> None:
-        self._message, self._bytes_left = message, max_bytes
+        self._message = message
+        self._bytes_left = max_bytes
 
     def count_bytes(self, size: int) -> None:
         self._bytes_left -= size

@@ -27,7 +27,8 @@ DEFAULT_MEMORY_MB = 256
 # Memory for the input comes on top of the limit, so that a node can always load what the one before it produced.
 _MEMORY_PER_INPUT_BYTE = 25
 # These are more than the log keeps, so that the log can say that the rest is left out.
-_MAX_PRINTED_CHARACTERS, _MAX_PRINTED_LINES = 1_100_000, 550
+_MAX_PRINTED_CHARACTERS = 1_100_000
+_MAX_PRINTED_LINES = 550
 _pool_lock = threading.Lock()
 
 

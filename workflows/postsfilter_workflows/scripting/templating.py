@@ -50,7 +50,8 @@ def compile_template(text: str) -> Template:
             open_blocks.append("if" if keyword == "elif" else keyword)
             emit("pass")
 
-    line, position = 1, 0
+    line = 1
+    position = 0
     try:
         while opening := _OPENING.search(text, position):
             emit(f"_out.append({text[position : opening.start()]!r})")
