@@ -7,7 +7,7 @@ index. OR is `id IN (… UNION …)` of the secured relation. Later pages use OF
 from django.db.models import Q, QuerySet
 
 from postsfilter import PostsFilter
-from postsfilter.db.expressions import via_relation
+from postsfilter.db.internals import via_relation
 from postsfilter.extensions.conditions import OnTopicColumns, Tagged, TopicHasText
 from postsfilter.models import Post, Topic, TopicTag
 from postsfilter.query.compiler import Literal, Resolved, conjuncts

@@ -1,4 +1,4 @@
-"""Working through many rows in flat memory."""
+"""Working through many rows in constant memory."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from django.db.models import QuerySet
 
 BATCH_SIZE = 500
-_BATCH_CHARACTERS = 4_000_000
+_MAX_BATCH_CHARACTERS = 4_000_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,13 +23,13 @@ def batched(items: Iterable[Item], size: int = BATCH_SIZE) -> Iterator[list[Item
 def batched_by_length(
     items: Iterable[Item], length: Callable[[Item], int], size: int = BATCH_SIZE
 ) -> Iterator[list[Item]]:
-    """Bounded in characters too, so that long posts take no more memory than short ones."""
+    """Like `batched`, but also bounded in characters, so that long posts take no more memory than short ones."""
     batch: list[Item] = []
     characters = 0
     for item in items:
         batch.append(item)
         characters += length(item)
-        if len(batch) == size or characters > _BATCH_CHARACTERS:
+        if len(batch) == size or characters > _MAX_BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0
     if batch:
@@ -37,7 +37,7 @@ def batched_by_length(
 
 
 def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`, one item ahead in a thread, which works while the caller waits for the database.
+    """Like `map`, but a thread computes the next result while the caller waits for the database.
 
     `function` must not use the database. `items` is read in the caller's thread, so it may.
     """
@@ -52,7 +52,7 @@ def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iter
 
 
 def rows_by_id(queryset: QuerySet[Any], *fields: str, size: int = BATCH_SIZE) -> Iterator[dict[str, Any]]:
-    """Rows in order of id. No cursor stays open between batches, so the caller may write meanwhile."""
+    """Yield the rows in order of id. No cursor stays open between batches, so the caller may write meanwhile."""
     ordered = queryset.order_by("id").values("id", *(field for field in fields if field != "id"))
     batch = list(ordered[:size])
     while batch:

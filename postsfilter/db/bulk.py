@@ -14,12 +14,12 @@ from postsfilter.db.connection import forum_connection
 
 Row = Mapping[str, Any]
 
-# Where a table has a trigger, SQLite journals each page that a statement touches, so rows share a statement.
+# Where a table has a trigger, SQLite journals each page that a statement touches, so insert many rows in each.
 _ROWS_PER_INSERT = 200
 
 
 def insert_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
-    """Rows share their keys, which are attribute names. Other fields take their defaults."""
+    """Insert rows that all have the same keys, which are attribute names. Other fields take their defaults."""
     if not rows:
         return
     defaults = {
@@ -28,7 +28,7 @@ def insert_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
         if field.attname not in rows[0] and not field.primary_key
     }
     names = [*rows[0], *defaults]
-    values = _prepared(model, names, ({**row, **defaults} for row in rows) if defaults else rows)
+    values = _to_db_values(model, names, ({**row, **defaults} for row in rows) if defaults else rows)
     connection = forum_connection()
     target = f"{model._meta.db_table} ({', '.join(map(connection.ops.quote_name, names))})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
@@ -41,20 +41,20 @@ def insert_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
 
 
 def insert_into_sqlite(
-    database: sqlite3.Connection, target: str, values: Sequence[Sequence[Any]], at_once: int = _ROWS_PER_INSERT
+    database: sqlite3.Connection, target: str, values: Sequence[Sequence[Any]], max_rows: int = _ROWS_PER_INSERT
 ) -> None:
-    """With only two statements, as each one that is cached keeps its last values in memory."""
+    """Insert with only two distinct statements, because each cached statement keeps its last values in memory."""
     width = len(values[0])
-    step = min(at_once, database.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // width)
-    marks, rest = f"({', '.join('?' * width)})", len(values) - len(values) % step
-    runs = (list(chain.from_iterable(values[start : start + step])) for start in range(0, rest, step))
-    if rest:
-        database.executemany(f"INSERT INTO {target} VALUES {', '.join([marks] * step)}", runs)
-    database.executemany(f"INSERT INTO {target} VALUES {marks}", values[rest:])
+    step = min(max_rows, database.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // width)
+    placeholders = f"({', '.join('?' * width)})"
+    if batched_rows := len(values) - len(values) % step:
+        batches = (list(chain.from_iterable(values[start : start + step])) for start in range(0, batched_rows, step))
+        database.executemany(f"INSERT INTO {target} VALUES {', '.join([placeholders] * step)}", batches)
+    database.executemany(f"INSERT INTO {target} VALUES {placeholders}", values[batched_rows:])
 
 
 def update_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
-    """Rows share their keys, one of which is `id`."""
+    """Update rows by their `id`. All must have the same keys."""
     if not rows:
         return
     names = [name for name in rows[0] if name != "id"]
@@ -62,19 +62,19 @@ def update_rows(model: type[models.Model], rows: Sequence[Row]) -> None:
     assignments = ", ".join(f"{connection.ops.quote_name(name)} = %s" for name in names)
     with connection.cursor() as cursor:
         statement = f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s"
-        cursor.executemany(statement, list(_prepared(model, [*names, "id"], rows)))
+        cursor.executemany(statement, list(_to_db_values(model, [*names, "id"], rows)))
 
 
 def _time_converter(connection: BaseDatabaseWrapper) -> Callable[[datetime], Any]:
     zone = connection.timezone
     if connection.vendor == "sqlite" and zone:
-        # What Django stores, without the checks that take most of its time.
+        # The text that Django stores, without the checks that take most of its time.
         return lambda moment: str(moment.astimezone(zone).replace(tzinfo=None))
     return connection.ops.adapt_datetimefield_value
 
 
-def _prepared(model: type[models.Model], names: list[str], rows: Iterable[Row]) -> Iterator[list[Any]]:
-    """Row by row, so that PostgreSQL stores one while the next is made."""
+def _to_db_values(model: type[models.Model], names: list[str], rows: Iterable[Row]) -> Iterator[list[Any]]:
+    """Convert the rows lazily, so that PostgreSQL stores one while the next is converted."""
     connection = forum_connection()
     converters: dict[int, Callable[[Any], Any]] = {}
     for position, field in enumerate(map(model._meta.get_field, names)):

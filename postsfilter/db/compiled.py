@@ -1,6 +1,6 @@
-"""Statements that every page runs, compiled once. The ORM takes longer to compile one than the database to answer.
+"""Statements that every page runs, compiled once: the ORM takes longer to compile one than the database to answer it.
 
-Only SQL text is kept. Tests are still written as `Q`, and rows are read afresh.
+Only SQL text is cached. Filters are still written as `Q`, and rows are always read afresh.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -12,25 +12,25 @@ from django.db import connections
 from django.db.models import Model, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
+from postsfilter.db import internals
 from postsfilter.db.expressions import ConditionField
 
-_HOLE = "the tests"
+_PLACEHOLDER = "the filters go here"
 
 
 class Sql(NamedTuple):
-    """A test of the tables under their own names."""
+    """A piece of SQL and its parameters. It refers to tables by their own names, not by aliases."""
 
     text: str
-    parameters: Sequence[Any] = ()
+    params: Sequence[Any] = ()
 
     def inside(self, template: str) -> "Sql":
-        return Sql(template.format(self.text), self.parameters)
+        return Sql(template.format(self.text), self.params)
 
 
 def compile_q(model: type[Model], test: Q) -> Sql:
-    rows = model._base_manager.filter(test)
     try:
-        return Sql(*rows.query.get_compiler(rows.db).compile(rows.query.where))
+        return Sql(*internals.compile_where(model._base_manager.filter(test)))
     except EmptyResultSet:
         return Sql("FALSE")
     except FullResultSet:
@@ -39,24 +39,27 @@ def compile_q(model: type[Model], test: Q) -> Sql:
 
 def and_all(tests: Sequence[Sql]) -> Sql:
     text = " AND ".join(f"({test.text})" for test in tests if test.text != "TRUE")
-    return Sql(text or "TRUE", [parameter for test in tests for parameter in test.parameters])
+    return Sql(text or "TRUE", [param for test in tests for param in test.params])
 
 
-def columns(model: type[Model], without: Iterable[str] = ()) -> list[str]:
-    """In the order that `Model.from_db` takes them."""
+def column_names(model: type[Model], without: Iterable[str] = ()) -> list[str]:
     return [field.attname for field in model._meta.concrete_fields if field.attname not in without]
 
 
 class CompiledStatement:
-    """A `values_list` that lacks its filter. It must hold no value of its own, and join every table that is tested."""
+    """A `values_list` query that is compiled once, and given its filters each time that it runs.
 
-    def __init__(self, make: Callable[[], QuerySet[Any, Any]]) -> None:
-        self._make = make
-        self._by_database: dict[str, tuple[list[str], list[Any]]] = {}
+    The queryset must have no SQL parameters, and must already join every table that a filter will refer to.
+    """
+
+    def __init__(self, get_queryset: Callable[[], QuerySet[Any, Any]]) -> None:
+        self._get_queryset = get_queryset
+        # For each database, the SQL on both sides of the placeholder, and the selected expressions.
+        self._compiled: dict[str, tuple[list[str], list[Any]]] = {}
 
     @cached_property
     def _queryset(self) -> QuerySet[Any, Any]:
-        return self._make().filter(RawSQL(_HOLE, [], ConditionField()))
+        return self._get_queryset().filter(RawSQL(_PLACEHOLDER, [], ConditionField()))
 
     @property
     def database(self) -> str:
@@ -64,38 +67,30 @@ class CompiledStatement:
 
     def rows(self, *tests: Q | Sql, limit: int | None = None, offset: int = 0) -> list[Any]:
         database = self.database
-        rows = _run(database, self._filled(database, tests, limit, offset))
-        compiler: Any = self._queryset.query.get_compiler(database)
-        converters = compiler.get_converters(self._by_database[database][1])
-        return list(compiler.apply_converters(rows, converters)) if converters else rows
+        rows = _execute(database, self._build(database, tests, limit, offset))
+        return internals.convert_rows(self._queryset, database, self._compiled[database][1], rows)
 
-    def count(self, *tests: Q | Sql, most: int | None = None) -> int:
+    def count(self, *tests: Q | Sql, limit: int | None = None) -> int:
         database = self.database
-        found = self._filled(database, tests, most, 0)
-        return int(_run(database, found.inside("SELECT COUNT(*) FROM ({}) AS found"))[0][0])
+        statement = self._build(database, tests, limit, 0).inside("SELECT COUNT(*) FROM ({}) AS found")
+        return int(_execute(database, statement)[0][0])
 
-    def _filled(self, database: str, tests: Sequence[Q | Sql], limit: int | None, offset: int) -> Sql:
-        if database not in self._by_database:
-            compiler = self._queryset.query.clone().get_compiler(database)
-            sql, () = compiler.as_sql()
-            self._by_database[database] = sql.split(_HOLE), [column for column, _, _ in compiler.select]
-        model = self._queryset.model
-        where = and_all([compile_q(model, test) if isinstance(test, Q) else test for test in tests])
-        ending = "" if limit is None else f" LIMIT {limit:d} OFFSET {offset:d}"
-        return Sql(where.text.join(self._by_database[database][0]) + ending, where.parameters)
+    def _build(self, database: str, tests: Sequence[Q | Sql], limit: int | None, offset: int) -> Sql:
+        if database not in self._compiled:
+            sql, (), selected = internals.compile_select(self._queryset.using(database))
+            self._compiled[database] = sql.split(_PLACEHOLDER), selected
+        where = and_all([compile_q(self._queryset.model, test) if isinstance(test, Q) else test for test in tests])
+        limit_clause = "" if limit is None else f" LIMIT {limit:d} OFFSET {offset:d}"
+        return Sql(where.text.join(self._compiled[database][0]) + limit_clause, where.params)
 
 
-def _run(database: str, statement: Sql) -> list[Any]:
+def _execute(database: str, statement: Sql) -> list[Any]:
     with connections[database].cursor() as cursor:
         if connections[database].vendor == "postgresql":
-            _parse_times_natively(cursor)
-        cursor.execute(statement.text, list(statement.parameters))
+            from psycopg import adapters, pq
+
+            # Use psycopg's own timestamp parser. Django's is written in Python, and takes a tenth of a page's time.
+            oid = adapters.types["timestamptz"].oid
+            cursor.adapters.register_loader(oid, adapters.get_loader(oid, pq.Format.TEXT))
+        cursor.execute(statement.text, list(statement.params))
         return list(cursor.fetchall())
-
-
-def _parse_times_natively(cursor: Any) -> None:
-    """Django's own parser is written in Python, and takes a tenth of a page's time."""
-    from psycopg import adapters, pq
-
-    oid = adapters.types["timestamptz"].oid
-    cursor.adapters.register_loader(oid, adapters.get_loader(oid, pq.Format.TEXT))

@@ -19,14 +19,14 @@ def forum_connection() -> BaseDatabaseWrapper:
 
 
 def without_request_transaction(view: Callable[..., Any]) -> Callable[..., Any]:
-    """A host's ATOMIC_REQUESTS would commit a refused write's first half, or hold SQLite's lock for a read."""
+    """Exempt a view from ATOMIC_REQUESTS, which would commit half of a refused write, or lock SQLite for a read."""
     for alias in connections:
         view = transaction.non_atomic_requests(alias)(view)
     return view
 
 
 def close_if_broken() -> None:
-    """For a thread that keeps its connection, which a restart of the database may have cut."""
+    """Close a long-lived thread's connection if it is unusable, as after a restart of the database."""
     connection = forum_connection()
     if connection.connection is not None and not connection.is_usable():
         connection.close()
@@ -36,7 +36,7 @@ def turn_off_jit(connection: BaseDatabaseWrapper, **_: Any) -> None:
     """PostgreSQL's JIT can spend minutes, past any timeout, on a long query that runs in milliseconds."""
     is_ours = connection.alias in (router.db_for_read(Forum), router.db_for_write(Forum))
     if is_ours and connection.vendor == "postgresql" and not conf.flag("POSTSFILTER_KEEP_JIT"):
-        # Through a cursor, which psycopg2 has too: connecting must work for the check that refuses it to be seen.
+        # A cursor also works with psycopg2, which must get as far as the system check that refuses it.
         with connection.connection.cursor() as cursor:
             cursor.execute("SET jit = off")
 
@@ -68,8 +68,8 @@ def consistent_reads() -> Iterator[None]:
         return
     with connection.cursor() as cursor:
         # Not atomic(): on SQLite that may be set to take the write lock.
-        postgresql = connection.vendor == "postgresql"
-        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if postgresql else "BEGIN DEFERRED")
+        is_postgresql = connection.vendor == "postgresql"
+        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if is_postgresql else "BEGIN DEFERRED")
         try:
             yield
         finally:
@@ -79,28 +79,23 @@ def consistent_reads() -> Iterator[None]:
 def reserve_local_ids(connection: BaseDatabaseWrapper) -> None:
     """Start every sequence above the ids that a source may use, and above the rows that exist."""
     models = apps.get_app_config("postsfilter").get_models()
+    last_id = FIRST_LOCAL_ID - 1
     with connection.cursor() as cursor:
         for table in (model._meta.db_table for model in models if issubclass(model, Mirrored)):
             if connection.vendor == "postgresql":
                 sequence = f"pg_get_serial_sequence('{table}', 'id')"
-                cursor.execute(
-                    f"SELECT setval({sequence}, GREATEST(%s, MAX(id), pg_sequence_last_value({sequence})))"
-                    f" FROM {table}",
-                    [FIRST_LOCAL_ID - 1],
-                )
+                highest = f"GREATEST(%s, MAX(id), pg_sequence_last_value({sequence}))"
+                cursor.execute(f"SELECT setval({sequence}, {highest}) FROM {table}", [last_id])
             else:
                 cursor.execute(
                     "INSERT INTO sqlite_sequence (name, seq) SELECT %s, 0"
                     " WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = %s)",
                     [table, table],
                 )
-                cursor.execute(
-                    "UPDATE sqlite_sequence SET seq = MAX(seq, %s) WHERE name = %s",
-                    [FIRST_LOCAL_ID - 1, table],
-                )
+                cursor.execute("UPDATE sqlite_sequence SET seq = MAX(seq, %s) WHERE name = %s", [last_id, table])
 
 
 def lock_names() -> None:
-    """Let one transaction at a time coin a name, so that two do not coin the same."""
+    """Take the lock for creating names, so that two transactions cannot create the same one."""
     if forum_connection().features.has_select_for_update:
         list(Forum.objects.select_for_update())

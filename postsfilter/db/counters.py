@@ -1,4 +1,4 @@
-"""A topic's counters, worked out afresh from its posts so that they cannot drift."""
+"""A topic's counters, recomputed from its posts so that they cannot drift."""
 
 from collections.abc import Iterable
 
@@ -7,11 +7,11 @@ from django.db.models import Q
 from postsfilter.db.batches import batched
 from postsfilter.db.connection import forum_connection
 
-# The same for every actor, so that a counter gives away no post.
+# Counters include only the posts that every reader of the topic sees, so that no count reveals a post.
 COUNTED = Q(deleted=False, hidden=False, whisper=False)
 _IS_COUNTED = "NOT (post.deleted OR post.hidden OR post.whisper)"
 
-# Posts without an author count as one participant. A topic without posts keeps its bounds.
+# Posts without an author count as one participant. A topic without posts keeps its old times and likes.
 _REFRESH = f"""
     UPDATE postsfilter_topic SET (
         reply_count, participant_count, open_post_count, first_activity_at, last_activity_at, last_edit_at, most_likes

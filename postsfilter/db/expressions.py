@@ -1,4 +1,4 @@
-"""Ways to write conditions that the ORM lacks, or that stay inside SQLite's limits however large the query."""
+"""SQL conditions that the ORM lacks, and forms of them that stay inside SQLite's limits however large the query."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -6,20 +6,20 @@ from typing import Any
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import BooleanField, ExpressionWrapper, F, Func, Q
 from django.db.models.expressions import RawSQL
-from django.db.models.sql.compiler import SQLCompiler
 
+from postsfilter.db.internals import SQLCompiler
 from postsfilter.models.lookups import BareExact
 
-_WIDEST_OR = 50
+_MAX_OR_WIDTH = 50
 
-# A test in this form is made on each row that the database reaches, left to right, and never chooses an index.
+# The database evaluates a test in this form on each row that it reaches, left to right, and uses no index for it.
 ROW_BY_ROW = "CASE WHEN {} THEN TRUE ELSE FALSE END"
-# PostgreSQL also expects few rows to pass this one, so it joins them by index and does not hash a whole table.
+# The same, but PostgreSQL expects few rows to pass, so it joins them by index instead of hashing a whole table.
 SELDOM_TRUE = "CASE WHEN {} THEN 1 ELSE 0 END = 1"
 
 
 class ConditionField(BooleanField):
-    """The output field of an expression that is a test."""
+    """The output field of a boolean expression, which every version of Django then writes without `= 1`."""
 
 
 ConditionField.register_lookup(BareExact)
@@ -30,31 +30,17 @@ def match_nothing() -> Q:
 
 
 def in_ids(field: str, ids: Iterable[int]) -> Q:
-    """`field IN (ids)`, with the ids written out: a statement may have only so many parameters."""
+    """`field IN (ids)`, with the ids inlined, because a statement may have only so many parameters."""
     listed = ",".join(str(int(number)) for number in sorted(ids))
     return Q(**{f"{field}__in": RawSQL(listed, [])}) if listed else match_nothing()
 
 
 def or_all(conditions: Sequence[Q]) -> Q:
-    """OR, in parenthesised runs: each OR of a flat run adds to an expression depth of at most 1,000."""
-    if len(conditions) <= _WIDEST_OR:
+    """OR the conditions, in parenthesised groups: each flat OR counts towards SQLite's depth limit of 1,000."""
+    if len(conditions) <= _MAX_OR_WIDTH:
         return Q(*conditions, _connector=Q.OR) if conditions else match_nothing()
-    runs = (conditions[start : start + _WIDEST_OR] for start in range(0, len(conditions), _WIDEST_OR))
-    return or_all([Q(ExpressionWrapper(or_all(run), ConditionField())) for run in runs])
-
-
-def via_relation(relation: str, test: Q) -> Q:
-    """A test of a model's own columns, as a test of the model that points at it."""
-    children: list[Any] = []
-    child: Any
-    for child in test.children:
-        if isinstance(child, tuple):
-            children.append((f"{relation}__{child[0]}", child[1]))
-        elif isinstance(child, ExpressionWrapper):
-            children.append(ExpressionWrapper(via_relation(relation, child.expression), ConditionField()))
-        else:
-            children.append(via_relation(relation, child))
-    return Q(*children, _connector=test.connector, _negated=test.negated)
+    groups = (conditions[start : start + _MAX_OR_WIDTH] for start in range(0, len(conditions), _MAX_OR_WIDTH))
+    return or_all([Q(ExpressionWrapper(or_all(group), ConditionField())) for group in groups])
 
 
 def row_by_row(*tests: Q) -> Q:
@@ -63,9 +49,9 @@ def row_by_row(*tests: Q) -> Q:
 
 
 class InSubquery(Func):
-    """Whether the id is in a subquery, as the test that finds the rows. For IN, PostgreSQL may scan the whole table.
+    """`field IN (subquery)`, written so that the subquery drives the search. With IN, PostgreSQL may scan the table.
 
-    Use it once in a statement, beside no test that has an index: as a mere filter, it is very slow.
+    Use it once in a statement, with no other indexed test: it is very slow as a filter on rows found another way.
     """
 
     output_field = ConditionField()
@@ -74,8 +60,8 @@ class InSubquery(Func):
         super().__init__(F(field), ids)
 
     def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, *_: Any, **__: Any) -> Any:
-        (key, _no_parameters), (ids, parameters) = map(compiler.compile, self.get_source_expressions())
-        return f"{key} = ANY(ARRAY{ids})" if connection.vendor == "postgresql" else f"{key} IN {ids}", parameters
+        (key, _no_params), (ids, params) = map(compiler.compile, self.get_source_expressions())
+        return f"{key} = ANY(ARRAY{ids})" if connection.vendor == "postgresql" else f"{key} IN {ids}", params
 
 
 class RowComparison(Func):
@@ -88,11 +74,9 @@ class RowComparison(Func):
         self.operator, self.values = operator, tuple(values)
 
     def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, *_: Any, **__: Any) -> Any:
-        columns: list[Any] = self.get_source_expressions()
-        compiled = [compiler.compile(column) for column in columns]
-        names, params = ", ".join(sql for sql, _ in compiled), [param for _, params in compiled for param in params]
-        values = [
-            column.output_field.get_db_prep_value(value, connection)
-            for column, value in zip(columns, self.values, strict=True)
-        ]
-        return f"({names}) {self.operator} ({', '.join(['%s'] * len(values))})", params + values
+        keys: list[Any] = self.get_source_expressions()
+        compiled = [compiler.compile(key) for key in keys]
+        params = [param for _, key_params in compiled for param in key_params]
+        for key, value in zip(keys, self.values, strict=True):
+            params.append(key.output_field.get_db_prep_value(value, connection))
+        return f"({', '.join(sql for sql, _ in compiled)}) {self.operator} ({', '.join('%s' for _ in keys)})", params

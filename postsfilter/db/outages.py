@@ -1,4 +1,4 @@
-"""Starting a long-lived process while PostgreSQL is away."""
+"""Waiting for PostgreSQL to come up when a long-lived process starts."""
 
 import logging
 import time
@@ -13,15 +13,15 @@ logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-_PATIENCE_SECONDS = 600
+_MAX_WAIT_SECONDS = 600
 _SECONDS_BETWEEN_TRIES = 0.5
-# The server may have come back between a failure and the look at it.
-_FAILURES_WHILE_UP = 3
+# More than one, because the server may have come back between the failure and our ping.
+_MAX_FAILURES_WHILE_UP = 3
 
 
 def retry_during_outage(start: Callable[[], Result], *other_errors: type[Exception]) -> Result:
-    """Tries `start` again when the server is back. Any other failure, such as a wrong password, is raised."""
-    deadline, failures_while_up = time.monotonic() + _PATIENCE_SECONDS, 0
+    """Call `start`, and again after any outage of the server. Other failures, such as a wrong password, are raised."""
+    deadline, failures_while_up = time.monotonic() + _MAX_WAIT_SECONDS, 0
     errors: tuple[type[Exception], ...] = (OperationalError, InterfaceError, *other_errors)
     while True:
         try:
@@ -37,12 +37,12 @@ def retry_during_outage(start: Callable[[], Result], *other_errors: type[Excepti
                 logger.warning("Waiting up to ten minutes for PostgreSQL: %s", cause)
                 while time.monotonic() < deadline and not _is_up():
                     time.sleep(_SECONDS_BETWEEN_TRIES)
-            if failures_while_up == _FAILURES_WHILE_UP or time.monotonic() >= deadline:
+            if failures_while_up == _MAX_FAILURES_WHILE_UP or time.monotonic() >= deadline:
                 raise
 
 
 def _is_up() -> bool:
-    """As pg_isready asks it: whether the server takes connections at all, whoever may log in."""
+    """Whether the server accepts connections, as pg_isready tests it. The credentials are not checked."""
     from psycopg import conninfo, pq
 
     parameters = forum_connection().get_connection_params()

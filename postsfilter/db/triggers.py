@@ -1,16 +1,16 @@
-"""Database triggers that keep the planner right even when a post is written around `posting`.
+"""Database triggers that keep the planner right even when a post is written without going through `posting`.
 
-They widen the topic's bounds and mark its count unknown; `counters.refresh` makes both exact again. An import
-does that for the posts that it adds, so those skip the trigger. No migration holds them, because SQLite cannot
-rebuild a table that a trigger names.
+They widen the topic's bounds on its posts' times and likes, and mark its post count as unknown. `counters.refresh`
+makes both exact again. An import calls that itself, so the posts that it inserts skip the trigger. The triggers are
+not in a migration, because SQLite cannot rebuild a table that a trigger names.
 """
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 _NAME = "postsfilter_post_written"
-_WATCHED = "topic_id, created_at, updated_at, like_count, deleted, hidden, whisper"
+_WATCHED_COLUMNS = "topic_id, created_at, updated_at, like_count, deleted, hidden, whisper"
 
-_WIDEN = """
+_WIDEN_BOUNDS = """
     UPDATE postsfilter_topic SET
         open_post_count = NULL,
         first_activity_at = {least}(first_activity_at, NEW.created_at),
@@ -19,13 +19,13 @@ _WIDEN = """
         most_likes = {greatest}(most_likes, NEW.like_count)
     WHERE id = NEW.topic_id;
 """
-_FORGET = "UPDATE postsfilter_topic SET open_post_count = NULL WHERE id = OLD.topic_id AND open_post_count IS NOT NULL;"
+_RESET = "UPDATE postsfilter_topic SET open_post_count = NULL WHERE id = OLD.topic_id AND open_post_count IS NOT NULL;"
 
-# For each event: what it is, when it counts, and what it does.
+# For each trigger: its event, its condition and its action.
 _EVENTS = {
-    "insert": ("INSERT", "NOT NEW.imported", _WIDEN),
-    "update": (f"UPDATE OF {_WATCHED}", "TRUE", _FORGET + _WIDEN),
-    "delete": ("DELETE", "TRUE", _FORGET),
+    "insert": ("INSERT", "NOT NEW.imported", _WIDEN_BOUNDS),
+    "update": (f"UPDATE OF {_WATCHED_COLUMNS}", "TRUE", _RESET + _WIDEN_BOUNDS),
+    "delete": ("DELETE", "TRUE", _RESET),
 }
 
 

@@ -83,8 +83,8 @@ class OnTopic(Condition):
 
     test: Q
 
-    def as_q(self) -> Q:
-        return Q(Exists(Topic.objects.filter(self.test, pk=OuterRef("topic_id"))))
+    def as_q(self, exists: type[Exists] = Exists) -> Q:
+        return Q(exists(Topic.objects.filter(self.test, pk=OuterRef("topic_id"))))
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,8 @@ class Isolated(Condition):
 
     test: Q
 
-    def as_q(self) -> Q:
-        return Q(Exists(Post.objects.filter(self.test, pk=OuterRef("pk"))))
+    def as_q(self, exists: type[Exists] = Exists) -> Q:
+        return Q(exists(Post.objects.filter(self.test, pk=OuterRef("pk"))))
 
 
 @dataclass(frozen=True)

@@ -38,51 +38,53 @@ class CategoryTree:
         return iter(self.by_id.values())
 
     def pruned(self, keep: Callable[[CategoryRow], bool]) -> "CategoryTree":
-        """The categories that are kept, and whose ancestors all are. One in a cycle has no way in."""
+        """The categories that pass `keep`, and whose ancestors all do. One whose parents form a cycle is left out."""
         rows = list(filter(keep, self._children[None]))
         for row in rows:
             rows.extend(filter(keep, self._children[row.id]))
         return CategoryTree(rows)
 
     def with_descendants(self, ids: Iterable[int]) -> set[int]:
-        found, waiting = set(), list(ids)
-        while waiting:
-            if (category_id := waiting.pop()) not in found:
-                found.add(category_id)
-                waiting.extend(child.id for child in self._children[category_id])
-        return found
+        visited, pending = set(), list(ids)
+        while pending:
+            if (category_id := pending.pop()) not in visited:
+                visited.add(category_id)
+                pending.extend(child.id for child in self._children[category_id])
+        return visited
 
     def path(self, row: CategoryRow) -> str:
-        return "/".join(step.slug or step.name for step in self.lineage(row))
+        return "/".join(level.slug or level.name for level in self.lineage(row))
 
     def full_name(self, row: CategoryRow) -> str:
-        return " › ".join(step.name for step in self.lineage(row))
+        return " › ".join(level.name for level in self.lineage(row))
 
     def reference(self, row: CategoryRow) -> str:
-        """What a query calls this category and no other: its path where that will do, else its id."""
+        """The value that selects only this category in a query: its path if that is unambiguous, else its id."""
         return self.path(row) if self.find(self.path(row)) == {row.id} else str(row.id)
 
     def lineage(self, row: CategoryRow) -> list[CategoryRow]:
-        steps = [row]
-        while steps[0].parent_id is not None:
-            steps.insert(0, self.by_id[steps[0].parent_id])
-        return steps
+        """The category's ancestors from the top down, and then the category itself."""
+        rows = [row]
+        while rows[0].parent_id is not None:
+            rows.insert(0, self.by_id[rows[0].parent_id])
+        return rows
 
     def find(self, text: str) -> set[int]:
-        """By id, slug, name or path. A top-level category's name wins over a subcategory's."""
-        wanted = fold(text.strip())
-        named = self._by_label.get(wanted, [])
-        by_id = [row for row in named if str(row.id) == wanted]
-        by_name = [row for row in named if wanted in (fold(row.name), fold(row.slug))]
+        """The ids of the categories with this id, slug, name or path. A top-level name wins over a subcategory's."""
+        label = fold(text.strip())
+        named = self._by_label.get(label, [])
+        by_id = [row for row in named if str(row.id) == label]
+        by_name = [row for row in named if label in (fold(row.name), fold(row.slug))]
         top_level = [row for row in by_name if row.parent_id is None]
-        return {row.id for row in by_id + (top_level or by_name)} or self._follow_path(wanted)
+        return {row.id for row in by_id + (top_level or by_name)} or self._follow_path(label)
 
     def _follow_path(self, path: str) -> set[int]:
-        """A name may hold a separator itself, as in CI/CD, so every way to cut the path is tried."""
-        cuts = [index for index, char in enumerate(path) if char in "/:"]
+        """The ids at the end of a path. A name may contain a separator, as in CI/CD, so every split is tried."""
+        separators = [index for index, char in enumerate(path) if char in "/:"]
         longest = max(map(len, self._by_label), default=0) + 2
+        # For each offset in the path, the categories that the text before it can name. -1 is the start.
         reached: dict[int, set[int]] = {-1: set()}
-        for end in [*cuts, len(path)]:
+        for end in [*separators, len(path)]:
             ids = {
                 row.id
                 for start, parents in reached.items()
@@ -92,13 +94,13 @@ class CategoryTree:
             }
             if ids:
                 reached[end] = ids
-        return reached.get(len(path), set()) if cuts else set()
+        return reached.get(len(path), set()) if separators else set()
 
     @cached_property
     def _by_label(self) -> dict[str, list[CategoryRow]]:
         labels = defaultdict(list)
         for row in self:
-            for label in {str(row.id), fold(row.name), fold(row.slug)} - {""}:
-                if not row.deleted:
+            if not row.deleted:
+                for label in {str(row.id), fold(row.name), fold(row.slug)} - {""}:
                     labels[label].append(row)
         return dict(labels)

@@ -1,4 +1,4 @@
-"""POSTSFILTER_EXCLUDED_CATEGORIES, as category ids."""
+"""The categories that POSTSFILTER_EXCLUDED_CATEGORIES hides from everyone, admins included."""
 
 import logging
 import time
@@ -15,12 +15,12 @@ _warned_at: dict[str, float] = {}
 def excluded_ids(categories: CategoryTree) -> set[int]:
     excluded: set[int] = set()
     for entry in conf.excluded_categories():
-        # A category that has vanished from the source may still hold topics.
-        with_vanished = CategoryTree(row._replace(deleted=False) for row in categories)
-        found = categories.find(entry) | with_vanished.find(entry)
-        excluded |= found
+        # A category that was deleted from the source may still hold topics.
+        with_deleted = CategoryTree(row._replace(deleted=False) for row in categories)
+        ids = categories.find(entry) | with_deleted.find(entry)
+        excluded |= ids
         now = time.monotonic()
-        if not found and (entry not in _warned_at or now - _warned_at[entry] > _SECONDS_BETWEEN_WARNINGS):
+        if not ids and (entry not in _warned_at or now - _warned_at[entry] > _SECONDS_BETWEEN_WARNINGS):
             _warned_at[entry] = now
             logger.warning(describe_unmatched(entry))
     return excluded

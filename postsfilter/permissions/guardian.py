@@ -1,4 +1,4 @@
-"""The one way to read the forum as someone."""
+"""`Guardian`: every read of the forum goes through one, and gets only what its actor may see."""
 
 import copy
 import logging
@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from django.db.models import Exists, Manager, Model, OuterRef, QuerySet
 
+from postsfilter.db import internals
 from postsfilter.errors import NotAllowed, NotFound, UnknownActor
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.names import UNSTORABLE, fold
@@ -24,8 +25,8 @@ Row = TypeVar("Row", bound=Model)
 class Guardian:
     """An actor, and what they may see. `Guardian()` is anonymous; `Guardian(request.user)` is that login.
 
-    Permissions are read afresh at every call, so a guardian that is kept does not outlive a withdrawn
-    access. `snapshot()` reads them once, for one request.
+    Permissions are read afresh at every call, so a long-lived guardian loses a permission as soon as it is withdrawn.
+    `snapshot()` reads them once, for one request.
     """
 
     def __init__(self, user: Any = None) -> None:
@@ -35,11 +36,11 @@ class Guardian:
             self._identity = Identity(user=user)
         else:
             raise TypeError("Guardian takes a Django user or a Member. For a name, use Guardian.for_username.")
-        self._pinned: Access | None = None
+        self._cached_access: Access | None = None
 
     @classmethod
     def for_username(cls, name: str) -> "Guardian":
-        """A built-in actor or a member. With a leading @, always the member."""
+        """The guardian of the built-in actor or member with this name. A leading @ always means the member."""
         if fold(name) in BUILT_IN_ACTORS:
             guardian = cls()
             guardian._identity = Identity(built_in=fold(name))
@@ -60,21 +61,21 @@ class Guardian:
         return f"login {self._identity.user.pk}" if self.is_logged_in else "anonymous"
 
     def snapshot(self) -> "Guardian":
-        if self._pinned:
-            return self
-        pinned = copy.copy(self)
-        pinned._pinned = Access(self._identity)
-        return pinned
+        """The same actor, with permissions that are read once and then cached."""
+        return self if self._cached_access else self._copy(Access(self._identity))
 
     def current(self) -> "Guardian":
-        """The same actor, without the snapshot."""
-        unpinned = copy.copy(self)
-        unpinned._pinned = None
-        return unpinned
+        """The same actor, with permissions that are read afresh even if this guardian is a snapshot."""
+        return self._copy(None)
+
+    def _copy(self, cached_access: Access | None) -> "Guardian":
+        guardian = copy.copy(self)
+        guardian._cached_access = cached_access
+        return guardian
 
     @property
     def access(self) -> Access:
-        return self._pinned or Access(self._identity)
+        return self._cached_access or Access(self._identity)
 
     @property
     def member(self) -> Member | None:
@@ -93,10 +94,11 @@ class Guardian:
         return self.access.is_admin
 
     def posts(self, scope: QuerySet[Post] | None = None) -> QuerySet[Post]:
+        """The posts that the actor may see. Each must pass the post rule, and its topic the topic rule."""
         access = self.access
         # A subquery, not a join: for a join, SQLite scans and sorts every post.
         in_visible_topic = Exists(Topic.objects.filter(access.topic_rule(), pk=OuterRef("topic_id")))
-        return _one_row_each(scope).filter(access.post_rule(), in_visible_topic)
+        return _normalize_scope(scope).filter(access.post_rule(), in_visible_topic)
 
     def topics(self) -> QuerySet[Topic]:
         return Topic.objects.filter(self.access.topic_rule())
@@ -105,12 +107,12 @@ class Guardian:
         return self.access.categories
 
     def tags(self) -> QuerySet[Tag]:
-        """The tags that may be named to the actor. For all but admins, those on a topic that they see."""
+        """The tags whose names the actor may learn. Except for an admin, each is on a topic that the actor sees."""
         return Tag.objects.filter(self.access.tag_rule())
 
     def shown_tags(self) -> QuerySet[Tag]:
-        """A quicker `tags()` for narrowing to the tags of visible topics. By itself, it holds private names."""
-        return Tag.objects.filter(self.access.shown_tag_rule())
+        """A faster `tags()` that includes tags used only on private topics. Always narrow it to visible topics."""
+        return Tag.objects.filter(self.access.readable_tag_rule())
 
     def members(self) -> QuerySet[Member]:
         return Member.objects.filter(self.access.member_rule())
@@ -128,30 +130,30 @@ class Guardian:
         return self.get(self.topics(), topic_id)
 
     def get(self, visible: QuerySet[Row], row_id: int) -> Row:
-        """One row of what the actor sees. Hidden and missing give the same `NotFound`."""
+        """Get one row of `visible`. A hidden row raises the same `NotFound` as a missing one, so it stays secret."""
         is_id = isinstance(row_id, int) and abs(row_id) <= MAX_INTEGER
         row = visible.filter(pk=row_id).first() if is_id else None
         if row is None:
             raise self.not_found(str(visible.model._meta.verbose_name), row_id)
         return row
 
-    def not_found(self, kind: str, wanted: object) -> NotFound:
-        logger.debug("Refused %s %r to %s: it is missing, hidden or excluded.", kind, wanted, self)
+    def not_found(self, kind: str, identifier: object) -> NotFound:
+        logger.debug("Refused %s %r to %s: it is missing, hidden or excluded.", kind, identifier, self)
         return NotFound(f"{kind.capitalize()} not found.")
 
 
-def _one_row_each(scope: QuerySet[Post] | None) -> QuerySet[Post]:
-    """A scope that can be filtered and ordered, and in which no join repeats a post."""
+def _normalize_scope(scope: QuerySet[Post] | None) -> QuerySet[Post]:
+    """The scope as a queryset that can be filtered and ordered, and in which no join repeats a post."""
     if scope is None:
         return Post.objects.all()
     if not isinstance(scope, QuerySet | Manager) or not issubclass(scope.model, Post):
-        given = f"one of {scope.model._meta.label}" if isinstance(scope, QuerySet) else type(scope).__name__
-        raise TypeError(f"scope must be a queryset of postsfilter.Post, not {given}.")
-    scope = scope.all().defer(None) if not scope.all().query.combinator else scope
-    query = scope.query
-    if query.is_sliced or query.combinator or query.distinct or len(query.alias_map) > 1:
+        actual = f"one of {scope.model._meta.label}" if isinstance(scope, QuerySet) else type(scope).__name__
+        raise TypeError(f"scope must be a queryset of postsfilter.Post, not {actual}.")
+    if not internals.is_combined(scope.all()):
+        scope = scope.all().defer(None)
+    if not internals.is_simple(scope):
         return Post.objects.filter(pk__in=scope.values("pk"))
-    return scope if query.standard_ordering else scope.reverse()
+    return scope.reverse() if internals.is_reversed(scope) else scope
 
 
 def permission_denied(guardian: Guardian, reason: str) -> NotAllowed:

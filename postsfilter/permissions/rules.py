@@ -1,4 +1,4 @@
-"""Who sees what: the rules, worked out for one actor at one moment. Use them through `Guardian`."""
+"""The permission rules: who sees which topics, posts, tags and groups. Use them through `Guardian`."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,14 +6,16 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
-from postsfilter.db.compiled import CompiledStatement, columns
+from postsfilter.db.compiled import CompiledStatement, column_names
 from postsfilter.db.expressions import in_ids, match_nothing
+from postsfilter.db.internals import instance_builder
 from postsfilter.models import Forum, Group, Member, Membership, Tag, Topic, TopicTag
 from postsfilter.permissions.categories import CategoryRow, CategoryTree
 from postsfilter.permissions.exclusions import excluded_ids
 
-_FORUM = CompiledStatement(lambda: Forum.objects.values_list(*columns(Forum)))
-_MEMBERS = CompiledStatement(lambda: Member.objects.filter(deleted=False).order_by("id").values_list(*columns(Member)))
+_FORUM_COLUMNS, _MEMBER_COLUMNS = column_names(Forum), column_names(Member)
+_FORUM = CompiledStatement(lambda: Forum.objects.values_list(*_FORUM_COLUMNS))
+_MEMBERS = CompiledStatement(lambda: Member.objects.filter(deleted=False).order_by("id").values_list(*_MEMBER_COLUMNS))
 _GROUPS = CompiledStatement(
     lambda: Membership.objects.filter(group__deleted=False).values_list("group_id", "group__whispers")
 )
@@ -29,14 +31,16 @@ class Identity:
     built_in: str | None = None
 
 
+@dataclass(eq=False)
 class Access:
-    def __init__(self, identity: Identity) -> None:
-        self.identity = identity
+    """One actor's permissions. Each fact is read from the database at its first use, and then cached."""
+
+    identity: Identity
 
     @cached_property
     def forum(self) -> Forum:
         rows = _FORUM.rows(Q(pk=Forum.ID))
-        return Forum.from_db(_FORUM.database, columns(Forum), rows[0]) if rows else Forum(pk=Forum.ID)
+        return instance_builder(Forum, _FORUM.database, _FORUM_COLUMNS)(rows[0]) if rows else Forum(pk=Forum.ID)
 
     @cached_property
     def member(self) -> Member | None:
@@ -49,7 +53,7 @@ class Access:
         else:
             return None
         rows = _MEMBERS.rows(test, limit=1)
-        return Member.from_db(_MEMBERS.database, columns(Member), rows[0]) if rows else None
+        return instance_builder(Member, _MEMBERS.database, _MEMBER_COLUMNS)(rows[0]) if rows else None
 
     @property
     def _has_login(self) -> bool:
@@ -62,13 +66,13 @@ class Access:
 
     @property
     def _is_operator(self) -> bool:
-        """A superuser and system have their rights from this site, so nothing on the forum takes them away."""
+        """A superuser and `system` get their rights from this site, so no setting of the forum takes them away."""
         is_superuser = self._has_login and getattr(self.identity.user, "is_superuser", False)
         return bool(is_superuser or self.identity.built_in == "system")
 
     @cached_property
     def is_suspended(self) -> bool:
-        """Such an actor reads as an anonymous visitor does, and writes nothing."""
+        """A suspended member reads as an anonymous visitor does, and may write nothing."""
         return not self._is_operator and self.member is not None and self.member.is_suspended
 
     @property
@@ -76,124 +80,136 @@ class Access:
         return self.is_logged_in and not self.is_suspended
 
     @property
-    def _member_with_rights(self) -> Member | None:
+    def _active_member(self) -> Member | None:
         return None if self.is_suspended else self.member
 
     @property
     def is_admin(self) -> bool:
-        return self._is_operator or bool(self._member_with_rights and self._member_with_rights.admin)
+        return self._is_operator or bool(self._active_member and self._active_member.admin)
 
     @property
     def is_staff(self) -> bool:
-        return self.is_admin or bool(self._member_with_rights and self._member_with_rights.moderator)
+        return self.is_admin or bool(self._active_member and self._active_member.moderator)
 
     @property
     def is_locked_out(self) -> bool:
+        """On a forum that requires login, anonymous visitors and suspended members see nothing at all."""
         return not self._counts_as_logged_in and self.forum.requires_login
 
     @cached_property
-    def _whispers_by_group(self) -> dict[int, bool]:
-        member = self._member_with_rights
+    def _own_groups(self) -> dict[int, bool]:
+        """The ids of the actor's groups, each with whether that group may read whispers."""
+        member = self._active_member
         return dict(_GROUPS.rows(Q(member_id=member.pk))) if member else {}
 
     @cached_property
     def _group_ids(self) -> set[int]:
         implied = self.forum.logged_in_group if self._counts_as_logged_in else None
-        return set(self._whispers_by_group) if implied is None else {*self._whispers_by_group, implied}
+        return set(self._own_groups) if implied is None else {*self._own_groups, implied}
 
     @property
     def sees_whispers(self) -> bool:
-        return self.is_admin or any(self._whispers_by_group.values())
+        return self.is_admin or any(self._own_groups.values())
 
     @property
     def sees_drafts(self) -> bool:
         readers = self.forum.draft_readers
-        return self.is_staff if readers is None else self._reads_topics_for(readers)
+        return self.is_staff if readers is None else self._may_read_topics(readers)
 
     def is_among(self, group_ids: object) -> bool:
-        """Whether a tag's `readers` or a category's `writers` let the actor in."""
-        return self.is_admin or self._is_in(group_ids)
+        """Whether a tag's `readers` or a category's `writers` admit the actor. They always admit an admin."""
+        return self.is_admin or self._is_in_groups(group_ids)
 
-    def _reads_topics_for(self, readers: object) -> bool:
-        """As `is_among`, for the readers of a category or of drafts, to which a forum may hold its admins too."""
+    def _may_read_topics(self, readers: object) -> bool:
+        """Admins may read every category and draft, unless the forum restricts them to their groups' rights."""
         is_exempt = self._is_operator or not self.forum.restricts_admins or bool(self.member and self.member.system)
-        return (self.is_admin and is_exempt) or self._is_in(readers)
+        return (self.is_admin and is_exempt) or self._is_in_groups(readers)
 
-    def _is_in(self, group_ids: object) -> bool:
-        """None is everyone. Anything else that is not a list is private."""
+    def _is_in_groups(self, group_ids: object) -> bool:
+        """None admits everyone, and a list admits the members of those groups. A malformed value admits nobody."""
         return group_ids is None or (isinstance(group_ids, list) and any(own in group_ids for own in self._group_ids))
 
     @cached_property
     def categories(self) -> CategoryTree:
-        everything = CategoryTree.load()
-        excluded = excluded_ids(everything)
+        """A category is visible if the actor may read it and all its ancestors, and none of them is excluded."""
+        tree = CategoryTree.load()
+        excluded = excluded_ids(tree)
 
-        def readable(row: CategoryRow) -> bool:
-            return row.id not in excluded and self._reads_topics_for([] if row.deleted else row.readers)
+        def is_readable(row: CategoryRow) -> bool:
+            return row.id not in excluded and self._may_read_topics([] if row.deleted else row.readers)
 
-        return CategoryTree([]) if self.is_locked_out else everything.pruned(readable)
+        return CategoryTree([]) if self.is_locked_out else tree.pruned(is_readable)
 
     @cached_property
     def hidden_tag_ids(self) -> set[int]:
-        if self.is_admin:
-            return set()
-        return {tag_id for tag_id, readers in _RESTRICTED_TAGS.rows() if not self.is_among(readers)}
+        rows = [] if self.is_admin else _RESTRICTED_TAGS.rows()
+        return {tag_id for tag_id, readers in rows if not self.is_among(readers)}
 
     def topic_rule(self) -> Q:
+        """Nobody sees a deleted topic. Any other is visible to its audience."""
         return match_nothing() if self.is_locked_out else Q(deleted=False) & self._topic_audience_rule()
 
     def _topic_audience_rule(self) -> Q:
+        """A topic must be in a visible category, or in none. Only staff see unlisted topics, only those who may read
+        drafts see a draft, and nobody sees a private message."""
         rule = Q(category__isnull=True) | in_ids("category_id", self.categories.by_id)
         rule &= Q(kind__in=[Topic.Kind.REGULAR, Topic.Kind.DRAFT]) if self.sees_drafts else Q(kind=Topic.Kind.REGULAR)
         return rule if self.is_staff else rule & Q(listed=True)
 
     def post_rule(self) -> Q:
-        """What a post of a visible topic must meet."""
+        """Within a visible topic, nobody sees a deleted post. Only admins and the groups that may read whispers see
+        a whisper, and only staff and its author see a hidden post."""
         rule = Q(deleted=False)
         if not self.sees_whispers:
             rule &= Q(whisper=False)
         if not self.is_staff:
-            member = self._member_with_rights
+            member = self._active_member
             rule &= Q(hidden=False) | Q(author_id=member.pk) if member else Q(hidden=False)
         return rule
 
-    def shown_tag_rule(self) -> Q:
-        """What a tag of a visible topic must meet."""
+    def readable_tag_rule(self) -> Q:
+        """On a visible topic, the actor sees each tag that is not deleted or restricted to other groups."""
         return match_nothing() if self.is_locked_out else Q(deleted=False) & ~in_ids("id", self.hidden_tag_ids)
 
     def tag_rule(self) -> Q:
         """A tag's name says what its topics are about, so only admins know of one that no visible topic carries."""
-        return self.shown_tag_rule() if self.is_admin else self.shown_tag_rule() & _carried_by(self.topic_rule())
+        rule = self.readable_tag_rule()
+        return rule if self.is_admin else rule & _is_on_topic(self.topic_rule())
 
     def usable_tag_rule(self) -> Q:
-        """Tags of topics that the actor sees or saw until their deletion, and unused ones not meant for elsewhere."""
+        """An admin may apply any tag. Others may apply a readable tag that is on a topic which they see, or saw before
+        its deletion, and an unused one unless it is limited to categories that they cannot see."""
         if self.is_admin:
-            return self.shown_tag_rule()
+            return self.readable_tag_rule()
         limited = Tag.objects.filter(categories__isnull=False).values_list("id", "categories")
         elsewhere = [tag_id for tag_id, ids in limited if self.categories.by_id.keys().isdisjoint(ids or ())]
-        unused = ~_carried_by(Q()) & ~in_ids("id", elsewhere)
-        return self.shown_tag_rule() & (_carried_by(self._topic_audience_rule()) | unused)
+        unused = ~_is_on_topic(Q()) & ~in_ids("id", elsewhere)
+        return self.readable_tag_rule() & (_is_on_topic(self._topic_audience_rule()) | unused)
 
     def member_rule(self) -> Q:
         return match_nothing() if self.is_locked_out else Q(deleted=False)
 
     def group_rule(self) -> Q:
+        """A group is visible to those whom its visibility names. Staff also see the groups that are for members."""
         if self.is_locked_out:
             return match_nothing()
-        levels = Group.Visibility
-        allowed = [levels.EVERYONE]
-        allowed += [levels.LOGGED_IN] if self._counts_as_logged_in else []
-        allowed += [levels.MEMBERS, levels.STAFF] if self.is_staff else []
-        allowed += [levels.ADMINS] if self.is_admin else []
-        own = Q(visibility=levels.MEMBERS) & in_ids("id", self._whispers_by_group)
+        allowed = [Group.Visibility.EVERYONE]
+        if self._counts_as_logged_in:
+            allowed.append(Group.Visibility.LOGGED_IN)
+        if self.is_staff:
+            allowed += [Group.Visibility.MEMBERS, Group.Visibility.STAFF]
+        if self.is_admin:
+            allowed.append(Group.Visibility.ADMINS)
+        own = Q(visibility=Group.Visibility.MEMBERS) & in_ids("id", self._own_groups)
         return Q(deleted=False) & (Q(visibility__in=allowed) | own)
 
     def saved_filter_rule(self) -> Q:
+        """A saved filter that is not shared is visible only to its owner, not even to admins."""
         if self.is_locked_out:
             return match_nothing()
         return Q(shared=True) | Q(owner=self.member) if self.member else Q(shared=True)
 
 
-def _carried_by(topic_rule: Q) -> Q:
+def _is_on_topic(topic_rule: Q) -> Q:
     topic = Topic.objects.filter(topic_rule, pk=OuterRef("topic_id"))
     return Q(Exists(TopicTag.objects.filter(Exists(topic), tag=OuterRef("pk"))))

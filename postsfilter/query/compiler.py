@@ -1,7 +1,7 @@
-"""A resolved tree to one `Q`.
+"""The resolved tree of a query, and its compilation to one `Q`.
 
-Negation is the compiler's alone, and it is pushed down to the conditions. The result is only ever ANDed
-with the guardian's rule, so no term can widen what the actor sees.
+Filters never negate their own conditions: NOT is pushed down to the leaves and applied here. The result is only ever
+ANDed with the guardian's rules, so no term can widen what the actor sees.
 """
 
 from dataclasses import dataclass
@@ -12,19 +12,23 @@ from postsfilter.db.expressions import ConditionField, match_nothing, or_all
 from postsfilter.extensions.conditions import Condition, OnPost
 
 # SQLite's parser overflows at about 30 nested parentheses, subqueries' own included.
-_TALLEST_NESTED = 4
+_MAX_NESTING = 4
 # PostgreSQL plans each ANDed subquery as a join, in time that explodes with their number. In a CASE it does not.
-MOST_JOINED = 6
+MAX_JOINED = 6
 
 
 @dataclass(frozen=True)
 class Literal:
+    """A leaf of the tree: one condition, or its negation."""
+
     condition: Condition
     negated: bool = False
 
 
 @dataclass(frozen=True)
 class Junction:
+    """An AND or an OR. Without parts, an AND matches every post and an OR matches none."""
+
     is_and: bool
     parts: tuple["Resolved", ...]
 
@@ -34,12 +38,12 @@ Resolved = Literal | Junction
 
 def compile_tree(node: Resolved) -> Q:
     parts = conjuncts(node)
-    plain = [part for part in parts if isinstance(part, Literal) and isinstance(part.condition, OnPost)]
-    others = [part for part in parts if not any(part is each for each in plain)]
-    if len(others) <= MOST_JOINED:
+    column_tests = [part for part in parts if isinstance(part, Literal) and isinstance(part.condition, OnPost)]
+    others = [part for part in parts if not any(part is test for test in column_tests)]
+    if len(others) <= MAX_JOINED:
         return _compile(Junction(True, tuple(parts)) if len(parts) != 1 else parts[0])
-    joined, rest = others[: MOST_JOINED - 1], others[MOST_JOINED - 1 :]
-    return _compile(Junction(True, (*plain, *joined))) & _decision_list(Junction(True, tuple(rest)))
+    joined, rest = others[: MAX_JOINED - 1], others[MAX_JOINED - 1 :]
+    return _compile(Junction(True, (*column_tests, *joined))) & _compile_as_case(Junction(True, tuple(rest)))
 
 
 def conjuncts(node: Resolved) -> list[Resolved]:
@@ -52,8 +56,8 @@ def _compile(node: Resolved) -> Q:
     if isinstance(node, Literal):
         test = node.condition.as_q()
         return ~test if node.negated else test
-    if height(node) > _TALLEST_NESTED:
-        return _decision_list(node)
+    if height(node) > _MAX_NESTING:
+        return _compile_as_case(node)
     parts = [_compile(part) for part in node.parts]
     if node.is_and:
         return Q(*parts) if parts else ~match_nothing()
@@ -67,20 +71,20 @@ def negated(node: Resolved) -> Resolved:
 
 
 def literals(node: Resolved) -> list[Literal]:
-    return [node] if isinstance(node, Literal) else [each for part in node.parts for each in literals(part)]
+    return [node] if isinstance(node, Literal) else [leaf for part in node.parts for leaf in literals(part)]
 
 
-def _decision_list(node: Resolved) -> Q:
-    """A tall tree as one flat CASE: at each level, the smaller parts decide or the largest is followed."""
-    decisions = []
+def _compile_as_case(node: Resolved) -> Q:
+    """Compile a deep tree to one flat CASE. At each level the smaller parts become WHENs, and the largest goes on."""
+    whens = []
     while isinstance(node, Junction) and node.parts:
         *smaller, largest = sorted(node.parts, key=lambda part: len(literals(part)))
         for part in smaller:
             deciding = negated(part) if node.is_and else part
-            decisions.append(When(_compile(deciding), then=Value(not node.is_and)))
+            whens.append(When(_compile(deciding), then=Value(not node.is_and)))
         node = largest
-    decisions.append(When(_compile(node), then=Value(True)))
-    return Q(Case(*decisions, default=Value(False), output_field=ConditionField()))
+    whens.append(When(_compile(node), then=Value(True)))
+    return Q(Case(*whens, default=Value(False), output_field=ConditionField()))
 
 
 def height(node: Resolved) -> int:

@@ -8,9 +8,10 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connections
 from django.db.models import Expression, F, QuerySet
 
+from postsfilter.db.internals import compile_select
 from postsfilter.models import Member, Post, Topic, TopicTag
 
-# Both databases work out only once a WITH clause that is read several times.
+# Both databases evaluate a WITH clause only once, however often it is read.
 _SQL = f"""
 WITH found AS ({{posts}}),
 by_topic AS (SELECT of_topic, COUNT(*) AS posts FROM found GROUP BY 1),
@@ -31,7 +32,7 @@ SELECT * FROM (
 
 @dataclass(frozen=True)
 class GroupCounts:
-    """Posts for each number or id. Hidden tags are among them: take the names from the guardian."""
+    """Post counts by period number or by id. They include hidden tags, so get the names through the guardian."""
 
     periods: dict[int, int]
     categories: dict[int, int]
@@ -39,12 +40,12 @@ class GroupCounts:
     authors: dict[int, int]
 
 
-def count_groups(posts: QuerySet[Post], period: Expression, most_authors: int) -> GroupCounts:
+def count_groups(posts: QuerySet[Post], period: Expression, max_authors: int) -> GroupCounts:
     rows = posts.order_by().values(of_topic=F("topic_id"), of_author=F("author_id"), of_period=period)
     counts: dict[str, dict[int, int]] = defaultdict(dict)
     with suppress(EmptyResultSet), connections[rows.db].cursor() as cursor:
-        sql, parameters = rows.query.get_compiler(rows.db).as_sql()
-        cursor.execute(_SQL.format(posts=sql), [*parameters, most_authors])
+        sql, params, _ = compile_select(rows)
+        cursor.execute(_SQL.format(posts=sql), [*params, max_authors])
         for kind, key, count in cursor.fetchall():
             counts[kind][key] = int(count)
     return GroupCounts(counts["periods"], counts["categories"], counts["tags"], counts["authors"])

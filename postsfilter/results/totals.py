@@ -1,4 +1,4 @@
-"""Totals for an answer that must come at once: exact where that is quick, else a true lower bound."""
+"""Totals for a response that must not wait: exact where counting is quick, and otherwise a lower bound."""
 
 import time
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from postsfilter.db.timeouts import QueryTimeout, time_limit
 from postsfilter.models import Post
 from postsfilter.query.posts_filter import Page, PostsFilter
 
+# A count that is cut short above this is shown as "10,000+".
 MANY = 10_000
 SMALL_FORUM = 5_000
 SHORT_SECONDS = 0.06
@@ -20,7 +21,7 @@ Result = TypeVar("Result")
 @dataclass(frozen=True)
 class Total:
     count: int
-    # If not, there are at least `count`.
+    # If false, `count` is a lower bound.
     is_exact: bool = True
 
     @classmethod
@@ -32,9 +33,9 @@ class Total:
 
 
 class TimeBudget:
-    """A short time, counted from now, that the optional parts of one answer share.
+    """A short time, counted from now, that the optional parts of one response share.
 
-    On a small forum, or if `wanted` is false, every part is waited for.
+    There is no deadline on a forum of at most SMALL_FORUM posts, or if `wanted` is false.
     """
 
     def __init__(self, wanted: bool = True) -> None:
@@ -45,28 +46,30 @@ class TimeBudget:
         return self._deadline is not None
 
     def attempt(self, read: Callable[[], Result], share: float = 1) -> Result | None:
-        """None if it takes more than that share of the time that is left."""
-        return read() if self._deadline is None else _within((self._deadline - time.monotonic()) * share, read)
+        """Call `read`. Return None if it takes more than that share of the remaining time."""
+        return read() if self._deadline is None else _run_within((self._deadline - time.monotonic()) * share, read)
 
-    def page(self, found: PostsFilter, size: int) -> Page | None:
-        """None if even the first posts take long."""
-        return _within(PAGE_SECONDS, lambda: found.page(size)) if self.has_deadline else found.page(size)
+    def page(self, posts_filter: PostsFilter, size: int) -> Page | None:
+        """The first page, or None if it takes too long. It has a time limit of its own."""
+        return (
+            _run_within(PAGE_SECONDS, lambda: posts_filter.page(size)) if self.has_deadline else posts_filter.page(size)
+        )
 
-    def total(self, found: PostsFilter, known: Total) -> Total:
-        """The best that can be said in time. `known` is what is certain already."""
+    def total(self, posts_filter: PostsFilter, known: Total) -> Total:
+        """The exact total if there is time for it, and otherwise the best lower bound, which is at least `known`."""
         if known.is_exact:
             return known
-        if self.has_deadline and found.limit is None and not found.offset:
-            bounded = self.attempt(found.copy_with(limit=MANY + 1).count, share=2 / 3)
+        if self.has_deadline and posts_filter.limit is None and not posts_filter.offset:
+            bounded = self.attempt(posts_filter.copy_with(limit=MANY + 1).count, share=2 / 3)
             if bounded is not None and bounded <= MANY:
                 return Total(bounded)
             if bounded is not None:
                 known = Total(max(MANY, known.count), is_exact=False)
-        exact = self.attempt(found.count)
+        exact = self.attempt(posts_filter.count)
         return known if exact is None else Total(exact)
 
 
-def _within(seconds: float, read: Callable[[], Result]) -> Result | None:
+def _run_within(seconds: float, read: Callable[[], Result]) -> Result | None:
     if seconds <= 0:
         return None
     try:
@@ -77,5 +80,5 @@ def _within(seconds: float, read: Callable[[], Result]) -> Result | None:
 
 
 def _is_small_forum() -> bool:
-    """Hidden posts take time too, so they count. This decides only how long to wait, never a figure."""
+    """Hidden posts take time too, so this counts them. It decides only how long to wait, never a figure shown."""
     return not Post.objects.all()[SMALL_FORUM:].exists()

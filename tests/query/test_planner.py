@@ -52,13 +52,13 @@ def compare_random_queries(dice, monkeypatch, rounds):
         for name, values in {
             "FIRST_WINDOW": (1, 8, 40),
             "WINDOW_PER_POST": (0, 1),
-            "VERY_FEW": (0, 0, 10, 60),
-            "FEW": (0, 10, 60, 200),
-            "MANY": (0, 60, 1000),
-            "MOST_COUNTED": (0, 60, 1000),
+            "VERY_FEW_POSTS": (0, 0, 10, 60),
+            "FEW_POSTS": (0, 10, 60, 200),
+            "MANY_POSTS": (0, 60, 1000),
+            "MAX_COUNTED_POSTS": (0, 60, 1000),
             "POSTS_PER_TOPIC": (1, 8),
-            "LARGEST_BATCH": (2, 50),
-            "LARGEST_OFFSET": (4, 100),
+            "MAX_BATCH_POSTS": (2, 50),
+            "MAX_OFFSET": (4, 100),
         }.items():
             monkeypatch.setattr(thresholds, name, dice.choice(values))
         query, name = f"{random_query(dice)} order:{dice.choice(list(ORDERS))}", dice.choice(ACTORS)
@@ -175,7 +175,7 @@ def test_a_whisper_neither_shows_nor_lifts_its_topic(no_window):
 
 
 def test_a_scope_or_a_huge_query_runs_plain():
-    huge = " OR ".join(f"post:{number}" for number in range(1, thresholds.MOST_TERMS + 2))
+    huge = " OR ".join(f"post:{number}" for number in range(1, thresholds.MAX_TERMS + 2))
     for found in (run("tag:bug", scope=Post.objects.filter(number=1)), run(huge)):
         assert found.page(100).posts == list(found.search())
         assert [step.rule for step in found.plan] == ["plain"]
@@ -183,7 +183,7 @@ def test_a_scope_or_a_huge_query_runs_plain():
 
 def tallest():
     query = "-solved:yes -tag:bug+urgent -topic_keywords:zebra"
-    for level in range(thresholds.MOST_LEVELS - 1):
+    for level in range(thresholds.MAX_LEVELS - 1):
         query = f"({query}) -status:archived" if level % 2 else f"({query}) OR tag:urgent"
     return query
 
@@ -193,10 +193,10 @@ def tallest():
     [
         tallest(),
         f"({tallest()}) keywords:the",
-        " ".join(f"-tag:bug+urgent,nosuch{number} -solved:yes,yes" for number in range(thresholds.MOST_TERMS // 2)),
+        " ".join(f"-tag:bug+urgent,nosuch{number} -solved:yes,yes" for number in range(thresholds.MAX_TERMS // 2)),
         "topic_replies:" + ",".join(f"{number}..{number}" for number in range(1, 400, 2)),
         "likes:" + ",".join(f"{number}..{number}" for number in range(1, 400, 2)),
-        "keywords:" + ",".join(["zebra", *(f"word{number}*" for number in range(thresholds.MOST_PHRASES - 1))]),
+        "keywords:" + ",".join(["zebra", *(f"word{number}*" for number in range(thresholds.MAX_PHRASES - 1))]),
     ],
     ids=lambda query: query[:20],
 )
@@ -210,8 +210,8 @@ def test_the_largest_queries_that_are_planned(query, no_window):
 @pytest.mark.parametrize("order", ["latest", "updated", "likes"])
 @pytest.mark.parametrize("query", ["username:busy keywords:quoll", "tag:busy keywords:quoll", "tag:busy OR likes:>99"])
 def test_writes_between_the_planners_statements_cause_no_repeat_and_no_gap(query, order, no_window, monkeypatch):
-    monkeypatch.setattr(thresholds, "VERY_FEW", 0)
-    monkeypatch.setattr(thresholds, "LARGEST_BATCH", 2)
+    monkeypatch.setattr(thresholds, "VERY_FEW_POSTS", 0)
+    monkeypatch.setattr(thresholds, "MAX_BATCH_POSTS", 2)
     author, old = make_member("busy"), NOW - timedelta(days=500)
     for number in range(12):
         make_post("quoll" * (number % 3 == 0), make_topic(tags=["busy"]), author=author, created_at=old)

@@ -1,9 +1,13 @@
-"""Quick ways to a page or a count, which give what `search()` gives. docs/performance.md explains the rules."""
+"""The planner: faster ways to the same page or count that `search()` gives.
+
+`pages` and `counts` choose a strategy, which proposes candidate posts. `fetch` then checks each candidate against the
+permissions and the whole query. `--explain` calls the strategies rules, and docs/performance.md describes them.
+"""
 
 from postsfilter.query.planner.counts import count
 from postsfilter.query.planner.pages import page
-from postsfilter.query.planner.search import Notes, Search, Step
+from postsfilter.query.planner.search import PlanState, Search, Step
 
-PlanState = Notes
+Notes = PlanState
 
 __all__ = ["Notes", "PlanState", "Search", "Step", "count", "page"]

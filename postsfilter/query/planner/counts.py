@@ -1,4 +1,4 @@
-"""Choosing among the rules, for a count."""
+"""Choosing the strategy for a count."""
 
 from django.db.models import Count, OuterRef, Q, Subquery, Sum
 from django.db.models.functions import Coalesce
@@ -7,39 +7,38 @@ from postsfilter.db.counters import COUNTED
 from postsfilter.models import Post
 from postsfilter.models.content import WITHHELD
 from postsfilter.query.planner import thresholds
-from postsfilter.query.planner.leads import MentionsLead, TopicsLead, leads, narrowest
-from postsfilter.query.planner.reading import count_among
+from postsfilter.query.planner.candidates import MentionsSource, TopicsSource, find_sources, smallest
+from postsfilter.query.planner.fetch import count_matches
 from postsfilter.query.planner.search import Search
 
 
-def count(search: Search, most: int | None) -> int:
-    lead = None
+def count(search: Search, limit: int | None) -> int:
+    source = None
     if search.is_plannable:
-        search = search.with_mentions()
-        if search.is_about_topics:
-            return _summed(search, most)
-        lead = narrowest(leads(search), thresholds.MOST_COUNTED)
-    if lead is None:
-        return search.plain().order_by()[:most].count()
-    if isinstance(lead, MentionsLead):
-        lead.mentions.list_all()
-        return count(search, most)
-    search.note("lead", f"took the candidates from {lead.name}")
-    if isinstance(lead, TopicsLead):
-        return count_among(
-            search, Q(topic_id__in=search.guardian.topics().filter(search.topic_test).values("pk")), most
-        )
-    return count_among(search, lead.candidates, most)
+        search = search.with_topic_ids()
+        if search.tests_only_topics:
+            return _sum_counters(search, limit)
+        source = smallest(find_sources(search), thresholds.MAX_COUNTED_POSTS)
+    if source is None:
+        return search.plain_queryset().order_by()[:limit].count()
+    if isinstance(source, MentionsSource):
+        source.mentions.list_all()
+        return count(search, limit)
+    search.log("lead", f"took the candidates from {source.name}")
+    if isinstance(source, TopicsSource):
+        topic_ids = search.guardian.topics().filter(search.topic_filter).values("pk")
+        return count_matches(search, Q(topic_id__in=topic_ids), limit)
+    return count_matches(search, source.candidates, limit)
 
 
-def _summed(search: Search, most: int | None) -> int:
+def _sum_counters(search: Search, limit: int | None) -> int:
     """The rule `sums`: add up the topics' counters, and count only whispers and hidden posts one by one."""
-    search.note("sums", "added up the counters of the matching topics")
-    counted_now = Post.objects.filter(COUNTED, topic_id=OuterRef("pk")).values("topic_id").annotate(posts=Count("*"))
-    topics = search.guardian.topics().filter(search.topic_test)
-    topics = topics.annotate(open_posts=Coalesce("open_post_count", Subquery(counted_now.values("posts"))))
+    search.log("sums", "added up the counters of the matching topics")
+    recount = Post.objects.filter(COUNTED, topic_id=OuterRef("pk")).values("topic_id").annotate(posts=Count("*"))
+    topics = search.guardian.topics().filter(search.topic_filter)
+    topics = topics.annotate(open_posts=Coalesce("open_post_count", Subquery(recount.values("posts"))))
     # Some of the topics may be enough to reach the limit.
-    if most is not None and topics[: most // 2 + 1].aggregate(total=Sum("open_posts", default=0))["total"] >= most:
-        return most
-    total: int = topics.aggregate(total=Sum("open_posts", default=0))["total"] + count_among(search, WITHHELD)
-    return total if most is None else min(total, most)
+    if limit is not None and topics[: limit // 2 + 1].aggregate(total=Sum("open_posts", default=0))["total"] >= limit:
+        return limit
+    total: int = topics.aggregate(total=Sum("open_posts", default=0))["total"] + count_matches(search, WITHHELD)
+    return total if limit is None else min(total, limit)

@@ -1,7 +1,7 @@
-"""The rule `mentions`: `topic_keywords` as ids of topics.
+"""The rule `mentions`: find the ids of the topics that match a `topic_keywords` term.
 
-Reading a few topics is cheaper than listing every match of a common word. So topics are read as they come up, until
-that has cost as much as the list would.
+Checking a few topics is cheaper than listing every match of a common word. So topics are checked as they come up,
+until that has cost as much as the full list would.
 """
 
 from collections.abc import Callable
@@ -12,48 +12,50 @@ from postsfilter.db.expressions import in_ids, row_by_row
 from postsfilter.extensions.conditions import TopicHasText
 from postsfilter.models import Post, Topic
 from postsfilter.query.planner import thresholds
-from postsfilter.query.planner.forms import Probe
+from postsfilter.query.planner.predicates import ExistsPerRow
 from postsfilter.text import search as text
 
 
 class Mentions:
-    def __init__(self, condition: TopicHasText, note: Callable[[str, str], None]) -> None:
-        self._condition, self._note = condition, note
-        # Those known to hold a phrase. Once listed, that is all of them.
+    def __init__(self, condition: TopicHasText, log: Callable[[str, str], None]) -> None:
+        self._condition, self._log = condition, log
+        # The topics known to match: all of them once `is_complete`, and until then those among `checked_ids`.
         self.topic_ids: set[int] = set()
-        self.is_listed = False
-        self.read: set[int] = set()
-        self._posts_read = 0
-        self._most = thresholds.MANY // thresholds.TEXT_WEIGHT + 1
-        self.matches = text.estimate((condition.phrases,), self._most)
-        if self.matches < thresholds.VERY_FEW:
+        self.checked_ids: set[int] = set()
+        self.is_complete = False
+        self._posts_scanned = 0
+        self._max_estimate = thresholds.MANY_POSTS // thresholds.TEXT_WEIGHT + 1
+        self.estimated_posts = text.estimate((condition.phrases,), self._max_estimate)
+        if self.estimated_posts < thresholds.VERY_FEW_POSTS:
             self.list_all()
 
     def list_all(self) -> None:
         posts = Post.objects.filter(text.candidates((self._condition.phrases,)), row_by_row(self._condition.post_rule))
-        self.topic_ids, self.is_listed = set(posts.values_list("topic_id", flat=True).distinct()), True
-        self._note("mentions", "listed the topics that hold a keyword")
+        self.topic_ids = set(posts.values_list("topic_id", flat=True).distinct())
+        self.is_complete = True
+        self._log("mentions", "listed the topics that hold a keyword")
 
-    def look_at(self, topics: QuerySet[Topic]) -> None:
-        """Afterwards, `topic_ids` is right about these topics."""
-        sizes = [] if self.is_listed else topics.values_list("id", "reply_count")
-        unread = [(topic_id, replies + 1) for topic_id, replies in sizes if topic_id not in self.read]
-        while unread:
-            # A count that reached its bound says only that the list is long.
-            if self.matches < min(self._most, self._posts_read * 2):
+    def check(self, topics: QuerySet[Topic]) -> None:
+        """Make `topic_ids` correct for these topics."""
+        rows = topics.values_list("id", "reply_count")
+        unchecked = [(topic_id, replies + 1) for topic_id, replies in rows if topic_id not in self.checked_ids]
+        while unchecked:
+            # An estimate that reached its maximum says only that the list is long.
+            if self.estimated_posts < min(self._max_estimate, self._posts_scanned * 2):
                 self.list_all()
                 return
-            batch, posts = {}, 0
-            while unread and posts <= thresholds.LARGEST_BATCH:
-                topic_id, size = unread.pop()
-                batch[topic_id], posts = size, posts + size
-            self._read_topics(batch)
+            batch, batch_posts = {}, 0
+            while unchecked and batch_posts <= thresholds.MAX_BATCH_POSTS:
+                topic_id, size = unchecked.pop()
+                batch[topic_id] = size
+                batch_posts += size
+            self._check_batch(batch)
 
-    def _read_topics(self, sizes: dict[int, int]) -> None:
-        holds = row_by_row(text.probe(self._condition.phrases), self._condition.post_rule)
-        mention = Probe(Post.objects.filter(holds, deleted=False, topic_id=OuterRef("pk")))
-        self.topic_ids.update(Topic.objects.filter(in_ids("id", sizes), mention).values_list("id", flat=True))
-        self.read.update(sizes)
-        # Reading stops at a topic's first match.
-        self._posts_read += sum(size for topic_id, size in sizes.items() if topic_id not in self.topic_ids)
-        self._note("mentions", f"read {len(sizes):,} topics for a keyword")
+    def _check_batch(self, sizes: dict[int, int]) -> None:
+        has_phrase = row_by_row(text.probe(self._condition.phrases), self._condition.post_rule)
+        has_mention = ExistsPerRow(Post.objects.filter(has_phrase, deleted=False, topic_id=OuterRef("pk")))
+        self.topic_ids.update(Topic.objects.filter(in_ids("id", sizes), has_mention).values_list("id", flat=True))
+        self.checked_ids.update(sizes)
+        # The scan of a topic stops at its first match, so only topics without one are read to the end.
+        self._posts_scanned += sum(size for topic_id, size in sizes.items() if topic_id not in self.topic_ids)
+        self._log("mentions", f"read {len(sizes):,} topics for a keyword")

@@ -1,122 +1,118 @@
-"""Choosing among the rules, for a page."""
+"""Choosing the strategy for a page."""
 
 from dataclasses import replace
 
 from postsfilter.extensions.conditions import TopicHasText
 from postsfilter.models import Post
 from postsfilter.query.compiler import Junction, conjuncts
-from postsfilter.query.planner import forms, thresholds
-from postsfilter.query.planner.leads import (
-    Lead,
-    MentionsLead,
-    StretchLead,
-    TopicsLead,
-    is_sized_at_once,
-    leads,
-    narrowest,
-)
-from postsfilter.query.planner.reading import check, first_of, plain
+from postsfilter.query.planner import candidates, fetch, predicates, ranges, thresholds
+from postsfilter.query.planner.candidates import CandidateSource, IndexSource, MentionsSource, TopicsSource
 from postsfilter.query.planner.search import Search
-from postsfilter.query.planner.topics import are_listed_in_order, by_topics
-from postsfilter.query.planner.window import in_window
+from postsfilter.query.planner.topics import has_topic_index, load_by_topics
+from postsfilter.query.planner.window import scan_window
 
-_WIDENING = 10
+_MAX_WINDOW_GROWTH = 10
 
 
-def page(search: Search, skipped: int, wanted: int) -> list[Post]:
-    search = replace(search, wanted=wanted)
-    if not wanted:
+def page(search: Search, offset: int, limit: int) -> list[Post]:
+    if not limit:
         return []
-    if not (search.is_plannable and search.order.is_plannable) or skipped > thresholds.LARGEST_OFFSET:
-        return plain(search, skipped)
-    if skipped:
-        passed = _first(replace(search, wanted=skipped, with_bodies=False))
-        if len(passed) < skipped:
+    search = replace(search, limit=limit)
+    if not (search.is_plannable and search.order.is_plannable) or offset > thresholds.MAX_OFFSET:
+        return fetch.load_plain(search, offset)
+    if offset:
+        skipped = _load_page(replace(search, limit=offset, with_bodies=False))
+        if len(skipped) < offset:
             return []
-        search = replace(search, after=search.order.position(passed[-1]))
-    return _first(search)
+        search = replace(search, after=search.order.position(skipped[-1]))
+    return _load_page(search)
 
 
-def _first(search: Search) -> list[Post]:
-    search = search.within_range().with_mentions()
-    if are_listed_in_order(search):
-        return by_topics(search)
-    if lead := narrowest(filter(is_sized_at_once, leads(search)), thresholds.VERY_FEW):
-        return _follow(search, lead)
-    size = search.wanted * thresholds.WINDOW_PER_POST
-    # For topic_keywords, each post of a window brings its whole topic.
+def _load_page(search: Search) -> list[Post]:
+    """Use an index that is sure to be quick, if there is one. Otherwise hope that matches are common."""
+    search = search.narrow_keyset().with_topic_ids()
+    if has_topic_index(search):
+        return load_by_topics(search)
+    cheap_sources = filter(candidates.is_cheap_to_estimate, candidates.find_sources(search))
+    if source := candidates.smallest(cheap_sources, thresholds.VERY_FEW_POSTS):
+        return _load_from_source(search, source)
+    size = search.limit * thresholds.WINDOW_PER_POST
+    # Keep the window small for topic_keywords, which searches the whole topic of each post in it.
     if not any(isinstance(condition, TopicHasText) for condition in search.conditions):
         size = max(size, thresholds.FIRST_WINDOW)
-    return _walk(search, size)
+    return _load_from_window(search, size)
 
 
-def _walk(search: Search, size: int) -> list[Post]:
-    posts, rest = in_window(search, size)
+def _load_from_window(search: Search, size: int) -> list[Post]:
+    posts, rest = scan_window(search, size)
     if rest is None:
         return posts
-    return posts + _sparse(rest, size * rest.wanted // len(posts) if posts else None, size)
+    return posts + _load_rare_matches(rest, size * rest.limit // len(posts) if posts else None, size)
 
 
-def _sparse(search: Search, walk: int | None = None, walked: int = 0) -> list[Post]:
-    """Of the ways that look at few posts, or else at many, take the one that looks at the fewest.
+def _load_rare_matches(search: Search, posts_to_scan: int | None = None, last_window: int = 0) -> list[Post]:
+    """A window did not fill the page. Pick the strategy estimated to scan the fewest posts.
 
-    `walk` is how much further a window would have to go at the rate of the last, whose size was `walked`.
+    `posts_to_scan` is how far windows would have to go on at the last one's rate of matches: None if it had none.
     """
-    search = search.with_mentions()
-    choices, choice = list(leads(search)), _choice_to_split(search)
-    if walk is None or walk > thresholds.FEW:
-        has_only_topics = walk is None and [type(lead) for lead in choices] == [TopicsLead]
-        if not choice and (search.is_about_topics or has_only_topics):
-            return by_topics(search)
-        if search.topic_parts == [choice]:
-            # To size the topics of an OR, the database would read them all.
-            choices = [lead for lead in choices if not isinstance(lead, TopicsLead)]
-        if lead := narrowest(choices, thresholds.FEW):
-            return _follow(search, lead)
-        if choice:
-            return _by_branches(search, choice)
-        if lead := narrowest(choices, min(walk or thresholds.MANY, thresholds.MANY), is_weighed=True):
-            return _follow(search, lead)
-    if walk is not None and walk <= thresholds.MANY:
+    search = search.with_topic_ids()
+    sources = list(candidates.find_sources(search))
+    or_node = _find_or_to_split(search)
+    if posts_to_scan is None or posts_to_scan > thresholds.FEW_POSTS:
+        has_only_topics = posts_to_scan is None and [type(source) for source in sources] == [TopicsSource]
+        if not or_node and (search.tests_only_topics or has_only_topics):
+            return load_by_topics(search)
+        if search.topic_parts == [or_node]:
+            # To estimate the topics of an OR, the database would read them all.
+            sources = [source for source in sources if not isinstance(source, TopicsSource)]
+        if source := candidates.smallest(sources, thresholds.FEW_POSTS):
+            return _load_from_source(search, source)
+        if or_node:
+            return _load_by_branches(search, or_node)
+        max_posts = min(posts_to_scan or thresholds.MANY_POSTS, thresholds.MANY_POSTS)
+        if source := candidates.smallest(sources, max_posts, weighted=True):
+            return _load_from_source(search, source)
+    if posts_to_scan is not None and posts_to_scan <= thresholds.MANY_POSTS:
         # Matches come in bursts, so the rate may mislead either way.
-        return _walk(search, max(walked, min(walk * 2, walked * _WIDENING)))
-    return by_topics(search) if search.topic_parts or search.topic_hints else plain(search)
+        return _load_from_window(search, max(last_window, min(posts_to_scan * 2, last_window * _MAX_WINDOW_GROWTH)))
+    narrows_topics = search.topic_parts or ranges.topic_bounds_filter(search.parts)
+    return load_by_topics(search) if narrows_topics else fetch.load_plain(search)
 
 
-def _follow(search: Search, lead: Lead) -> list[Post]:
+def _load_from_source(search: Search, source: CandidateSource) -> list[Post]:
     """The rule `lead`: list one term's posts through its index, and check them in order."""
-    if isinstance(lead, MentionsLead):
-        lead.mentions.list_all()
-    if isinstance(lead, TopicsLead | MentionsLead):
-        return by_topics(search.with_mentions())
-    search.note("lead", f"took the candidates from {lead.name}")
-    if isinstance(lead, StretchLead):
-        return check(search, lead.candidates, is_walk=True)
-    return first_of(search, lead.candidates)
+    if isinstance(source, MentionsSource):
+        source.mentions.list_all()
+    if isinstance(source, TopicsSource | MentionsSource):
+        return load_by_topics(search.with_topic_ids())
+    search.log("lead", f"took the candidates from {source.name}")
+    if isinstance(source, IndexSource) and source.is_keyset_range:
+        return fetch.load_matches(search, source.candidates, walk_index=True)
+    return fetch.load_in_batches(search, source.candidates)
 
 
-def _choice_to_split(search: Search) -> Junction | None:
-    most = thresholds.MOST_BRANCHES // search.branches
-    choices = [part for part in search.parts if isinstance(part, Junction) and 0 < len(part.parts) <= most]
-    return min(choices, key=lambda choice: len(choice.parts), default=None)
+def _find_or_to_split(search: Search) -> Junction | None:
+    max_branches = thresholds.MAX_BRANCHES // search.branches
+    or_nodes = [part for part in search.parts if isinstance(part, Junction) and 0 < len(part.parts) <= max_branches]
+    return min(or_nodes, key=lambda node: len(node.parts), default=None)
 
 
-def _by_branches(search: Search, choice: Junction) -> list[Post]:
-    """The rule `branches`: the first posts of an OR are among the first of each of its branches."""
-    search.note("branches", f"split an OR into {len(choice.parts)}")
-    order, others = search.order, tuple(part for part in search.parts if part is not choice)
-    found: list[Post] = []
-    # The first to fill the page leaves the others little to search, so the cheap ones go first.
-    for branch in sorted(choice.parts, key=forms.cost):
+def _load_by_branches(search: Search, or_node: Junction) -> list[Post]:
+    """The rule `branches`: the first posts of an OR are among the first posts of its branches, so merge those."""
+    search.log("branches", f"split an OR into {len(or_node.parts)}")
+    other_parts = [part for part in search.parts if part is not or_node]
+    posts: list[Post] = []
+    # The first branch to fill the page leaves the others little to search, so the cheap ones go first.
+    for branch in sorted(or_node.parts, key=predicates.cost):
         narrowed = replace(
             search,
-            parts=(*others, *conjuncts(branch)),
+            parts=(*other_parts, *conjuncts(branch)),
             # Once the page is full, only a post before its last can change it.
-            up_to=order.position(found[-1]) if len(found) == search.wanted else search.up_to,
-            branches=search.branches * len(choice.parts),
-        ).within_range()
-        # A window has failed already, unless the branch begins elsewhere in the order.
-        more = _sparse(narrowed) if narrowed.after == search.after else _first(narrowed)
-        merged = {post.pk: post for post in found + more}.values()
-        found = sorted(merged, key=order.position, reverse=order.descending)[: search.wanted]
-    return found
+            up_to=search.order.position(posts[-1]) if len(posts) == search.limit else search.up_to,
+            branches=search.branches * len(or_node.parts),
+        ).narrow_keyset()
+        # A window has already failed here. Try another only if the branch starts elsewhere in the order.
+        branch_posts = _load_rare_matches(narrowed) if narrowed.after == search.after else _load_page(narrowed)
+        merged = {post.pk: post for post in posts + branch_posts}.values()
+        posts = sorted(merged, key=search.order.position, reverse=search.order.descending)[: search.limit]
+    return posts

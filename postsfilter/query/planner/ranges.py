@@ -1,4 +1,4 @@
-"""Terms on dates and likes, as one range a column: given two bounds on a side, a database may seek to the wider."""
+"""Merging the terms on dates and likes into one range a column. Given two lower bounds, a database may use the wider."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -11,58 +11,54 @@ from postsfilter.extensions.orders import Order
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.query.compiler import Literal, Resolved
 
-# The topic's columns that none of its posts exceeds, and falls below.
+# For a post column, the topic columns that hold its highest and its lowest value among the topic's posts.
 _TOPIC_BOUNDS = {
     "created_at": ("last_activity_at", "first_activity_at"),
     "updated_at": ("last_edit_at", None),
     "like_count": ("most_likes", None),
 }
-_EXTREMES = {
-    "created_at": (datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 12, 30, tzinfo=UTC)),
-    "id": (-MAX_INTEGER, MAX_INTEGER),
-}
+_LOWEST = {"created_at": datetime(1, 1, 2, tzinfo=UTC), "id": -MAX_INTEGER}
+_HIGHEST = {"created_at": datetime(9999, 12, 30, tzinfo=UTC), "id": MAX_INTEGER}
 
+# A value for each of an order's keys. None is the start or the end of the order.
 Position = list[Any] | None
 
 
 class Range(NamedTuple):
-    """Every match lies within it, ends included."""
+    """Inclusive bounds on a column, within which every match lies. None is unbounded."""
 
     low: Any = None
     high: Any = None
 
-    def test(self, low_column: str | None, high_column: str | None) -> Q:
+    def as_q(self, low_column: str | None, high_column: str | None) -> Q:
         ends = ((low_column, "gte", self.low), (high_column, "lte", self.high))
         return Q(*((f"{column}__{lookup}", end) for column, lookup, end in ends if column and end is not None))
 
-    def narrowing(self, order: Order, after: Position, up_to: Position) -> tuple[Position, Position]:
-        """The stretch of the order that lies within this range of its first key."""
-        below, above = (
-            None if end is None else [end, *(_EXTREMES[key][side] for key in order.keys[1:])]
-            for side, end in enumerate(self)
-        )
+    def narrow(self, order: Order, after: Position, up_to: Position) -> tuple[Position, Position]:
+        """Tighten two positions to this range, which is one of the order's first key."""
+        below = None if self.low is None else [self.low, *(_LOWEST[key] for key in order.keys[1:])]
+        above = None if self.high is None else [self.high, *(_HIGHEST[key] for key in order.keys[1:])]
         if order.descending:
             return _tightest(min, after, above), _tightest(max, up_to, below)
         return _tightest(max, after, below), _tightest(min, up_to, above)
 
 
-def ranges(parts: Iterable[Resolved]) -> dict[str, Range]:
-    found: dict[str, Range] = {}
+def column_ranges(parts: Iterable[Resolved]) -> dict[str, Range]:
+    ranges: dict[str, Range] = {}
     for part in parts:
         if isinstance(part, Literal) and isinstance(condition := part.condition, InRange):
-            low, high = condition.low, condition.high
-            if part.negated and None not in (low, high):
-                continue
-            low, high = (high, low) if part.negated else (low, high)
-            known = found.get(condition.column, Range())
-            found[condition.column] = Range(_tightest(max, known.low, low), _tightest(min, known.high, high))
-    return found
+            # Negated, a range with one end points the other way, and one with two ends is no longer a range.
+            low, high = (condition.high, condition.low) if part.negated else (condition.low, condition.high)
+            if not part.negated or None in (low, high):
+                known = ranges.get(condition.column, Range())
+                ranges[condition.column] = Range(_tightest(max, known.low, low), _tightest(min, known.high, high))
+    return ranges
 
 
-def topic_hints(by_column: dict[str, Range]) -> Q:
-    return Q(*filter(None, (each.test(*_TOPIC_BOUNDS[column]) for column, each in by_column.items())))
+def topic_bounds_filter(parts: Iterable[Resolved]) -> Q:
+    """The topics whose bounds allow a post within every range of the parts."""
+    return Q(*filter(None, (bounds.as_q(*_TOPIC_BOUNDS[column]) for column, bounds in column_ranges(parts).items())))
 
 
-def _tightest(choose: Any, *bounds: Any) -> Any:
-    given = [bound for bound in bounds if bound is not None]
-    return choose(given, default=None)
+def _tightest(min_or_max: Any, *bounds: Any) -> Any:
+    return min_or_max([bound for bound in bounds if bound is not None], default=None)

@@ -1,4 +1,4 @@
-"""What is being looked for."""
+"""`Search`: the query, the actor and the part of the order that a strategy works on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from postsfilter.extensions.orders import Order
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query.compiler import Junction, Literal, Resolved, compile_tree, height, literals
-from postsfilter.query.planner import forms, ranges, thresholds
+from postsfilter.query.planner import predicates, ranges, thresholds
 from postsfilter.query.planner.mentions import Mentions
 from postsfilter.text.analyser import Phrase
 
@@ -24,117 +24,114 @@ class Step(NamedTuple):
 
 
 @dataclass
-class Notes:
-    """What the searches for one page or count share."""
+class PlanState:
+    """The log for `--explain`, and the caches, that all the searches for one page or count share."""
 
     steps: list[Step]
     mentions: dict[tuple[Phrase, ...], Mentions] = field(default_factory=dict)
-    # By the id of a part, which is kept so that its id stays its own.
-    probes: dict[int, tuple[Resolved, Sql]] = field(default_factory=dict)
-    rules: tuple[Sql, Sql] | None = None
+    # Keyed by `id(part)`. The value holds on to the part, so that Python cannot reuse the id.
+    compiled_parts: dict[int, tuple[Resolved, Sql]] = field(default_factory=dict)
+    compiled_permissions: tuple[Sql, Sql] | None = None
 
 
 @dataclass(frozen=True)
 class Search:
     guardian: Guardian
-    # A match passes them all.
+    # The query's top-level AND: a match passes every part.
     parts: tuple[Resolved, ...]
     order: Order
-    notes: Notes
+    state: PlanState
     scope: QuerySet[Post] | None = None
+    # A match comes after the first of these positions in the order, and no later than the second.
     after: ranges.Position = None
     up_to: ranges.Position = None
-    wanted: int = 0
+    # How many posts to load. It is 0 for a count.
+    limit: int = 0
     with_bodies: bool = True
-    # Into how many searches the first has been split.
+    # The number of searches into which ORs have split the original one.
     branches: int = 1
 
-    def note(self, rule: str, detail: str) -> None:
-        self.notes.steps.append(Step(rule, detail))
+    def log(self, rule: str, detail: str) -> None:
+        self.state.steps.append(Step(rule, detail))
 
     @property
     def conditions(self) -> list[Condition]:
         return [literal.condition for part in self.parts for literal in literals(part)]
 
     @property
-    def required(self) -> list[Condition]:
-        """Those that hold for every match."""
+    def required_conditions(self) -> list[Condition]:
         return [part.condition for part in self.parts if isinstance(part, Literal) and not part.negated]
 
     @property
     def is_plannable(self) -> bool:
-        """A scope is the caller's own narrowing, and a huge query would pass SQLite's limits in these forms."""
+        """The planner cannot see into a scope, and its SQL for a huge query would exceed SQLite's limits."""
         conditions = self.conditions
-        phrases = sum(len(each.phrases) for each in conditions if isinstance(each, HasText | TopicHasText))
+        phrases = sum(len(text.phrases) for text in conditions if isinstance(text, HasText | TopicHasText))
         return (
             self.scope is None
-            and len(conditions) <= thresholds.MOST_TERMS
-            and phrases <= thresholds.MOST_PHRASES
-            and max(map(height, self.parts), default=0) <= thresholds.MOST_LEVELS
+            and len(conditions) <= thresholds.MAX_TERMS
+            and phrases <= thresholds.MAX_PHRASES
+            and max(map(height, self.parts), default=0) <= thresholds.MAX_LEVELS
         )
 
     @property
-    def stretch(self) -> Q:
-        """The part of the order that is left to search."""
+    def keyset_range(self) -> Q:
+        """The posts between `after` and `up_to`."""
         after = self.order.after(self.after) if self.after else Q()
         return after & self.order.up_to(self.up_to) if self.up_to else after
 
     @property
     def topic_parts(self) -> list[Resolved]:
-        return list(filter(forms.is_about_topics, self.parts))
+        return list(filter(predicates.tests_only_topics, self.parts))
 
     @property
-    def is_about_topics(self) -> bool:
-        return all(map(forms.is_about_topics, self.parts))
+    def tests_only_topics(self) -> bool:
+        return all(map(predicates.tests_only_topics, self.parts))
 
     @property
-    def topic_hints(self) -> Q:
-        return ranges.topic_hints(ranges.ranges(self.parts))
-
-    @property
-    def topic_test(self) -> Q:
-        """The parts about topics, and that the topic's bounds allow a match."""
-        hints, order = [self.topic_hints], self.order
-        reaches, passes = ("lte", "gte") if order.descending else ("gte", "lte")
-        if self.after and order.topic_end:
-            hints.append(Q((f"{order.topic_end}__{reaches}", self.after[0])))
+    def topic_filter(self) -> Q:
+        """The topics that pass the topic parts, and whose bounds allow a post within the ranges and the keyset."""
+        bounds = [ranges.topic_bounds_filter(self.parts)]
+        end_lookup, start_lookup = ("lte", "gte") if self.order.descending else ("gte", "lte")
+        if self.after and self.order.topic_end:
+            bounds.append(Q((f"{self.order.topic_end}__{end_lookup}", self.after[0])))
         if self.up_to:
-            hints.append(Q((f"{order.topic_start}__{passes}", self.up_to[0])))
-        return Q(forms.as_topics(self.topic_parts), *hints)
+            bounds.append(Q((f"{self.order.topic_start}__{start_lookup}", self.up_to[0])))
+        return Q(predicates.topic_filter(self.topic_parts), *bounds)
 
-    def following(self, found: list[Post]) -> "Search":
-        """What is left after these. A post that is written or changed meanwhile cannot then come out of turn."""
-        return replace(self, after=self.order.position(found[-1]), wanted=self.wanted - len(found)) if found else self
+    def remaining_after(self, posts: list[Post]) -> "Search":
+        """The search for the rest of the page. It starts after `posts`, so a concurrent write cannot upset the order."""
+        return replace(self, after=self.order.position(posts[-1]), limit=self.limit - len(posts)) if posts else self
 
-    def plain(self) -> QuerySet[Post]:
-        """The rule `plain`."""
-        self.note("plain", "ran the query as search() does")
-        return self.guardian.posts(self.scope).filter(compile_tree(Junction(True, self.parts)), self.stretch)
+    def plain_queryset(self) -> QuerySet[Post]:
+        self.log("plain", "ran the query as search() does")
+        return self.guardian.posts(self.scope).filter(compile_tree(Junction(True, self.parts)), self.keyset_range)
 
-    def within_range(self) -> "Search":
-        """A range of the order's first key only says where in the order to begin and end."""
-        found = ranges.ranges(self.parts).get(self.order.keys[0], ranges.Range())
-        after, up_to = found.narrowing(self.order, self.after, self.up_to)
+    def narrow_keyset(self) -> "Search":
+        """Move `after` and `up_to` inwards to the range, if any, that the query sets for the order's first key."""
+        first_key_range = ranges.column_ranges(self.parts).get(self.order.keys[0], ranges.Range())
+        after, up_to = first_key_range.narrow(self.order, self.after, self.up_to)
         return replace(self, after=after, up_to=up_to)
 
-    def mentions_of(self, condition: TopicHasText) -> Mentions:
-        if condition.phrases not in self.notes.mentions:
-            self.notes.mentions[condition.phrases] = Mentions(condition, self.note)
-        return self.notes.mentions[condition.phrases]
+    def get_mentions(self, condition: TopicHasText) -> Mentions:
+        if condition.phrases not in self.state.mentions:
+            self.state.mentions[condition.phrases] = Mentions(condition, self.log)
+        return self.state.mentions[condition.phrases]
 
-    def with_mentions(self, is_known: Callable[[Mentions], bool] = lambda found: found.is_listed) -> "Search":
-        """A `topic_keywords` whose topics are known becomes a term about topics."""
+    def with_topic_ids(self, is_known: Callable[[Mentions], bool] = lambda mentions: mentions.is_complete) -> "Search":
+        """Replace each `topic_keywords` term whose topics are known by a test of the topic's id."""
 
-        def with_ids(node: Resolved) -> Resolved:
+        def rewrite(node: Resolved) -> Resolved:
             if not any(isinstance(literal.condition, TopicHasText) for literal in literals(node)):
                 return node
             if isinstance(node, Junction):
-                return Junction(node.is_and, tuple(map(with_ids, node.parts)))
-            if not (isinstance(node.condition, TopicHasText) and is_known(found := self.mentions_of(node.condition))):
+                return Junction(node.is_and, tuple(map(rewrite, node.parts)))
+            assert isinstance(node.condition, TopicHasText)
+            if not is_known(mentions := self.get_mentions(node.condition)):
                 return node
-            if node.negated and not found.is_listed:
-                # Not the opposite: a post written this moment may be in a topic that was not looked at.
-                return Literal(OnTopicColumns(in_ids("id", found.read - found.topic_ids)))
-            return Literal(OnTopicColumns(in_ids("id", found.topic_ids)), node.negated)
+            if node.negated and not mentions.is_complete:
+                # Not NOT IN: a post written this moment may be in a topic that was never checked.
+                return Literal(OnTopicColumns(in_ids("id", mentions.checked_ids - mentions.topic_ids)))
+            return Literal(OnTopicColumns(in_ids("id", mentions.topic_ids)), node.negated)
 
-        return replace(self, parts=tuple(map(with_ids, self.parts)))
+        return replace(self, parts=tuple(map(rewrite, self.parts)))

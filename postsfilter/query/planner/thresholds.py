@@ -1,23 +1,25 @@
-"""When each rule applies. These decide how long an answer takes, never what it is."""
+"""The sizes at which the planner changes strategy. They decide how long an answer takes, never what it is."""
 
-# These are numbers of posts.
+# A first window holds at least this many posts, and this many for each post of the page.
 FIRST_WINDOW = 500
 WINDOW_PER_POST = 4
-VERY_FEW = 2_000
-FEW = 10_000
-MANY = 150_000
-MOST_COUNTED = 30_000
-LARGEST_BATCH = 4_000
-POSTS_PER_TOPIC = 8
 
-# Among many posts, the page is full long before all are checked, so what counts is the cost of listing them.
+# A source with fewer candidates than this is used: before any window; before an OR is split; at all; for a count.
+VERY_FEW_POSTS = 2_000
+FEW_POSTS = 10_000
+MANY_POSTS = 150_000
+MAX_COUNTED_POSTS = 30_000
+
+MAX_BATCH_POSTS = 4_000
+POSTS_PER_TOPIC = 8
+MAX_BRANCHES = 8
+
+# The cost of listing a candidate, relative to a column's index. In a large source, the listing takes most of the time.
 TEXT_WEIGHT = 3
 TOPICS_WEIGHT = 0.5
 
-MOST_BRANCHES = 8
-
 # Beyond these, the plain query runs.
-MOST_TERMS = 40
-MOST_PHRASES = 50
-MOST_LEVELS = 4
-LARGEST_OFFSET = 5_000
+MAX_TERMS = 40
+MAX_PHRASES = 50
+MAX_LEVELS = 4
+MAX_OFFSET = 5_000
