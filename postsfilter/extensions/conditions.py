@@ -12,7 +12,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from postsfilter.db.connection import forum_connection
 from postsfilter.db.expressions import InSubquery, in_ids, or_all
-from postsfilter.models import Membership, Post, Topic, TopicTag
+from postsfilter.models import Post, Topic, TopicTag
 from postsfilter.text.analyser import Phrase
 from postsfilter.text.search import TextMatches
 
@@ -70,11 +70,6 @@ class Indexed(Condition):
     def candidates(self) -> Q:
         """The same posts as `as_q`, written so that the database goes from the rows to the posts."""
         return Q(InSubquery(self.rows.values(self.column), self.post_column))
-
-
-def ByGroups(group_ids: frozenset[int]) -> Any:
-    memberships = Membership.objects.filter(in_ids("group_id", group_ids))
-    return Indexed(memberships, "member_id", "author_id", label="the group's members")
 
 
 @dataclass(frozen=True)

@@ -51,9 +51,9 @@ class TimeBudget:
 
     def page(self, posts_filter: PostsFilter, size: int) -> Page | None:
         """The first page, or None if it takes too long. It has a time limit of its own."""
-        return (
-            _run_within(PAGE_SECONDS, lambda: posts_filter.page(size)) if self.has_deadline else posts_filter.page(size)
-        )
+        if not self.has_deadline:
+            return posts_filter.page(size)
+        return _run_within(PAGE_SECONDS, lambda: posts_filter.page(size))
 
     def total(self, posts_filter: PostsFilter, known: Total) -> Total:
         """The exact total if there is time for it, and otherwise the best lower bound, which is at least `known`."""

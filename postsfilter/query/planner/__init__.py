@@ -8,6 +8,4 @@ from postsfilter.query.planner.counts import count
 from postsfilter.query.planner.pages import page
 from postsfilter.query.planner.search import PlanState, Search, Step
 
-Notes = PlanState
-
-__all__ = ["Notes", "PlanState", "Search", "Step", "count", "page"]
+__all__ = ["PlanState", "Search", "Step", "count", "page"]

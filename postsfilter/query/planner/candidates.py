@@ -100,7 +100,7 @@ def find_sources(search: Search) -> Iterator[CandidateSource]:
 
 
 def is_cheap_to_estimate(source: CandidateSource) -> bool:
-    """Whether the estimate costs less than a window. For a prefix, the text index must merge the posts of many words."""
+    """Whether the estimate costs less than a window. For a prefix, the text index merges the posts of many words."""
     if isinstance(source, TextSource):
         return not any(phrase.is_prefix for phrases in source.terms for phrase in phrases)
     return isinstance(source, IndexSource) and source.is_by_id

@@ -32,7 +32,7 @@ _set_topic = related_setter(Post.topic.field)
 def load_matches(search: Search, candidates: Q, walk_index: bool = False, topics_match: bool = False) -> list[Post]:
     """Load the first matches among the candidates, in one statement.
 
-    With `walk_index`, the candidates are a keyset range, and the database follows the order's index until it has enough.
+    With `walk_index`, the candidates are a keyset range, and the database follows the order's index to the limit.
     `topics_match` is a hint that their topics are known to pass the query.
     """
     statement, names = _posts_statement(search.order, walk_index, search.with_bodies)
@@ -123,7 +123,7 @@ def _compile_part(search: Search, part: Resolved) -> Sql:
 
 
 def _sorted_ids(order: Order, filters: Sequence[Q | Sql], likely_needed: int) -> Iterator[int]:
-    """Yield the ids in order. The first few are cheaper to sort out, so the rest are read only if they are asked for."""
+    """Yield the ids in order. The first few are cheaper to sort out, so the rest are read only on demand."""
     first = [post_id for (post_id,) in _ids_statement(order).rows(*filters, limit=likely_needed)]
     yield from first
     if len(first) == likely_needed:

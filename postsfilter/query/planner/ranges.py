@@ -1,4 +1,4 @@
-"""Merging the terms on dates and likes into one range a column. Given two lower bounds, a database may use the wider."""
+"""Terms on dates and likes, merged into one range per column. Given two lower bounds, a database may use the wider."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime

@@ -100,7 +100,7 @@ class Search:
         return Q(predicates.topic_filter(self.topic_parts), *bounds)
 
     def remaining_after(self, posts: list[Post]) -> "Search":
-        """The search for the rest of the page. It starts after `posts`, so a concurrent write cannot upset the order."""
+        """The search for the rest of the page. It starts after `posts`, so a concurrent write cannot reorder it."""
         return replace(self, after=self.order.position(posts[-1]), limit=self.limit - len(posts)) if posts else self
 
     def plain_queryset(self) -> QuerySet[Post]:
