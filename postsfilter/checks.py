@@ -1,4 +1,4 @@
-"""System checks: mistakes in the set-up, found before a query meets them."""
+"""Django system checks for PostsFilter's settings, plugins and database."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -28,26 +28,28 @@ def check_plugins(**_: Any) -> list[checks.CheckMessage]:
 
 @checks.register()
 def check_settings(**_: Any) -> list[checks.CheckMessage]:
-    found: list[checks.CheckMessage] = []
+    messages: list[checks.CheckMessage] = []
     if not settings.USE_TZ:
-        found.append(checks.Error("PostsFilter needs USE_TZ = True.", id="postsfilter.E002"))
+        messages.append(checks.Error("PostsFilter needs USE_TZ = True.", id="postsfilter.E002"))
     if forum_connection().vendor not in BACKENDS:
-        found.append(checks.Error("PostsFilter runs on SQLite and PostgreSQL only.", id="postsfilter.E003"))
+        messages.append(checks.Error("PostsFilter runs on SQLite and PostgreSQL only.", id="postsfilter.E003"))
     if conf.language() not in analyser.languages():
         message = f"POSTSFILTER_LANGUAGE is {conf.language()!r}, which has no stemmer."
-        found.append(checks.Error(message, f"Use {', '.join(analyser.languages())}.", id="postsfilter.E004"))
+        messages.append(checks.Error(message, f"Use {', '.join(analyser.languages())}.", id="postsfilter.E004"))
     try:
         conf.time_zone()
     except (KeyError, ValueError, OSError):
         message = "POSTSFILTER_TIME_ZONE is not a time zone."
-        found.append(checks.Error(message, "Write it as Europe/Paris or UTC.", id="postsfilter.E005"))
+        messages.append(checks.Error(message, "Write it as Europe/Paris or UTC.", id="postsfilter.E005"))
     for name, default in conf.DEFAULTS.items():
         try:
-            if isinstance(default, int):
-                (conf.flag if isinstance(default, bool) else conf.number)(name)
+            if isinstance(default, bool):
+                conf.flag(name)
+            elif isinstance(default, int):
+                conf.number(name)
         except ImproperlyConfigured as error:
-            found.append(checks.Error(str(error), id="postsfilter.E006"))
-    return found
+            messages.append(checks.Error(str(error), id="postsfilter.E006"))
+    return messages
 
 
 @checks.register()
@@ -62,15 +64,16 @@ def check_driver(**_: Any) -> list[checks.CheckMessage]:
 
 @checks.register()
 def check_routing(**_: Any) -> list[checks.CheckMessage]:
-    """A write reads what it has just written, and a replica would give withdrawn permissions."""
-    alias, ours = forum_connection().alias, ("postsfilter", *discovery.plugin_apps())
-    models = [model for config in apps.get_app_configs() if config.name in ours for model in config.get_models()]
-    strays = [model for model in models if {router.db_for_read(model), router.db_for_write(model)} != {alias}]
+    """Replicas are refused: a write reads what it has just written, and a replica could grant revoked permissions."""
+    alias = forum_connection().alias
+    our_apps = ("postsfilter", *discovery.plugin_apps())
+    models = [model for app in apps.get_app_configs() if app.name in our_apps for model in app.get_models()]
+    misrouted = [model for model in models if {router.db_for_read(model), router.db_for_write(model)} != {alias}]
     if router.db_for_write(get_user_model()) != alias:
-        strays.append(get_user_model())
-    if not strays:
+        misrouted.append(get_user_model())
+    if not misrouted:
         return []
-    message = f"PostsFilter writes to the database {alias!r}, but {strays[0]._meta.label} is routed to another."
+    message = f"PostsFilter writes to the database {alias!r}, but {misrouted[0]._meta.label} is routed to another."
     hint = "Route its reads and writes, those of its plugins, and the user model's writes to one database."
     return [checks.Error(message, hint, id="postsfilter.E008")]
 
@@ -80,19 +83,21 @@ def check_forum(databases: Sequence[str] | None = None, **_: Any) -> list[checks
     if forum_connection().alias not in (databases or ()) or check_driver():
         return []
     try:
-        categories, forum, is_index_old = CategoryTree.load(), Forum.load(), upgrade.is_due()
+        categories = CategoryTree.load()
+        forum = Forum.load()
+        is_index_old = upgrade.is_due()
     except DatabaseError:
         # `migrate` runs this check before it makes the tables.
         return []
-    found: list[checks.CheckMessage] = [
+    messages: list[checks.CheckMessage] = [
         checks.Warning(describe_unmatched(entry), "Use a slug, name, id or path.", id="postsfilter.W001")
         for entry in conf.excluded_categories()
         if not categories.find(entry)
     ]
     if forum.index_language != conf.language():
         message = f"Keywords are still stemmed as {forum.index_language}, not {conf.language()}."
-        found.append(checks.Warning(message, "Run the reindex command.", id="postsfilter.W002"))
+        messages.append(checks.Warning(message, "Run the reindex command.", id="postsfilter.W002"))
     if is_index_old:
         message = "The keyword index's upgrade is unfinished. Searches work, but not yet in every new way."
-        found.append(checks.Warning(message, "The migrate command finishes it.", id="postsfilter.W004"))
-    return found
+        messages.append(checks.Warning(message, "The migrate command finishes it.", id="postsfilter.W004"))
+    return messages

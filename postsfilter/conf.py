@@ -38,27 +38,27 @@ DEFAULTS: dict[str, Any] = {
     "POSTSFILTER_WORKER_TIMEOUT_SECONDS": 20,
 }
 
-_LARGEST_NUMBER = 10**9
-_FLAGS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
+_MAX_NUMBER = 10**9
+_BOOLEANS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
 
 
 def setting(name: str) -> Any:
-    """From Django's settings, else the environment, else the default."""
+    """Return the value from Django's settings, else from the environment, else the default."""
     return getattr(settings, name, os.environ.get(name) or DEFAULTS[name])
 
 
 def flag(name: str) -> bool:
-    spelling = str(setting(name)).strip().lower()
-    if spelling not in _FLAGS:
-        raise ImproperlyConfigured(f"{name} must be true or false, not {spelling!r}.")
-    return _FLAGS[spelling]
+    value = str(setting(name)).strip().lower()
+    if value not in _BOOLEANS:
+        raise ImproperlyConfigured(f"{name} must be true or false, not {value!r}.")
+    return _BOOLEANS[value]
 
 
 def number(name: str) -> float:
     with suppress(ValueError, TypeError):
-        if 0 < (value := float(setting(name))) <= _LARGEST_NUMBER:
+        if 0 < (value := float(setting(name))) <= _MAX_NUMBER:
             return value
-    raise ImproperlyConfigured(f"{name} must be a number above 0 and up to {_LARGEST_NUMBER:,}.")
+    raise ImproperlyConfigured(f"{name} must be a number above 0 and up to {_MAX_NUMBER:,}.")
 
 
 def query_seconds() -> float:
@@ -66,19 +66,19 @@ def query_seconds() -> float:
 
 
 def names(name: str) -> list[str]:
-    """A setting that lists things, as a list or as comma-separated text."""
-    return _entries(setting(name) or "")
+    """Read a setting that is either a list or comma-separated text."""
+    return _parse_list(setting(name) or "")
 
 
-def _entries(configured: Any) -> list[str]:
-    entries = str(configured).split(",") if isinstance(configured, str | int) else configured
+def _parse_list(value: Any) -> list[str]:
+    entries = str(value).split(",") if isinstance(value, str | int) else value
     return [text for entry in entries if (text := str(entry).strip())]
 
 
 def excluded_categories() -> list[str]:
-    """Those of the settings and of the environment together: neither can lift the other's exclusion."""
+    """Combine the exclusions in Django's settings and in the environment, so that neither can lift the other's."""
     name = "POSTSFILTER_EXCLUDED_CATEGORIES"
-    return list(dict.fromkeys(names(name) + _entries(os.environ.get(name, ""))))
+    return list(dict.fromkeys(names(name) + _parse_list(os.environ.get(name, ""))))
 
 
 def language() -> str:

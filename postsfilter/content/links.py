@@ -1,4 +1,4 @@
-"""Where the pages are, under whatever prefix a project includes them."""
+"""Paths of this site's pages, under whatever prefix the project includes them."""
 
 import re
 from typing import Any
@@ -7,14 +7,14 @@ from django.conf import settings
 from django.urls import NoReverseMatch, Resolver404, get_script_prefix, resolve, reverse
 
 
-def path_to(name: str, *arguments: Any) -> str:
-    """`reverse`, also for a worker's threads, in which Django does not apply FORCE_SCRIPT_NAME."""
+def path_to(name: str, *args: Any) -> str:
+    """Like `reverse`, but it also applies FORCE_SCRIPT_NAME in a worker's threads, where Django does not."""
     script_name = (settings.FORCE_SCRIPT_NAME or "").rstrip("/") if get_script_prefix() == "/" else ""
-    return script_name + reverse(name, args=arguments)
+    return script_name + reverse(name, args=args)
 
 
 def site_root() -> str:
-    """Such as /forum. Empty where the pages are at the top, or are not served."""
+    """Return the pages' prefix, such as /forum. It is empty if they are at the top level, or are not served."""
     try:
         return path_to("postsfilter:explorer").rstrip("/") if getattr(settings, "ROOT_URLCONF", None) else ""
     except NoReverseMatch:
@@ -22,7 +22,7 @@ def site_root() -> str:
 
 
 def is_own_page(path: str) -> bool:
-    """Whether a link's path, with its prefix, query and fragment, is one that PostsFilter serves."""
+    """Whether PostsFilter serves this path. The path includes the prefix, and may have a query and a fragment."""
     if not getattr(settings, "ROOT_URLCONF", None):
         return False
     script_name = (settings.FORCE_SCRIPT_NAME or get_script_prefix()).rstrip("/")

@@ -1,4 +1,4 @@
-"""Limits on what is written here, and the checks that go with them."""
+"""Validating the text that people write on this site: posts, titles and names."""
 
 from django.utils.text import slugify
 
@@ -15,18 +15,19 @@ MAX_BODY_BYTES = 2_500_000
 BODY_TOO_LARGE = f"The request's body is too large: the limit is {MAX_BODY_BYTES:,} bytes."
 
 
-def clean_text(what: str, text: object, limit: int) -> str:
+def clean_text(label: str, text: object, limit: int) -> str:
     if not isinstance(text, str) or not text.strip():
-        raise InvalidInput(f"{what} needs some text.")
+        raise InvalidInput(f"{label} needs some text.")
     if len(text) > limit:
-        raise InvalidInput(f"{what} may have at most {limit:,} characters; this has {len(text):,}.")
+        raise InvalidInput(f"{label} may have at most {limit:,} characters; this has {len(text):,}.")
     if UNSTORABLE.search(text):
-        raise InvalidInput(f"{what} cannot hold a NUL or half of a surrogate pair.")
+        raise InvalidInput(f"{label} cannot hold a NUL or half of a surrogate pair.")
     return text
 
 
-def clean_line(what: str, text: object, limit: int = MAX_NAME_CHARACTERS) -> str:
-    return " ".join(clean_text(what, text, limit).split())
+def clean_line(label: str, text: object, limit: int = MAX_NAME_CHARACTERS) -> str:
+    """Validate text, and collapse its white space. `label`, such as "A title", starts the error message."""
+    return " ".join(clean_text(label, text, limit).split())
 
 
 def topic_slug(title: str) -> str:

@@ -1,4 +1,4 @@
-"""Text to tree and back. Nothing here knows Django, or what a filter's name means."""
+"""The query language: parsing text to a tree, and printing it back. It knows neither Django nor any filter."""
 
 from postsfilter.language.dates import parse_date, parse_time
 from postsfilter.language.limits import MAX_INTEGER, MAX_VALUES

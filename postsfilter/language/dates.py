@@ -1,12 +1,13 @@
-"""Every spelling of a date, read as one instant."""
+"""Parsing dates and times, in all the ways that people write them."""
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 
 from dateutil.relativedelta import relativedelta
 
-from postsfilter.language.days import MONTHS, MONTHS_IN, WEEKDAYS, AmbiguousDay, read_day
+from postsfilter.language.days import MONTHS, MONTHS_PER_PERIOD, WEEKDAYS, AmbiguousDay, parse_day
 from postsfilter.language.names import closest_match
 from postsfilter.language.problems import BadValue, quote
 
@@ -14,65 +15,61 @@ _UNITS = {"min": "minute", "h": "hour", "d": "day", "w": "week", "m": "month"}
 _TIMESTAMP = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}[t ]|[0-9]{8}t)[0-9][0-9:.,+z -]*")
 _UNIT = r"(?P<unit>minute|hour|day|week|month|quarter|year)s?"
 _AGO = re.compile(rf"(?P<count>[0-9]+|an?) {_UNIT} ago")
-_LAST_FEW = re.compile(rf"(?:last|past) (?P<count>[0-9]+) {_UNIT}")
-# As the commands date and git write it: Sun May 3 14:00:00 UTC 2026.
+_LAST_N_UNITS = re.compile(rf"(?:last|past) (?P<count>[0-9]+) {_UNIT}")
+# The format that `date` and `git` print: Sun May 3 14:00:00 UTC 2026.
 _YEAR_AFTER_CLOCK = re.compile(r"( [0-9:]{8}(?: utc| gmt)?)( [0-9]{4})\b")
 _DAY_AND_CLOCK = re.compile(
-    # Before a clock, a number alone is no day.
+    # A bare number before a time of day is not a day.
     r"(?![0-9]+,? [0-9])(?P<day>.{1,60}?),? (?:at )?"
     r"(?P<hour>[0-9]{1,2})(?=:| ?[ap])(?::(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}))?)?"
-    r"(?: ?(?P<half>[ap])\.?m\.?)?"
+    r"(?: ?(?P<meridiem>[ap])\.?m\.?)?"
     r"(?P<zone> ?(?:z|utc|gmt)| ?(?:utc|gmt)?(?P<sign>[+-])(?P<hours>[0-9]{1,2})(?::?(?P<minutes>[0-5][0-9]))?)?"
 )
 _ARITHMETIC = re.compile(r"@(now|today)(?:([+-][0-9]+)(min|h|d|w|m))?")
-AMBIGUOUS = re.compile(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{2,4}(?:[ ,Tt].*)?")
-# fromisoformat alone reads 14.30 as just after 14:00, and 1701011230123 as a day in 1701.
+_AMBIGUOUS = re.compile(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{2,4}(?:[ ,Tt].*)?")
+# Stricter than fromisoformat, which reads 14.30 as just after 14:00, and 1701011230123 as a day in 1701.
 _ISO = re.compile(
     r"(\d{4}-?(?:\d\d-?\d\d|W\d\d(?:-?\d)?))"
     r"(?:([T ]\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?)?) ?(Z|[+-]\d\d(?::?\d\d){0,2})?)?",
     re.ASCII,
 )
-_WORDS = (
+_SUGGESTIONS = (
     *("today", "yesterday", "@now", "@today", *WEEKDAYS, *MONTHS),
     *(f"{which} {period}" for which in ("this", "last") for period in ("week", "month", "quarter", "year")),
 )
 
 
 def parse_date(text: str, now: datetime, zone: tzinfo) -> datetime:
-    """The instant that `text` means, in UTC."""
+    """Return the instant that a date in a query means, in UTC. Raises BadValue."""
     spelling = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     try:
         local_now = now.astimezone(zone)
-        moment = _timestamp(spelling, zone) or _relative(spelling, local_now) or _on_a_day(spelling, local_now)
+        moment = _parse_iso(spelling.upper(), zone) if _TIMESTAMP.fullmatch(spelling) else None
+        moment = moment or _parse_relative(spelling, local_now) or _parse_day_and_time(spelling, local_now)
         if moment:
             return moment.astimezone(UTC)
     except AmbiguousDay as error:
-        readings = " or ".join(day.isoformat() for day in error.days)
-        raise BadValue(f"In {quote(text)}, day and month are ambiguous. Write the year first: {readings}.") from None
+        choices = " or ".join(day.isoformat() for day in error.days)
+        raise BadValue(f"In {quote(text)}, day and month are ambiguous. Write the year first: {choices}.") from None
     except (ValueError, OverflowError):
         raise BadValue(f"{quote(text)} is not a date on the calendar.") from None
     raise BadValue(
         f"{quote(text)} is not a date. Write it as 2026-05-03, May 3 2026, yesterday, last month or 7 days ago.",
-        suggestion=closest_match(spelling, _WORDS),
+        suggestion=closest_match(spelling, _SUGGESTIONS),
     )
 
 
-def parse_iso(text: str, zone: tzinfo) -> datetime:
-    """ISO 8601 in capitals, in `zone` where it names none. Raises ValueError."""
+def _parse_iso(text: str, zone: tzinfo) -> datetime | None:
+    """Parse upper-case ISO 8601, in `zone` unless the text has an offset. Raises ValueError for an impossible date."""
     match = _ISO.fullmatch(text)
     if not match:
-        raise ValueError("not ISO 8601")
+        return None
     moment = datetime.fromisoformat("".join(match.groups("")))
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
-def _timestamp(spelling: str, zone: tzinfo) -> datetime | None:
-    is_iso = _TIMESTAMP.fullmatch(spelling) and _ISO.fullmatch(spelling.upper())
-    return parse_iso(spelling.upper(), zone) if is_iso else None
-
-
-def _relative(spelling: str, now: datetime) -> datetime | None:
-    if match := _AGO.fullmatch(spelling) or _LAST_FEW.fullmatch(spelling):
+def _parse_relative(spelling: str, now: datetime) -> datetime | None:
+    if match := _AGO.fullmatch(spelling) or _LAST_N_UNITS.fullmatch(spelling):
         return _shift(now, -1 if match["count"].isalpha() else -int(match["count"]), match["unit"])
     if match := _ARITHMETIC.fullmatch(spelling):
         start = now if match[1] == "now" else datetime.combine(now.date(), time.min, now.tzinfo)
@@ -80,20 +77,20 @@ def _relative(spelling: str, now: datetime) -> datetime | None:
     return now if spelling == "now" else None
 
 
-def _on_a_day(spelling: str, now: datetime) -> datetime | None:
+def _parse_day_and_time(spelling: str, now: datetime) -> datetime | None:
     match = _DAY_AND_CLOCK.fullmatch(_YEAR_AFTER_CLOCK.sub(r"\2\1", spelling))
-    day = read_day(match["day"] if match else spelling, now.date())
+    day = parse_day(match["day"] if match else spelling, now.date())
     if day is None:
         return None
-    return datetime.combine(day, _clock(match, now.tzinfo) if match else time(tzinfo=now.tzinfo))
+    return datetime.combine(day, _parse_clock(match, now.tzinfo) if match else time(tzinfo=now.tzinfo))
 
 
-def _clock(match: re.Match[str], zone: tzinfo | None) -> time:
+def _parse_clock(match: re.Match[str], zone: tzinfo | None) -> time:
     hour = int(match["hour"])
-    if match["half"]:
+    if match["meridiem"]:
         if not 1 <= hour <= 12:
             raise ValueError("not on a twelve-hour clock")
-        hour = hour % 12 + (12 if match["half"] == "p" else 0)
+        hour = hour % 12 + (12 if match["meridiem"] == "p" else 0)
     if match["zone"]:
         offset = timedelta(hours=int(match["hours"] or 0), minutes=int(match["minutes"] or 0))
         zone = timezone(-offset if match["sign"] == "-" else offset)
@@ -106,21 +103,19 @@ def _shift(moment: datetime, amount: int, unit: str) -> datetime:
         return moment.astimezone(UTC) + timedelta(minutes=amount * (60 if unit == "hour" else 1))
     if unit in ("day", "week"):
         return moment + timedelta(days=amount * (7 if unit == "week" else 1))
-    return moment + relativedelta(months=amount * MONTHS_IN[unit])
+    return moment + relativedelta(months=amount * MONTHS_PER_PERIOD[unit])
 
 
 def parse_time(text: str, zone: tzinfo = UTC) -> datetime:
-    """ISO 8601, in `zone` where it names none. Raises ValueError."""
+    """Parse an ISO 8601 time, in `zone` unless the text has its own, and return it in UTC. Raises ValueError."""
     spelling = text.strip().upper()
     if spelling.endswith((" UTC", " GMT")):
         spelling, zone = spelling[:-4], UTC
-    try:
-        moment = parse_iso(spelling, zone).astimezone(UTC)
-        # The first and last year cannot be shown in every time zone.
-        if 1 < moment.year < 9999:
-            return moment
-    except (ValueError, OverflowError):
-        pass
-    if AMBIGUOUS.fullmatch(spelling):
+    with suppress(ValueError, OverflowError):
+        moment = _parse_iso(spelling, zone)
+        # Times in the years 1 and 9999 cannot be shown in every time zone.
+        if moment and 1 < moment.astimezone(UTC).year < 9999:
+            return moment.astimezone(UTC)
+    if _AMBIGUOUS.fullmatch(spelling):
         raise ValueError(f"{quote(text)} is ambiguous in day and month. Write the year first: YYYY-MM-DD")
     raise ValueError(f"{quote(text)} is not an ISO 8601 time, such as 2026-05-03T14:00:00Z")

@@ -1,4 +1,4 @@
-"""How large a query may be, with its saved filters expanded."""
+"""Limits on the size of a query, measured with its saved filters expanded."""
 
 MAX_CHARACTERS = 10_000
 MAX_TERMS = 200

@@ -1,4 +1,4 @@
-"""Whole numbers and ranges of them."""
+"""Parsing whole numbers and ranges."""
 
 import re
 
@@ -12,7 +12,7 @@ def parse_integer(text: str, minimum: int = 0) -> int:
     if not re.fullmatch("-?[0-9]+", text):
         raise BadValue(f"{quote(text)} is not a whole number.")
     digits = text.lstrip("-0") or "0"
-    # Measure first: int() refuses very long strings with an error of its own.
+    # Check the length first: int() refuses very long strings with an error of its own.
     if len(digits) > len(str(MAX_INTEGER)) or int(digits) > MAX_INTEGER:
         raise BadValue(f"{quote(text)} is too large: the limit is {MAX_INTEGER:,}.")
     number = -int(digits) if text.startswith("-") else int(digits)
@@ -22,7 +22,7 @@ def parse_integer(text: str, minimum: int = 0) -> int:
 
 
 def parse_range(text: str) -> tuple[int, int]:
-    """The least and greatest count that `5`, `>5` or `2..5` allows. They cross for `<0`."""
+    """Return the lowest and highest count that `5`, `>5` or `2..5` allows. `<0` gives the empty range (0, -1)."""
     match = _RANGE.fullmatch(text)
     if not match:
         raise BadValue(f"{quote(text)} is not a count. Write it as 5, >5, >=5, <5, <=5 or 2..5.")

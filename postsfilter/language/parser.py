@@ -1,4 +1,4 @@
-"""Text to a `Query`."""
+"""Parsing text into a `Query`. The grammar is in grammar.lark."""
 
 import re
 from functools import cache
@@ -26,21 +26,21 @@ def grammar() -> Lark:
 
 
 def parse(text: str) -> Query:
-    """Read a query. This never raises: mistakes are in the result's `problems`."""
+    """Parse a query. This never raises: errors are in the result's `problems`."""
     try:
-        return _Reader(text).read()
-    except InvalidFilter as refusal:
-        return Query(problems=tuple(refusal.errors))
+        return _QueryBuilder(text).build()
+    except InvalidFilter as error:
+        return Query(problems=tuple(error.errors))
 
 
 def span(token: Token) -> tuple[int, int]:
-    """Where a token stands, without the white space that a value takes before it."""
+    """Return a token's start and end, without the leading white space that a value's token may include."""
     end = cast(int, token.end_pos)
     return end - len(token.lstrip()), end
 
 
 def split_quoted(text: str) -> tuple[str, str | None]:
-    """The text inside the quotes, and what follows them: None where the quote is not closed."""
+    """Return the unescaped text inside the quotes, and the text after them, which is None for an unclosed quote."""
     closing = CLOSING_QUOTES[text[0]]
     inside = cast(re.Match[str], re.match(rf"(?:[^{closing}\\]|\\.)*", text[1:], re.DOTALL))[0]
     rest = text[1 + len(inside) :]
@@ -49,20 +49,20 @@ def split_quoted(text: str) -> tuple[str, str | None]:
 
 
 def split_values(text: str) -> list[str]:
-    """The values in a form's field. Commas separate them as in a query, and nothing else is syntax."""
-    address = grammar().get_terminal("URL_VALUE").pattern.to_regexp()
-    # To the grammar, a value follows a comma.
-    listed = f",{text}"
-    found = re.finditer(rf"(?:{address}|[^,])+", with_plain_punctuation(listed))
-    return [value for match in found if (value := listed[match.start() : match.end()].strip())]
+    """Split a form field into values. Commas separate them as in a query, and nothing else is syntax."""
+    url = grammar().get_terminal("URL_VALUE").pattern.to_regexp()
+    # The grammar recognises a URL only after a comma or a colon.
+    text = f",{text}"
+    matches = re.finditer(rf"(?:{url}|[^,])+", with_plain_punctuation(text))
+    return [value for match in matches if (value := text[match.start() : match.end()].strip())]
 
 
 def _branches(branch: Branch) -> list[Branch]:
     return [child for child in branch.children if isinstance(child, Tree)]
 
 
-class _Reader:
-    """Walks Lark's tree. A bad term is noted and passed over; bad syntax stops the reading."""
+class _QueryBuilder:
+    """Builds a Query from Lark's tree. A bad term is recorded as a problem and skipped; a syntax error raises."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -70,58 +70,58 @@ class _Reader:
         self.problems: list[Problem] = []
         self.term_count = 0
 
-    def read(self) -> Query:
+    def build(self) -> Query:
         if len(self.text) > limits.MAX_CHARACTERS:
-            raise self._refusal(limits.TOO_LONG, limits.MAX_CHARACTERS, limits.MAX_CHARACTERS + 1)
+            raise self._syntax_error(limits.TOO_LONG, limits.MAX_CHARACTERS, limits.MAX_CHARACTERS + 1)
         if match := UNSTORABLE.search(self.text):
-            culprit = "a NUL character" if match[0] == "\0" else "half of a surrogate pair"
-            raise self._refusal(f"A query cannot hold {culprit}.", *match.span())
-        inside = _branches(self._syntax_tree())
-        root = self._disjunction(inside[0], 0) if inside else tree.EVERYTHING
+            character = "a NUL character" if match[0] == "\0" else "half of a surrogate pair"
+            raise self._syntax_error(f"A query cannot hold {character}.", *match.span())
+        branches = _branches(self._parse_syntax())
+        root = self._disjunction(branches[0], 0) if branches else tree.EVERYTHING
         return Query(root, tuple(self.directives), tuple(self.problems))
 
-    def _syntax_tree(self) -> Branch:
+    def _parse_syntax(self) -> Branch:
         parser = grammar().parse_interactive(with_plain_punctuation(self.text))
         unclosed: list[Token] = []
         previous = None
         try:
             for token in parser.iter_parse():
-                self._check(token, previous, unclosed)
+                self._check_token(token, previous, unclosed)
                 previous = token
             if previous and previous.type in OPERATORS:
-                raise self._refusal(f"{previous.upper()} needs a term after it.", *span(previous))
+                raise self._syntax_error(f"{previous.upper()} needs a term after it.", *span(previous))
             if unclosed:
-                raise self._refusal("This parenthesis is never closed.", *span(unclosed[-1]))
+                raise self._syntax_error("This parenthesis is never closed.", *span(unclosed[-1]))
             return cast(Branch, parser.feed_token(Token("$END", "")))
         except UnexpectedToken as error:
-            raise self._unexpected(error.token, previous, unclosed) from None
+            raise self._unexpected_token(error.token, previous, unclosed) from None
 
-    def _check(self, token: Token, previous: Token | None, unclosed: list[Token]) -> None:
-        """Refuse what needs no tree to be seen, so that depth is known before anything recurses."""
+    def _check_token(self, token: Token, previous: Token | None, unclosed: list[Token]) -> None:
+        """Catch errors while lexing, so that a query that nests too deep is refused before anything recurses."""
         if token.type == "OPEN":
             unclosed.append(token)
             if len(unclosed) > limits.MAX_DEPTH:
-                raise self._refusal(limits.TOO_DEEP, *span(token))
+                raise self._syntax_error(limits.TOO_DEEP, *span(token))
         elif token.type == "CLOSE":
             if not unclosed or (previous and previous.type in OPERATORS):
-                raise self._unexpected(token, previous, unclosed)
+                raise self._unexpected_token(token, previous, unclosed)
             if previous is unclosed.pop():
-                raise self._refusal("These parentheses are empty.", span(previous)[0], span(token)[1])
+                raise self._syntax_error("These parentheses are empty.", span(previous)[0], span(token)[1])
         elif token.type == "WORD" and token.upper() in OPERATORS:
-            raise self._unexpected(token, previous, unclosed)
+            raise self._unexpected_token(token, previous, unclosed)
         elif token.type in ("QUOTED_VALUE", "PHRASE") and split_quoted(token.lstrip().lstrip("=-"))[1] is None:
-            raise self._refusal("This quote is never closed.", *span(token))
+            raise self._syntax_error("This quote is never closed.", *span(token))
         if token.type in ("KEY", "WORD", "PHRASE"):
             self.term_count += 1
             if self.term_count > limits.MAX_TERMS:
-                raise self._refusal(limits.TOO_MANY_TERMS, *span(token))
+                raise self._syntax_error(limits.TOO_MANY_TERMS, *span(token))
 
-    def _unexpected(self, token: Token, previous: Token | None, unclosed: list[Token]) -> InvalidFilter:
+    def _unexpected_token(self, token: Token, previous: Token | None, unclosed: list[Token]) -> InvalidFilter:
         if previous and previous.type in OPERATORS:
-            return self._refusal(f"{previous.upper()} needs a term after it.", *span(previous))
+            return self._syntax_error(f"{previous.upper()} needs a term after it.", *span(previous))
         if token.type == "CLOSE" and not unclosed:
-            return self._refusal("This parenthesis closes nothing.", *span(token))
-        return self._refusal(f"{token.upper()} needs a term before it.", *span(token))
+            return self._syntax_error("This parenthesis closes nothing.", *span(token))
+        return self._syntax_error(f"{token.upper()} needs a term before it.", *span(token))
 
     def _disjunction(self, branch: Branch, depth: int) -> Node:
         groups = _branches(branch)
@@ -135,13 +135,13 @@ class _Reader:
                 del self.directives[directives_before:]
                 for directive in directives:
                     message = f"{directive.key}: applies to the whole query, and cannot be a side of OR."
-                    self._note(message, cast(Origin, directive.origin))
+                    self._add_problem(message, cast(Origin, directive.origin))
         return tree.disjoin(nodes)
 
     def _negation(self, branch: Branch, depth: int) -> Node:
         *nots, operand = branch.children
         if isinstance(operand, Token):
-            self._bare_word(operand)
+            self._report_bare_word(operand)
             return tree.EVERYTHING
         if operand.data == "term":
             node = self._term(cast(list[Token], operand.children), depth, under_not=bool(nots))
@@ -152,51 +152,52 @@ class _Reader:
 
     def _term(self, tokens: list[Token], depth: int, under_not: bool) -> Node:
         origin = self._origin(span(tokens[0])[0], span(tokens[-1])[1], depth)
-        typed_key = tokens[0].lstrip("-=")
-        prefix = tokens[0].removesuffix(typed_key)
-        key, excluded = tree.read_key(typed_key[:-1])
+        key_text = tokens[0].lstrip("-=")
+        prefix = tokens[0].removesuffix(key_text)
+        key, excluded = tree.read_key(key_text[:-1])
         negated = excluded != ("-" in prefix)
         try:
-            node = Term(key, _values(tokens, self.text, all_exact="=" in prefix), origin)
+            node = Term(key, _parse_values(tokens, self.text, all_exact="=" in prefix), origin)
         except BadValue as error:
-            self._note(str(error), origin)
+            self._add_problem(str(error), origin)
             return tree.EVERYTHING
         if key not in tree.DIRECTIVES:
             return tree.negate(node) if negated else node
         if negated or under_not or depth:
             misuse = "stand in parentheses" if depth else "be negated"
-            self._note(f"{key}: applies to the whole query, and cannot {misuse}.", origin)
+            self._add_problem(f"{key}: applies to the whole query, and cannot {misuse}.", origin)
         else:
             self.directives.append(node)
         return tree.EVERYTHING
 
-    def _bare_word(self, token: Token) -> None:
+    def _report_bare_word(self, token: Token) -> None:
         word = token.removeprefix("-")
         searchable = _SEARCHABLE.search(word) and (":" not in word or word[0] in CLOSING_QUOTES)
-        suggestion = f"{'-' * (word != token)}keywords:{word.strip(',')}" if searchable else None
+        prefix = "-" if token.startswith("-") else ""
+        suggestion = f"{prefix}keywords:{word.strip(',')}" if searchable else None
         message = f"{quote(word or token)} is not a filter. A term is written key:value."
-        self._note(message, self._origin(*span(token)), suggestion)
+        self._add_problem(message, self._origin(*span(token)), suggestion)
 
     def _origin(self, start: int, end: int, depth: int = 0) -> Origin:
         return Origin(self.text[start:end], start, end, depth)
 
-    def _note(self, message: str, origin: Origin, suggestion: str | None = None) -> None:
+    def _add_problem(self, message: str, origin: Origin, suggestion: str | None = None) -> None:
         self.problems.append(Problem(message, origin.fragment, origin.start, origin.end, suggestion))
 
-    def _refusal(self, message: str, start: int, end: int) -> InvalidFilter:
+    def _syntax_error(self, message: str, start: int, end: int) -> InvalidFilter:
         fragment = re.sub("[\ud800-\udfff]", "\ufffd", self.text[start:end])
         return InvalidFilter([Problem(message, fragment, start, end)])
 
 
-def _values(tokens: list[Token], query: str, all_exact: bool) -> tuple[Value, ...]:
+def _parse_values(tokens: list[Token], query: str, all_exact: bool) -> tuple[Value, ...]:
     key, *rest = tokens
-    typed = [token for token in rest if token.type != "COMMA"]
-    if not typed:
+    value_tokens = [token for token in rest if token.type != "COMMA"]
+    if not value_tokens:
         raise BadValue(f"{key} needs a value.")
-    if len(rest) != 2 * len(typed) - 1:
+    if len(rest) != 2 * len(value_tokens) - 1:
         raise BadValue(f"In {key}, a comma needs a value on each side.")
     values: list[Value] = []
-    for token in typed:
+    for token in value_tokens:
         text = token.lstrip().removeprefix("=")
         exact = all_exact or text != token.lstrip()
         quoted = ""

@@ -1,4 +1,4 @@
-"""A tree as canonical text, which parses back to the same tree."""
+"""Printing a tree as canonical text, which parses back to the same tree."""
 
 import re
 from collections.abc import Sequence
@@ -10,16 +10,16 @@ from postsfilter.language.problems import InvalidFilter, Problem
 from postsfilter.language.punctuation import CLOSING_QUOTES, with_plain_punctuation
 from postsfilter.language.tree import And, Node, Not, Term, Value, needs_parentheses
 
-_SAFE_BARE = re.compile(rf"[^\s,()={''.join(CLOSING_QUOTES)}][^\s,()]*")
-# A bare address would take the values after it for its own.
-_ADDRESS = re.compile(r"www\.|[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+_SAFE_WITHOUT_QUOTES = re.compile(rf"[^\s,()={''.join(CLOSING_QUOTES)}][^\s,()]*")
+# A URL may contain commas, so without quotes it would swallow the values after it.
+_URL_START = re.compile(r"www\.|[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _KEY = re.compile(r"([-=]{0,2}(?:exclude_)*)([^:]*):", re.IGNORECASE)
 
 
 def print_value(value: Value, is_last: bool = True) -> str:
     text = value.text
-    is_safe = _SAFE_BARE.fullmatch(text) and text == with_plain_punctuation(text)
-    if not is_safe or (_ADDRESS.match(text) and not is_last):
+    is_safe = _SAFE_WITHOUT_QUOTES.fullmatch(text) and text == with_plain_punctuation(text)
+    if not is_safe or (_URL_START.match(text) and not is_last):
         text = '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
     return "=" + text if value.exact else text
 
@@ -39,28 +39,29 @@ def print_node(node: Node, depth: int = 0) -> str:
     return separator.join(_print_child(child, node, depth) for child in node.children)
 
 
-def corrected(term: Term, right: str, wrong: str | None = None) -> str:
-    """The term as typed, with one value or part of a value put right. Its negation and other values stay."""
-    texts = [value.text for value in term.values]
-    if wrong is None:
-        wrong = max(texts, key=lambda text: (text != right, SequenceMatcher(None, text[:100].lower(), right).ratio()))
-    part = re.compile(rf"(?<![^+@\s]){re.escape(wrong)}(?![^+\s])")
-    return retyped(term, [Value(part.sub(lambda _: right, each.text), each.exact) for each in term.values])
+def corrected(term: Term, replacement: str, typo: str | None = None) -> str:
+    """Print the term as it was typed, with `typo` replaced. By default that is the value most like the replacement."""
+
+    def similarity(text: str) -> float:
+        return -1 if text == replacement else SequenceMatcher(None, text[:100].lower(), replacement).ratio()
+
+    if typo is None:
+        typo = max((value.text for value in term.values), key=similarity)
+    pattern = re.compile(rf"(?<![^+@\s]){re.escape(typo)}(?![^+\s])")
+    return retyped(term, [Value(pattern.sub(lambda _: replacement, value.text), value.exact) for value in term.values])
 
 
 def retyped(term: Term, values: Sequence[Value]) -> str:
-    """The term's prefixes and key as they were typed, with these values."""
-    start = "".join(split_term(term.origin.fragment)[:2]) if term.origin else term.key
-    return f"{start}:{print_values([Value(each.text, each.exact and '=' not in start) for each in values])}"
+    """Print the term's prefixes and key as they were typed, followed by these values."""
+    key = "".join(split_term(term.origin.fragment)[:2]) if term.origin else term.key
+    return f"{key}:{print_values([Value(value.text, value.exact and '=' not in key) for value in values])}"
 
 
-def split_term(typed: str) -> tuple[str, str, str]:
-    """A term's prefixes, such as - and exclude_, its key, and its values as they were typed."""
-    match = cast(re.Match[str], _KEY.match(with_plain_punctuation(typed)))
-    return match[1].lower(), match[2], typed[match.end() :]
+def split_term(text: str) -> tuple[str, str, str]:
+    """Split a term's text into its prefixes (such as `-` and `exclude_`), its key and its values."""
+    match = cast(re.Match[str], _KEY.match(with_plain_punctuation(text)))
+    return match[1].lower(), match[2], text[match.end() :]
 
 
 def _print_child(child: Node, parent: Node, depth: int) -> str:
-    if needs_parentheses(child, parent):
-        return f"({print_node(child, depth + 1)})"
-    return print_node(child, depth)
+    return f"({print_node(child, depth + 1)})" if needs_parentheses(child, parent) else print_node(child, depth)

@@ -1,4 +1,4 @@
-"""A whole query, and the ways to build one without text."""
+"""The `Query` class, and functions that build a query without parsing text."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -15,8 +15,8 @@ from postsfilter.language.tree import Node, Term, Value
 class Query:
     """A tree of terms and its directives. `Query()` matches everything.
 
-    Combine queries with `&`, `|` and `~`. Mistakes travel along in `problems`, so a bad part can never
-    drop out of a combination.
+    Combine queries with `&`, `|` and `~`. A combination keeps the `problems` of all its parts, so an invalid part
+    is never silently dropped.
     """
 
     root: Node = tree.EVERYTHING
@@ -30,55 +30,55 @@ class Query:
         return any_of([self, other]) if isinstance(other, Query) else NotImplemented
 
     def __invert__(self) -> "Query":
-        return replace(self, root=tree.negate(self.root), problems=self.problems + _lone_directives(self, "negated"))
+        return Query(tree.negate(self.root), self.directives, self.problems + _check_directives(self, "negated"))
 
     def __str__(self) -> str:
-        """Canonical text. A query with problems has none: text without them would match other posts."""
+        """Return the canonical text. An invalid query raises, because its valid terms alone would match other posts."""
         if self.problems:
             raise InvalidFilter(self.problems)
         return " ".join(filter(None, map(print_node, (self.root, *self.directives))))
 
 
 def term(key: str, *values: str | int | date, exact: bool = False) -> Query:
-    """One `key:value,value` term. Values are taken whole: nothing in them is syntax."""
+    """Build one `key:value,value` term. Values are taken literally: nothing in them is read as syntax."""
     texts = [value.isoformat() if isinstance(value, date) else str(value) for value in values]
     name, negated = tree.read_key(key)
     node = Term(name, tuple(Value(text, exact) for text in texts))
     if not tree.KEY_PATTERN.fullmatch(key):
-        mistake = f"{quote(key)} is not the name of a filter."
+        message = f"{quote(key)} is not the name of a filter."
     elif not all(isinstance(value, str | int | date) for value in values):
-        mistake = f"A value of {key}: must be text, a whole number or a date."
+        message = f"A value of {key}: must be text, a whole number or a date."
     elif not texts or not all(text.strip() for text in texts):
-        mistake = f"{key}: needs a value."
+        message = f"{key}: needs a value."
     elif any(map(UNSTORABLE.search, texts)):
-        mistake = f"A value of {key}: holds a NUL or half of a surrogate pair."
+        message = f"A value of {key}: holds a NUL or half of a surrogate pair."
     elif name not in tree.DIRECTIVES:
         return Query(tree.negate(node) if negated else node)
     elif negated:
-        mistake = f"{name}: applies to the whole query, and cannot be negated."
+        message = f"{name}: applies to the whole query, and cannot be negated."
     else:
         return Query(directives=(node,))
-    return Query(problems=(Problem(mistake, UNSTORABLE.sub("\ufffd", print_node(node))),))
+    return Query(problems=(Problem(message, UNSTORABLE.sub("\ufffd", print_node(node))),))
 
 
 def all_of(queries: Iterable[Query]) -> Query:
-    """Posts that match every query. With no query, every post."""
+    """Combine queries with AND. An empty list matches every post."""
     return _combine(tree.conjoin, list(queries))
 
 
 def any_of(queries: Iterable[Query]) -> Query:
-    """Posts that match at least one query. With no query, no post."""
+    """Combine queries with OR. An empty list matches no post."""
     sides = list(queries)
     combined = _combine(tree.disjoin, sides)
-    misplaced = (problem for side in sides if len(sides) > 1 for problem in _lone_directives(side, "a side of OR"))
+    misplaced = (problem for side in sides if len(sides) > 1 for problem in _check_directives(side, "a side of OR"))
     return replace(combined, problems=(*combined.problems, *misplaced))
 
 
-def _lone_directives(query: Query, misuse: str) -> tuple[Problem, ...]:
-    alone = query.directives if query.root == tree.EVERYTHING else ()
-    return tuple(
-        Problem(f"{each.key}: applies to the whole query, and cannot be {misuse}.", print_node(each)) for each in alone
-    )
+def _check_directives(query: Query, misuse: str) -> tuple[Problem, ...]:
+    """A query that has only directives, such as `order:likes`, cannot be negated or be a side of OR."""
+    directives = query.directives if query.root == tree.EVERYTHING else ()
+    message = f"applies to the whole query, and cannot be {misuse}."
+    return tuple(Problem(f"{directive.key}: {message}", print_node(directive)) for directive in directives)
 
 
 def _combine(join: Callable[[Iterable[Node]], Node], queries: list[Query]) -> Query:

@@ -1,4 +1,4 @@
-"""A query's tokens, as the grammar sees them, for highlighting and completion. Any text has some."""
+"""Splitting a query into tokens for highlighting and completion. It works on invalid queries too."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from postsfilter.language.punctuation import with_plain_punctuation
 
 KINDS = ("key", "value", "operator", "parenthesis", "comma", "word")
 
-_KIND_OF_TYPE = {"KEY": "key", "OPEN": "parenthesis", "CLOSE": "parenthesis", "COMMA": "comma"}
+_KIND_BY_TYPE = {"KEY": "key", "OPEN": "parenthesis", "CLOSE": "parenthesis", "COMMA": "comma"}
 
 
 @dataclass(frozen=True)
@@ -23,28 +23,29 @@ class Token:
 
 def tokenize(text: str) -> list[Token]:
     tokens: list[Token] = []
-    text, offset = with_plain_punctuation(text[:MAX_CHARACTERS]), 0
+    text = with_plain_punctuation(text[:MAX_CHARACTERS])
+    offset = 0
     while text[offset:].strip():
-        for token in _until_misfit(text[offset:]):
+        for token in _lex_until_error(text[offset:]):
             start, end = span(token)
-            tokens.append(Token(_kind(token.type, token), offset + start, offset + end))
+            tokens.append(Token(_get_kind(token), offset + start, offset + end))
         offset = max(tokens[-1].end if tokens else 0, offset + 1)
     return tokens
 
 
-def _until_misfit(text: str) -> list[LarkToken]:
-    """Up to and with the first token that does not fit. After that, the grammar starts afresh."""
-    found: list[LarkToken] = []
+def _lex_until_error(text: str) -> list[LarkToken]:
+    """Return the tokens up to and including the first one that the grammar does not expect."""
+    tokens: list[LarkToken] = []
     try:
         for token in grammar().parse_interactive(text).iter_parse():
-            found.append(token)
+            tokens.append(token)
     except UnexpectedToken as error:
-        if not found or found[-1] is not error.token:
-            found.append(error.token)
-    return found
+        if not tokens or tokens[-1] is not error.token:
+            tokens.append(error.token)
+    return tokens
 
 
-def _kind(token_type: str, text: str) -> str:
-    if token_type.endswith("_VALUE"):
+def _get_kind(token: LarkToken) -> str:
+    if token.type.endswith("_VALUE"):
         return "value"
-    return _KIND_OF_TYPE.get(token_type, "operator" if text.upper() in OPERATORS else "word")
+    return _KIND_BY_TYPE.get(token.type, "operator" if token.upper() in OPERATORS else "word")

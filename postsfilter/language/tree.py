@@ -1,13 +1,14 @@
 """The nodes of a query's tree.
 
-Build them with `negate`, `conjoin` and `disjoin`, which keep one shape for one meaning: no AND directly
-in an AND, no OR in an OR, no NOT in a NOT.
+Build them with `negate`, `conjoin` and `disjoin`, which keep the tree flat: there is no AND directly
+inside an AND, no OR inside an OR, and no NOT inside a NOT.
 """
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+# These keys apply to the whole query, and select no posts.
 DIRECTIVES = ("order", "max_results")
 KEY_PATTERN = re.compile(r"[^\W\d][\w.-]*")
 _EXCLUDE = re.compile(r"exclude_(?=[^\W\d])")
@@ -17,8 +18,7 @@ _EXCLUDE = re.compile(r"exclude_(?=[^\W\d])")
 class Value:
     text: str
     exact: bool = False
-    # Punctuation that could also be part of a name: a full-width or ideographic comma before the value, and the value
-    # with its corner brackets.
+    # Kept in case they are part of a name: the full-width comma before the value, and the value in corner brackets.
     wide_comma: str = field(default="", compare=False, repr=False)
     bracketed: str = field(default="", compare=False, repr=False)
 
@@ -58,7 +58,7 @@ class Or:
 Node = Term | Not | And | Or
 
 EVERYTHING = And(())
-# The language has no word for "nothing", and every tree must print.
+# Every tree must be printable, and the language has no word for "nothing".
 NOTHING = Not(Term("post_type", (Value("all"),)))
 
 
@@ -69,7 +69,7 @@ def negate(node: Node) -> Node:
 
 
 def conjuncts(node: Node) -> tuple[Node, ...]:
-    """The parts that must all hold."""
+    """Return the children of an AND, or else the node itself."""
     return node.children if isinstance(node, And) else (node,)
 
 
@@ -93,7 +93,7 @@ def needs_parentheses(child: Node, parent: Node) -> bool:
 
 
 def with_whole_names(term: Term) -> Term:
-    """The term as it reads if its wide commas and corner brackets belong to names."""
+    """Read the term again, taking its full-width commas and corner brackets as parts of names."""
     values: list[Value] = []
     for value in term.values:
         text = value.bracketed or value.text
@@ -104,9 +104,10 @@ def with_whole_names(term: Term) -> Term:
     return replace(term, values=tuple(values))
 
 
-def read_key(typed: str) -> tuple[str, bool]:
-    """A key without its `exclude_` prefixes, and whether they negate it."""
-    key, negated = typed.lower() if typed.isascii() else typed, False
+def read_key(text: str) -> tuple[str, bool]:
+    """Return a key without its `exclude_` prefixes, and whether they negate it."""
+    key = text.lower() if text.isascii() else text
+    negated = False
     while match := _EXCLUDE.match(key):
         key, negated = key[match.end() :], not negated
     return (key.lower() if key.isascii() else key), negated

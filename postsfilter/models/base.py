@@ -4,17 +4,17 @@ from django.db import models
 from django.db.models.signals import class_prepared
 
 from postsfilter.language.names import fold
-from postsfilter.models.lookups import write_columns_bare
+from postsfilter.models.lookups import register_bare_exact
 
-# Before any of our models is defined.
-class_prepared.connect(write_columns_bare)
+# This must be connected before any of our models is defined.
+class_prepared.connect(register_bare_exact)
 
-# Source ids are primary keys, so rows made here start far above any of them.
+# Imported rows keep their source's ids as primary keys, so rows created here get ids far above those.
 FIRST_LOCAL_ID = 2**40
 
 
 class Mirrored(models.Model):
-    """A row that an import may bring. An import changes only the rows that an import made."""
+    """A row that may come from an import. Imports never change rows that were created here."""
 
     imported = models.BooleanField(default=False, editable=False)
     deleted = models.BooleanField(default=False)
@@ -24,7 +24,7 @@ class Mirrored(models.Model):
 
 
 class Named(models.Model):
-    """A row that queries find by name. `key` is the folded name: the databases fold differently."""
+    """A row that queries find by name. `key` is the name folded in Python, since databases fold case differently."""
 
     NAME_FIELD: ClassVar[str] = "name"
 

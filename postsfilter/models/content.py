@@ -9,9 +9,9 @@ from postsfilter.models.base import Mirrored
 from postsfilter.models.people import Member
 from postsfilter.models.taxonomy import Category, Tag
 
-_LIVE = models.Q(deleted=False)
-# In an index, these let the planner test and sort posts without reading their long rows.
-_TESTED = ("number", "like_count", "updated_at", "whisper", "hidden", "deleted")
+_NOT_DELETED = models.Q(deleted=False)
+# With these in an index, the planner can filter and sort posts without reading their long rows.
+_COVERING_FIELDS = ("number", "like_count", "updated_at", "whisper", "hidden", "deleted")
 WITHHELD = models.Q(whisper=True) | models.Q(hidden=True)
 
 
@@ -51,12 +51,13 @@ class Topic(Content):
     tags: "models.ManyToManyField[Tag, TopicTag]" = models.ManyToManyField(
         Tag, through="TopicTag", related_name="topics"
     )
-    # Kept true by counters.py.
+    # db/counters.py keeps these up to date.
     reply_count = models.IntegerField(default=0, editable=False)
     participant_count = models.IntegerField(default=0, editable=False)
-    # The rest are for the planner, and triggers.py guards them. This one is None where it is not known.
+    # The rest serve the planner, and db/triggers.py guards them. This counts posts that are not deleted, hidden or
+    # whispers, and is None while that number is unknown.
     open_post_count = models.IntegerField(null=True, editable=False)
-    # No post of the topic lies beyond these. They count whispers too, so they are never shown.
+    # Bounds on the dates and likes of the topic's posts. They include whispers, so they must never be shown.
     first_activity_at = models.DateTimeField(default=timezone.now, editable=False)
     last_activity_at = models.DateTimeField(default=timezone.now, editable=False)
     last_edit_at = models.DateTimeField(default=timezone.now, editable=False)
@@ -72,13 +73,9 @@ class Topic(Content):
         return self.title
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        """An instance that was read before a reply must not put the old counters back."""
-        if (
-            self.pk is not None
-            and not self._state.adding
-            and not kwargs.get("force_insert")
-            and kwargs.get("update_fields") is None
-        ):
+        """Leave the counters out of an update, so that an instance loaded before a reply cannot restore old ones."""
+        is_update = self.pk is not None and not self._state.adding and not kwargs.get("force_insert")
+        if is_update and kwargs.get("update_fields") is None:
             names = (field.name for field in self._meta.concrete_fields if not field.primary_key)
             kwargs["update_fields"] = [name for name in names if name not in self.COUNTERS]
         super().save(*args, **kwargs)
@@ -122,21 +119,21 @@ class Post(Content):
     like_count = models.BigIntegerField(default=0)
     score = models.FloatField(default=0)
     reply_to = models.BigIntegerField(null=True)
-    # Last, so that SQLite reads the other columns without passing the long ones.
+    # These come last, so that SQLite can read the other columns without skipping over the long ones.
     raw = models.TextField()
     cooked = models.TextField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["topic", "number"], name="pf_post_number_once")]
         indexes = [
-            models.Index(fields=["created_at", "id"], condition=_LIVE, name="pf_post_created"),
-            models.Index(fields=["updated_at", "id"], condition=_LIVE, name="pf_post_updated"),
-            models.Index(fields=["like_count", "created_at", "id"], condition=_LIVE, name="pf_post_likes"),
-            models.Index(fields=["topic", "created_at", "id", "author", *_TESTED], name="pf_post_topic"),
-            models.Index(fields=["author", "created_at", "id", "topic", *_TESTED], name="pf_post_author"),
+            models.Index(fields=["created_at", "id"], condition=_NOT_DELETED, name="pf_post_created"),
+            models.Index(fields=["updated_at", "id"], condition=_NOT_DELETED, name="pf_post_updated"),
+            models.Index(fields=["like_count", "created_at", "id"], condition=_NOT_DELETED, name="pf_post_likes"),
+            models.Index(fields=["topic", "created_at", "id", "author", *_COVERING_FIELDS], name="pf_post_topic"),
+            models.Index(fields=["author", "created_at", "id", "topic", *_COVERING_FIELDS], name="pf_post_author"),
             models.Index(
                 fields=["whisper", "hidden", "author", "topic", "deleted"],
-                condition=_LIVE & WITHHELD,
+                condition=_NOT_DELETED & WITHHELD,
                 name="pf_post_withheld",
             ),
             models.Index(

@@ -10,20 +10,20 @@ class Forum(models.Model):
 
     name = models.TextField(blank=True)
     url = models.TextField(blank=True)
-    # As the source has it. Read `requires_login`.
+    # The source forum's own setting. Use `requires_login`, which also applies POSTSFILTER_LOGIN_REQUIRED.
     login_required = models.BooleanField(default=False)
     # The id that, in a list of groups, stands for everyone who is logged in. It needs no group row.
     logged_in_group = models.BigIntegerField(null=True, editable=False)
-    # The groups that see drafts. None is staff.
+    # The ids of the groups that see drafts. None means staff.
     draft_readers = models.JSONField(null=True, editable=False)
     # Whether an admin needs a group, as anyone does, to read a private category or a draft.
     restricts_admins = models.BooleanField(default=False, editable=False)
     is_demo = models.BooleanField(default=False, editable=False)
     imported_at = models.DateTimeField(null=True, editable=False)
-    # How recent the last source was: its latest event, and when it was written, where it says.
+    # The time of the latest event in the last import's source, and when that source was exported, if it says.
     as_of = models.DateTimeField(null=True, editable=False)
     exported_at = models.DateTimeField(null=True, editable=False)
-    # Queries are stemmed as the index was, whatever the setting has become since.
+    # The language that the index was stemmed in. Queries use it too, even if the setting has changed since.
     index_language = models.TextField(default=conf.language, editable=False)
 
     def __str__(self) -> str:

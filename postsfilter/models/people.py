@@ -21,7 +21,7 @@ class Member(Mirrored, Named):
     user = models.OneToOneField(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="postsfilter_member"
     )
-    # When `user` was linked. What the member had before then is not that login's. None if it is not known.
+    # When `user` was linked. That login does not own what the member had before then. None if unknown.
     linked_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
@@ -29,7 +29,7 @@ class Member(Mirrored, Named):
 
     @property
     def is_suspended(self) -> bool:
-        """Whether the forum has shut the member out, by a suspension that still runs or by deactivating them."""
+        """Whether the member is deactivated or currently suspended."""
         return not self.active or (self.suspended_till is not None and self.suspended_till > timezone.now())
 
 

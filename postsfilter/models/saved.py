@@ -11,10 +11,10 @@ class SavedFilter(Named):
     name = models.TextField()
     query = models.TextField(blank=True)
     owner = models.ForeignKey(Member, models.PROTECT, related_name="saved_filters", db_index=False)
-    # Compared with the owner's `linked_at`, it tells what a login saved from what its member had before.
+    # If this is before the owner's `linked_at`, the member had the filter before the present login was linked.
     owned_since = models.DateTimeField(default=timezone.now, editable=False)
     shared = models.BooleanField(default=False)
-    # Counts changes, so that one made from a stale copy can be refused.
+    # Counts changes, so that an edit based on a stale copy can be refused.
     revision = models.IntegerField(default=1, editable=False)
     updated_at = models.DateTimeField(auto_now=True)
 

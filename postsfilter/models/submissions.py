@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class Submission(models.Model):
-    """A write that a client has asked for, and its answer. A repeat of the request gets that answer."""
+    """An idempotency record: a write request and its response, which is replayed if the request is repeated."""
 
     key = models.CharField(max_length=64, unique=True)
     request_digest = models.CharField(max_length=64)

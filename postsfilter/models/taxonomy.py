@@ -1,4 +1,4 @@
-"""Categories and tags. `readers` and `writers` list group ids: None is everyone, [] is admins only."""
+"""Categories and tags. `readers` and `writers` list group ids: None means everyone, and [] means admins only."""
 
 from django.db import models
 
@@ -22,7 +22,7 @@ class Category(Mirrored):
 class Tag(Mirrored, Named):
     name = models.TextField()
     readers = models.JSONField(null=True, blank=True)
-    # The ids of the categories that the source limits the tag to. None is no limit.
+    # The ids of the categories that the source limits the tag to. None means no limit.
     categories = models.JSONField(null=True, blank=True)
 
 

@@ -5,7 +5,7 @@ from postsfilter.models.people import Member
 
 
 class ApiToken(models.Model):
-    """Acts as a login, a member or a built-in actor. Only the key's hash is stored."""
+    """An API key that acts as a login, a member or a built-in actor. Only its hash and first characters are stored."""
 
     label = models.TextField(blank=True)
     digest = models.CharField(max_length=64, unique=True, editable=False)

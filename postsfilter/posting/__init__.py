@@ -1,7 +1,6 @@
-"""Every write to the forum. Each checks its permission, and keeps counters and the text index true.
+"""Every write to the forum. Each checks permissions, and updates the counters and keyword index, in one transaction.
 
-What the actor cannot see raises `NotFound`; what they see but may not change, `NotAllowed`; bad text,
-`InvalidInput`. Each call is one transaction.
+They raise `NotFound` for what the actor cannot see, `NotAllowed` for what they may not change, and `InvalidInput`.
 """
 
 # A name imported "as" itself is for this project's other apps. Only `__all__` is public.

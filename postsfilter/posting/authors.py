@@ -1,4 +1,4 @@
-"""The member row behind an actor who writes."""
+"""Finding or creating the Member that an actor writes as."""
 
 import secrets
 from itertools import count
@@ -9,7 +9,7 @@ from postsfilter.language.names import fold
 from postsfilter.models import Member
 from postsfilter.permissions.guardian import Guardian, permission_denied
 
-LOGIN_NEEDED = "Only a member who is logged in may write."
+LOGIN_REQUIRED = "Only a member who is logged in may write."
 
 
 def check_not_suspended(guardian: Guardian) -> None:
@@ -18,14 +18,15 @@ def check_not_suspended(guardian: Guardian) -> None:
 
 
 def acting_member(guardian: Guardian) -> Member:
-    """Call this inside `writing()`. A login, and the system actor, get a member at their first write."""
+    """Return the actor's member, which a login or `system` gets on first writing. Call it in `write_transaction()`."""
     check_not_suspended(guardian)
     if member := guardian.member:
         return member
     identity = guardian.access.identity
     if identity.built_in != "system" and not (identity.user is not None and guardian.is_logged_in):
-        raise permission_denied(guardian, LOGIN_NEEDED)
+        raise permission_denied(guardian, LOGIN_REQUIRED)
     lock_names()
+    # Another request may have created the member while this one waited for the lock.
     if member := guardian.current().member:
         return member
     if identity.built_in == "system":
@@ -35,18 +36,18 @@ def acting_member(guardian: Guardian) -> Member:
     return create_own_member(identity.user)
 
 
-def create_own_member(login: Any) -> Member:
-    """Call this after `lock_names()`."""
-    return Member.objects.create(username=free_username(_public_name(login)), user=login)
+def create_own_member(user: Any) -> Member:
+    """Create a member for a Django user. Call this after `lock_names()`."""
+    return Member.objects.create(username=free_username(_get_public_name(user)), user=user)
 
 
-def _public_name(login: Any) -> str:
-    """Many projects log in by e-mail address or phone number, of which no part may become public."""
-    name = "_".join(str(login.get_username()).split())
-    is_public = name and login.USERNAME_FIELD == "username" and "@" not in name
+def _get_public_name(user: Any) -> str:
+    """Return a name that is safe to show. No part of an e-mail address or phone number may become public."""
+    name = "_".join(str(user.get_username()).split())
+    is_public = name and user.USERNAME_FIELD == "username" and "@" not in name
     return name if is_public else f"member-{secrets.token_hex(3)}"
 
 
-def free_username(wanted: str) -> str:
-    candidates = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
+def free_username(base_name: str) -> str:
+    candidates = (base_name if number == 1 else f"{base_name}-{number}" for number in count(1))
     return next(name for name in candidates if not Member.objects.filter(key=fold(name)).exists())

@@ -17,7 +17,7 @@ from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.problems import quote
 from postsfilter.models import Category, Member, Post, Topic
 from postsfilter.permissions.guardian import Guardian, permission_denied
-from postsfilter.posting.authors import LOGIN_NEEDED, acting_member
+from postsfilter.posting.authors import LOGIN_REQUIRED, acting_member
 from postsfilter.posting.tagging import change_tags
 from postsfilter.signals import post_created
 from postsfilter.text import index
@@ -34,10 +34,10 @@ def create_topic(
     tags: Iterable[str] = (),
     created_at: datetime | None = None,
 ) -> Post:
-    """Start a topic, and return its first post. `category` is a row, an id, or as `category:` takes it."""
+    """Start a topic, and return its first post. `category` is a Category, an id, or a slug, name or path."""
     title = clean_line("A title", title, MAX_TITLE_CHARACTERS)
-    body = _body(guardian, raw, created_at)
-    with _acting(guardian) as (guardian, member):
+    body = _prepare_body(guardian, raw, created_at)
+    with _writing_as(guardian) as (guardian, member):
         category_id = find_category(guardian, category)
         _check_may_write_in(guardian, category_id)
         topic = Topic.objects.create(
@@ -48,7 +48,7 @@ def create_topic(
             created_at=body["created_at"],
         )
         change_tags(guardian, topic, add=tags or (), remove=(), replace=None)
-        return _created(Post.objects.create(topic=topic, number=1, author=member, **body))
+        return _create_post(topic=topic, number=1, author=member, **body)
 
 
 def reply(
@@ -61,9 +61,9 @@ def reply(
     created_at: datetime | None = None,
 ) -> Post:
     """Add a post to a topic. `reply_to` is a post number."""
-    body = _body(guardian, raw, created_at)
-    with _acting(guardian) as (guardian, member):
-        topic = _locked_topic(guardian, topic)
+    body = _prepare_body(guardian, raw, created_at)
+    with _writing_as(guardian) as (guardian, member):
+        topic = _lock_topic(guardian, topic)
         _check_may_write_in(guardian, topic.category_id)
         if (topic.closed or topic.archived) and not guardian.is_staff:
             raise permission_denied(guardian, f"This topic is {'closed' if topic.closed else 'archived'}.")
@@ -74,42 +74,41 @@ def reply(
             target = guardian.posts().filter(topic=topic, number=reply_to).first() if is_number else None
             if target is None:
                 raise guardian.not_found("post to reply to", reply_to)
-            # An open answer would show what the whisper said.
+            # A reply to a whisper is a whisper too, because a public reply could reveal what it said.
             whisper = whisper or target.whisper
         number = (topic.posts.aggregate(highest=Max("number"))["highest"] or 1) + 1
-        fields = {"number": number, "author": member, "reply_to": reply_to, "whisper": whisper}
-        return _created(Post.objects.create(topic=topic, **fields, **body))
+        return _create_post(topic=topic, number=number, author=member, reply_to=reply_to, whisper=whisper, **body)
 
 
 def edit_post(guardian: Guardian, post: Post | int, raw: str | None = None, *, title: str | None = None) -> Post:
     """Change a post's text and, for a first post, its topic's title."""
-    changes = {} if raw is None else _body(guardian, raw, None)
+    changes = {} if raw is None else _prepare_body(guardian, raw, None)
     changes.pop("created_at", None)
-    with _acting(guardian) as (guardian, member):
-        post = _locked_post(guardian, post)
+    with _writing_as(guardian) as (guardian, member):
+        post = _lock_post(guardian, post)
         _check_may_change(guardian, member, post.topic, post.author_id)
         if title is not None:
             if post.number != 1:
                 raise InvalidInput("A title is changed through the topic's first post.")
             title = clean_line("A title", title, MAX_TITLE_CHARACTERS)
             if title != post.topic.title:
-                _change(post.topic, title=title, slug=topic_slug(title))
-                _change(post, updated_at=timezone.now())
+                _update(post.topic, title=title, slug=topic_slug(title))
+                _update(post, updated_at=timezone.now())
         if raw is not None and raw != post.raw:
-            _change(post, **changes)
-        return _written(post)
+            _update(post, **changes)
+        return _refresh_derived_data(post)
 
 
 def delete_post(guardian: Guardian, post: Post | int) -> None:
-    """Mark a post deleted. A first post takes its topic with it."""
-    with _acting(guardian) as (guardian, member):
-        post = _locked_post(guardian, post)
+    """Mark a post deleted. Deleting a first post also deletes its topic."""
+    with _writing_as(guardian) as (guardian, member):
+        post = _lock_post(guardian, post)
         _check_may_change(guardian, member, post.topic, post.author_id)
         if post.number == 1:
             if not guardian.is_staff and post.topic.posts.filter(counters.COUNTED).exclude(author=member).exists():
                 raise permission_denied(guardian, "Only staff may delete a topic that others have replied to.")
-            _change(post.topic, deleted=True)
-        _change(post, deleted=True)
+            _update(post.topic, deleted=True)
+        _update(post, deleted=True)
         counters.refresh([post.topic_id])
 
 
@@ -117,22 +116,22 @@ def set_hidden(guardian: Guardian, post: Post | int, hidden: bool) -> Post:
     """Hide a post from all but staff and its author, or show it again."""
     if not isinstance(hidden, bool):
         raise InvalidInput("hidden must be True or False.")
-    with _acting(guardian) as (guardian, _):
-        post = _locked_post(guardian, post)
+    with _writing_as(guardian) as (guardian, _):
+        post = _lock_post(guardian, post)
         if not guardian.is_staff:
             raise permission_denied(guardian, "Only staff may hide a post, or show it again.")
-        return _recounted(post, "hidden", hidden)
+        return _update_and_recount(post, "hidden", hidden)
 
 
 def set_likes(guardian: Guardian, post: Post | int, count: int) -> Post:
-    """Store a post's number of likes. Who gave them is the project's to keep."""
+    """Store a post's number of likes. PostsFilter does not record who gave them."""
     if type(count) is not int or not 0 <= count <= MAX_INTEGER:
         raise InvalidInput(f"Likes are a whole number from 0 to {MAX_INTEGER:,}.")
-    with _acting(guardian) as (guardian, _):
-        post = _locked_post(guardian, post)
+    with _writing_as(guardian) as (guardian, _):
+        post = _lock_post(guardian, post)
         if not guardian.is_admin:
             raise permission_denied(guardian, "Only an admin may set a post's likes.")
-        return _recounted(post, "like_count", count)
+        return _update_and_recount(post, "like_count", count)
 
 
 def tag_topic(
@@ -143,9 +142,9 @@ def tag_topic(
     remove: Iterable[str] = (),
     replace: Iterable[str] | None = None,
 ) -> list[str]:
-    """Add and remove tags or, where `replace` is given, do only that. Returns the tags that the actor sees."""
-    with _acting(guardian) as (guardian, member):
-        topic = _locked_topic(guardian, topic)
+    """Add and remove tags, and return those that the actor sees. `replace` overrides both `add` and `remove`."""
+    with _writing_as(guardian) as (guardian, member):
+        topic = _lock_topic(guardian, topic)
         _check_may_change(guardian, member, topic, topic.author_id)
         return change_tags(guardian, topic, add, remove, replace)
 
@@ -161,27 +160,27 @@ def reopen_topic(guardian: Guardian, topic: Topic | int) -> Topic:
 
 
 def _set_closed(guardian: Guardian, topic: Topic | int, closed: bool, reason: str | None) -> Topic:
-    with _acting(guardian) as (guardian, _):
-        topic = _locked_topic(guardian, topic)
+    with _writing_as(guardian) as (guardian, _):
+        topic = _lock_topic(guardian, topic)
         if not guardian.is_staff:
             raise permission_denied(guardian, "Only staff may close or reopen a topic.")
         if closed != topic.closed or (closed and reason):
-            _change(topic, closed=closed, close_reason=reason)
+            _update(topic, closed=closed, close_reason=reason)
         return topic
 
 
 @contextmanager
-def _acting(guardian: Guardian) -> Iterator[tuple[Guardian, Member]]:
-    """Permissions are read after the lock is taken: an import that was waited for may have changed them."""
+def _writing_as(guardian: Guardian) -> Iterator[tuple[Guardian, Member]]:
+    """Start a write. Permissions are read after taking the lock, as an import that held it may have changed them."""
     with write_transaction():
         guardian = guardian.current().snapshot()
         yield guardian, acting_member(guardian)
 
 
-def _body(guardian: Guardian, raw: str, created_at: datetime | None) -> dict[str, Any]:
-    """Cooked before any lock is taken, as that can be slow."""
+def _prepare_body(guardian: Guardian, raw: str, created_at: datetime | None) -> dict[str, Any]:
+    """Validate and render a post's text. Rendering can be slow, so call this before taking any lock."""
     if not guardian.is_logged_in:
-        raise permission_denied(guardian, LOGIN_NEEDED)
+        raise permission_denied(guardian, LOGIN_REQUIRED)
     raw = clean_text("A post", raw, MAX_RAW_CHARACTERS)
     if created_at is not None and not (
         isinstance(created_at, datetime) and created_at.tzinfo and 1 < created_at.year < 9999
@@ -191,30 +190,31 @@ def _body(guardian: Guardian, raw: str, created_at: datetime | None) -> dict[str
     return {"raw": raw, "cooked": markup.cook(raw), "created_at": moment, "updated_at": moment}
 
 
-def _locked_topic(guardian: Guardian, topic: Topic | int) -> Topic:
-    """The row lock makes writers to one topic take turns, so no two get the same post number."""
+def _lock_topic(guardian: Guardian, topic: Topic | int) -> Topic:
+    """Load a visible topic and lock its row, so that two replies cannot get the same post number."""
     return guardian.get(guardian.topics().select_for_update(), topic.pk if isinstance(topic, Topic) else topic)
 
 
-def _locked_post(guardian: Guardian, post: Post | int) -> Post:
+def _lock_post(guardian: Guardian, post: Post | int) -> Post:
     post_id = post.pk if isinstance(post, Post) else post
-    topic = _locked_topic(guardian, guardian.get_post(post_id).topic_id)
-    current = guardian.get_post(post_id)
-    current.topic = topic
-    return current
+    topic = _lock_topic(guardian, guardian.get_post(post_id).topic_id)
+    # Read the post again, because it may have changed before the lock was granted.
+    post = guardian.get_post(post_id)
+    post.topic = topic
+    return post
 
 
 def find_category(guardian: Guardian, category: Category | int | str | None) -> int | None:
     if category is None:
         return None
     tree = guardian.categories()
-    wanted = category.pk if isinstance(category, Category) else category
-    ids = tree.find(wanted) if isinstance(wanted, str) else {row.id for row in tree if not row.deleted} & {wanted}
+    key = category.pk if isinstance(category, Category) else category
+    ids = tree.find(key) if isinstance(key, str) else {row.id for row in tree if not row.deleted} & {key}
     if not ids:
-        raise guardian.not_found("category", wanted)
+        raise guardian.not_found("category", key)
     if len(ids) > 1:
         paths = ", ".join(sorted(tree.path(tree.by_id[category_id]) for category_id in ids))
-        raise InvalidInput(f"Several categories are called {quote(str(wanted))}. Name one of {paths}.")
+        raise InvalidInput(f"Several categories are called {quote(str(key))}. Name one of {paths}.")
     return ids.pop()
 
 
@@ -233,7 +233,8 @@ def _check_may_change(guardian: Guardian, member: Member, topic: Topic, author_i
     _check_may_write_in(guardian, topic.category_id)
 
 
-def _change(row: Post | Topic, **values: Any) -> None:
+def _update(row: Post | Topic, **values: Any) -> None:
+    """Save these fields. On an imported row, mark them as changed here, so that later imports leave them alone."""
     if row.imported:
         values["local_fields"] = sorted({*(row.local_fields or ()), *values})
     for name, value in values.items():
@@ -241,20 +242,21 @@ def _change(row: Post | Topic, **values: Any) -> None:
     row.save(update_fields=list(values))
 
 
-def _recounted(post: Post, field: str, value: Any) -> Post:
+def _update_and_recount(post: Post, field: str, value: Any) -> Post:
     if getattr(post, field) != value:
-        _change(post, **{field: value})
+        _update(post, **{field: value})
         counters.refresh([post.topic_id])
         post.topic.refresh_from_db()
     return post
 
 
-def _created(post: Post) -> Post:
-    post_created.send(Post, post=_written(post))
+def _create_post(**fields: Any) -> Post:
+    post = _refresh_derived_data(Post.objects.create(**fields))
+    post_created.send(Post, post=post)
     return post
 
 
-def _written(post: Post) -> Post:
+def _refresh_derived_data(post: Post) -> Post:
     index.refresh([post.pk])
     counters.refresh([post.topic_id])
     post.topic.refresh_from_db()

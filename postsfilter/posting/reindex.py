@@ -1,4 +1,4 @@
-"""Working out afresh all that is derived from posts."""
+"""Rebuilding everything that is derived from posts."""
 
 from postsfilter.db import counters
 from postsfilter.db.batches import rows_by_id
@@ -8,7 +8,7 @@ from postsfilter.text import index
 
 
 def rebuild_index(language: str) -> None:
-    """The keyword index, stemmed in this language, and the topics' counters."""
+    """Rebuild the keyword index, stemmed in this language, and the topics' counters."""
     with write_transaction(exclusive=True):
         Forum.objects.update_or_create(pk=Forum.ID, defaults={"index_language": language})
         index.remove(None)

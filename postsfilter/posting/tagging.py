@@ -1,4 +1,4 @@
-"""Changing a topic's tags. `posting` checks who may, and calls this."""
+"""Changing a topic's tags. The caller checks that the actor may change the topic."""
 
 from collections.abc import Iterable
 
@@ -15,38 +15,39 @@ from postsfilter.permissions.guardian import Guardian
 def change_tags(
     guardian: Guardian, topic: Topic, add: Iterable[str], remove: Iterable[str], replace: Iterable[str] | None
 ) -> list[str]:
-    """Tags that the actor cannot see stay as they are. Returns the names that the actor now sees."""
-    seen = guardian.shown_tags().filter(topictag__topic=topic)
-    before = set(seen.values_list("id", flat=True))
+    """Change the tags, and return the names that the actor now sees. Tags that the actor cannot see are kept."""
+    visible_tags = guardian.shown_tags().filter(topictag__topic=topic)
+    before = set(visible_tags.values_list("id", flat=True))
     if replace is None:
-        added, removed = _tag_ids(guardian, add, create=True), _tag_ids(guardian, remove, create=False)
+        added = _resolve_tags(guardian, add, create=True)
+        removed = _resolve_tags(guardian, remove, create=False)
         if added & removed:
             raise InvalidInput("A tag cannot be both added and removed.")
         after = (before | added) - removed
     else:
-        after = _tag_ids(guardian, replace, create=True)
+        after = _resolve_tags(guardian, replace, create=True)
     if len(after) > max(MAX_TAGS, len(before)):
         raise InvalidInput(f"A topic may have at most {MAX_TAGS} tags.")
     TopicTag.objects.filter(topic=topic, tag_id__in=before - after).delete()
     TopicTag.objects.bulk_create(TopicTag(topic=topic, tag_id=tag_id) for tag_id in after - before)
     for tag_id in before ^ after if topic.imported else ():
         TagChange.objects.update_or_create(topic=topic, tag_id=tag_id, defaults={"added": tag_id in after})
-    return sorted(seen.values_list("name", flat=True))
+    return sorted(visible_tags.values_list("name", flat=True))
 
 
-def _tag_ids(guardian: Guardian, given: Iterable[str], create: bool) -> set[int]:
-    if isinstance(given, str):
+def _resolve_tags(guardian: Guardian, names: Iterable[str], create: bool) -> set[int]:
+    if isinstance(names, str):
         raise InvalidInput("Give tags as a list of names.")
-    listed = list(given)
-    if len(listed) > MAX_TAGS:
+    names = list(names)
+    if len(names) > MAX_TAGS:
         raise InvalidInput(f"At most {MAX_TAGS} tags can be given at once.")
-    names = [clean_line("A tag", name) for name in listed]
+    names = [clean_line("A tag", name) for name in names]
     ids = set()
-    for name, found in find_tags(names, guardian).items():
-        # Only admins, who see every tag, may coin one: to anyone else, a refusal would betray a hidden tag.
-        if not found and not (create and guardian.is_admin):
+    for name, matches in find_tags(names, guardian).items():
+        # Only admins may create tags, because they see them all. Anyone else could discover a hidden tag by trying.
+        if not matches and not (create and guardian.is_admin):
             raise InvalidInput(f"No tag is called {quote(name)}." + (" Only admins make new tags." if create else ""))
-        ids |= found or {_create_tag(name)}
+        ids |= matches or {_create_tag(name)}
     return ids
 
 

@@ -1,60 +1,54 @@
-"""Serialized posts as JSON, JSON Lines or CSV, a piece at a time."""
+"""Streaming serialized posts as JSON, JSON Lines or CSV."""
 
 import csv
-import io
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
 
 from postsfilter.results.serializer import field_names
 
-Serialized = Iterable[dict[str, Any]]
+SerializedPosts = Iterable[dict[str, Any]]
 
-# Spreadsheets skip leading white space, and some read the full-width signs as well.
+# Text that a spreadsheet would run as a formula. Spreadsheets skip leading white space, and some read full-width signs.
 _FORMULA_START = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
+# Unescaped, these would end a line for some JSON readers, or control a terminal.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
-def as_jsonl(posts: Serialized) -> Iterator[str]:
+def as_jsonl(posts: SerializedPosts) -> Iterator[str]:
     for post in posts:
-        yield _json(post) + "\n"
+        yield _dump_json(post) + "\n"
 
 
-def as_json(posts: Serialized) -> Iterator[str]:
+def as_json(posts: SerializedPosts) -> Iterator[str]:
     separator = "[\n"
     for post in posts:
-        yield separator + _json(post)
+        yield separator + _dump_json(post)
         separator = ",\n"
     yield "[]\n" if separator == "[\n" else "\n]\n"
 
 
-def as_csv(posts: Serialized, left_out: Collection[str] = (), bom: bool = False) -> Iterator[str]:
-    """Excel reads a file as UTF-8 only if it starts with a byte order mark."""
-    names = [name for name in field_names() if name not in left_out]
-    yield ("\ufeff" if bom else "") + _csv_line(names)
+def as_csv(posts: SerializedPosts, exclude: Collection[str] = (), bom: bool = False) -> Iterator[str]:
+    """Yield CSV lines. `bom` adds the byte order mark that Excel needs to read a file as UTF-8."""
+    # `writerow` returns what `write` returns, so with this stand-in for a file it returns the line.
+    # All text is quoted, so that a spreadsheet that splits on semicolons cannot start a cell in the middle of it.
+    writer = csv.writer(SimpleNamespace(write=str), quoting=csv.QUOTE_NONNUMERIC)
+    names = [name for name in field_names() if name not in exclude]
+    yield ("\ufeff" if bom else "") + writer.writerow(names)
     for post in posts:
-        yield _csv_line([_csv_cell(post.get(name)) for name in names])
+        yield writer.writerow([_format_csv_cell(post.get(name)) for name in names])
 
 
-def _json(post: dict[str, Any]) -> str:
-    # Left as they are, these would end a line for some readers, or steer a terminal.
-    return re.sub(
-        "[\x7f-\x9f\u2028\u2029]",
-        lambda found: f"\\u{ord(found[0]):04x}",
-        json.dumps(post, ensure_ascii=False, cls=DjangoJSONEncoder),
-    )
+def _dump_json(post: dict[str, Any]) -> str:
+    text = json.dumps(post, ensure_ascii=False, cls=DjangoJSONEncoder)
+    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def _csv_cell(value: Any) -> Any:
+def _format_csv_cell(value: Any) -> Any:
     if isinstance(value, list):
         value = ", ".join(map(str, value))
     return "'" + value if isinstance(value, str) and _FORMULA_START.match(value) else value
-
-
-def _csv_line(cells: list[Any]) -> str:
-    line = io.StringIO()
-    # Quoted, so that where a spreadsheet splits on semicolons, no piece of a text starts a cell.
-    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(cells)
-    return line.getvalue()

@@ -1,4 +1,4 @@
-"""Links to posts, and the links inside imported posts, as they are written here."""
+"""Building the URLs of posts, and rewriting the links inside them."""
 
 import re
 from urllib.parse import urljoin
@@ -8,44 +8,41 @@ from postsfilter.content import markup
 from postsfilter.content.links import site_root
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Post
 
-# An archive may give any text as its forum's address.
-_ADDRESS = re.compile(r"(https?://[^\s/?#]+)([^\s?#]*?)/*", re.IGNORECASE)
+# An archive may give any text as its forum's URL, so that is used only if it matches this.
+_HTTP_URL = re.compile(r"(https?://[^\s/?#]+)([^\s?#]*?)/*", re.IGNORECASE)
 
 
 class PostLinks:
-    """`default_base_url` stands in for POSTSFILTER_BASE_URL where that is not set."""
+    """Links to this site and to the source forum. `default_base_url` is used if POSTSFILTER_BASE_URL is not set."""
 
     def __init__(self, forum: Forum, default_base_url: str = "") -> None:
         self.root = site_root()
-        source = _ADDRESS.fullmatch(forum.url)
+        source = _HTTP_URL.fullmatch(forum.url)
         self._source_origin, self._source_root = source.groups() if source else ("", "")
         self.source_url = self._source_origin + self._source_root
         base_url = str(conf.setting("POSTSFILTER_BASE_URL")) or default_base_url
-        # The root has the whole prefix, so a path in the setting is not repeated.
+        # Drop any path in the setting, because `root` already has the whole prefix.
         self.site_origin = urljoin(base_url, "/").rstrip("/")
 
     def absolute_url(self, forum_path: str, is_local: bool) -> str | None:
-        """On the source forum, unless the post was written here. None where neither address is known."""
+        """Return a URL on the source forum, or on this site for a post written here. None if no base URL is known."""
         if self.source_url and not is_local:
             return self.source_url + forum_path
         return self.site_origin + self.root + forum_path if self.site_origin else None
 
-    def url_of(self, post: Post) -> str | None:
-        return self.absolute_url(post.forum_path, post.pk >= FIRST_LOCAL_ID)
-
-    def cooked_of(self, post: Post) -> str:
-        """Links to topics lead to this site's pages. An imported post's other paths lead to the source forum."""
+    def rewrite_cooked(self, post: Post) -> str:
+        """Point a post's links to topics at this site, and an imported post's other paths at the source forum."""
         is_from_source = bool(self.source_url) and post.pk < FIRST_LOCAL_ID
         if not (self.root or is_from_source):
             return post.cooked
 
-        def moved(path: str) -> str:
+        def rewrite(path: str) -> str:
             if path.startswith("//"):
                 return path
-            in_forum = path.removeprefix(self._source_root) if is_from_source else path
-            if in_forum.startswith("/t/"):
-                return self.root + in_forum
+            forum_path = path.removeprefix(self._source_root) if is_from_source else path
+            if forum_path.startswith("/t/"):
+                return self.root + forum_path
             is_ours = path.startswith(f"{self.root}/t/")
             return self._source_origin + path if is_from_source and not is_ours else path
 
-        return markup.replace_paths(post.cooked, moved)
+        return markup.replace_paths(post.cooked, rewrite)

@@ -1,4 +1,4 @@
-"""The one form in which a post leaves PostsFilter."""
+"""The one serializer for posts. Everything that returns or exports a post uses it."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,13 +12,13 @@ from postsfilter.db.counters import COUNTED
 from postsfilter.db.expressions import in_ids, row_by_row
 from postsfilter.extensions.fields import CORE_FIELDS
 from postsfilter.extensions.registry import registry
-from postsfilter.models import Member, Post, Topic, TopicTag
+from postsfilter.models import FIRST_LOCAL_ID, Member, Post, Topic, TopicTag
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.results.post_links import PostLinks
 
 
 def field_names() -> list[str]:
-    """`url` is last, so that the CSV columns before it keep their places. A plugin's own `url` replaces it."""
+    """Return a serialized post's keys. `url` is last so that older CSV columns stay put; a plugin may override it."""
     return list(dict.fromkeys([*CORE_FIELDS, *registry.fields, "url"]))
 
 
@@ -30,24 +30,25 @@ def serialize_posts(
     include_cooked: bool = True,
     default_base_url: str = "",
 ) -> list[dict[str, Any]]:
-    """JSON-ready posts, in a constant number of queries. A post that the guardian may not see is left out.
+    """Return posts as JSON-ready dicts, in a constant number of queries. Posts the guardian may not see are left out.
 
-    `default_base_url`, such as a request's, is this site's address where POSTSFILTER_BASE_URL is not set.
+    `default_base_url`, such as a request's, is used as this site's URL if POSTSFILTER_BASE_URL is not set.
     """
     guardian = (guardian or Guardian()).snapshot()
-    given = list(posts)
-    visible_ids = set(guardian.posts().filter(in_ids("id", {post.pk for post in given})).values_list("id", flat=True))
-    shown = [post for post in given if post.pk in visible_ids]
-    topics = {topic.pk: topic for topic in Topic.objects.filter(in_ids("id", {post.topic_id for post in shown}))}
-    authors = Member.objects.filter(in_ids("id", {post.author_id for post in shown if post.author_id is not None}))
+    posts = list(posts)
+    visible_ids = set(guardian.posts().filter(in_ids("id", {post.pk for post in posts})).values_list("id", flat=True))
+    posts = [post for post in posts if post.pk in visible_ids]
+    topics = {topic.pk: topic for topic in Topic.objects.filter(in_ids("id", {post.topic_id for post in posts}))}
+    authors = Member.objects.filter(in_ids("id", {post.author_id for post in posts if post.author_id is not None}))
     usernames: dict[int | None, str] = dict(authors.values_list("id", "username"))
     categories: dict[int | None, str] = {row.id: row.name for row in guardian.categories()}
-    tags = _tag_names(topics, guardian)
-    reply_counts = _reply_counts(shown)
-    plugin_fields = {name: values(shown, guardian) for name, values in registry.fields.items()}
+    tags = _load_tag_names(topics, guardian)
+    reply_counts = _count_replies(posts)
+    plugin_fields = {name: get_values(posts, guardian) for name, get_values in registry.fields.items()}
 
-    links, serialized = PostLinks(guardian.access.forum, default_base_url), []
-    for post in shown:
+    links = PostLinks(guardian.access.forum, default_base_url)
+    serialized = []
+    for post in posts:
         topic = post.topic = topics[post.topic_id]
         fields = {
             "id": post.pk,
@@ -61,7 +62,7 @@ def serialize_posts(
             "created_at": format_time(post.created_at),
             "updated_at": format_time(post.updated_at),
             **({"raw": post.raw} if include_raw else {}),
-            **({"cooked": links.cooked_of(post)} if include_cooked else {}),
+            **({"cooked": links.rewrite_cooked(post)} if include_cooked else {}),
             "excerpt": markup.excerpt(post.cooked),
             "like_count": post.like_count,
             "reply_count": reply_counts.get((topic.pk, post.number), 0),
@@ -72,7 +73,7 @@ def serialize_posts(
             "close_reason": topic.close_reason,
         }
         fields |= {name: values.get(post.pk) for name, values in plugin_fields.items()}
-        fields.setdefault("url", links.url_of(post))
+        fields.setdefault("url", links.absolute_url(post.forum_path, is_local=post.pk >= FIRST_LOCAL_ID))
         serialized.append(fields)
     return serialized
 
@@ -81,22 +82,22 @@ def format_time(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
-def _tag_names(topic_ids: Iterable[int], guardian: Guardian) -> dict[int, set[str]]:
+def _load_tag_names(topic_ids: Iterable[int], guardian: Guardian) -> dict[int, set[str]]:
     names = defaultdict(set)
-    links = TopicTag.objects.filter(in_ids("topic_id", topic_ids), tag__deleted=False)
-    for topic_id, tag_id, name in links.values_list("topic_id", "tag_id", "tag__name"):
+    topic_tags = TopicTag.objects.filter(in_ids("topic_id", topic_ids), tag__deleted=False)
+    for topic_id, tag_id, name in topic_tags.values_list("topic_id", "tag_id", "tag__name"):
         if tag_id not in guardian.access.hidden_tag_ids:
             names[topic_id].add(name)
     return names
 
 
-def _reply_counts(posts: list[Post]) -> dict[tuple[int, int | None], int]:
+def _count_replies(posts: list[Post]) -> dict[tuple[int, int | None], int]:
     replies = Post.objects.filter(
         in_ids("topic_id", {post.topic_id for post in posts}),
         in_ids("reply_to", {post.number for post in posts}),
-        # Else SQLite reads each topic whole, and not just the replies.
+        # Without row_by_row, SQLite reads every post of each topic, and not just the replies.
         row_by_row(COUNTED, Q(number__gt=1)),
         reply_to__isnull=False,
     )
-    counted = replies.values_list("topic_id", "reply_to").annotate(Count("id"))
-    return {(topic_id, number): count for topic_id, number, count in counted}
+    rows = replies.values_list("topic_id", "reply_to").annotate(Count("id"))
+    return {(topic_id, number): count for topic_id, number, count in rows}

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db import connections, router
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import F, Func, Q
 from django.db.models.expressions import RawSQL
@@ -11,7 +10,6 @@ from django.db.models.sql.compiler import SQLCompiler
 
 from postsfilter.db.connection import forum_connection
 from postsfilter.db.expressions import ConditionField, InSubquery
-from postsfilter.models import Post
 from postsfilter.text.analyser import Phrase
 from postsfilter.text.backends import BACKENDS
 
@@ -45,6 +43,6 @@ def candidates(terms: Terms) -> Q:
 
 def estimate(terms: Terms, limit: int) -> int:
     """Return about how many posts `candidates` selects, up to `limit`."""
-    connection = connections[router.db_for_read(Post)]
+    connection = forum_connection()
     with connection.cursor() as cursor:
         return BACKENDS[connection.vendor].estimate(cursor, terms, limit)

@@ -7,7 +7,6 @@ New text is indexed in the new way only.
 
 import atexit
 import logging
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -74,7 +73,7 @@ def after_migrate(using: str, verbosity: int = 1, stdout: Any = None, **_: Any) 
         return
     if TextIndex._meta.db_table in connection.introspection.table_names() and is_due():
         if verbosity:
-            print("Upgrading the keyword index. Searches work meanwhile.", file=stdout or sys.stdout, flush=True)
+            print("Upgrading the keyword index. Searches work meanwhile.", file=stdout, flush=True)
         finish()
 
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from postsfilter import posting
-from postsfilter.content import markup
+from postsfilter.content import markup, markup_limits
 from postsfilter.content.markup_limits import TooComplex
 from postsfilter.models import Post
 from postsfilter.sources.importing import import_forum
@@ -37,10 +37,10 @@ def test_long_ordinary_posts_are_not():
 
 
 def test_counting_changes_no_result(monkeypatch):
-    dice = random.Random(0)
-    texts = ["".join(dice.choices([*PIECES, "\n> ", "\n- ", "\n[a]: b '"], k=30)) for _ in range(500)]
+    rng = random.Random(0)
+    texts = ["".join(rng.choices([*PIECES, "\n> ", "\n- ", "\n[a]: b '"], k=30)) for _ in range(500)]
     plain = list(map(markup.cook, texts))
-    monkeypatch.setattr(markup, "_TOO_SHORT_TO_BE_SLOW", 0)
+    monkeypatch.setattr(markup_limits, "ALWAYS_FAST_CHARACTERS", 0)
     assert list(map(markup.cook, texts)) == plain
 
 

@@ -4,10 +4,10 @@ from postsfilter.text import analyser
 
 
 def test_splitting_finds_the_words_that_the_pattern_finds():
-    dice = random.Random(0)
+    rng = random.Random(0)
     pieces = [*map(chr, range(128)), *"aCts01.+#' " * 10]
     for _ in range(20_000):
-        text = "".join(dice.choices(pieces, k=dice.randrange(10)))
+        text = "".join(rng.choices(pieces, k=rng.randrange(10)))
         assert analyser._split_ascii_words(text) == analyser._ASCII_TOKEN.findall(text.lower())
 
 
