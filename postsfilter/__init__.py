@@ -29,20 +29,11 @@ __all__ = [
     "term",
 ]
 
-# Django imports this package before models may be loaded, so these names load on first use.
-_LAZY = {
-    "Guardian": "permissions",
-    "InvalidInput": "errors",
-    "NotAllowed": "errors",
-    "NotFound": "errors",
-    "Page": "query",
-    "PostsFilter": "query",
-    "UnknownActor": "errors",
-    "serialize_posts": "results",
-}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+    """Import the names that need Django on first use, because Django imports this package before it loads models."""
+    if name in __all__:
+        for module_name in ("errors", "permissions", "query", "results"):
+            if hasattr(module := import_module(f"{__name__}.{module_name}"), name):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.db import connections
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate, pre_migrate
 from django.dispatch import receiver
@@ -21,7 +22,7 @@ class PostsFilterConfig(AppConfig):
 
         registry.load()
         connection_created.connect(connection.turn_off_jit)
-        pre_migrate.connect(_make_way_for_migrations, sender=self)
+        pre_migrate.connect(_drop_triggers_before_migrating, sender=self)
         post_migrate.connect(_prepare_database, sender=self)
         post_migrate.connect(upgrade.after_migrate, sender=self)
 
@@ -30,19 +31,17 @@ class PostsFilterConfig(AppConfig):
 @receiver(signals.register_built_ins)
 def _register_built_ins(registry: Any, **_: Any) -> None:
     from postsfilter import filters, sources
-    from postsfilter.extensions.orders import ORDERS
+    from postsfilter.extensions import ORDERS
     from postsfilter.sources.records import CORE_TYPES
 
     filters.register(registry)
-    sources.register(registry)
     for order in ORDERS.values():
         registry.add_order(order)
+    sources.register(registry)
     registry.core_record_names.update(CORE_TYPES)
 
 
-def _make_way_for_migrations(using: str, plan: list[tuple[Any, bool]], **_: Any) -> None:
-    from django.db import connections
-
+def _drop_triggers_before_migrating(using: str, plan: list[tuple[Any, bool]], **_: Any) -> None:
     from postsfilter.db import triggers
 
     if any(migration.app_label == "postsfilter" for migration, _backwards in plan):
@@ -50,15 +49,13 @@ def _make_way_for_migrations(using: str, plan: list[tuple[Any, bool]], **_: Any)
 
 
 def _prepare_database(using: str, **_: Any) -> None:
-    """Not a migration, because flushing a database undoes it."""
-    from django.db import connections
-
+    """Create the forum row, id ranges, triggers and text index. A migration cannot, as a flush would undo its work."""
     from postsfilter.db import connection, triggers
     from postsfilter.models import Forum
     from postsfilter.text import index
 
     if Forum._meta.db_table in connections[using].introspection.table_names():
-        # No column is read: after migrating backwards, some are gone.
+        # This query reads no column, because some are missing after migrating backwards.
         if not Forum.objects.using(using).exists():
             Forum.objects.using(using).create(pk=Forum.ID)
         connection.reserve_local_ids(connections[using])

@@ -2,19 +2,17 @@
 
 from importlib import metadata
 
-ENTRY_POINT_GROUP = "postsfilter.plugins"
-
 
 def entry_points() -> list[metadata.EntryPoint]:
-    """In a fixed order, so that of two plugins with one filter name, the same one is refused each time."""
-    return sorted(metadata.entry_points(group=ENTRY_POINT_GROUP), key=lambda each: (each.name, each.value))
+    """The plugins' entry points, sorted so that when two plugins claim one name, the same one is always refused."""
+    return sorted(metadata.entry_points(group="postsfilter.plugins"), key=lambda point: (point.name, point.value))
 
 
-def app_of(entry_point: metadata.EntryPoint) -> str:
-    """A plugin's Django app: the package that holds its entry point's module."""
+def get_app_name(entry_point: metadata.EntryPoint) -> str:
+    """A plugin's Django app is the package that holds its entry point's module."""
     return entry_point.module.rpartition(".")[0] or entry_point.module
 
 
 def plugin_apps() -> list[str]:
     """The app of every installed plugin, for INSTALLED_APPS."""
-    return list(dict.fromkeys(map(app_of, entry_points())))
+    return list(dict.fromkeys(map(get_app_name, entry_points())))

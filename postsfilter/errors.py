@@ -1,4 +1,4 @@
-"""Errors that are the caller's to mend. Their messages are safe to show to the actor."""
+"""Errors that the caller can fix. Their messages are safe to show to the actor."""
 
 from collections.abc import Sequence
 
@@ -10,19 +10,19 @@ from postsfilter.language.problems import Problem
 
 
 class NotFound(PostsFilterError, ObjectDoesNotExist):
-    """The thing is missing, or hidden from the actor. The two are never told apart."""
+    """The object is missing, or hidden from the actor. The error never reveals which."""
 
 
 class NotAllowed(PostsFilterError, PermissionDenied):
-    """The actor may see the thing, but not do this to it."""
+    """The actor may see the object, but may not perform this action."""
 
 
 class InvalidInput(PostsFilterError, ValueError):
-    pass
+    """An argument or a submitted value is not acceptable."""
 
 
 class InvalidParts(InvalidInput):
-    """Several mistakes at once."""
+    """Input with several mistakes, which `errors` lists."""
 
     def __init__(self, errors: Sequence[Problem]) -> None:
         super().__init__("\n".join(map(str, errors)))
@@ -30,8 +30,8 @@ class InvalidParts(InvalidInput):
 
 
 class Conflict(PostsFilterError):
-    """The thing has changed since the caller saw it, or is in the wrong state for this."""
+    """The object has changed since the caller read it, or is in the wrong state for this action."""
 
 
 class UnknownActor(PostsFilterError, LookupError):
-    pass
+    """No member or built-in actor has this username."""

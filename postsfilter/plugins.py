@@ -1,4 +1,4 @@
-"""What a plugin needs, in one place. This module and `postsfilter.models` are the plugin API."""
+"""The plugin API. A plugin imports only from this module and from `postsfilter.models`."""
 
 from postsfilter.db.batches import batched
 from postsfilter.extensions.conditions import Indexed, OnTopic
@@ -8,8 +8,7 @@ from postsfilter.extensions.registry import Registry
 from postsfilter.extensions.sources import Importer, Source
 from postsfilter.extensions.summary import Summary
 from postsfilter.filters.people import find_members
-from postsfilter.language import BadValue
-from postsfilter.language.dates import parse_date
+from postsfilter.language import BadValue, parse_date
 from postsfilter.language.numbers import parse_integer, parse_range
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.sources.errors import SourceError

@@ -1,4 +1,4 @@
-"""The registry, and the types of what can be added to it: filters, conditions, orders, fields and templates."""
+"""The registry, and the types of what can be added to it: filters, orders, fields, sources and templates."""
 
 from postsfilter.extensions.conditions import HasText, TopicHasText
 from postsfilter.extensions.filter import MAX_SUGGESTIONS, names_starting

@@ -1,4 +1,4 @@
-"""The fields of a serialized post, in order. Plugins' fields follow them, and then `url`."""
+"""The built-in fields of a serialized post, in order. Plugins' fields follow them, and then `url`."""
 
 CORE_FIELDS = (
     "id",

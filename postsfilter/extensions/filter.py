@@ -1,4 +1,4 @@
-"""What a filter is, and what it is given."""
+"""The `Filter` type, the `Context` that a filter is called with, and helpers for writing one."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,27 +12,13 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Length
 
 from postsfilter.extensions.conditions import Condition
-from postsfilter.language import BadValue
-from postsfilter.language.names import closest_match, fold
+from postsfilter.language import BadValue, Term, closest_match, fold, quote
 from postsfilter.language.printer import corrected
-from postsfilter.language.problems import quote
-from postsfilter.language.tree import Term
-from postsfilter.models import Named, Post
+from postsfilter.models import Named, Post, SavedFilter
 from postsfilter.permissions.guardian import Guardian
 
-VALUE_TYPES = (
-    "text",
-    "choice",
-    "integer",
-    "range",
-    "date",
-    "member",
-    "group",
-    "category",
-    "tag",
-    "topic",
-    "saved_filter",
-)
+_OBJECT_TYPES = ("member", "group", "category", "tag", "topic", "saved_filter")
+VALUE_TYPES = ("text", "choice", "integer", "range", "date", *_OBJECT_TYPES)
 MAX_SUGGESTIONS = 20
 _MAX_NEAR_CANDIDATES = 5_000
 _MAX_NEAR_COMPARED = 200
@@ -40,37 +26,30 @@ _MAX_NEAR_COMPARED = 200
 NamedRow = TypeVar("NamedRow", bound=Named)
 
 
-@dataclass(frozen=True)
-class Expansion:
-    """A stored query that stands in for a term."""
-
-    name: str
-    text: str
-    shared: bool
-
-
 @dataclass
 class SuggestionBudget:
-    """Looking for a near name is slow, and a query may hold a thousand unknown ones."""
+    """Limits the searches for a similar name. Each is slow, and a query may hold a thousand unknown names."""
 
-    left: int = 5
+    remaining: int = 5
 
     def spend(self) -> bool:
-        self.left -= 1
-        return self.left >= 0
+        self.remaining -= 1
+        return self.remaining >= 0
 
 
 @dataclass
 class Context:
+    """Who is asking and when, for one term. It also collects what the filter reports about that term."""
+
     guardian: Guardian
     now: datetime
     timezone: tzinfo
     term: Term
-    suggestions: SuggestionBudget = field(default_factory=SuggestionBudget)
-    within_shared: bool = False
-    # The kind, the name, and the term with a near name in its place.
-    unknown: list[tuple[str, str, str | None]] = field(default_factory=list)
-    used: set[tuple[str, int | str]] = field(default_factory=set)
+    suggestion_budget: SuggestionBudget = field(default_factory=SuggestionBudget)
+    in_shared_filter: bool = False
+    # Each is (kind, name, the term corrected with a similar name).
+    unknown_names: list[tuple[str, str, str | None]] = field(default_factory=list)
+    dependencies: set[tuple[str, int | str]] = field(default_factory=set)
 
     @property
     def posts(self) -> QuerySet[Post]:
@@ -78,20 +57,20 @@ class Context:
         return self.guardian.posts()
 
     def warn_unknown(self, kind: str, name: str, known: Callable[[], Iterable[str]] = tuple) -> None:
-        """Say that a name matches nothing. `known` gives the names that the actor may be offered instead."""
-        near = closest_match(name, known()) if self.suggestions.spend() else None
-        suggestion = near and corrected(self.term, near, name)
-        self.unknown.append((kind, name, suggestion))
+        """Warn that a name matches nothing. `known` returns names to suggest, all of which the actor may see."""
+        similar = closest_match(name, known()) if self.suggestion_budget.spend() else None
+        self.unknown_names.append((kind, name, similar and corrected(self.term, similar, name)))
 
     def depends_on(self, kind: str, ids: Iterable[int]) -> None:
-        """Say which tags or groups the result reveals, so that workflows do not publish it too widely."""
-        self.used.update((kind, each) for each in ids)
+        """Record which tags or groups the result reveals, so that workflows do not publish it too widely."""
+        self.dependencies.update((kind, row_id) for row_id in ids)
 
 
-Outcome = Q | Combinable | Condition | list[Expansion]
-FilterFunction = Callable[[list[str], Context], Outcome]
-Describe = Callable[[list[str], Context], str]
-Suggest = Callable[[str, Guardian], Iterable[str]]
+# `saved:` returns saved filters, whose queries are evaluated in place of the term.
+FilterResult = Q | Combinable | Condition | list[SavedFilter]
+FilterFunction = Callable[[list[str], Context], FilterResult]
+DescribeFunction = Callable[[list[str], Context], str]
+SuggestFunction = Callable[[str, Guardian], Iterable[str]]
 
 
 @dataclass(frozen=True)
@@ -105,25 +84,22 @@ class Filter:
     value_type: str
     choices: tuple[str, ...]
     examples: tuple[str, ...]
-    suggest: Suggest | None
-    describe: Describe | None
+    suggest: SuggestFunction | None
+    describe: DescribeFunction | None
     accepts_exact: bool
 
     @property
     def keys(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
 
-    def is_enabled(self, guardian: Guardian) -> bool:
-        return self.enabled is None or self.enabled(guardian)
-
 
 def one_of(phrases: Iterable[str]) -> str:
-    """Alternatives, as a sentence lists them: "a, b or c"."""
+    """Join alternatives as a sentence does: "a, b or c"."""
     *others, last = dict.fromkeys(phrases)
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def choose(text: str, choices: Sequence[str], key: str) -> str:
+def match_choice(text: str, choices: Sequence[str], key: str) -> str:
     for choice in choices:
         if fold(choice) == fold(text.strip()):
             return choice
@@ -133,25 +109,25 @@ def choose(text: str, choices: Sequence[str], key: str) -> str:
 def ids_by_name(visible: QuerySet[NamedRow], names: Iterable[str]) -> dict[str, set[int]]:
     """For each name, the ids of the rows that have it. The set is empty for an unknown name."""
     keys = {name: fold(name) for name in names}
-    found: dict[str, set[int]] = {key: set() for key in keys.values()}
-    rows: QuerySet[Any, Any] = visible.filter(key__in=list(found)).values_list("key", "pk")
+    ids_by_key: dict[str, set[int]] = {key: set() for key in keys.values()}
+    rows: QuerySet[Any, Any] = visible.filter(key__in=list(ids_by_key)).values_list("key", "pk")
     for key, row_id in rows:
-        found[key].add(row_id)
-    return {name: found[key] for name, key in keys.items()}
+        ids_by_key[key].add(row_id)
+    return {name: ids_by_key[key] for name, key in keys.items()}
 
 
 def names_near(visible: QuerySet[NamedRow], name: str) -> list[str]:
-    """Names that could be a slip for this one: of about its length, with a letter in the same place."""
+    """Names that this one may be a typo for: they have about its length, and start or end as it does."""
     key = fold(name)
-    alike = Q(key__startswith=key[:1]) | Q(key__endswith=key[-2:])
+    starts_or_ends_alike = Q(key__startswith=key[:1]) | Q(key__endswith=key[-2:])
     rows: QuerySet[Any] = visible.alias(size=Length("key"))
-    rows = rows.filter(alike, size__range=(len(key) - 3, len(key) + 3)).order_by("key")
+    rows = rows.filter(starts_or_ends_alike, size__range=(len(key) - 3, len(key) + 3)).order_by("key")
     names = list(rows.values_list(visible.model.NAME_FIELD, flat=True)[:_MAX_NEAR_CANDIDATES])
     if len(names) <= _MAX_NEAR_COMPARED:
         return names
-    # Comparing two names properly is slow, so only those that share most pairs of letters get that far.
+    # The caller's full comparison is slow, so it gets only the names that share the most pairs of letters.
     pairs = set(pairwise(key))
-    return nlargest(_MAX_NEAR_COMPARED, names, key=lambda each: len(pairs.intersection(pairwise(fold(each)))))
+    return nlargest(_MAX_NEAR_COMPARED, names, key=lambda other: len(pairs.intersection(pairwise(fold(other)))))
 
 
 def names_starting(visible: QuerySet[NamedRow], prefix: str) -> list[str]:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field, fields
 from typing import Any, Protocol, TypeVar
 
 from django.apps import AppConfig, apps
@@ -11,7 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from postsfilter import discovery, signals
 from postsfilter.extensions.fields import CORE_FIELDS
-from postsfilter.extensions.filter import VALUE_TYPES, Describe, Filter, FilterFunction, Suggest
+from postsfilter.extensions.filter import VALUE_TYPES, DescribeFunction, Filter, FilterFunction, SuggestFunction
 from postsfilter.extensions.orders import Order
 from postsfilter.extensions.sources import ReadFunction, Source, SourceType
 from postsfilter.extensions.summary import Summary
@@ -35,7 +36,6 @@ FieldFunction = Callable[[Sequence[Post], Guardian], Mapping[int, Any]]
 
 @dataclass(frozen=True)
 class RecordType:
-    name: str
     shape: type
     load: Callable[[Iterator[Any], Summary], None]
     dump: Callable[[], Iterable[Any]]
@@ -48,31 +48,25 @@ class TableReader:
     read: Callable[[Any], Iterable[Any]]
 
 
+@dataclass(eq=False, repr=False)
 class Registry:
-    """Its collections are only ever changed in place, so a reference to one stays current."""
+    """Holds the extensions. Each field is a collection that is changed in place, so references to it stay current."""
 
-    def __init__(self) -> None:
-        self._collections: list[Any] = []
-        # By name, and again by each alias.
-        self._filters: dict[str, Filter] = self._track({})
-        self.built_in_keys: set[str] = self._track(set())
-        self.orders: dict[str, Order] = self._track({})
-        self.fields: dict[str, FieldFunction] = self._track({})
-        self.hints: dict[str, str] = self._track({})
-        self.source_types: dict[str, SourceType] = self._track({})
-        self.record_types: dict[str, RecordType] = self._track({})
-        self.core_record_names: set[str] = self._track(set())
-        self.table_readers: list[TableReader] = self._track([])
-        self.node_types: dict[str, Any] = self._track({})
-        self.templates: dict[str, Template] = self._track({})
-        # A message for each plugin that failed to load. A system check reports them.
-        self.failures: list[str] = self._track([])
-        self._loaded_for_apps: list[AppConfig] = []
-
-    def _track(self, collection: Any) -> Any:
-        """Include a collection in what `load` empties and `temporarily` restores."""
-        self._collections.append(collection)
-        return collection
+    # Each filter is here under its name and under each of its aliases.
+    _filters: dict[str, Filter] = field(default_factory=dict)
+    built_in_keys: set[str] = field(default_factory=set)
+    orders: dict[str, Order] = field(default_factory=dict)
+    fields: dict[str, FieldFunction] = field(default_factory=dict)
+    hints: dict[str, str] = field(default_factory=dict)
+    source_types: dict[str, SourceType] = field(default_factory=dict)
+    record_types: dict[str, RecordType] = field(default_factory=dict)
+    core_record_names: set[str] = field(default_factory=set)
+    table_readers: list[TableReader] = field(default_factory=list)
+    node_types: dict[str, Any] = field(default_factory=dict)
+    templates: dict[str, Template] = field(default_factory=dict)
+    # A message for each plugin that failed to load. A system check reports them.
+    failures: list[str] = field(default_factory=list)
+    _loaded_for_apps: list[AppConfig] = field(default_factory=list)
 
     def add_filter(
         self,
@@ -86,41 +80,41 @@ class Registry:
         value_type: str = "",
         choices: Iterable[str] = (),
         examples: Iterable[str] = (),
-        suggest: Suggest | None = None,
-        describe: Describe | None = None,
+        suggest: SuggestFunction | None = None,
+        describe: DescribeFunction | None = None,
         accepts_exact: bool = False,
     ) -> Callable[[FilterFunction], FilterFunction]:
-        """Add a filter. Without `apply`, this decorates the function."""
+        """Add a filter. Called without `apply`, this is a decorator."""
         if any(isinstance(argument, str) for argument in (aliases, choices, examples)):
             raise ImproperlyConfigured(f"The aliases, choices and examples of {name!r} must be lists.")
         if value_type not in ("", *VALUE_TYPES):
             raise ImproperlyConfigured(f"The value_type of {name!r} must be one of {', '.join(VALUE_TYPES)}.")
+        choices = tuple(choices)
 
         def add(function: FilterFunction) -> FilterFunction:
             self._load_during_startup()
-            listed_choices = tuple(choices)
-            added = Filter(
+            filter_ = Filter(
                 name=name,
                 apply=function,
                 aliases=tuple(aliases),
                 enabled=enabled,
                 label=label or name.replace("_", " ").capitalize(),
                 description=description,
-                value_type=value_type or ("choice" if listed_choices else "text"),
-                choices=listed_choices,
+                value_type=value_type or ("choice" if choices else "text"),
+                choices=choices,
                 examples=tuple(examples),
                 suggest=suggest,
                 describe=describe,
                 accepts_exact=accepts_exact,
             )
-            for key in added.keys:
+            for key in filter_.keys:
                 if not (key.isascii() and KEY_PATTERN.fullmatch(key)) or read_key(key) != (key, False):
                     raise ImproperlyConfigured(
                         f"{key!r} cannot name a filter. Use lower-case letters, digits and _,"
                         " and do not start with a digit or exclude_."
                     )
                 _refuse_duplicate("filter", key, self._filters, reserved=DIRECTIVES)
-            self._filters.update(dict.fromkeys(added.keys, added))
+            self._filters.update(dict.fromkeys(filter_.keys, filter_))
             return function
 
         if apply is not None:
@@ -128,7 +122,7 @@ class Registry:
         return add
 
     def remove_filter(self, name: str) -> None:
-        """Remove a filter that is not built in, with its aliases."""
+        """Remove a filter and its aliases. A built-in filter cannot be removed."""
         self._load_during_startup()
         if name in self.built_in_keys:
             raise ImproperlyConfigured(f"The filter {name!r} is built in, and cannot be removed.")
@@ -172,8 +166,7 @@ class Registry:
         dump: Callable[[], Iterable[Any]],
     ) -> None:
         """Add a kind of archive record. `shape` is a dataclass, and `load` gets all such records of an import."""
-        record_type = RecordType(name, shape, load, dump)
-        self._add("record type", self.record_types, name, record_type, reserved=self.core_record_names)
+        self._add("record type", self.record_types, name, RecordType(shape, load, dump), self.core_record_names)
 
     def add_table_reader(
         self, source: str, columns: Mapping[str, Sequence[str]], read: Callable[[TablesT], Iterable[Any]]
@@ -202,11 +195,10 @@ class Registry:
     def find_filter(self, key: str, guardian: Guardian) -> Filter | None:
         """The filter with this name or alias. One that the actor may not use is treated as missing."""
         filter_ = self._filters.get(key)
-        return filter_ if filter_ and filter_.is_enabled(guardian) else None
+        return filter_ if filter_ and (filter_.enabled is None or filter_.enabled(guardian)) else None
 
     def enabled_filters(self, guardian: Guardian) -> list[Filter]:
-        filters = (filter_ for key, filter_ in self._filters.items() if key == filter_.name)
-        return [filter_ for filter_ in filters if filter_.is_enabled(guardian)]
+        return [item for key, item in self._filters.items() if key == item.name and self.find_filter(key, guardian)]
 
     def load(self) -> None:
         """Start afresh: register the built-ins, then each plugin whose app is installed."""
@@ -214,22 +206,21 @@ class Registry:
         app_configs = list(apps.get_app_configs())
         if not apps.ready and self._loaded_for_apps == app_configs:
             return
-        self._loaded_for_apps = app_configs
-        for collection in self._collections:
+        for collection in self._collections():
             collection.clear()
+        self._loaded_for_apps.extend(app_configs)
         signals.register_built_ins.send(Registry, registry=self)
         self.built_in_keys.update(self._filters)
         for entry_point in discovery.entry_points():
-            if not apps.is_installed(discovery.app_of(entry_point)):
+            if not apps.is_installed(discovery.get_app_name(entry_point)):
                 continue
-            snapshot = self._snapshot()
+            snapshot = list(map(copy, self._collections()))
             try:
                 entry_point.load()(self)
             except Exception as error:
                 self._restore(snapshot)
-                self.failures.append(
-                    f"The plugin {entry_point.name} ({entry_point.value}) failed: {type(error).__name__}: {error}"
-                )
+                reason = f"{type(error).__name__}: {error}"
+                self.failures.append(f"The plugin {entry_point.name} ({entry_point.value}) failed: {reason}")
 
     def _load_during_startup(self) -> None:
         """Load now, for an app whose `ready()` runs before ours. A later `load` would drop what that app adds."""
@@ -239,22 +230,20 @@ class Registry:
     @contextmanager
     def temporarily(self) -> Iterator["Registry"]:
         """Undo, on leaving the block, whatever was added or removed inside it."""
-        snapshot = self._snapshot()
+        snapshot = list(map(copy, self._collections()))
         try:
             yield self
         finally:
             self._restore(snapshot)
 
-    def _snapshot(self) -> list[Any]:
-        return [collection.copy() for collection in self._collections]
+    def _collections(self) -> list[Any]:
+        return [getattr(self, collection.name) for collection in fields(self)]
 
     def _restore(self, snapshot: list[Any]) -> None:
-        for collection, contents in zip(self._collections, snapshot, strict=True):
+        for collection, contents in zip(self._collections(), snapshot, strict=True):
             collection.clear()
-            if isinstance(collection, list):
-                collection.extend(contents)
-            else:
-                collection.update(contents)
+            add_all = collection.extend if isinstance(collection, list) else collection.update
+            add_all(contents)
 
 
 def _refuse_duplicate(kind: str, name: str, taken: Container[str], reserved: Container[str]) -> None:

@@ -9,5 +9,5 @@ __all__ = ["STATUSES", "find_tags", "register"]
 
 
 def register(registry: Registry) -> None:
-    for subject in (categories, tags, people, keywords, states, numbers, dates, saved):
-        subject.register(registry)
+    for module in (categories, tags, people, keywords, states, numbers, dates, saved):
+        module.register(registry)

@@ -1,10 +1,10 @@
-"""The filter by category."""
+"""The `category:` filter."""
 
 from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.conditions import InOneCategory, OnTopicColumns
 from postsfilter.extensions.filter import MAX_SUGGESTIONS, Context, one_of
 from postsfilter.extensions.registry import Registry
-from postsfilter.language.names import fold
+from postsfilter.language import fold
 from postsfilter.permissions.guardian import Guardian
 
 
@@ -16,30 +16,35 @@ def category(names: list[str], context: Context) -> OnTopicColumns:
 
     category_ids: set[int] = set()
     for name, value in zip(names, context.term.values, strict=True):
-        found = tree.find(name)
-        category_ids |= found if value.exact else tree.with_descendants(found)
-        if not found:
+        named_ids = tree.find(name)
+        category_ids |= named_ids if value.exact else tree.with_descendants(named_ids)
+        if not named_ids:
             context.warn_unknown("category", name, known_names)
-    return (InOneCategory if len(category_ids) == 1 else OnTopicColumns)(in_ids("category_id", category_ids))
+    test = in_ids("category_id", category_ids)
+    return InOneCategory(test) if len(category_ids) == 1 else OnTopicColumns(test)
 
 
 def describe_categories(names: list[str], context: Context) -> str:
-    tree, phrases = context.guardian.categories(), []
+    tree = context.guardian.categories()
+    phrases = []
     for name, value in zip(names, context.term.values, strict=True):
-        for category_id in sorted(found := tree.find(name)):
-            has_children = len(tree.with_descendants([category_id])) > 1
-            reach = "" if not has_children else " itself" if value.exact else " (with its subcategories)"
-            phrases.append(tree.full_name(tree.by_id[category_id]) + reach)
-        phrases += [] if found else [name]
+        for category_id in sorted(named_ids := tree.find(name)):
+            phrase = tree.full_name(tree.by_id[category_id])
+            if len(tree.with_descendants([category_id])) > 1:
+                phrase += " itself" if value.exact else " (with its subcategories)"
+            phrases.append(phrase)
+        if not named_ids:
+            phrases.append(name)
     return f"in {one_of(phrases)}"
 
 
 def suggest_categories(prefix: str, guardian: Guardian) -> list[str]:
-    tree, begun = guardian.categories(), fold(prefix)
+    tree = guardian.categories()
+    prefix = fold(prefix)
     paths = [
         tree.path(row)
         for row in tree
-        if not row.deleted and any(fold(name).startswith(begun) for name in (row.slug, row.name, tree.path(row)))
+        if not row.deleted and any(fold(name).startswith(prefix) for name in (row.slug, row.name, tree.path(row)))
     ]
     return sorted(paths)[:MAX_SUGGESTIONS]
 

@@ -1,4 +1,4 @@
-"""Filters by time. After includes its instant and before does not, so adjacent windows fit together."""
+"""The date filters. `after:` includes its instant and `before:` does not, so adjacent periods never overlap."""
 
 from contextlib import suppress
 from datetime import datetime, time
@@ -9,7 +9,7 @@ from django.db.models import Q
 from postsfilter.extensions.conditions import Condition, InRange, OnTopicColumns
 from postsfilter.extensions.filter import Context
 from postsfilter.extensions.registry import Registry
-from postsfilter.language.dates import parse_date
+from postsfilter.language import parse_date
 from postsfilter.language.days import MONTHS
 from postsfilter.models import Post, Topic
 from postsfilter.permissions.guardian import Guardian
@@ -19,7 +19,7 @@ _COMMON_DATES = (
     *("this month", "last month", "this quarter", "last quarter", "this year", "last year"),
 )
 
-# The key and its aliases, the label, and what is compared.
+# Each is (the name and its aliases, the label, the model that is tested, the lookup).
 _FILTERS: list[tuple[list[str], str, type[Post | Topic], str]] = [
     (["after", "created_after"], "Posted on or after", Post, "created_at__gte"),
     (["before", "created_before"], "Posted before", Post, "created_at__lt"),
@@ -30,37 +30,39 @@ _FILTERS: list[tuple[list[str], str, type[Post | Topic], str]] = [
 ]
 
 
-def _widest(lookup: str, values: list[str], context: Context) -> datetime:
+def _loosest_bound(lookup: str, values: list[str], context: Context) -> datetime:
+    """A post may match any of the values, so only the least restrictive one counts."""
     moments = [parse_date(value, context.now, context.timezone) for value in values]
     return min(moments) if lookup.endswith("gte") else max(moments)
 
 
-def _compare(on: type[Post | Topic], lookup: str, values: list[str], context: Context) -> Condition:
-    moment = _widest(lookup, values, context)
-    test, (column, comparison) = Q((lookup, moment)), lookup.split("__")
-    if on is Topic:
+def _date_condition(model: type[Post | Topic], lookup: str, values: list[str], context: Context) -> Condition:
+    moment = _loosest_bound(lookup, values, context)
+    test = Q((lookup, moment))
+    if model is Topic:
         return OnTopicColumns(test)
+    column, comparison = lookup.split("__")
     return InRange(test, column, moment, None) if comparison == "gte" else InRange(test, column, None, moment)
 
 
 def _describe(label: str, lookup: str, values: list[str], context: Context) -> str:
-    moment = _widest(lookup, values, context)
+    moment = _loosest_bound(lookup, values, context)
     with suppress(OverflowError):
         moment = moment.astimezone(context.timezone)
     clock = "" if moment.time() == time.min else f", {moment:%H:%M %Z}"
-    lead = "in a " * label.startswith("Topic") + label.lower().replace("posted", "written")
-    return f"{lead} {moment.day} {MONTHS[moment.month - 1].title()} {moment.year}{clock}"
+    phrase = f"in a {label.lower()}" if label.startswith("Topic") else label.lower().replace("posted", "written")
+    return f"{phrase} {moment.day} {MONTHS[moment.month - 1].title()} {moment.year}{clock}"
 
 
 def _suggest_dates(prefix: str, _: Guardian) -> list[str]:
-    return [spelling for spelling in _COMMON_DATES if spelling.startswith(prefix.lower())]
+    return [text for text in _COMMON_DATES if text.startswith(prefix.lower())]
 
 
 def register(registry: Registry) -> None:
-    for (name, *aliases), label, on, lookup in _FILTERS:
+    for (name, *aliases), label, model, lookup in _FILTERS:
         registry.add_filter(
             name,
-            partial(_compare, on, lookup),
+            partial(_date_condition, model, lookup),
             aliases=aliases,
             label=label,
             value_type="date",

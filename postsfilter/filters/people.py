@@ -1,4 +1,4 @@
-"""Filters by a post's author."""
+"""The filters on a post's author, `username:` and `group:`."""
 
 from functools import partial
 
@@ -6,17 +6,17 @@ from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.conditions import Indexed, OnColumn
 from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
 from postsfilter.extensions.registry import Registry
-from postsfilter.language.names import fold
+from postsfilter.language import fold
 from postsfilter.models import Membership
 
 
 def find_members(names: list[str], context: Context) -> dict[str, set[int] | None]:
-    """The member ids for each name, with `@sam` and `@me` understood. None for an unknown name."""
-    found = ids_by_name(context.guardian.members(), [*names, *(name.removeprefix("@") for name in names)])
+    """Map each name to its member ids, or to None if it is unknown. A name may be written `@sam`, or be `@me`."""
+    ids = ids_by_name(context.guardian.members(), [*names, *(name.removeprefix("@") for name in names)])
     actor = context.guardian.member
     own_ids = {actor.pk} if actor else set()
     return {
-        name: own_ids if fold(name) == "@me" else found[name.removeprefix("@")] or found[name] or None for name in names
+        name: own_ids if fold(name) == "@me" else ids[name.removeprefix("@")] or ids[name] or None for name in names
     }
 
 
@@ -25,17 +25,18 @@ def username(names: list[str], context: Context) -> OnColumn:
     for name, ids in find_members(names, context).items():
         member_ids |= ids or set()
         if ids is None:
-            bare = name.removeprefix("@")
-            context.warn_unknown("member", bare, partial(names_near, context.guardian.members(), bare))
+            bare_name = name.removeprefix("@")
+            context.warn_unknown("member", bare_name, partial(names_near, context.guardian.members(), bare_name))
     return OnColumn(in_ids("author_id", member_ids), "author_id")
 
 
 def group(names: list[str], context: Context) -> Indexed:
     visible = context.guardian.groups()
-    found = ids_by_name(visible, names)
-    for name in (name for name, ids in found.items() if not ids):
-        context.warn_unknown("group", name, partial(names_near, visible, name))
-    group_ids: frozenset[int] = frozenset().union(*found.values())
+    group_ids: set[int] = set()
+    for name, ids in ids_by_name(visible, names).items():
+        group_ids |= ids
+        if not ids:
+            context.warn_unknown("group", name, partial(names_near, visible, name))
     context.depends_on("group", group_ids)
     memberships = Membership.objects.filter(in_ids("group_id", group_ids))
     return Indexed(memberships, "member_id", "author_id", label="the group's members")

@@ -1,24 +1,21 @@
-"""The filter that stands for a saved one."""
+"""The `saved:` filter, which stands for the query of a saved filter."""
 
-from postsfilter.extensions.filter import Context, Expansion, names_near, names_starting, one_of
+from postsfilter.extensions.filter import Context, names_near, names_starting, one_of
 from postsfilter.extensions.registry import Registry
-from postsfilter.language import BadValue
-from postsfilter.language.names import closest_match, fold
-from postsfilter.language.problems import quote
+from postsfilter.language import BadValue, closest_match, fold, quote
+from postsfilter.models import SavedFilter
 
 
-def saved(names: list[str], context: Context) -> list[Expansion]:
-    usable, actor = context.guardian.saved_filters(), context.guardian.member
-    if context.within_shared:
-        # Else a reader's private filter could change what a shared one means.
+def saved(names: list[str], context: Context) -> list[SavedFilter]:
+    usable = context.guardian.saved_filters()
+    actor = context.guardian.member
+    if context.in_shared_filter:
+        # Otherwise a reader's private filter could change what a shared one means.
         usable = usable.filter(shared=True)
-    # The actor's own come last, and so take the place of a shared one with the same name.
-    rows = sorted(
-        usable.filter(key__in=map(fold, names)),
-        key=lambda row: actor is not None and row.owner_id == actor.pk,
-    )
-    by_key = {row.key: Expansion(row.name, row.query, row.shared) for row in rows}
-    kind = "shared" if context.within_shared else "saved"
+    rows = usable.filter(key__in=map(fold, names))
+    # The actor's own filter wins over a shared one with the same name.
+    by_key = {row.key: row for row in rows} | {row.key: row for row in rows if actor and row.owner_id == actor.pk}
+    kind = "shared" if context.in_shared_filter else "saved"
     for name in names:
         if fold(name) not in by_key:
             raise BadValue(f"No {kind} filter is called {quote(name)}.", closest_match(name, names_near(usable, name)))

@@ -1,4 +1,4 @@
-"""Filters with a fixed set of values: what kind a post or topic is, and what state it is in."""
+"""The filters with a fixed set of values: the type of a post or topic, and the state of a topic."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ from postsfilter.extensions.filter import one_of
 from postsfilter.extensions.registry import Registry
 from postsfilter.models import Topic
 
-# For each value, its test and how a sentence says it.
+# Maps each value to its test, and to the phrase that describes it.
 Choices = dict[str, tuple[Q, str]]
 
 POST_TYPES: Choices = {
@@ -41,22 +41,23 @@ CLOSE_REASONS: Choices = {
 }
 
 
-def _of_type(test: Q) -> OnPost:
+def _post_type_condition(test: Q) -> OnPost:
+    """Only whispers have an index of their own for the planner to use."""
     return OnColumn(test, "whisper") if test == or_all([POST_TYPES["whisper"][0]]) else OnPost(test)
 
 
 def register(registry: Registry) -> None:
-    def add(name: str, on: Callable[[Q], Condition], choices: Choices, example: str, description: str) -> None:
+    def add(name: str, condition: Callable[[Q], Condition], choices: Choices, example: str, description: str) -> None:
         registry.add_filter(
             name,
-            lambda values, _: on(or_all([choices[value][0] for value in dict.fromkeys(values)])),
+            lambda values, _: condition(or_all([choices[value][0] for value in dict.fromkeys(values)])),
             choices=list(choices),
             description=description,
             describe=lambda values, _: one_of(choices[value][1] for value in values),
             examples=[f"{name}:{example}"],
         )
 
-    add("post_type", _of_type, POST_TYPES, "first", "First posts, replies, whispers, or all but whispers.")
+    add("post_type", _post_type_condition, POST_TYPES, "first", "First posts, replies, whispers, or all but whispers.")
     add("topic_type", OnTopicColumns, TOPIC_TYPES, "draft", "Posts in regular topics, or in drafts.")
     add("status", OnTopicColumns, STATUSES, "noreplies", "Posts in topics in this state.")
     add(

@@ -1,4 +1,4 @@
-"""The filter by tag."""
+"""The `tag:` filter."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -9,43 +9,43 @@ from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.conditions import Tagged
 from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
 from postsfilter.extensions.registry import Registry
-from postsfilter.language import BadValue, limits
-from postsfilter.language.names import fold
+from postsfilter.language import BadValue, fold, limits
 from postsfilter.models import Tag, TagSynonym
 from postsfilter.permissions.guardian import Guardian
 
 
 def find_tags(names: Iterable[str], guardian: Guardian) -> dict[str, set[int]]:
-    """The ids that each name or synonym stands for, among the tags that the actor may put on a topic."""
-    return _find_among(Tag.objects.filter(guardian.access.usable_tag_rule()), names)
+    """Map each name or synonym to tag ids, among the tags that the actor may put on a topic."""
+    return _ids_by_name_or_synonym(Tag.objects.filter(guardian.access.usable_tag_rule()), names)
 
 
-def _find_among(tags: QuerySet[Tag], names: Iterable[str]) -> dict[str, set[int]]:
-    found = ids_by_name(tags, names)
-    if unknown := {fold(name) for name, ids in found.items() if not ids}:
+def _ids_by_name_or_synonym(tags: QuerySet[Tag], names: Iterable[str]) -> dict[str, set[int]]:
+    tag_ids = ids_by_name(tags, names)
+    if unknown := {fold(name) for name, ids in tag_ids.items() if not ids}:
         synonyms = TagSynonym.objects.filter(Exists(tags.filter(pk=OuterRef("tag_id"))), key__in=unknown)
         targets = dict(synonyms.values_list("key", "tag_id"))
-        found |= {name: {targets[fold(name)]} for name in found if fold(name) in targets}
-    return found
+        tag_ids |= {name: {targets[fold(name)]} for name in tag_ids if fold(name) in targets}
+    return tag_ids
 
 
 def tag(names: list[str], context: Context) -> Tagged:
-    parts = {name: _all_of_parts(name) for name in names if name != "*"}
+    parts = {name: _split_on_plus(name) for name in names if name != "*"}
     if sum(map(len, parts.values())) > limits.MAX_VALUES:
         raise BadValue(limits.TOO_MANY_VALUES)
     visible = context.guardian.tags()
-    found = _find_among(visible, [*parts, *(part for each in parts.values() for part in each)])
+    tag_ids = _ids_by_name_or_synonym(visible, [*parts, *(part for name in parts for part in parts[name])])
     any_of: set[int] = set()
     all_of = []
     for name in parts:
-        needed = [name] if found[name] else parts[name]
-        unknown = [part for part in needed if not found[part]]
+        # A tag whose own name holds a plus wins over reading `a+b` as two tags.
+        required = [name] if tag_ids[name] else parts[name]
+        unknown = [part for part in required if not tag_ids[part]]
         for part in unknown:
             context.warn_unknown("tag", part, partial(names_near, visible, part))
-        if len(needed) == 1:
-            any_of |= found[name]
+        if len(required) == 1:
+            any_of |= tag_ids[name]
         elif not unknown:
-            all_of.append(frozenset(min(found[part]) for part in needed))
+            all_of.append(frozenset(min(tag_ids[part]) for part in required))
     context.depends_on("tag", any_of.union(*all_of))
     if "*" in names:
         return Tagged(Q(tag__in=context.guardian.shown_tags()))
@@ -55,12 +55,12 @@ def tag(names: list[str], context: Context) -> Tagged:
 def describe_tags(names: list[str], context: Context) -> str:
     if "*" in names:
         return "with any tag"
-    found = _find_among(context.guardian.tags(), names)
-    return f"tagged {one_of(name if found[name] else ' and '.join(_all_of_parts(name)) for name in names)}"
+    tag_ids = _ids_by_name_or_synonym(context.guardian.tags(), names)
+    return f"tagged {one_of(name if tag_ids[name] else ' and '.join(_split_on_plus(name)) for name in names)}"
 
 
-def _all_of_parts(name: str) -> list[str]:
-    """`a+b` is a and b. A plus that no name follows belongs to the name before it: `c+++bug`."""
+def _split_on_plus(name: str) -> list[str]:
+    """Split `a+b` into its tags. A plus with no name after it is part of the name before it, as in `c+++bug`."""
     parts: list[str] = []
     for piece in name.split("+"):
         if piece.strip() or not parts:

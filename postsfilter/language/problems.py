@@ -1,4 +1,4 @@
-"""What can be wrong with a query."""
+"""The errors and warnings that a query can have."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Problem:
-    """An error or a warning. `start` and `end` are None for a term that was built, not typed."""
+    """An error or a warning. `start` and `end` locate it in the query text, and are None for a term built in code."""
 
     message: str
     fragment: str = ""
@@ -38,7 +38,7 @@ class InvalidFilter(PostsFilterError, ValueError):
 
 
 class BadValue(ValueError):
-    """Raised by a filter that cannot read one of its values. `suggestion` is a better value."""
+    """Raised by a filter that cannot read one of its values. `suggestion` is a value to offer instead."""
 
     def __init__(self, message: str, suggestion: str | None = None) -> None:
         super().__init__(message)
@@ -46,6 +46,6 @@ class BadValue(ValueError):
 
 
 def quote(text: str) -> str:
-    """Someone's text as a message shows it: short, and on one line."""
-    shown = "".join(char if char.isprintable() else " " for char in text[:60])
-    return f"“{shown}{'…' if len(text) > 60 else ''}”"
+    """Quote a user's text for a message, shortened and on one line."""
+    excerpt = "".join(char if char.isprintable() else " " for char in text[:60])
+    return f"“{excerpt}{'…' if len(text) > 60 else ''}”"

@@ -1,24 +1,20 @@
-"""Hints for what people bring from Discourse: its search and /filter keys, @names, #names and addresses."""
+"""“Did you mean” hints for Discourse's syntax: its search and /filter keys, @names, #names and URLs."""
 
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 from postsfilter.extensions.filter import ids_by_name
 from postsfilter.extensions.registry import registry
-from postsfilter.language import BadValue, Problem
-from postsfilter.language.names import fold
+from postsfilter.language import BadValue, Problem, Term, Value, fold, quote
 from postsfilter.language.numbers import parse_integer
 from postsfilter.language.printer import print_node, print_values, split_term
-from postsfilter.language.problems import quote
 from postsfilter.language.punctuation import with_plain_punctuation
-from postsfilter.language.tree import Term, Value
 from postsfilter.permissions.guardian import Guardian
 
 
 def _replies(operator: str) -> Callable[[str], str]:
-    """Discourse counts a topic's first post among its posts."""
+    """Translate a count of posts into one of replies. Discourse's count includes the topic's first post."""
     return lambda posts: f"topic_replies:{operator}{parse_integer(posts, minimum=1) - 1}"
 
 
@@ -26,9 +22,9 @@ def _first_post_likes(operator: str) -> Callable[[str], str]:
     return lambda likes: f"likes:{operator}{parse_integer(likes)} post_type:first"
 
 
-# A key or a whole term of Discourse's, and how it is written here: as another key, as terms with {} for the values,
-# or by a function of the values. None means that nothing here means the same. /filter lists topics, so where it
-# speaks of a topic's author or likes, its first post stands for the topic.
+# Maps a Discourse key or whole term to its translation: another key, terms with {} for the values, a function of the
+# values, or None if there is no equivalent. /filter lists topics, so a topic's author and likes are translated as
+# those of its first post.
 DISCOURSE_TERMS: dict[str, str | Callable[[str], str] | None] = {
     # Search
     "user": "username:",
@@ -72,7 +68,7 @@ DISCOURSE_TERMS: dict[str, str | Callable[[str], str] | None] = {
 
 _ID = "[0-9]{1,18}"
 # A slug is never a number, so /t/45/3 is the third post of topic 45.
-_ADDRESS = re.compile(
+_TOPIC_OR_POST_URL = re.compile(
     r"[^\s?#]*?/"
     rf"(?:t/(?:(?![0-9]+/)[^/?#]+/)?(?P<topic>{_ID})(?:/(?P<number>{_ID})|/last)?|p/(?P<post>{_ID})(?:/{_ID})?)"
     r"/?(?:[?#].*)?"
@@ -81,70 +77,68 @@ _URL = re.compile(r"https?://.+", re.IGNORECASE)
 _NAME = re.compile(r"(?P<sign>[@#])(?P<exact>=)?(?P<name>\w[^,]*?)(?:::(?P<kind>category|tag))?,?")
 
 
-class Hint(NamedTuple):
-    message: str
-    suggestion: str | None
-
-
 def for_bare_word(problem: Problem, guardian: Guardian) -> Problem:
-    """The parser offers every bare word as a keyword. A name or an address means something else."""
+    """The parser suggests `keywords:` for any bare word. Suggest a better term for an @name, a #name or a URL."""
     typed = with_plain_punctuation(problem.fragment)
     word = typed.removeprefix("-")
-    meant = _named(word, guardian) or _addressed(word, guardian)
-    return replace(problem, suggestion=typed.removesuffix(word) + meant) if meant else problem
+    suggestion = _translate_name(word, guardian) or _translate_url(word, guardian)
+    return replace(problem, suggestion=typed.removesuffix(word) + suggestion) if suggestion else problem
 
 
-def for_term(term: Term, guardian: Guardian, is_operand: bool) -> Hint | None:
-    """For a term that was refused. `is_operand` says that several terms in its place would need parentheses."""
+def for_term(term: Term, guardian: Guardian, is_operand: bool) -> Problem | None:
+    """Find a hint for an invalid term. With `is_operand`, a suggestion of several terms is put in parentheses."""
     typed = term.origin.fragment if term.origin else print_node(term)
     prefix, key, values = split_term(typed)
     sign = "-" if (prefix.count("-") + prefix.count("exclude_")) % 2 else ""
-    if _URL.fullmatch(address := f"{key}:{values}"):
-        meant = _addressed(address, guardian) or print_node(Term("keywords", (Value(address),)))
-        return Hint("An address is not a filter. A term is written key:value.", sign + meant)
+    if _URL.fullmatch(url := f"{key}:{values}"):
+        suggestion = _translate_url(url, guardian) or print_node(Term("keywords", (Value(url),)))
+        return Problem("An address is not a filter. A term is written key:value.", suggestion=sign + suggestion)
     if term.key in ("topic", "topics", "post", "posts") and len(term.values) == 1:
-        found = _addressed(term.values[0].text, guardian, whole_topic=term.key.startswith("topic"))
-        return Hint(f"{term.key}: takes an id, not an address.", sign + found) if found else None
-    return _translated(term, sign, guardian, is_operand)
+        suggestion = _translate_url(term.values[0].text, guardian, whole_topic=term.key.startswith("topic"))
+        message = f"{term.key}: takes an id, not an address."
+        return Problem(message, suggestion=sign + suggestion) if suggestion else None
+    return _translate_term(term, sign, guardian, is_operand)
 
 
-def _translated(term: Term, sign: str, guardian: Guardian, is_operand: bool) -> Hint | None:
+def _translate_term(term: Term, sign: str, guardian: Guardian, is_operand: bool) -> Problem | None:
     values = print_values(term.values)
-    whole = f"{term.key}:{values}"
-    known = DISCOURSE_TERMS | registry.hints
-    name = fold(whole) if fold(whole) in known else term.key
-    if name not in known:
+    term_text = f"{term.key}:{values}"
+    translations = DISCOURSE_TERMS | registry.hints
+    name = fold(term_text) if fold(term_text) in translations else term.key
+    if name not in translations:
         return None
-    subject, spelling = f"{quote(whole)} is written for Discourse", known[name]
+    subject = f"{quote(term_text)} is written for Discourse"
+    translation = translations[name]
     try:
-        meant = spelling(values) if callable(spelling) else (spelling or "").format(values)
+        suggestion = translation(values) if callable(translation) else (translation or "").format(values)
     except BadValue as error:
-        return Hint(f"{subject}, and takes a count. {error}", None)
-    keys = re.findall(r"(?:^| )-?(\w+):", spelling if isinstance(spelling, str) else meant)
-    if not meant or not all(key == "order" or registry.find_filter(key, guardian) for key in keys):
-        return Hint(f"{subject}, and nothing here means the same.", None)
-    if meant == f"{keys[0]}:":
-        return Hint(f"{subject}.", meant)
+        return Problem(f"{subject}, and takes a count. {error}")
+    keys = re.findall(r"(?:^| )-?(\w+):", translation if isinstance(translation, str) else suggestion)
+    if not suggestion or not all(key == "order" or registry.find_filter(key, guardian) for key in keys):
+        return Problem(f"{subject}, and nothing here means the same.")
+    if suggestion == f"{keys[0]}:":
+        return Problem(f"{subject}.", suggestion=suggestion)
     if len(keys) > 1 and (sign or is_operand):
-        meant = f"({meant})"
-    return Hint(f"{subject}.", (sign + meant).removeprefix("--"))
+        suggestion = f"({suggestion})"
+    return Problem(f"{subject}.", suggestion=(sign + suggestion).removeprefix("--"))
 
 
-def _named(word: str, guardian: Guardian) -> str | None:
-    """As in Discourse, #name is a category or, where there is none, a tag. Hidden ones count as none."""
+def _translate_name(word: str, guardian: Guardian) -> str | None:
+    """As in Discourse, #name is a category, or else a tag. One that the actor cannot see is ignored."""
     match = _NAME.fullmatch(word)
     if not match:
         return None
-    name, key = match["name"], match["kind"] or "category"
+    name = match["name"]
     if match["sign"] == "@":
-        name, key = "@me" if fold(name) == "me" else name, "username"
-    elif not match["kind"] and not guardian.categories().find(name) and ids_by_name(guardian.tags(), [name])[name]:
+        return print_node(Term("username", (Value("@me" if fold(name) == "me" else name),)))
+    key = match["kind"] or "category"
+    if not match["kind"] and not guardian.categories().find(name) and ids_by_name(guardian.tags(), [name])[name]:
         key = "tag"
     return print_node(Term(key, (Value(name, exact=key == "category" and bool(match["exact"])),)))
 
 
-def _addressed(address: str, guardian: Guardian, whole_topic: bool = False) -> str | None:
-    match = _ADDRESS.fullmatch(address)
+def _translate_url(url: str, guardian: Guardian, whole_topic: bool = False) -> str | None:
+    match = _TOPIC_OR_POST_URL.fullmatch(url)
     if not match:
         return None
     if match["post"]:

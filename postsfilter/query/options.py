@@ -1,4 +1,4 @@
-"""The filters and directives that an actor may use, as plain data."""
+"""Lists the filters and directives that an actor may use, as plain data for forms and API clients."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A query's tree to a tree of conditions: names get their meaning here, for one actor at one time."""
+"""Turns a query's tree into a tree of conditions, by looking up its names and dates for one actor at one time."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
@@ -6,20 +6,19 @@ from datetime import datetime, tzinfo
 from django.db.models import Q
 
 from postsfilter.extensions.conditions import Condition, Isolated
-from postsfilter.extensions.filter import Context, Expansion, Filter, Outcome, SuggestionBudget, choose
+from postsfilter.extensions.filter import Context, Filter, FilterResult, SuggestionBudget, match_choice
 from postsfilter.extensions.orders import LATEST, Order
 from postsfilter.extensions.registry import registry
-from postsfilter.language import BadValue, Problem, Query, limits, parse
-from postsfilter.language.names import closest_match
+from postsfilter.language import BadValue, InvalidFilter, Problem, Query, closest_match, limits, parse, quote
 from postsfilter.language.numbers import parse_integer
 from postsfilter.language.printer import corrected, print_node, retyped
-from postsfilter.language.problems import quote
 from postsfilter.language.tree import DIRECTIVES, And, Node, Not, Term, needs_parentheses, with_whole_names
+from postsfilter.models import SavedFilter
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query import hints
 from postsfilter.query.compiler import Junction, Literal, Resolved, negated
 
-_NOTHING = Junction(is_and=False, parts=())
+_MATCH_NOTHING = Junction(is_and=False, parts=())
 
 
 @dataclass(frozen=True)
@@ -27,189 +26,188 @@ class UnknownName:
     key: str
     kind: str
     name: str
-    # Under an odd number of NOTs: were it known, fewer posts might match.
+    # The name is under an odd number of NOTs, so fewer posts might match if it existed.
     is_excluded: bool
 
 
 @dataclass
 class Resolution:
-    tree: Resolved = _NOTHING
+    tree: Resolved = _MATCH_NOTHING
     order: Order = LATEST
     max_results: int | None = None
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     unknown: list[UnknownName] = field(default_factory=list)
-    # What the result reveals besides posts: ("tag", id), ("group", id), and ("filter", name) for a restricted one.
+    # What the result reveals besides posts: ("tag", id), ("group", id), and ("filter", name) for a restricted filter.
     used: set[tuple[str, int | str]] = field(default_factory=set)
 
 
-def resolve(query: Query, guardian: Guardian, now: datetime, zone: tzinfo, characters: int = 0) -> Resolution:
-    """`characters` is the length of the query as typed, where it was."""
+def resolve(query: Query, guardian: Guardian, now: datetime, zone: tzinfo, text_length: int = 0) -> Resolution:
+    """Resolve a query. `text_length` is the length of its text, or 0 for a query that was built in code."""
     try:
-        return _Resolver(guardian, now, zone, characters).resolve(query)
-    except _OverLimit as over:
-        return Resolution(errors=[over.problem])
+        return _Resolver(guardian, now, zone, is_typed=text_length > 0, character_count=text_length).resolve(query)
+    except _LimitExceeded as error:
+        return Resolution(errors=error.errors)
 
 
-class _OverLimit(Exception):
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+class _LimitExceeded(InvalidFilter):
+    """Stops resolving at once, and becomes the query's only error."""
 
 
+@dataclass
 class _Resolver:
-    def __init__(self, guardian: Guardian, now: datetime, zone: tzinfo, characters: int) -> None:
-        self.guardian, self.now, self.zone = guardian, now, zone
-        self.result = Resolution()
-        self.suggestions = SuggestionBudget()
-        self.characters, self.terms, self.values = characters, 0, 0
-        self.is_negated = False
-        self.is_typed = characters > 0
-        # The saved filters being expanded, outermost first, each with the term that named it.
-        self.expanding: list[tuple[Term, Expansion]] = []
+    guardian: Guardian
+    now: datetime
+    zone: tzinfo
+    is_typed: bool
+    character_count: int
+    term_count: int = 0
+    value_count: int = 0
+    is_negated: bool = False
+    result: Resolution = field(default_factory=Resolution)
+    suggestion_budget: SuggestionBudget = field(default_factory=SuggestionBudget)
+    # The saved filters being expanded, outermost first, each with the term that named it.
+    expanding: list[tuple[Term, SavedFilter]] = field(default_factory=list)
 
     def resolve(self, query: Query) -> Resolution:
         self.result.errors += [hints.for_bare_word(problem, self.guardian) for problem in query.problems]
-        self.result.tree = self._node(query.root, depth=0, base_depth=0)
+        self.result.tree = self._resolve_node(query.root, depth=0, base_depth=0)
         for directive in query.directives:
-            self._count(directive)
+            self._count_term(directive)
             try:
-                self._directive(directive)
+                self._apply_directive(directive)
             except BadValue as error:
-                self._bad_value(directive, error)
+                self._report_bad_value(directive, error)
         for problems in (self.result.errors, self.result.warnings):
             problems[:] = sorted(dict.fromkeys(problems), key=lambda problem: problem.start or 0)
         return self.result
 
-    def _node(self, node: Node, depth: int, base_depth: int) -> Resolved:
+    def _resolve_node(self, node: Node, depth: int, base_depth: int) -> Resolved:
         if isinstance(node, Term):
-            return self._term(node, max(depth, base_depth + node.origin.depth if node.origin else 0))
-        if depth > limits.MAX_DEPTH:
-            raise _OverLimit(self._problem(None, limits.TOO_DEEP))
-        children = [node.child] if isinstance(node, Not) else node.children
-        self.is_negated ^= isinstance(node, Not)
-        parts = [self._node(child, depth + needs_parentheses(child, node), base_depth) for child in children]
-        self.is_negated ^= isinstance(node, Not)
+            return self._resolve_term(node, max(depth, base_depth + node.origin.depth if node.origin else 0))
+        self._check_limit(None, depth, limits.MAX_DEPTH, limits.TOO_DEEP)
+
+        def resolve_child(child: Node) -> Resolved:
+            return self._resolve_node(child, depth + 1 if needs_parentheses(child, node) else depth, base_depth)
+
         if isinstance(node, Not):
-            return negated(parts[0])
-        # A term that is repeated is tested once.
-        distinct = {
-            child if isinstance(child, Term) else id(child): part for child, part in zip(children, parts, strict=True)
-        }
-        return Junction(isinstance(node, And), tuple(distinct.values()))
+            self.is_negated = not self.is_negated
+            resolved = resolve_child(node.child)
+            self.is_negated = not self.is_negated
+            return negated(resolved)
+        # Equal terms share a key, so a repeated term is tested once.
+        parts = {child if isinstance(child, Term) else id(child): resolve_child(child) for child in node.children}
+        return Junction(isinstance(node, And), tuple(parts.values()))
 
-    def _term(self, term: Term, depth: int) -> Resolved:
-        self._count(term)
-        if depth > limits.MAX_DEPTH:
-            raise _OverLimit(self._problem(term, limits.TOO_DEEP))
-        found = registry.find_filter(term.key, self.guardian)
-        if found is None:
-            self._unknown_key(term)
-            return _NOTHING
+    def _resolve_term(self, term: Term, depth: int) -> Resolved:
+        self._count_term(term)
+        self._check_limit(term, depth, limits.MAX_DEPTH, limits.TOO_DEEP)
+        filter_ = registry.find_filter(term.key, self.guardian)
+        if filter_ is None:
+            keys = [key for other in registry.enabled_filters(self.guardian) for key in other.keys]
+            similar = closest_match(term.key, [*keys, *DIRECTIVES])
+            self._report_error(term, f"There is no filter {quote(term.key)}.", similar and f"{similar}:")
+            return _MATCH_NOTHING
         try:
-            outcome, context = self._apply(found, term)
-            if context.unknown and (whole := with_whole_names(term)) != term:
-                outcome, context = self._as_whole_names(found, whole, context) or (outcome, context)
-            self._note_findings(found, context)
-            if isinstance(outcome, list):
-                return Junction(False, tuple(self._expand(term, each, depth + 1) for each in outcome))
+            returned, context = self._apply(filter_, term)
+            if context.unknown_names and (whole := with_whole_names(term)) != term:
+                returned, context = self._retry_unsplit(filter_, whole, context) or (returned, context)
+            self._collect_from_context(filter_, context)
+            if isinstance(returned, list):
+                return Junction(False, tuple(self._expand(term, saved, depth + 1) for saved in returned))
         except BadValue as error:
-            self._bad_value(term, error)
-            return _NOTHING
-        if getattr(outcome, "conditional", False):
-            return Literal(Isolated(Q(outcome)))
-        if not isinstance(outcome, Condition):
-            raise TypeError(f"The filter {found.name} returned {type(outcome).__name__}, not a Q or an Exists.")
-        return Literal(outcome)
+            self._report_bad_value(term, error)
+            return _MATCH_NOTHING
+        if getattr(returned, "conditional", False):
+            return Literal(Isolated(Q(returned)))
+        if not isinstance(returned, Condition):
+            raise TypeError(f"The filter {filter_.name} returned {type(returned).__name__}, not a Q or an Exists.")
+        return Literal(returned)
 
-    def _apply(self, found: Filter, term: Term) -> tuple[Outcome, Context]:
-        within_shared = any(expansion.shared for _, expansion in self.expanding)
-        context = Context(self.guardian, self.now, self.zone, term, self.suggestions, within_shared)
-        return found.apply(read_values(term, found), context), context
+    def _apply(self, filter_: Filter, term: Term) -> tuple[FilterResult, Context]:
+        in_shared_filter = any(saved.shared for _, saved in self.expanding)
+        context = Context(self.guardian, self.now, self.zone, term, self.suggestion_budget, in_shared_filter)
+        return filter_.apply(clean_values(term, filter_), context), context
 
-    def _as_whole_names(self, found: Filter, whole: Term, split: Context) -> tuple[Outcome, Context] | None:
-        """0.1.0 wrote names such as 硬件、软件 and 『活动』 without quotes, and stored queries must still find them."""
-        outcome, context = self._apply(found, whole)
-        parts = {value.text for value in split.term.values}
-        if any(name not in parts for _, name, _ in context.unknown):
+    def _retry_unsplit(self, filter_: Filter, whole: Term, first_try: Context) -> tuple[FilterResult, Context] | None:
+        """Read 硬件、软件 or 『活动』 as one name. Version 0.1.0 stored such names without quotes."""
+        returned, context = self._apply(filter_, whole)
+        parts = {value.text for value in first_try.term.values}
+        if any(name not in parts for _, name, _ in context.unknown_names):
             return None
         message = "A name here holds a comma or brackets. Put it in quotes, so that it cannot be misread."
-        self.result.warnings.append(self._problem(whole, message, retyped(whole, whole.values)))
-        return outcome, context
+        self.result.warnings.append(self._build_problem(whole, message, retyped(whole, whole.values)))
+        return returned, context
 
-    def _note_findings(self, found: Filter, context: Context) -> None:
-        self.result.used |= context.used | ({("filter", found.name)} if found.enabled else set())
-        for kind, name, suggestion in context.unknown:
+    def _collect_from_context(self, filter_: Filter, context: Context) -> None:
+        self.result.used |= context.dependencies
+        if filter_.enabled:
+            self.result.used.add(("filter", filter_.name))
+        for kind, name, suggestion in context.unknown_names:
             message = f"No {kind} is called {quote(name)}, so it matches nothing."
-            self.result.warnings.append(self._problem(context.term, message, suggestion))
-            self.result.unknown.append(UnknownName(found.name, kind, name, self.is_negated))
+            self.result.warnings.append(self._build_problem(context.term, message, suggestion))
+            self.result.unknown.append(UnknownName(filter_.name, kind, name, self.is_negated))
 
-    def _expand(self, term: Term, expansion: Expansion, depth: int) -> Resolved:
+    def _expand(self, term: Term, saved: SavedFilter, depth: int) -> Resolved:
         names = [outer.name for _, outer in self.expanding]
-        if expansion.name in names:
-            raise BadValue(f"Saved filters refer to each other: {' → '.join([*names, expansion.name])}.")
-        self.characters += len(expansion.text)
-        if self.characters > limits.MAX_CHARACTERS:
-            raise _OverLimit(self._problem(term, limits.TOO_LONG))
-        if depth > limits.MAX_DEPTH:
-            raise _OverLimit(self._problem(term, limits.TOO_DEEP))
-        query = parse(expansion.text)
-        self.expanding.append((term, expansion))
-        self.result.errors += [self._problem(term, problem.message) for problem in query.problems]
-        resolved = self._node(query.root, depth, base_depth=depth)
+        if saved.name in names:
+            raise BadValue(f"Saved filters refer to each other: {' → '.join([*names, saved.name])}.")
+        self.character_count += len(saved.query)
+        self._check_limit(term, self.character_count, limits.MAX_CHARACTERS, limits.TOO_LONG)
+        self._check_limit(term, depth, limits.MAX_DEPTH, limits.TOO_DEEP)
+        query = parse(saved.query)
+        self.expanding.append((term, saved))
+        self.result.errors += [self._build_problem(term, problem.message) for problem in query.problems]
+        resolved = self._resolve_node(query.root, depth, base_depth=depth)
         self.expanding.pop()
         return resolved
 
-    def _directive(self, term: Term) -> None:
+    def _apply_directive(self, term: Term) -> None:
         if len(term.values) != 1 or term.values[0].exact:
             raise BadValue(f"{term.key}: takes one value, without =.")
         text = term.values[0].text
         if term.key == "order":
-            self.result.order = registry.orders[choose(text, tuple(registry.orders), "order")]
+            self.result.order = registry.orders[match_choice(text, tuple(registry.orders), "order")]
         else:
             limit = parse_integer(text.strip(), minimum=1)
             self.result.max_results = min(limit, self.result.max_results or limit)
 
-    def _count(self, term: Term) -> None:
-        self.terms += 1
-        self.values += len(term.values)
+    def _count_term(self, term: Term) -> None:
+        self.term_count += 1
+        self.value_count += len(term.values)
         if not self.is_typed and not self.expanding:
-            self.characters += len(term.key) + sum(len(value.text) + 1 for value in term.values)
-        for count, limit, message in (
-            (self.terms, limits.MAX_TERMS, limits.TOO_MANY_TERMS),
-            (self.values, limits.MAX_VALUES, limits.TOO_MANY_VALUES),
-            (self.characters, limits.MAX_CHARACTERS, limits.TOO_LONG),
-        ):
-            if count > limit:
-                raise _OverLimit(self._problem(term, message))
+            self.character_count += len(term.key) + sum(len(value.text) + 1 for value in term.values)
+        self._check_limit(term, self.term_count, limits.MAX_TERMS, limits.TOO_MANY_TERMS)
+        self._check_limit(term, self.value_count, limits.MAX_VALUES, limits.TOO_MANY_VALUES)
+        self._check_limit(term, self.character_count, limits.MAX_CHARACTERS, limits.TOO_LONG)
 
-    def _unknown_key(self, term: Term) -> None:
-        known = [key for each in registry.enabled_filters(self.guardian) for key in each.keys]
-        near = closest_match(term.key, [*known, *DIRECTIVES])
-        self._refuse(term, f"There is no filter {quote(term.key)}.", near and f"{near}:")
+    def _check_limit(self, term: Term | None, count: int, limit: int, message: str) -> None:
+        if count > limit:
+            raise _LimitExceeded([self._build_problem(term, message)])
 
-    def _bad_value(self, term: Term, error: BadValue) -> None:
-        self._refuse(term, str(error), error.suggestion and corrected(term, error.suggestion))
+    def _report_bad_value(self, term: Term, error: BadValue) -> None:
+        self._report_error(term, str(error), error.suggestion and corrected(term, error.suggestion))
 
-    def _refuse(self, term: Term, message: str, suggestion: str | None) -> None:
-        """What the term means in Discourse comes before what it looks like here."""
+    def _report_error(self, term: Term, message: str, suggestion: str | None) -> None:
+        """Record an error for a term. If the term is Discourse's syntax, a hint about that replaces the message."""
         is_operand = self.is_negated or bool(term.origin and term.origin.depth)
-        hint = hints.for_term(term, self.guardian, is_operand)
-        self.result.errors.append(self._problem(term, *(hint or (message, suggestion))))
+        problem = hints.for_term(term, self.guardian, is_operand) or Problem(message, suggestion=suggestion)
+        self.result.errors.append(self._build_problem(term, problem.message, problem.suggestion))
 
-    def _problem(self, term: Term | None, message: str, suggestion: str | None = None) -> Problem:
-        """A problem inside a saved filter is shown at the term that the asker typed."""
-        if self.expanding:
-            term = self.expanding[0][0]
-            inner = Problem(message, suggestion=suggestion)
-            message, suggestion = f"In the saved filter {quote(self.expanding[-1][1].name)}: {inner}", None
+    def _build_problem(self, term: Term | None, message: str, suggestion: str | None = None) -> Problem:
+        """Build a problem located at a term. One inside a saved filter is located at the outer `saved:` term."""
         problem = Problem(message, suggestion=suggestion)
+        if self.expanding:
+            term, _ = self.expanding[0]
+            _, innermost = self.expanding[-1]
+            problem = Problem(f"In the saved filter {quote(innermost.name)}: {problem}")
         if term and term.origin:
             return replace(problem, fragment=term.origin.fragment, start=term.origin.start, end=term.origin.end)
         return replace(problem, fragment=print_node(term)) if term else problem
 
 
-def read_values(term: Term, found: Filter) -> list[str]:
-    if not found.accepts_exact and any(value.exact for value in term.values):
+def clean_values(term: Term, filter_: Filter) -> list[str]:
+    if not filter_.accepts_exact and any(value.exact for value in term.values):
         raise BadValue(f"= leaves out subcategories, and means nothing for {term.key}:.")
     texts = [value.text.strip() for value in term.values]
-    return [choose(text, found.choices, term.key) for text in texts] if found.choices else texts
+    return [match_choice(text, filter_.choices, term.key) for text in texts] if filter_.choices else texts

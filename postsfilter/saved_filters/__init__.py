@@ -1,4 +1,4 @@
-"""Making, changing and deleting saved filters, and finding the queries that depend on one."""
+"""Creating, changing and deleting saved filters, and finding the queries that depend on one."""
 
 # A name imported "as" itself is for this project's other apps. Only `__all__` is public.
 from postsfilter.saved_filters.dependents import StoredQuery as StoredQuery
