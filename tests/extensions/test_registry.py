@@ -1,11 +1,17 @@
+from types import SimpleNamespace
+
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Exists, OuterRef, Q
 
-from postsfilter import PostsFilter, serialize_posts
+from postsfilter import InvalidFilter, PostsFilter, discovery, serialize_posts
+from postsfilter.errors import PostsFilterError
 from postsfilter.models import Post, Tag
-from postsfilter.plugins import BadValue
+from postsfilter.plugins import BadValue, Order
+from postsfilter.query import describe_query
+from postsfilter.query.completion import suggest_values
 from postsfilter.testing import assert_filter_obeys_laws, make_post, temporary_registration
+from tests.docs.pages import blocks
 from tests.helpers import actor, ids, run
 
 pytestmark = pytest.mark.usefixtures("forum")
@@ -69,6 +75,78 @@ def test_registration_is_temporary():
     with temporary_registration() as registry:
         registry.add_filter("mine", lambda values, context: Q())
     assert run("mine:x").invalid_filters == ["mine:x"]
+
+
+def add_one_of_each(registry):
+    registry.add_filter("mine", lambda values, context: Q())
+    registry.remove_filter("solved")
+    registry.add_order(Order("mine", "mine first", ["id"]))
+    registry.add_hint("in:ours", "mine:x")
+    registry.add_field("mine", lambda posts, guardian: {})
+    registry.add_source("mine", can_read=bool, read=print)
+    registry.add_record_type("mine", dict, load=print, dump=list)
+    registry.add_table_reader("demo", {}, list)
+    registry.add_node_type(SimpleNamespace(name="action:mine"))
+    registry.add_template("mine", "Mine", "It is mine.", {})
+
+
+def registered_names(registry):
+    return {name: list(collection) for name, collection in vars(registry).items() if name != "failures"}
+
+
+def test_every_kind_of_registration_is_temporary(registry):
+    before, orders = registered_names(registry), registry.orders
+    with temporary_registration():
+        add_one_of_each(registry)
+        assert "mine" in orders
+    assert registered_names(registry) == before
+    assert registry.orders is orders
+
+
+def test_a_plugin_that_fails_leaves_nothing_behind(registry, monkeypatch):
+    def register(registry):
+        add_one_of_each(registry)
+        raise ValueError("Out of luck.")
+
+    registry.load()
+    before = registered_names(registry)
+    broken = SimpleNamespace(name="broken", value="x:register", module="postsfilter.plugin", load=lambda: register)
+    entry_points = [*discovery.entry_points(), broken]
+    monkeypatch.setattr(discovery, "entry_points", lambda: entry_points)
+    registry.load()
+    assert registry.failures == ["The plugin broken (x:register) failed: ValueError: Out of luck."]
+    assert registered_names(registry) == before
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda registry: registry.add_order(Order("likes", "most liked first", ["id"])),
+        lambda registry: registry.add_field("raw", lambda posts, guardian: {}),
+        lambda registry: registry.add_record_type("post", dict, load=print, dump=list),
+        lambda registry: registry.add_source("demo", can_read=bool, read=print),
+    ],
+)
+def test_a_built_ins_name_is_taken(registry, add):
+    with pytest.raises(ImproperlyConfigured, match="already registered"):
+        add(registry)
+
+
+def test_the_guides_order_is_offered_described_and_used(registry):
+    (example,) = [block for block in blocks("plugins.md", "python") if "add_order(" in block]
+    exec(f"{example}\nregister(registry)", {"registry": registry})
+    (option,) = [option for option in PostsFilter.option_info() if option["key"] == "order"]
+    assert option["choices"][-1] == "score"
+    assert suggest_values("order", "sc", actor("sam")) == ["score"]
+    assert describe_query(run("order:score")) == "All posts; highest score first."
+    assert run("order:scor").errors[0].suggestion == "order:score"
+    Post.objects.filter(pk=ids("")[3]).update(score=10**6)
+    assert ids("order:score")[0] == run("").copy_with(order="score").page(1).posts[0].pk == ids("")[3]
+
+
+def test_an_invalid_filter_is_caught_as_any_other_error():
+    assert issubclass(InvalidFilter, PostsFilterError)
+    assert issubclass(InvalidFilter, ValueError)
 
 
 @pytest.mark.parametrize("name", ["tag", "tags", "order", "exclude_me", "Mine", "my filter", "1st"])

@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from postsfilter import InvalidFilter, PostsFilter, parse, term
@@ -39,21 +39,21 @@ def test_nested_queries_agree_with_the_naive_model(expression, name):
     assert ids(as_text(expression), name) == naive.Model(name).latest(expression)
 
 
-def random_term(dice):
-    key = dice.choice(sorted(VALUES))
-    return ("term", key, [dice.choice(VALUES[key])])
+def random_term(rng):
+    key = rng.choice(sorted(VALUES))
+    return ("term", key, [rng.choice(VALUES[key])])
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_deepest_queries_agree_with_the_naive_model(seed):
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     expression = ("term", "topic_keywords", ["zebra"])
     for level in range(32):
-        parts = [expression, random_term(dice), random_term(dice)][: dice.choice((2, 3))]
-        dice.shuffle(parts)
+        parts = [expression, random_term(rng), random_term(rng)][: rng.choice((2, 3))]
+        rng.shuffle(parts)
         expression = ("or" if level % 2 else "and", parts)
-        expression = ("not", expression) if dice.random() < 0.3 else expression
-    name = dice.choice(ACTORS)
+        expression = ("not", expression) if rng.random() < 0.3 else expression
+    name = rng.choice(ACTORS)
     expected = naive.Model(name).latest(expression)
     assert ids(as_text(expression), name, limit=1000) == expected
     assert run(as_text(expression), name, limit=1000).search().count() == len(expected)
@@ -64,8 +64,8 @@ def test_the_bushiest_query_runs(leaf):
     expression = leaf
     for level in range(7):
         expression = ("or" if level % 2 else "and", [expression, ("not", expression)])
-    found = run(as_text(expression), "sam", limit=1000)
-    assert found.search().count() == found.count() == len(naive.Model("sam").evaluate(expression))
+    posts_filter = run(as_text(expression), "sam", limit=1000)
+    assert posts_filter.search().count() == posts_filter.count() == len(naive.Model("sam").evaluate(expression))
 
 
 PIECES += [f" {key}:" for key in (*VALUES, "order", "max_results", "saved", "post", "assigned_to", "updated_before")]
@@ -74,22 +74,37 @@ PIECES += ["bug", "support", "1", "0001", "9999-12-31T23:59-23:00", "likes", "\u
 
 @given(st.text() | st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=8).map("".join))
 def test_any_text_gives_a_result_or_invalid_filter(text):
-    found = PostsFilter(text, actor("ada"))
-    if found.errors:
+    posts_filter = PostsFilter(text, actor("ada"))
+    if posts_filter.errors:
         with pytest.raises(InvalidFilter):
-            found.search()
-        for error in found.errors:
+            posts_filter.search()
+        for error in posts_filter.errors:
             assert error.message.encode()
             assert 0 <= error.start < error.end <= len(text)
     else:
-        assert found.count() == len(found.search())
-        assert parse(str(found.query)) == found.query
+        assert posts_filter.count() == len(posts_filter.search())
+        assert parse(str(posts_filter.query)) == posts_filter.query
 
 
-@given(
-    st.sampled_from([*VALUES, "saved", "assigned_to"]),
-    st.lists(st.sampled_from(PIECES) | st.text(), min_size=1, max_size=4),
-)
-def test_any_value_gives_a_result_or_invalid_filter(key, pieces):
-    found = PostsFilter(term(key, "".join(pieces)), actor("ada"))
-    assert found.errors or found.count() + PostsFilter(~found.query, actor("ada")).count() == run("", "ada").count()
+odd_values = st.lists(st.sampled_from(PIECES) | st.text(), min_size=1, max_size=4).map("".join)
+valid_terms = [(key, value) for key in VALUES for value in VALUES[key]]
+
+
+def must_be_accepted(key, value):
+    # An unknown name is only a warning, so these filters take any text that can be typed.
+    is_name = key in ("username", "group", "category", "tag") and value.strip() and value.isprintable()
+    return is_name or (key, value) in valid_terms
+
+
+@given(st.tuples(st.sampled_from([*VALUES, "saved", "assigned_to"]), odd_values) | st.sampled_from(valid_terms))
+@example(("likes", ">4"))
+@example(("tag", "(a OR b"))
+@example(("likes", "many"))
+def test_any_value_gives_a_result_or_invalid_filter(key_and_value):
+    posts_filter = PostsFilter(term(*key_and_value), actor("ada"))
+    if posts_filter.errors:
+        assert not must_be_accepted(*key_and_value), posts_filter.errors
+        with pytest.raises(InvalidFilter):
+            posts_filter.count()
+    else:
+        assert posts_filter.count() + PostsFilter(~posts_filter.query, actor("ada")).count() == run("", "ada").count()
