@@ -124,10 +124,10 @@ def test_a_plugin_that_fails_leaves_nothing_behind(registry, monkeypatch):
         lambda registry: registry.add_order(Order("likes", "most liked first", ["id"])),
         lambda registry: registry.add_field("raw", lambda posts, guardian: {}),
         lambda registry: registry.add_record_type("post", dict, load=print, dump=list),
-        lambda registry: registry.add_source("demo", can_read=bool, read=print),
+        lambda registry: [registry.add_source("mine", can_read=bool, read=print) for _ in range(2)],
     ],
 )
-def test_a_built_ins_name_is_taken(registry, add):
+def test_other_taken_names_are_refused(registry, add):
     with pytest.raises(ImproperlyConfigured, match="already registered"):
         add(registry)
 

@@ -97,7 +97,7 @@ def test_returning_anything_but_posts_is_not_skipped(returned, named):
     ("name", "apply", "enabled", "message"),
     [
         ("tag", keep_all, None, "already registered"),
-        ("my-filter", keep_all, None, "cannot name a filter"),
+        ("My filter", keep_all, None, "cannot name a filter"),
         ("mine", None, None, r"takes \(posts, values, guardian\)"),
         ("mine", lambda values, context: None, None, r"takes \(posts, values, guardian\)"),
         ("mine", keep_all, False, "takes no arguments"),
