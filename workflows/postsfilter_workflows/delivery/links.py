@@ -1,4 +1,4 @@
-"""Links that leave the site are absolute."""
+"""Making links absolute, in text that is sent out of the site."""
 
 import re
 from collections.abc import Callable
@@ -18,7 +18,7 @@ _MARKDOWN_PATH = re.compile(r"(\](?:\( ?|: )<?)(/[^\s<>()]*)")
 
 
 def site_url(path: str) -> str:
-    """The path has its prefix, so one in the setting is not repeated."""
+    """The absolute URL of a path on this site. The path includes the script prefix, so the setting's is ignored."""
     return urljoin(str(conf.setting("POSTSFILTER_BASE_URL")), path)
 
 
@@ -30,7 +30,7 @@ def lacks_base_url() -> bool:
 
 
 def with_absolute_links(value: Any) -> Any:
-    """Every post_url in a text or a JSON value, as that post's `url`; and every Markdown link to a search here."""
+    """Make each link to a post, and each Markdown link to a search, absolute throughout a text or JSON value."""
     links = PostLinks(Forum.load())
     post_url = re.compile(
         rf"(?<![^\s(<\"'])(?:{re.escape(links.root)})?(/t/[^/\s]+/([0-9]{{1,19}})(?:/([0-9]{{1,19}}))?)"
@@ -51,21 +51,21 @@ def with_absolute_links(value: Any) -> Any:
         raise NodeError("This holds links to posts, which need the site's address: set POSTSFILTER_BASE_URL.")
 
     def absolute_search(link: re.Match[str]) -> str:
-        # Only this site has the explorer, and a report is whole without the link.
+        # Only this site has the explorer. Without its address, keep the link's text and drop the link.
         return f"[{link[1]}]({links.site_origin}{link[2]})" if links.site_origin else link[1]
 
-    def changed(part: Any) -> Any:
+    def rewrite(part: Any) -> Any:
         if isinstance(part, dict):
-            return {key: changed(inner) for key, inner in part.items()}
+            return {key: rewrite(inner) for key, inner in part.items()}
         if isinstance(part, list):
-            return [changed(inner) for inner in part]
+            return [rewrite(inner) for inner in part]
         return search_link.sub(absolute_search, post_url.sub(absolute, part)) if isinstance(part, str) else part
 
-    return changed(value)
+    return rewrite(value)
 
 
 class MailLinks:
-    """Mail has no address of its own, so every link in it needs a host: uploads and other paths as well as posts."""
+    """Gives a host to every link in an e-mail, which has no base URL: uploads and other paths as well as posts."""
 
     def __init__(self, warn: Callable[[str], None]) -> None:
         self._warn = warn

@@ -16,7 +16,8 @@ from django.core.mail.backends import smtp
 from postsfilter_workflows.errors import NodeError, TemporaryError
 
 _MAX_REPLY_CHARACTERS = 300
-_CREDENTIALS_ACCEPTED, _CREDENTIALS_WANTED = 235, 334
+_AUTH_SUCCEEDED = 235
+_AUTH_CONTINUE = 334
 _CHECK_SETTINGS = "Check POSTSFILTER_EMAIL_URL, or your project's mail settings."
 
 
@@ -26,10 +27,6 @@ class Refusal:
 
     reason: str
     is_temporary: bool = False
-
-    @classmethod
-    def from_reply(cls, code: int, text: bytes | str) -> "Refusal":
-        return cls(_reply(code, text), is_temporary=code < 500)
 
 
 def _mailers() -> Any:
@@ -59,7 +56,7 @@ def send(
             return _send_by_smtp(backend, message)
         backend.send_messages([message])
     except OSError as error:
-        raise TemporaryError(_explained(error)) from None
+        raise TemporaryError(_describe_error(error)) from None
     except ValueError:
         return dict.fromkeys(recipients, Refusal("an address or the subject cannot be written in a mail header"))
     return {}
@@ -69,8 +66,8 @@ def describe_refusals(refusals: dict[str, Refusal]) -> str:
     by_reason: dict[str, list[str]] = {}
     for recipient, refusal in refusals.items():
         by_reason.setdefault(refusal.reason, []).append(recipient)
-    listed = "; ".join(f"{', '.join(recipients)} ({reason})" for reason, recipients in by_reason.items())
-    return f"The mail server refused the message for {listed}."
+    summary = "; ".join(f"{', '.join(recipients)} ({reason})" for reason, recipients in by_reason.items())
+    return f"The mail server refused the message for {summary}."
 
 
 def _backend(timeout: float) -> Any:
@@ -84,26 +81,27 @@ def _backend(timeout: float) -> Any:
 def _send_by_smtp(backend: Any, message: mail.EmailMessage) -> dict[str, Refusal]:
     refusals: dict[str, Refusal] = {}
 
-    def note_replies(sender: str, envelope: list[str], *arguments: Any) -> None:
+    def recording_sendmail(sender: str, envelope: list[str], *arguments: Any) -> None:
         """Django discards what `sendmail` returns, which is the only sign that some recipients were refused."""
-        unsent: tuple[int, bytes | str] | None = None
+        default_reply: tuple[int, bytes | str] | None = None
         try:
             replies = sendmail(sender, envelope, *arguments)
         except smtplib.SMTPRecipientsRefused as error:
             # A server that hangs up half-way has not answered for everyone, and has sent nothing.
-            replies, unsent = error.recipients, [*error.recipients.values()][-1]
+            replies, default_reply = error.recipients, [*error.recipients.values()][-1]
         except smtplib.SMTPDataError as error:
-            replies, unsent = {}, (error.smtp_code, error.smtp_error)
+            replies, default_reply = {}, (error.smtp_code, error.smtp_error)
         for recipient, address in zip(message.recipients(), envelope, strict=True):
-            if reply := replies.get(address, unsent):
-                refusals[recipient] = Refusal.from_reply(*reply)
+            if reply := replies.get(address, default_reply):
+                refusals[recipient] = Refusal(_format_reply(*reply), is_temporary=reply[0] < 500)
 
     try:
         _open(backend)
-        sendmail, backend.connection.sendmail = backend.connection.sendmail, note_replies
+        sendmail = backend.connection.sendmail
+        backend.connection.sendmail = recording_sendmail
         backend.send_messages([message])
     finally:
-        # The message is sent or not by now, whatever becomes of the connection.
+        # A failure to close the connection does not change whether the message was sent.
         with suppress(OSError):
             backend.close()
     return refusals
@@ -121,9 +119,6 @@ def _open(backend: Any) -> None:
 
 
 def _log_in(connection: smtplib.SMTP, username: str, password: str) -> None:
-    def encoded(text: str) -> str:
-        return b64encode(text.encode(errors="surrogateescape")).decode()
-
     connection.ehlo_or_helo_if_needed()
     mechanisms = connection.esmtp_features.get("auth", "").upper().split()
     if "PLAIN" in mechanisms:
@@ -137,20 +132,20 @@ def _log_in(connection: smtplib.SMTP, username: str, password: str) -> None:
         )
     code, text = connection.docmd("AUTH", mechanism)
     for answer in answers:
-        if code == _CREDENTIALS_WANTED:
-            code, text = connection.docmd(encoded(answer))
-    if code != _CREDENTIALS_ACCEPTED:
+        if code == _AUTH_CONTINUE:
+            code, text = connection.docmd(b64encode(answer.encode(errors="surrogateescape")).decode())
+    if code != _AUTH_SUCCEEDED:
         raise smtplib.SMTPAuthenticationError(code, text)
 
 
-def _reply(code: int, text: bytes | str) -> str:
+def _format_reply(code: int, text: bytes | str) -> str:
     words = text.decode(errors="replace") if isinstance(text, bytes) else text
     return f"{code} {' '.join(words.split())}"[:_MAX_REPLY_CHARACTERS].rstrip(". ")
 
 
-def _explained(error: OSError) -> str:
+def _describe_error(error: OSError) -> str:
     if isinstance(error, smtplib.SMTPResponseException):
-        reply = _reply(error.smtp_code, error.smtp_error)
+        reply = _format_reply(error.smtp_code, error.smtp_error)
         if isinstance(error, smtplib.SMTPAuthenticationError):
             return f"The mail server refused the user name or password ({reply}). {_CHECK_SETTINGS}"
         if isinstance(error, smtplib.SMTPSenderRefused):
@@ -168,5 +163,5 @@ def _explained(error: OSError) -> str:
         (smtplib.SMTPNotSupportedError, "it does not offer the TLS or the login that is set"),
         (smtplib.SMTPServerDisconnected, "it hung up, or stopped answering"),
     ]
-    cause = next((text for kind, text in causes if isinstance(error, kind)), error.strerror or str(error))
+    cause = next((text for error_class, text in causes if isinstance(error, error_class)), error.strerror or str(error))
     return f"The mail server did not take the message: {cause.rstrip('.')}. {_CHECK_SETTINGS}"

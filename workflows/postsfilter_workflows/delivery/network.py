@@ -13,6 +13,7 @@ from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.runtime.context import Context
 
 MAX_RESPONSE_BYTES = 10 * 2**20
+_OPTIONS: dict[str, Any] = {"retries": False, "redirect": False, "preload_content": False, "decode_content": False}
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -39,33 +40,28 @@ def request(
     body: bytes | None,
     may_be_private: bool = False,
 ) -> Response:
-    """Redirects are not followed: one could lead to a private address, or take a secret elsewhere."""
+    """Redirects are not followed, because one could lead to a private address or take a secret elsewhere."""
     try:
         parts = urllib3.util.parse_url(url)
     except ValueError:
         parts = urllib3.util.Url()
     if parts.scheme not in ("http", "https") or not parts.host or parts.auth:
         raise NodeError("The address must be http:// or https:// and a host, with no user name in it.")
-    host, port = parts.host.strip("[]"), parts.port or (443 if parts.scheme == "https" else 80)
+    host = parts.host.strip("[]")
+    port = parts.port or (443 if parts.scheme == "https" else 80)
     failure: Exception | None = None
-    for address in _addresses(host, port, may_be_private):
-        # To the address that was checked, so that a second look-up cannot give another.
+    for address in _resolve(host, port, may_be_private):
+        # Connect to the IP address that was checked, because a second DNS look-up could give a private one.
         pool = (
             urllib3.HTTPSConnectionPool(address, port, server_hostname=host, assert_hostname=host)
             if parts.scheme == "https"
             else urllib3.HTTPConnectionPool(address, port)
         )
         all_headers = {"User-Agent": "PostsFilter", **headers, "Host": str(parts.netloc)}
-        options: dict[str, Any] = {
-            "retries": False,
-            "redirect": False,
-            "preload_content": False,
-            "decode_content": False,
-        }
         timeout = urllib3.Timeout(connect=min(context.seconds_left, 15), read=context.seconds_left)
         try:
-            with pool, pool.urlopen(method, parts.request_uri, body, all_headers, timeout=timeout, **options) as answer:
-                return Response(answer.status, answer.headers, _read(answer, context))
+            with pool, pool.urlopen(method, parts.request_uri, body, all_headers, timeout=timeout, **_OPTIONS) as raw:
+                return Response(raw.status, raw.headers, _read_body(raw, context))
         except urllib3.exceptions.ConnectTimeoutError as error:
             failure = error
         except (urllib3.exceptions.HTTPError, OSError) as error:
@@ -77,9 +73,9 @@ def request(
     raise TemporaryError(f"{host} cannot be reached: {getattr(failure, '__cause__', None) or failure}")
 
 
-def _addresses(host: str, port: int, may_be_private: bool) -> list[str]:
+def _resolve(host: str, port: int, may_be_private: bool) -> list[str]:
     try:
-        addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+        addresses = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
     except (OSError, UnicodeError):
         raise TemporaryError(f"The host {host} was not found.") from None
     allowed = [name.strip("[]").lower() for name in conf.names("POSTSFILTER_HTTP_PRIVATE_HOSTS")]
@@ -88,9 +84,9 @@ def _addresses(host: str, port: int, may_be_private: bool) -> list[str]:
     return addresses
 
 
-def _read(answer: urllib3.BaseHTTPResponse, context: Context) -> bytes:
+def _read_body(raw: urllib3.BaseHTTPResponse, context: Context) -> bytes:
     body = bytearray()
-    while chunk := answer.read1(65_536):
+    while chunk := raw.read1(65_536):
         body += chunk
         context.check_time()
         if len(body) > MAX_RESPONSE_BYTES:

@@ -1,4 +1,4 @@
-"""E-mail recipients, as people write them."""
+"""Parsing e-mail recipients, as people write them."""
 
 import re
 from collections.abc import Iterable
@@ -16,35 +16,35 @@ _NAMED = re.compile(r'(?:"(?P<quoted>(?:\\.|[^"\\])*+)" *|(?P<name>[^"<>@]*+))<(
 
 
 def split_recipients(texts: Iterable[str]) -> list[str]:
-    """At commas and semicolons, except inside double quotes."""
-    return [entry for text in texts for found in _ENTRY.findall(text) if (entry := found.strip())]
+    """Split at commas and semicolons, except inside double quotes."""
+    return [entry for text in texts for match in _ENTRY.findall(text) if (entry := match.strip())]
 
 
 def read_recipients(texts: Iterable[str]) -> list[Address]:
-    """Each text holds one or more of `a@example.org` and `Name <a@example.org>`. An address is kept once."""
+    """Each text holds one or more of `a@example.org` and `Name <a@example.org>`. Repeats are dropped."""
     entries = split_recipients(texts)
     if not 0 < len(entries) <= MAX_VALUES:
         raise NodeError(f"Give from 1 to {MAX_VALUES:,} e-mail addresses.")
     recipients: dict[str, Address] = {}
-    for recipient in map(_read_one, entries):
-        recipients.setdefault(mailbox_of(recipient), recipient)
+    for recipient in map(_parse_recipient, entries):
+        recipients.setdefault(normalized_address(recipient), recipient)
     return list(recipients.values())
 
 
-def mailbox_of(recipient: Address) -> str:
-    """The same for every spelling of one recipient."""
+def normalized_address(recipient: Address) -> str:
+    """A key that is the same for every spelling of one recipient."""
     return recipient.addr_spec.lower()
 
 
-def _read_one(entry: str) -> Address:
-    refusal = NodeError(f"{quote(entry)} is not an e-mail address. Write a@example.org or Name <a@example.org>.")
+def _parse_recipient(entry: str) -> Address:
+    error = NodeError(f"{quote(entry)} is not an e-mail address. Write a@example.org or Name <a@example.org>.")
     if len(entry) > _MAX_CHARACTERS or entry.splitlines() != [entry]:
-        raise refusal
-    named = _NAMED.fullmatch(entry)
-    name = re.sub(r"\\(.)", r"\1", named["quoted"] or named["name"] or "") if named else ""
-    address = named["address"].strip() if named else entry
+        raise error
+    match = _NAMED.fullmatch(entry)
+    name = re.sub(r"\\(.)", r"\1", match["quoted"] or match["name"] or "") if match else ""
+    address = match["address"].strip() if match else entry
     try:
         validate_email(address)
         return Address(name.strip(), addr_spec=address)
     except (ValidationError, ValueError):
-        raise refusal from None
+        raise error from None

@@ -1,4 +1,4 @@
-"""Node types. What this module exports is what a plugin's node is made of."""
+"""The built-in node types, and the public API with which a plugin writes its own. Start at `base`."""
 
 from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.nodes.base import NodeType, Operation, Review, parameter

@@ -1,4 +1,9 @@
-"""A node type is a set of operations. An operation's fields are its parameter schema."""
+"""The classes that every node is built from.
+
+To add a node, subclass `Operation`, declare its parameters as fields with `parameter()`, and write `run`. Then wrap
+it in a `NodeType`, which a plugin passes to `registry.add_node_type` and a built-in module lists in `NODE_TYPES`.
+The editor draws its form from the fields. `flow.If` is a short example, and docs/plugins.md has another.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +14,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from postsfilter.errors import PostsFilterError
-from postsfilter.language import MAX_INTEGER, MAX_VALUES, InvalidFilter, Query, closest_match
+from postsfilter.language import MAX_INTEGER, MAX_VALUES, Query, closest_match
 from postsfilter_workflows.definitions.definition import Node
 from postsfilter_workflows.definitions.literal_secrets import Redaction
 from postsfilter_workflows.definitions.pydantic_messages import explain
@@ -19,34 +24,36 @@ from postsfilter_workflows.runtime.context import Context
 
 Json = dict[str, Any]
 
-# Parameters with these widgets are programs themselves, and take no expressions.
+# Parameters with these widgets are used as typed: `{{ … }}` in them is not evaluated before the node runs.
 VERBATIM_WIDGETS = ("code", "template", "instructions", "fixed")
 
 
-def _as_list(value: Any) -> Any:
-    if value == "":
-        return []
-    listed = value if isinstance(value, list | tuple) else [value]
-    return [inner for each in listed for inner in (each if isinstance(each, list | tuple) else [each])]
+def _to_flat_list(value: Any) -> list[Any]:
+    if not isinstance(value, list | tuple):
+        return [] if value == "" else [value]
+    return [inner for entry in value for inner in (entry if isinstance(entry, list | tuple) else [entry])]
 
 
-Names = Annotated[list[str], BeforeValidator(_as_list), Field(max_length=MAX_VALUES)]
+# The type of a parameter that takes a list of texts, or a single one.
+Names = Annotated[list[str], BeforeValidator(_to_flat_list), Field(max_length=MAX_VALUES)]
 Id = Annotated[int, Field(ge=0, le=MAX_INTEGER)]
 
 
 def parameter(
     default: Any, description: str, *, widget: str = "", group: str = "", options: Iterable[str] = (), **limits: Any
 ) -> Any:
-    """A field of an operation. A default of `...` makes it required. `options` are offered, not enforced."""
-    hints: dict[str, Any] = {
-        name: hint for name, hint in (("widget", widget), ("group", group), ("options", list(options))) if hint
-    }
+    """Declare a parameter. A default of `...` makes it required, and `limits` go to pydantic's `Field`.
+
+    The editor draws it with `widget`, under the heading `group`, and offers `options` without enforcing them.
+    """
+    hints: Json = {"widget": widget, "group": group, "options": list(options)}
+    hints = {name: hint for name, hint in hints.items() if hint}
     return Field(default, description=description, json_schema_extra=hints, **limits)
 
 
 @dataclass
 class Review:
-    """What an operation finds wrong with itself before it is published."""
+    """Collects the problems that `Operation.review` finds. Errors stop publishing, and notes do not."""
 
     node: Node
     timezone: tzinfo
@@ -60,89 +67,93 @@ class Review:
         self.notes.append(WorkflowProblem(message, node=self.node.name, field=parameter))
 
     def warn(self, parameter: str | None, message: str) -> None:
-        """A note that runs are going to go wrong. It does not stop publishing, as the cause may pass."""
+        """Add a note that runs are going to fail. It is not an error, because its cause may go away."""
         self.notes.append(WorkflowWarning(message, node=self.node.name, field=parameter))
 
     @contextmanager
     def of(self, parameter: str | None) -> Iterator[None]:
-        """An error raised inside becomes one of that parameter."""
+        """Record an error that the `with` block raises as an error in this parameter."""
         try:
             yield
-        except (PostsFilterError, InvalidFilter) as error:
+        except PostsFilterError as error:
             self.error(parameter, str(error))
 
 
 class Operation(BaseModel):
+    """One thing that a node can do. A subclass's fields are its parameters, and its docstring shows in the editor."""
+
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
 
-    # "item": `run` is called for each input item. "input": once, even with no item. "distinct":
-    # `run_together` is called once, with an operation for each item whose parameters differ.
+    # "item": `run` is called for each input item. "input": `run` is called once, even if there is no item.
+    # "distinct": `run_together` is called once, with an operation for each distinct set of parameter values.
     runs_for_each: ClassVar[str] = "item"
-    # Whether `review` looks at the forum or the settings, which may change before the node runs.
+    # True if `review` reads the forum or the settings. These can change, so it is skipped when a run starts.
     reviews_surroundings: ClassVar[bool] = False
+    # True if its expressions may call `secret("NAME")`.
     takes_secrets: ClassVar[bool] = False
 
-    # The parameters whose values came from expressions.
+    # The names of the parameters whose values came from expressions.
     _computed: frozenset[str] = frozenset()
+
+    def run(self, context: Context) -> Iterable[Json | tuple[str, Json]]:
+        """Do the work. Yield each new item's json or, if the node has several outputs, (output, json)."""
+        raise NotImplementedError
 
     @classmethod
     def run_together(cls, operations: list[Self], context: Context) -> Iterable[Json]:
         raise NotImplementedError
 
-    def run(self, context: Context) -> Iterable[Json | tuple[str, Json]]:
-        """Give each item's json or, where the node has several outputs, (output, json)."""
-        raise NotImplementedError
+    def review(self, review: Review) -> None:
+        """Report mistakes in the parameters, before publishing. A parameter that holds an expression is None here."""
 
     def predict_audience(self, sources: set[Source]) -> None:
-        """Fail now where the audience check is sure to fail later. Parameters are as in `review`."""
+        """Raise `NodeError` if these sources are sure to fail the audience check. Parameters are as in `review`."""
 
     def predict_query(self) -> Query | None:
-        """For a node that reads: the posts that it would read now, where its `queries` do not say so."""
+        """The query for the posts that the node would read, if it reads some that its `queries()` do not describe."""
         return None
 
-    def review(self, review: Review) -> None:
-        """A parameter that holds an expression is None here."""
-
     @classmethod
-    def hints_of(cls, name: str) -> Json:
+    def editor_hints(cls, name: str) -> Json:
         hints = cls.model_fields[name].json_schema_extra if name in cls.model_fields else None
         return hints if isinstance(hints, dict) else {}
 
     @classmethod
     def widget_of(cls, name: str) -> str:
-        return str(cls.hints_of(name).get("widget", ""))
+        return str(cls.editor_hints(name).get("widget", ""))
 
     @classmethod
     def redactions(cls, node: Node, to_store: bool = False) -> dict[str, Redaction]:
-        """For each parameter that could take `secret("NAME")` in place of a typed secret."""
-        typed = node.parameters if cls.takes_secrets else {}
-        return {name: Redaction(name, value, cls.widget_of(name), to_store) for name, value in typed.items()}
+        """Scan each parameter for a secret that was typed in where `secret("NAME")` belongs."""
+        parameters = node.parameters if cls.takes_secrets else {}
+        return {name: Redaction(name, value, cls.widget_of(name), to_store) for name, value in parameters.items()}
 
     @classmethod
     def read(cls, node: Node, values: Mapping[str, Any], computed: Iterable[str] = ()) -> "Operation":
+        """Validate parameter values. `computed` names those that came from expressions."""
         try:
             operation = cls.model_validate(values)
         except ValidationError as error:
-            flaws = []
-            for each in error.errors():
-                message, suggestion = explain(each, list(cls.model_fields))
-                name = str(each["loc"][0]) if each["loc"] else None
-                flaws.append(WorkflowProblem(message, suggestion=suggestion, node=node.name, field=name))
-            raise InvalidWorkflow(list(dict.fromkeys(flaws))) from None
+            problems = []
+            for detail in error.errors():
+                message, suggestion = explain(detail, list(cls.model_fields))
+                name = str(detail["loc"][0]) if detail["loc"] else None
+                problems.append(WorkflowProblem(message, suggestion=suggestion, node=node.name, field=name))
+            raise InvalidWorkflow(list(dict.fromkeys(problems))) from None
         operation._computed = frozenset(computed)
         return operation
 
 
 @dataclass(frozen=True)
 class NodeType:
-    """`name` is trigger:… or action:…. Of several operations, the parameter `operation` chooses one."""
+    """A kind of node, named trigger:… or action:…. If it has several operations, the parameter `operation` picks."""
 
     name: str
     label: str
     description: str
     operations: Mapping[str, type[Operation]] | type[Operation]
     outputs: tuple[str, ...] = ("main",)
-    # Stored workflows keep it, but the editor does not offer it.
+    # A deprecated type still runs, but the editor does not offer it.
     deprecated: bool = False
 
     @property
@@ -151,19 +162,19 @@ class NodeType:
 
     @property
     def operations_by_name(self) -> Mapping[str, type[Operation]]:
-        """A type's only operation has the name ""."""
+        """If the type has a single operation, its name is the empty string."""
         return self.operations if isinstance(self.operations, Mapping) else {"": self.operations}
 
     def operation_of(self, node: Node) -> tuple[type[Operation], Json]:
-        """The operation, and the parameters that are given. A null is not given."""
-        given = {name: value for name, value in node.parameters.items() if value is not None}
+        """Return the node's operation class and its parameters, without those that are null."""
+        parameters = {key: value for key, value in node.parameters.items() if value is not None}
         if not isinstance(self.operations, Mapping):
-            return self.operations, given
-        chosen = str(given.pop("operation", ""))
-        if chosen not in self.operations:
-            message, suggestion = f"Choose one of {', '.join(self.operations)}.", closest_match(chosen, self.operations)
+            return self.operations, parameters
+        name = str(parameters.pop("operation", ""))
+        if name not in self.operations:
+            message, suggestion = f"Choose one of {', '.join(self.operations)}.", closest_match(name, self.operations)
             raise InvalidWorkflow([WorkflowProblem(message, suggestion=suggestion, node=node.name, field="operation")])
-        return self.operations[chosen], given
+        return self.operations[name], parameters
 
     def describe(self) -> Json:
         return {
@@ -173,7 +184,7 @@ class NodeType:
             "outputs": list(self.outputs),
             "deprecated": self.deprecated,
             "operations": [
-                {"name": name or None, "schema": each.model_json_schema()}
-                for name, each in self.operations_by_name.items()
+                {"name": name or None, "schema": operation.model_json_schema()}
+                for name, operation in self.operations_by_name.items()
             ],
         }

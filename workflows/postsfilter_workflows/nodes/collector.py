@@ -1,4 +1,4 @@
-"""Reading a list in batches, up to its count or its cap on serialized bytes."""
+"""Collecting a list node's results in batches, until it reaches its max_results or its memory cap."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,13 +14,13 @@ from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.items import encode
 
 _BATCH_SIZE = 100
-# What an item takes besides its post, with the fields that say it was cut.
+# An item's size without its post, including the fields that mark a truncated list.
 _ITEM_OVERHEAD_BYTES = 130
 
 
 @dataclass(frozen=True)
 class ItemFormat:
-    """How a serialized post becomes an item's json."""
+    """`options` go to `serialize_posts`, and `make` turns a serialized post and its row into an item's json."""
 
     make: Callable[[Json, Post], Json]
     options: dict[str, Any]
@@ -31,59 +31,65 @@ def size_of(result: Json) -> int:
 
 
 class ResultCollector:
-    def __init__(self, context: Context, cap: int) -> None:
-        self.context, self.cap = context, cap
+    def __init__(self, context: Context, cap_bytes: int) -> None:
+        self.context = context
+        self.cap_bytes = cap_bytes
         self.results: dict[int, Json] = {}
         self.size = 0
-        self.reason: str | None = None
+        self.truncation_reason: str | None = None
 
-    def add(self, found: PostsFilter, shape: ItemFormat, most: int) -> None:
-        count, reason, topic_ids = 0, None, set()
-        for page in found.pages(min(_BATCH_SIZE, most + 1)) if self.reason != "memory_cap" else ():
+    def add(self, posts_filter: PostsFilter, item_format: ItemFormat, limit: int) -> None:
+        count, reason = 0, None
+        topic_ids: set[int] = set()
+        for page in posts_filter.pages(min(_BATCH_SIZE, limit + 1)) if self.truncation_reason != "memory_cap" else ():
             self.context.check_time()
-            by_id, given = {post.pk: post for post in page}, []
-            for post in serialize_posts(page, found.guardian, **shape.options):
-                result = shape.make(post, by_id[post["id"]])
-                size = self.size + size_of(result) * (post["id"] not in self.results)
-                if reason := "max_results" if count == most else "memory_cap" if size > self.cap else None:
+            rows = {post.pk: post for post in page}
+            added = []
+            for post in serialize_posts(page, posts_filter.guardian, **item_format.options):
+                result = item_format.make(post, rows[post["id"]])
+                size = self.size if post["id"] in self.results else self.size + size_of(result)
+                if count == limit or size > self.cap_bytes:
+                    reason = "max_results" if count == limit else "memory_cap"
                     break
-                count, self.size, self.results[post["id"]] = count + 1, size, result
-                given.append(by_id[post["id"]])
-            record_post_sources(self.context, given, found.guardian)
-            topic_ids |= {post.topic_id for post in given}
+                count += 1
+                self.size = size
+                self.results[post["id"]] = result
+                added.append(rows[post["id"]])
+            record_post_sources(self.context, added, posts_filter.guardian)
+            topic_ids |= {post.topic_id for post in added}
             if reason:
-                self.reason = reason
+                self.truncation_reason = reason
                 break
-        record_text_sources(self.context, found, topic_ids)
+        record_text_sources(self.context, posts_filter, topic_ids)
 
-    def summary(self, found: PostsFilter, is_only_list: bool) -> Json:
-        matched = None if self.reason else len(self.results)
-        if self.reason and is_only_list and not self._would_count_more_private(found):
-            matched = found.count()
-        ends = stale_mirror_end(self.context, found.guardian)
-        return {"returned": len(self.results), "bytes": self.size, "matched": matched, "data_ends": ends}
+    def summary(self, posts_filter: PostsFilter, is_only_list: bool) -> Json:
+        matched = None if self.truncation_reason else len(self.results)
+        if self.truncation_reason and is_only_list and not self._would_count_more_private(posts_filter):
+            matched = posts_filter.count()
+        data_ends = stale_mirror_end(self.context, posts_filter.guardian)
+        return {"returned": len(self.results), "bytes": self.size, "matched": matched, "data_ends": data_ends}
 
-    def _would_count_more_private(self, found: PostsFilter) -> bool:
-        """A total must not count posts for a narrower audience than those that were given."""
+    def _would_count_more_private(self, posts_filter: PostsFilter) -> bool:
+        """The total may be published, so it must not count posts that are more private than those returned."""
         known = self.context.sources | self.context.own_sources
-        # The second test reads every match, which the first spares an actor who sees nothing more private.
+        # The second test reads every match. The first avoids that if the actor can see nothing more private.
         return bool(
-            audience.restrictions(audience.sources_within_reach(found.guardian) - known)
-            and audience.restrictions(audience.sources_of_posts(found.search()) - known)
+            audience.restrictions(audience.sources_within_reach(posts_filter.guardian) - known)
+            and audience.restrictions(audience.sources_of_posts(posts_filter.search()) - known)
         )
 
     def items(self) -> Iterator[Json]:
-        cut: Json = {}
-        if self.reason:
+        truncation: Json = {}
+        if self.truncation_reason:
             count = len(self.results)
-            limit = f"memory_cap, {self.cap:,} bytes" if self.reason == "memory_cap" else "max_results"
+            limit = f"memory_cap, {self.cap_bytes:,} bytes" if self.truncation_reason == "memory_cap" else "max_results"
             self.context.warn(f"The list was truncated at its {limit}: it has {count:,}, and more match.")
-            cut = {
+            truncation = {
                 "truncated": True,
-                "truncation_reason": self.reason,
-                "memory_cap_bytes": self.cap,
+                "truncation_reason": self.truncation_reason,
+                "memory_cap_bytes": self.cap_bytes,
                 "posts_returned": count,
             }
-        # Each is let go as it is given, since the engine keeps an encoded copy.
+        # Free each result as it is yielded, because the engine keeps an encoded copy.
         for post_id in list(self.results):
-            yield self.results.pop(post_id) | cut
+            yield self.results.pop(post_id) | truncation

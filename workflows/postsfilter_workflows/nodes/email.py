@@ -9,7 +9,7 @@ from typing import Any
 from postsfilter.content import MAX_RAW_CHARACTERS, cook, replace_paths
 from postsfilter_workflows.delivery import mailing
 from postsfilter_workflows.delivery.links import MailLinks, lacks_base_url, with_absolute_links
-from postsfilter_workflows.delivery.recipients import mailbox_of, read_recipients, split_recipients
+from postsfilter_workflows.delivery.recipients import normalized_address, read_recipients, split_recipients
 from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.models import Effect
 from postsfilter_workflows.nodes.base import Json, Names, NodeType, Operation, Review, parameter
@@ -64,55 +64,56 @@ class SendEmail(Operation):
         recipients = read_recipients(self.to)
         self.predict_audience(context.sources)
         links = MailLinks(context.warn)
-        body, to = links.in_markdown(self.body), list(map(str, recipients))
+        body = links.in_markdown(self.body)
+        to = list(map(str, recipients))
         message = {"email": {"to": to, "subject": self.subject, "body": body}, "dry_run": context.dry_run}
 
         def send() -> Json:
             html = replace_paths(cook(body), links.absolute)
-            _send_to_the_rest(context, recipients, self.subject, without_escapes(body), html)
+            _send_to_remaining(context, recipients, self.subject, without_escapes(body), html)
             return message
 
         if context.dry_run:
             context.log(f"Dry run: would send to {', '.join(to)}.")
             yield message
             return
-        with suppress(_Refused):
+        with suppress(_RecipientsRefused):
             yield send_once(context, send)
         _fail_if_refused(context)
 
 
-class _Refused(Exception):
-    """Some recipients lack this item's message, so it is not noted as sent."""
+class _RecipientsRefused(Exception):
+    """The server refused some recipients. Raising this keeps `send_once` from recording the message as sent."""
 
 
-def _refuse_added_recipients(written: Any, filled: list[str]) -> None:
+def _refuse_added_recipients(typed: Any, evaluated: list[str]) -> None:
     """An expression inside a text, such as a member's name before @example.org, must not add a recipient."""
-    entries = [split(str(entry).strip()) for entry in (written if isinstance(written, list) else [written])]
+    entries = [split(str(entry).strip()) for entry in (typed if isinstance(typed, list) else [typed])]
     if any(len(pieces) == 1 and isinstance(pieces[0], Expression) for pieces in entries):
         return
-    outlines = ["".join(piece if isinstance(piece, str) else "x" for piece in pieces) for pieces in entries]
-    if len(split_recipients(filled)) > len(split_recipients(outlines)):
+    with_placeholders = ["".join(piece if isinstance(piece, str) else "x" for piece in pieces) for pieces in entries]
+    if len(split_recipients(evaluated)) > len(split_recipients(with_placeholders)):
         raise NodeError("to: An expression inside a text gave several recipients. For that, write it on its own.")
 
 
-def _send_to_the_rest(context: Context, recipients: list[Address], subject: str, text: str, html: str) -> None:
-    """The item's effect notes who has the message already, for the next try."""
+def _send_to_remaining(context: Context, recipients: list[Address], subject: str, text: str, html: str) -> None:
+    """Mail those who lack the message. The item's `Effect` records who has it, so that a retry skips them."""
     reached = Effect.objects.filter(key=context.effect_key).values_list("note", flat=True).first() or []
-    rest = {str(each): mailbox_of(each) for each in recipients if mailbox_of(each) not in reached}
-    if not rest:
+    remaining = {str(to): normalized_address(to) for to in recipients if normalized_address(to) not in reached}
+    if not remaining:
         return
-    context.log(f"Sending to {', '.join(rest)}.")
-    refusals = mailing.send(list(rest), subject, text, html, context.seconds_left)
+    context.log(f"Sending to {', '.join(remaining)}.")
+    refusals = mailing.send(list(remaining), subject, text, html, context.seconds_left)
     if refusals:
-        reached += [mailbox for name, mailbox in rest.items() if name not in refusals]
+        reached += [address for name, address in remaining.items() if name not in refusals]
         if reached:
             Effect.objects.update_or_create(key=context.effect_key, defaults={"run": context.run, "note": reached})
-        context.summary.setdefault("refused", {}).update({name: asdict(each) for name, each in refusals.items()})
-        raise _Refused
+        context.summary.setdefault("refused", {}).update({name: asdict(why) for name, why in refusals.items()})
+        raise _RecipientsRefused
 
 
 def _fail_if_refused(context: Context) -> None:
-    """A node that stops at an error waits for its last item, so that a bad address costs nobody else their mail."""
+    """With on_error set to stop, fail only after the last item, so that one bad address blocks nobody else's mail."""
     if "refused" not in context.summary:
         return
     if context.node.on_error == "stop":
@@ -120,9 +121,9 @@ def _fail_if_refused(context: Context) -> None:
             context.summary["messages"] = sum(1 for _ in context.items())
         if context.index + 1 < context.summary["messages"]:
             return
-    refusals = {name: mailing.Refusal(**each) for name, each in context.summary.pop("refused").items()}
-    kind = TemporaryError if any(each.is_temporary for each in refusals.values()) else NodeError
-    raise kind(
+    refusals = {name: mailing.Refusal(**fields) for name, fields in context.summary.pop("refused").items()}
+    error_class = TemporaryError if any(refusal.is_temporary for refusal in refusals.values()) else NodeError
+    raise error_class(
         f"{mailing.describe_refusals(refusals)} Any other recipient has it, and a retry does not mail them again."
     )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count, zip_longest
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
 from postsfilter_workflows.runtime.context import Context
@@ -13,17 +13,16 @@ class If(Operation):
 
     def review(self, review: Review) -> None:
         typed = review.node.parameters["condition"]
-        if isinstance(typed, str) and not (
-            typed.strip().startswith("{{") and typed.count("{{") == 1 and typed.strip().endswith("}}")
-        ):
+        text = str(typed).strip()
+        if isinstance(typed, str) and not (text.startswith("{{") and text.count("{{") == 1 and text.endswith("}}")):
             review.error("condition", "Write one {{ expression }} and nothing else: a text is always true.")
 
     def run(self, context: Context) -> Iterator[tuple[str, Json]]:
-        yield "true" if self.condition else "false", context.item["json"]
+        yield ("true" if self.condition else "false"), context.item["json"]
 
 
 class Merge(Operation):
-    runs_for_each: ClassVar[str] = "input"
+    runs_for_each = "input"
 
     mode: Literal["append", "position"] = parameter(
         "append",
@@ -38,12 +37,12 @@ class Merge(Operation):
         for items in zip_longest(*context.inputs()):
             merged: Json = {}
             for name, value in (field for item in items if item for field in item["json"].items()):
-                free_names = (each for number in count(2) if (each := f"{name}_{number}") not in merged)
+                free_names = (f"{name}_{number}" for number in count(2) if f"{name}_{number}" not in merged)
                 merged[name if merged.get(name, value) == value else next(free_names)] = value
             yield merged
 
 
 NODE_TYPES = [
     NodeType("action:if", "If", "Sends each item one of two ways.", If, outputs=("true", "false")),
-    NodeType("action:merge", "Merge", "Joins branches, once all that can deliver have.", Merge),
+    NodeType("action:merge", "Merge", "Joins branches, after all of them have ended.", Merge),
 ]

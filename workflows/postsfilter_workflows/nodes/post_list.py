@@ -1,10 +1,10 @@
-"""Post: list. Its controls and its query are ANDed as trees."""
+"""The list operation of the Post node. Each parameter becomes a query tree, and the trees are ANDed."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from postsfilter.db import time_limit
-from postsfilter.extensions import ORDERS
+from postsfilter.extensions import ORDERS, registry
 from postsfilter.filters import STATUSES
 from postsfilter.language import Query, all_of, conjuncts, parse, split_values, term
 from postsfilter.query import PostsFilter
@@ -16,6 +16,7 @@ from postsfilter_workflows.runtime.context import Context
 
 MAX_CAP_MB = 50
 
+# Each of these parameters becomes the query term of the same name.
 _TERM_PARAMETERS = (
     *("created_after", "created_before", "topic_created_after", "topic_created_before", "categories"),
     *("exclude_categories", "tags", "exclude_tags", "topics", "usernames", "groups", "status"),
@@ -31,15 +32,10 @@ def _scope(description: str, widget: str) -> Any:
     return parameter([], description, widget=widget, group="Scope")
 
 
-def _alternatives(keywords: str) -> list[str]:
-    """As in the language, a comma means any of."""
-    return split_values(keywords) or [keywords]
-
-
 class ListOperation(ReadOperation):
-    """The controls that Post: list and Topic: list share."""
+    """The parameters and the reading that Post: list and Topic: list share."""
 
-    runs_for_each: ClassVar[str] = "distinct"
+    runs_for_each = "distinct"
 
     created_after: str = _date("Posted at or after this, such as 7 days ago or 2026-05-03.")
     created_before: str = _date("Posted before this. In a scheduled run, @now is the scheduled time.")
@@ -67,15 +63,24 @@ class ListOperation(ReadOperation):
     )
     query: str = parameter("", "A query, ANDed with the other parameters.", widget="query", group="Advanced")
 
+    @classmethod
+    def model_json_schema(cls, *args: Any, **kwargs: Any) -> Json:
+        schema = super().model_json_schema(*args, **kwargs)
+        # Plugins may add orders after this class is defined.
+        schema["properties"]["order"]["options"] = list(registry.orders)
+        return schema
+
     def queries(self) -> dict[str, Query]:
         queries = {"query": parse(self.query or "")}
         for name in _TERM_PARAMETERS:
-            given = getattr(self, name)
-            values = [given] if isinstance(given, str) else given or []
+            value = getattr(self, name)
+            if not value:
+                continue
+            values = [value] if isinstance(value, str) else value
             if name.endswith("keywords") and name not in self._computed:
-                values = [piece for value in values for piece in _alternatives(value)]
-            if given:
-                queries[name] = term(name, *values, exact=name == "categories" and self.include_subcategories is False)
+                # As in the query language, typed commas separate alternatives.
+                values = [piece for text in values for piece in split_values(text) or [text]]
+            queries[name] = term(name, *values, exact=name == "categories" and self.include_subcategories is False)
         return queries | {"filters": all_of(term(key, *values) for key, values in (self.filters or {}).items())}
 
     @property
@@ -87,29 +92,34 @@ class ListOperation(ReadOperation):
 
     @classmethod
     def run_together(cls, operations: list[Self], context: Context) -> Iterator[Json]:
-        """The lists of several items become one, in which no post is repeated."""
-        gathered = ResultCollector(context, operations[0].cap_bytes)
+        """Merge the lists of all input items into one, in which no post is repeated."""
+        collector = ResultCollector(context, operations[0].cap_bytes)
         with time_limit(context.seconds_left):
             for operation in operations:
-                found, most = operation._find(context)
-                gathered.add(found, operation.shape(), most)
-            context.summary |= gathered.summary(found, is_only_list=len(operations) == 1)
-        return gathered.items()
+                posts_filter, limit = operation._build_filter(context)
+                collector.add(posts_filter, operation.shape(), limit)
+            context.summary |= collector.summary(posts_filter, is_only_list=len(operations) == 1)
+        return collector.items()
 
-    def _find(self, context: Context) -> tuple[PostsFilter, int]:
-        """Without its limit, which is applied in gathering so that a cut is noticed; and that limit."""
+    def _build_filter(self, context: Context) -> tuple[PostsFilter, int]:
+        """Return an unlimited filter and the limit. The collector applies the limit, so that it notices truncation."""
         queries = self.queries()
         for name in sorted(self._computed.intersection(_TERM_PARAMETERS) - queries.keys()):
             if not name.startswith("exclude_"):
                 raise NodeError(f"{name}: its expression gave nothing. Without it, the list would be wider than meant.")
             context.warn(f"{name}: its expression gave nothing, so it excludes nothing.")
-        asked = self.search(context, whole := all_of(queries.values()))
-        if {term("post_type", "whisper").root, term("post_type", "regular").root} <= set(conjuncts(whole.root)):
+        query = all_of(queries.values())
+        limited = self.search(context, query)
+        if {term("post_type", "whisper").root, term("post_type", "regular").root} <= set(conjuncts(query.root)):
             context.warn("The query asks for whispers, which post_type leaves out. Set post_type to all.")
-        context.summary["query"] = str(whole)
-        unlimited = Query(whole.root, tuple(each for each in whole.directives if each.key != "max_results"))
-        found = PostsFilter(unlimited, asked.guardian, offset=self.offset, now=context.now, timezone=context.timezone)
-        return found, min(self.max_results, asked.limit or self.max_results)
+        context.summary["query"] = str(query)
+        unlimited = Query(
+            query.root, tuple(directive for directive in query.directives if directive.key != "max_results")
+        )
+        return (
+            PostsFilter(unlimited, limited.guardian, offset=self.offset, now=context.now, timezone=context.timezone),
+            min(self.max_results, limited.limit or self.max_results),
+        )
 
 
 class ListPosts(ListOperation):
@@ -124,10 +134,10 @@ class ListPosts(ListOperation):
     include_cooked: bool = parameter(False, "Include the HTML.", group="Limits")
 
     def queries(self) -> dict[str, Query]:
-        types = {"all": [], "first": ["regular", "first"], "reply": ["regular", "reply"]}.get(
-            self.post_type, ["regular"]
-        )
-        return super().queries() | {"post_type": all_of(term("post_type", each) for each in types)}
+        types = [] if self.post_type == "all" else ["regular"]
+        if self.post_type in ("first", "reply"):
+            types.append(self.post_type)
+        return super().queries() | {"post_type": all_of(term("post_type", name) for name in types)}
 
     def shape(self) -> ItemFormat:
         options = {"include_raw": self.include_raw, "include_cooked": self.include_cooked}

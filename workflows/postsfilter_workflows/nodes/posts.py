@@ -6,7 +6,7 @@ from postsfilter import posting
 from postsfilter.language import Query, term
 from postsfilter_workflows.nodes.base import Id, Json, NodeType, Review, parameter
 from postsfilter_workflows.nodes.post_list import ListPosts
-from postsfilter_workflows.nodes.publishing import UNMADE_ID, PublishOperation
+from postsfilter_workflows.nodes.publishing import DRY_RUN_ID, PublishOperation
 from postsfilter_workflows.nodes.reading import ReadOperation, post_as_json
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.runtime.context import Context
@@ -42,12 +42,13 @@ class CreatePost(PublishOperation):
 
     def run(self, context: Context) -> Iterator[Json]:
         fields = {"topic_id": self.topic_id, "raw": self.raw, "reply_to_post_number": self.reply_to_post_number}
-        if context.dry_run and self.topic_id == UNMADE_ID:
+        if context.dry_run and self.topic_id == DRY_RUN_ID:
+            # The topic does not exist, so check the categories in which earlier nodes would have made one.
             for row in context.earlier_nodes().values():
                 if "category_id" in row.summary and not self.allow_wider_audience:
                     audience.check_publishing(context.sources, audience.sources_of_category(row.summary["category_id"]))
             context.log("Dry run: this would reply in the topic that an earlier node would make.")
-            yield {"post": fields | {"id": UNMADE_ID}, "dry_run": True}
+            yield {"post": fields | {"id": DRY_RUN_ID}, "dry_run": True}
             return
         author = self.author()
         yield self.publish(

@@ -1,4 +1,4 @@
-"""What the nodes that create a post or topic share: the author, the audience check, and where it goes."""
+"""What the nodes that create a post or topic share: the author, the audience check, and delivery."""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -17,8 +17,8 @@ from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.effects import recorded, write_once
 
-# In a dry run, the id of what would have been made.
-UNMADE_ID = 0
+# The id that a dry run gives to a post or topic that it would have made.
+DRY_RUN_ID = 0
 
 
 def wider_audience_parameter() -> Any:
@@ -42,7 +42,7 @@ class PublishOperation(Operation):
             if self.author_username is not None:
                 self.author()
         with review.of("deliver_to"):
-            review.note("deliver_to", self._whereabouts())
+            review.note("deliver_to", self._destination_note())
 
     def author(self) -> Guardian:
         guardian = Guardian.for_username(self.author_username).snapshot()
@@ -53,42 +53,42 @@ class PublishOperation(Operation):
     def publish(
         self, context: Context, destination: set[audience.Source], write: Callable[[], Post], fields: Json
     ) -> Json:
-        """`write` makes the post here, and `fields` are Discourse's for it."""
+        """Check the audience, then post: on this site by calling `write`, or on Discourse by sending it `fields`."""
         is_local = self.deliver_to == "site"
         if not self.allow_wider_audience:
             # On Discourse, anyone with the link reads an unlisted topic.
             audience.check_publishing(context.sources, destination if is_local else destination - {audience.UNLISTED})
-        whereabouts, author = self._whereabouts(), self.author()
-        context.log(("Dry run: nothing is written. " if context.dry_run else "") + whereabouts)
+        note = self._destination_note()
+        author = self.author()
+        context.log(f"Dry run: nothing is written. {note}" if context.dry_run else note)
         context.record_sources(destination)
         if is_local:
-            post = write_once(context, lambda: self._described(context, write(), author.current()))
+            post = write_once(context, lambda: self._serialize(context, write(), author.current()))
             if not context.dry_run:
                 context.posts_made.add([post["id"]], destination)
         else:
             post = recorded(context) or self._deliver(context, write, fields | {"raw": with_absolute_links(self.raw)})
         if context.dry_run:
-            unmade = {"id": UNMADE_ID, "topic_id": fields.get("topic_id", UNMADE_ID), "post_url": None, "url": None}
-            post = post | unmade
+            post |= {"id": DRY_RUN_ID, "topic_id": fields.get("topic_id", DRY_RUN_ID), "post_url": None, "url": None}
         return {"post": post, "delivered_to": "site" if is_local else discourse.address(), "dry_run": context.dry_run}
 
-    def _described(self, context: Context, post: Post, author: Guardian) -> Json:
+    def _serialize(self, context: Context, post: Post, author: Guardian) -> Json:
         context.record_sources(audience.sources_of_tags(author, [post.topic_id]))
         return serialize_post(post, author)
 
     def _deliver(self, context: Context, write: Callable[[], Post], fields: Json) -> Json:
-        # Written here and undone, so that what this author may not post here is not sent there.
+        # Write the post here and roll it back, so that Discourse is sent only what this author may post.
         with write_transaction():
             write()
             transaction.set_rollback(True, forum_connection().alias)
         member = self.author().member
-        return (
-            fields if context.dry_run else discourse.deliver(context, member.username if member else "system", fields)
-        )
+        username = member.username if member else "system"
+        return fields if context.dry_run else discourse.deliver(context, username, fields)
 
-    def _whereabouts(self) -> str:
+    def _destination_note(self) -> str:
         if self.deliver_to == "discourse":
             return f"The post appears on {discourse.address()}, and here after the next import."
         forum = Forum.load()
-        is_mirror = forum.imported_at and not forum.is_demo
-        return f"The post appears on this site only{f', not on {forum.url or forum}' if is_mirror else ''}."
+        if forum.imported_at and not forum.is_demo:
+            return f"The post appears on this site only, not on {forum.url or forum}."
+        return "The post appears on this site only."

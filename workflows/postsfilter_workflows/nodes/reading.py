@@ -46,18 +46,19 @@ class ReadOperation(Operation):
             context.warn(LOCKED_OUT)
         return guardian
 
-    def search(self, context: Context, query: Query, offset: int = 0) -> PostsFilter:
-        found = PostsFilter(query, self.guardian(context), offset=offset, now=context.now, timezone=context.timezone)
-        if mistakes := list(_mistakes(found, is_publishing=False)):
-            raise NodeError(" ".join(mistakes))
-        for warning in found.warnings:
-            # Without its suggestion, which may be a restricted name: later nodes can publish warnings.
+    def search(self, context: Context, query: Query) -> PostsFilter:
+        """Build the actor's filter, fail on a mistake in it, and record the restricted names that it uses."""
+        posts_filter = PostsFilter(query, self.guardian(context), now=context.now, timezone=context.timezone)
+        if errors := list(_query_errors(posts_filter, is_publishing=False)):
+            raise NodeError(" ".join(errors))
+        for warning in posts_filter.warnings:
+            # Later nodes can publish warnings, so leave out the suggestion, which may be a restricted name.
             context.warn(warning.message)
-        context.record_sources({audience.FORUM, *found.resolution.used})
-        return found
+        context.record_sources({audience.FORUM, *posts_filter.resolution.used})
+        return posts_filter
 
     def queries(self) -> dict[str, Query]:
-        """The part of the query that each parameter makes."""
+        """For each parameter, the part of the query that it contributes."""
         return {}
 
     def review(self, review: Review) -> None:
@@ -72,13 +73,13 @@ class ReadOperation(Operation):
         queries = self.queries()
         if "{{" in str(review.node.parameters.get("query")):
             with review.of("query"):
-                slotted, _ = parse_with_slots(review.node.parameters["query"])
-                queries["query"] = Query(_without_slots(slotted.root))
+                query, _ = parse_with_slots(review.node.parameters["query"])
+                queries["query"] = Query(_without_slots(query.root))
         for name, query in queries.items():
-            found = PostsFilter(query, guardian, timezone=review.timezone)
-            for mistake in _mistakes(found, is_publishing=True):
-                review.error(name, mistake)
-            for unknown in found.resolution.unknown:
+            posts_filter = PostsFilter(query, guardian, timezone=review.timezone)
+            for message in _query_errors(posts_filter, is_publishing=True):
+                review.error(name, message)
+            for unknown in posts_filter.resolution.unknown:
                 if not unknown.is_excluded and not guardian.access.is_locked_out and _exists(unknown):
                     review.note(
                         name, f"{guardian} cannot see the {unknown.kind} {quote(unknown.name)}, so it matches nothing."
@@ -86,39 +87,36 @@ class ReadOperation(Operation):
 
 
 def _without_slots(node: Node) -> Node:
+    """The tree without the terms that hold an expression, whose values are not known yet."""
     if isinstance(node, Term):
         return EVERYTHING if has_slot(node) else node
-    return (
-        Not(_without_slots(node.child))
-        if isinstance(node, Not)
-        else replace(node, children=tuple(map(_without_slots, node.children)))
-    )
+    if isinstance(node, Not):
+        return Not(_without_slots(node.child))
+    return replace(node, children=tuple(map(_without_slots, node.children)))
 
 
-def _mistakes(found: PostsFilter, is_publishing: bool) -> Iterator[str]:
-    if found.errors:
-        for_system = PostsFilter(found.query, Guardian.for_username("system"), timezone=found.timezone).errors
-        for error in found.errors:
-            needs_staff = error.message.startswith("There is no filter") and error.fragment not in [
-                each.fragment for each in for_system
-            ]
-            yield (
-                f"{error.fragment} needs staff, and {found.guardian} is not. Set actor_username to system."
-                if needs_staff
-                else str(error)
-            )
+def _query_errors(posts_filter: PostsFilter, is_publishing: bool) -> Iterator[str]:
+    """An excluded name must always exist, or the list would silently widen. Others must exist at publishing."""
+    if posts_filter.errors:
+        as_system = PostsFilter(posts_filter.query, Guardian.for_username("system"), timezone=posts_filter.timezone)
+        invalid_for_system = {error.fragment for error in as_system.errors}
+        for error in posts_filter.errors:
+            if error.message.startswith("There is no filter") and error.fragment not in invalid_for_system:
+                yield f"{error.fragment} needs staff, and {posts_filter.guardian} is not. Set actor_username to system."
+            else:
+                yield str(error)
         return
-    for unknown in found.resolution.unknown:
-        named = f"{unknown.kind} {quote(unknown.name)}"
+    for unknown in posts_filter.resolution.unknown:
+        name = quote(unknown.name)
         if (unknown.is_excluded or is_publishing) and not _exists(unknown):
-            near = [
-                each.suggestion for each in found.warnings if quote(unknown.name) in each.message and each.suggestion
-            ]
-            consequence = ", so excluding it would exclude nothing" * unknown.is_excluded
-            yield f"The {named} does not exist{consequence}." + "".join(f" Did you mean {each}?" for each in near[:1])
-        elif unknown.is_excluded and _may_match_visible_posts(unknown, found.guardian):
+            consequence = ", so excluding it would exclude nothing" if unknown.is_excluded else ""
+            suggestions = (warning.suggestion for warning in posts_filter.warnings if name in warning.message)
+            suggestion = next(filter(None, suggestions), None)
+            hint = f" Did you mean {suggestion}?" if suggestion else ""
+            yield f"The {unknown.kind} {name} does not exist{consequence}.{hint}"
+        elif unknown.is_excluded and _may_match_visible_posts(unknown, posts_filter.guardian):
             yield (
-                f"{found.guardian} cannot see the {named}, so excluding it would exclude nothing."
+                f"{posts_filter.guardian} cannot see the {unknown.kind} {name}, so excluding it would exclude nothing."
                 " Set actor_username to someone who can, such as system."
             )
 
@@ -136,13 +134,13 @@ def _may_match_visible_posts(unknown: UnknownName, guardian: Guardian) -> bool:
 
 def _exists(unknown: UnknownName) -> bool:
     if unknown.kind == "category":
-        # Also one that the settings exclude, which not even system sees.
+        # The tree also has the categories that the settings exclude, which not even system sees.
         return bool(CategoryTree.load().find(unknown.name))
     return not PostsFilter(term(unknown.key, unknown.name), Guardian.for_username("system")).warnings
 
 
 def stale_mirror_end(context: Context, guardian: Guardian) -> str | None:
-    """Where the last import ends, if that is more than a day before the run."""
+    """The time at which the imported data ends, if that is more than a day before the run."""
     as_of = guardian.access.forum.as_of
     return format_time(as_of) if as_of and as_of < context.now - timedelta(days=1) else None
 
@@ -159,6 +157,7 @@ def serialize_post(post: Post, guardian: Guardian, **options: Any) -> Json:
 
 
 def record_post_sources(context: Context, posts: list[Post], guardian: Guardian) -> None:
+    """Record that the node has read these posts. Later nodes' audience checks depend on every read doing so."""
     actor = str(guardian)
     for post in posts:
         sources = audience.sources_of_post(post)
@@ -167,20 +166,22 @@ def record_post_sources(context: Context, posts: list[Post], guardian: Guardian)
     context.record_sources(audience.sources_of_tags(guardian, {post.topic_id for post in posts}))
 
 
-def record_text_sources(context: Context, found: PostsFilter, topic_ids: set[int] | None = None) -> None:
-    context.record_sources(sources_of_searched_text(found, topic_ids))
+def record_text_sources(context: Context, posts_filter: PostsFilter, topic_ids: set[int] | None = None) -> None:
+    context.record_sources(sources_of_searched_text(posts_filter, topic_ids))
 
 
-def sources_of_searched_text(found: PostsFilter, topic_ids: set[int] | None = None) -> set[audience.Source]:
-    """topic_keywords can pick an open post for the words of a whisper beside it. By default, for every match."""
+def sources_of_searched_text(posts_filter: PostsFilter, topic_ids: set[int] | None = None) -> set[audience.Source]:
+    """topic_keywords can match a public post for words in a whisper or hidden post, which makes that a source too.
+
+    `topic_ids` are the topics of the posts that were returned, by default those of every match.
+    """
     sources: set[audience.Source] = set()
-    for literal in literals(found.resolution.tree):
+    for literal in literals(posts_filter.resolution.tree):
         if isinstance(literal.condition, TopicHasText):
             if topic_ids is None:
-                topic_ids = set(found.search().order_by().values_list("topic_id", flat=True))
-            private = found.guardian.posts().filter(
-                Q(whisper=True) | Q(hidden=True), TextMatches(literal.condition.phrases)
-            )
+                topic_ids = set(posts_filter.search().order_by().values_list("topic_id", flat=True))
+            matches = TextMatches(literal.condition.phrases)
+            private = posts_filter.guardian.posts().filter(Q(whisper=True) | Q(hidden=True), matches)
             for topic_id, whisper, hidden in private.values_list("topic_id", "whisper", "hidden"):
                 if literal.negated or topic_id in topic_ids:
                     sources |= {audience.WHISPER} if whisper else set()

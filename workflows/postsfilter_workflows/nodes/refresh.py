@@ -1,7 +1,6 @@
 """The node that brings the mirror up to date."""
 
 from collections.abc import Iterator
-from typing import ClassVar
 
 from postsfilter import conf
 from postsfilter.sources import SourceError, import_forum
@@ -14,7 +13,7 @@ _NO_SOURCE = "POSTSFILTER_SOURCE is not set, so the forum is read as it was last
 
 class Refresh(Operation):
     reviews_surroundings = True
-    runs_for_each: ClassVar[str] = "input"
+    runs_for_each = "input"
 
     def review(self, review: Review) -> None:
         if not conf.setting("POSTSFILTER_SOURCE"):
@@ -29,7 +28,7 @@ class Refresh(Operation):
                 context.log(str(import_forum(source)))
             except SourceError as error:
                 raise TemporaryError(str(error)) from None
-        # Its counts stay in the log: they include posts that most may not see.
+        # The import's counts include private posts, so they go to the log and not into the item.
         yield {"refreshed": bool(source) and not context.dry_run}
 
 

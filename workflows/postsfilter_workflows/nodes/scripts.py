@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
@@ -15,27 +15,30 @@ from postsfilter_workflows.scripting.forum_text import ForumText
 from postsfilter_workflows.scripting.sandbox import DEFAULT_MEMORY_MB, ScriptError, sandbox
 
 MAX_SCRIPT_CHARACTERS = 100_000
-# Of what a template has written before a value, enough to tell whether the value starts a line or an address.
+# How much of the text before a value is kept, to tell whether the value starts a line or is part of a URL.
 _CONTEXT_CHARACTERS = 60
 
 
 class _Script(Operation):
-    runs_for_each: ClassVar[str] = "input"
+    runs_for_each = "input"
 
     mode: Literal["all_items", "each_item"] = parameter(
         "all_items", "Once with `items`, or for each `item`.", widget="fixed"
     )
 
-    def _turns(self, context: Context) -> Iterator[dict[str, Any]]:
+    def _invocations(self, context: Context) -> Iterator[Json]:
+        """The extra variables for each run of the script."""
         if self.mode == "all_items":
             yield {}
         else:
             yield from ({"item": item, "index": index} for index, item in enumerate(context.items()))
 
 
-def _located(message: str, line: int | None, turn: dict[str, Any]) -> NodeError:
-    place = ", ".join(filter(None, (line and f"line {line}", f"item {turn['index']}" if turn else "")))  # type: ignore[arg-type]
-    return NodeError(f"{message} ({place})" if place else message)
+def _error_at(message: str, line: int | None, inputs: Json) -> NodeError:
+    places = [f"line {line}"] if line else []
+    if inputs:
+        places.append(f"item {inputs['index']}")
+    return NodeError(f"{message} ({', '.join(places)})" if places else message)
 
 
 class Code(_Script):
@@ -46,9 +49,9 @@ class Code(_Script):
 
     def review(self, review: Review) -> None:
         with review.of("code"):
-            self._tree()
+            self._parse()
 
-    def _tree(self) -> ast.AST:
+    def _parse(self) -> ast.AST:
         try:
             return ast.parse(self.code)
         except SyntaxError as error:
@@ -57,24 +60,25 @@ class Code(_Script):
             raise NodeError("The code nests too deep.") from None
 
     def run(self, context: Context) -> Iterator[Json]:
-        with sandbox(context, self.memory_limit_mb) as box:
-            variables.load_variables(box, context, [self._tree()])
-            for turn in self._turns(context):
+        with sandbox(context, self.memory_limit_mb) as interpreter:
+            variables.load_variables(interpreter, context, [self._parse()])
+            for inputs in self._invocations(context):
                 try:
-                    yield from _as_items(box.run(self.code, **turn), may_be_none=bool(turn))
+                    yield from _to_items(interpreter.run(self.code, **inputs), may_be_none=bool(inputs))
                 except ScriptError as error:
-                    raise _located(str(error), error.line, turn) from None
+                    raise _error_at(str(error), error.line, inputs) from None
 
 
-def _as_items(result: Any, may_be_none: bool) -> Iterator[Json]:
-    results = [] if result is None and may_be_none else list(result) if isinstance(result, list | tuple) else [result]
-    del result
-    results.reverse()
-    while results:
-        each = results.pop()
-        if not isinstance(each, dict):
-            raise NodeError(f"The code must return a dictionary or a list of them, not {type(each).__name__}.")
-        yield each["json"] if each.keys() == {"json"} and isinstance(each["json"], dict) else each
+def _to_items(result: Any, may_be_none: bool) -> Iterator[Json]:
+    if result is None and may_be_none:
+        return
+    pending = list(reversed(result)) if isinstance(result, list | tuple) else [result]
+    del result  # So that each value is freed once it has been yielded.
+    while pending:
+        value = pending.pop()
+        if not isinstance(value, dict):
+            raise NodeError(f"The code must return a dictionary or a list of them, not {type(value).__name__}.")
+        yield value["json"] if value.keys() == {"json"} and isinstance(value["json"], dict) else value
 
 
 class Template(_Script):
@@ -88,33 +92,33 @@ class Template(_Script):
     def review(self, review: Review) -> None:
         with review.of("template"):
             trees = templating.compile_template(self.template).trees
-            uses_json = any(
-                isinstance(part, ast.Name) and part.id == "json" for tree in trees for part in ast.walk(tree)
-            )
-            if uses_json and self.mode == "all_items":
+            names = {part.id for tree in trees for part in ast.walk(tree) if isinstance(part, ast.Name)}
+            if "json" in names and self.mode == "all_items":
                 raise NodeError(
                     "json is there only with the mode each_item."
                     " Write {% for item in items %}, and item.json inside the loop."
                 )
 
     def run(self, context: Context) -> Iterator[Json]:
-        template, forum_text = templating.compile_template(self.template), ForumText(context)
-        with sandbox(context) as box:
-            box.run(expressions.PRELUDE)
-            variables.load_variables(box, context, template.trees)
-            for turn in self._turns(context):
-                item = turn["item"]["json"] if turn else {}
+        template = templating.compile_template(self.template)
+        forum_text = ForumText(context)
+        with sandbox(context) as interpreter:
+            interpreter.run(expressions.PRELUDE)
+            variables.load_variables(interpreter, context, template.trees)
+            for inputs in self._invocations(context):
+                item = inputs["item"]["json"] if inputs else {}
                 try:
-                    pieces = box.run(template.code, **turn, **({"json": item} if turn else {}))
+                    pieces = interpreter.run(template.code, **inputs, **({"json": item} if inputs else {}))
                 except ScriptError as error:
                     line = error.line and template.lines[error.line - 1]
-                    raise _located(expressions.in_plain_words(str(error)), line, turn) from None
-                yield item | {"text": "".join(self._as_markdown(pieces, forum_text)).strip()}
+                    raise _error_at(expressions.in_plain_words(str(error)), line, inputs) from None
+                yield item | {"text": "".join(self._render(pieces, forum_text)).strip()}
 
-    def _as_markdown(self, pieces: list[Any], forum_text: ForumText) -> Iterator[str]:
-        """The template's own text as it is. A value is escaped, unless markdown() vouches for it."""
-        too_long, in_html = f"A template may write at most {MAX_BYTES // 2**20} MB.", has_html_block(self.template)
-        # Once before the work of escaping, and again as that lengthens the text.
+    def _render(self, pieces: list[Any], forum_text: ForumText) -> Iterator[str]:
+        """Yield the template's own text unchanged, and each value escaped unless it was wrapped in markdown()."""
+        too_long = f"A template may write at most {MAX_BYTES // 2**20} MB."
+        in_html = has_html_block(self.template)
+        # The size is checked before the work of escaping, and again afterwards, as escaping lengthens the text.
         SizeLimit(too_long).count(pieces)
         limit, before = SizeLimit(too_long), ""
         for piece, following in pairwise([*pieces, ""]):

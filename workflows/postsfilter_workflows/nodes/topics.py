@@ -13,33 +13,23 @@ from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.nodes.base import Id, Json, Names, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.collector import ItemFormat
 from postsfilter_workflows.nodes.post_list import ListOperation
-from postsfilter_workflows.nodes.publishing import UNMADE_ID, PublishOperation, wider_audience_parameter
+from postsfilter_workflows.nodes.publishing import DRY_RUN_ID, PublishOperation, wider_audience_parameter
 from postsfilter_workflows.nodes.reading import ReadOperation, post_as_json
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.effects import write_once
 
-_WITHOUT_TEXT = {"include_raw": False, "include_cooked": False}
-_FROM_FIRST_POST = (
-    "username",
-    "created_at",
-    "excerpt",
-    "like_count",
-    "category_id",
-    "category_name",
-    "tags",
-    "close_reason",
-)
+# A topic item's fields come from its serialized first post: these under a new name, and the next under their own.
+_RENAMED = {"id": "topic_id", "title": "topic_title", "slug": "topic_slug", "url": "post_url"}
+_COPIED = ("username", "created_at", "excerpt", "like_count", "category_id", "category_name", "tags", "close_reason")
+_NEW_TOPIC_STATE = {"closed": False, "archived": False, "reply_count": 0}
 
 
-def _topic_of(first_post: Json, row: Post | None = None) -> Json:
-    """A topic is its serialized first post under other names, with its state."""
-    names = {"id": "topic_id", "title": "topic_title", "slug": "topic_slug", "url": "post_url"}
-    topic = {
-        name: first_post.get(source) for name, source in (names | {name: name for name in _FROM_FIRST_POST}).items()
-    }
-    state = {"closed": False, "archived": False, "reply_count": 0}
-    return {"topic": topic | ({name: getattr(row.topic, name) for name in state} if row else state)}
+def _topic_item(first_post: Json, row: Post | None = None) -> Json:
+    """Describe a topic by its serialized first post. Without that post's `row`, the topic is taken to be new."""
+    state = {name: getattr(row.topic, name) for name in _NEW_TOPIC_STATE} if row else _NEW_TOPIC_STATE
+    renamed = {name: first_post.get(source) for name, source in _RENAMED.items()}
+    return {"topic": renamed | {name: first_post.get(name) for name in _COPIED} | state}
 
 
 class ListTopics(ListOperation):
@@ -49,7 +39,7 @@ class ListTopics(ListOperation):
         return super().queries() | {"operation": term("post_type", "first") & term("post_type", "regular")}
 
     def shape(self) -> ItemFormat:
-        return ItemFormat(_topic_of, _WITHOUT_TEXT)
+        return ItemFormat(_topic_item, {"include_raw": False, "include_cooked": False})
 
 
 class GetTopic(ReadOperation):
@@ -64,7 +54,7 @@ class GetTopic(ReadOperation):
         if first is None:
             raise guardian.not_found("topic", self.topic_id)
         post = post_as_json(context, first, guardian, include_cooked=False)
-        yield _topic_of(post, first) | {"post": post}
+        yield _topic_item(post, first) | {"post": post}
 
 
 def _review_tags(review: Review, names: list[str] | None, guardian: Guardian, may_be_new: bool) -> None:
@@ -96,13 +86,13 @@ class CreateTopic(PublishOperation):
 
     def run(self, context: Context) -> Iterator[Json]:
         author = self.author()
-        is_given = self.category or "category" in self._computed
+        # An expression that gives nothing is an error: falling back to no category would make the topic public.
+        has_category = self.category or "category" in self._computed
         try:
-            category_id = posting.find_category(author, self.category if is_given else None)
+            category_id = posting.find_category(author, self.category if has_category else None)
         except NotFound:
-            raise NodeError(
-                f"category: Category not found: {author} sees none called {quote(self.category)}."
-            ) from None
+            message = f"category: Category not found: {author} sees none called {quote(self.category)}."
+            raise NodeError(message) from None
         context.summary["category_id"] = category_id
         result = self.publish(
             context,
@@ -110,7 +100,7 @@ class CreateTopic(PublishOperation):
             lambda: posting.create_topic(author, self.title, self.raw, category=category_id, tags=self.tags),
             {"title": self.title, "raw": self.raw, "category": category_id, "tags": self.tags},
         )
-        yield _topic_of({"topic_title": self.title, **result["post"]}) | result
+        yield _topic_item({"topic_title": self.title, **result["post"]}) | result
 
 
 class _ChangeTags(Operation):
@@ -120,7 +110,6 @@ class _ChangeTags(Operation):
     topic_id: Id = parameter(..., "The topic's id.", widget="topic")
     tags: Names = parameter(..., "The tags.", widget="tag")
     author_username: str = parameter("system", "Who makes the change, which is made on this site only.", widget="actor")
-
     allow_wider_audience: bool = wider_audience_parameter()
 
     def review(self, review: Review) -> None:
@@ -135,15 +124,14 @@ class _ChangeTags(Operation):
             tags = posting.tag_topic(guardian, self.topic_id, **{self.change: self.tags})
             return {"topic": {"id": self.topic_id, "tags": tags}, "dry_run": context.dry_run}
 
-        if context.dry_run and self.topic_id == UNMADE_ID:
-            yield {"topic": {"id": UNMADE_ID, "tags": self.tags}, "dry_run": True}
+        if context.dry_run and self.topic_id == DRY_RUN_ID:
+            yield {"topic": {"id": DRY_RUN_ID, "tags": self.tags}, "dry_run": True}
             return
         destination = audience.sources_of_topic(guardian.get_topic(self.topic_id))
         if "tags" in self._computed and self.change != "remove" and not self.allow_wider_audience:
             audience.check_publishing(context.sources, destination)
         result = write_once(context, write)
-        context.record_sources(destination)
-        context.record_sources(audience.sources_of_tags(guardian, [self.topic_id]))
+        context.record_sources({*destination, *audience.sources_of_tags(guardian, [self.topic_id])})
         yield result
 
 
@@ -159,18 +147,12 @@ class ReplaceTags(_ChangeTags):
     change = "replace"
 
 
-NODE_TYPES = [
-    NodeType(
-        "action:topic",
-        "Topic",
-        "Create, get, list or tag topics.",
-        {
-            "create": CreateTopic,
-            "get": GetTopic,
-            "list": ListTopics,
-            "add_tags": AddTags,
-            "remove_tags": RemoveTags,
-            "replace_tags": ReplaceTags,
-        },
-    )
-]
+_OPERATIONS: dict[str, type[Operation]] = {
+    "create": CreateTopic,
+    "get": GetTopic,
+    "list": ListTopics,
+    "add_tags": AddTags,
+    "remove_tags": RemoveTags,
+    "replace_tags": ReplaceTags,
+}
+NODE_TYPES = [NodeType("action:topic", "Topic", "Create, get, list or tag topics.", _OPERATIONS)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
-from typing import ClassVar
 
 from pydantic import ValidationInfo, field_validator
 
@@ -19,14 +18,14 @@ from postsfilter_workflows.runtime.context import Context
 
 
 class Manual(Operation):
-    runs_for_each: ClassVar[str] = "input"
+    runs_for_each = "input"
 
     def run(self, context: Context) -> Iterator[Json]:
         yield {}
 
 
 class Schedule(Operation):
-    runs_for_each: ClassVar[str] = "input"
+    runs_for_each = "input"
 
     cron: str = parameter(
         "", "Five fields, in the workflow's time zone, such as `0 9 * * mon`.", widget="fixed", max_length=200
@@ -35,9 +34,10 @@ class Schedule(Operation):
 
     @field_validator("cron", "interval")
     @classmethod
-    def _is_readable(cls, text: str, info: ValidationInfo) -> str:
+    def _validate_schedule(cls, text: str, info: ValidationInfo) -> str:
+        validate = schedules.check_cron if info.field_name == "cron" else schedules.read_interval
         if text:
-            (schedules.check_cron if info.field_name == "cron" else schedules.read_interval)(text)
+            validate(text)
         return text
 
     def review(self, review: Review) -> None:
@@ -52,7 +52,7 @@ class Schedule(Operation):
 
 
 class PostCreated(ReadOperation):
-    runs_for_each: ClassVar[str] = "input"
+    runs_for_each = "input"
 
     query: str = parameter("", "Only posts that match this start a run.", widget="query")
     include_imported: bool = parameter(False, "New posts of later imports start runs too.", widget="fixed")
@@ -67,27 +67,27 @@ class PostCreated(ReadOperation):
 
     def find_post(self, timezone: tzinfo | str, post_id: int | None = None, now: datetime | None = None) -> Post | None:
         """The post that a run would take: the one with this id if it matches, or without an id the first match."""
-        found = PostsFilter(self.query, Guardian.for_username(self.actor_username), now=now, timezone=timezone)
+        posts_filter = PostsFilter(self.query, Guardian.for_username(self.actor_name()), now=now, timezone=timezone)
         with time_limit():
-            return _first_match(found, post_id)
+            return _first_match(posts_filter, post_id)
 
     def run(self, context: Context) -> Iterator[Json]:
         post_id = context.run.post_id
-        found = self.search(context, parse(self.query))
+        posts_filter = self.search(context, parse(self.query))
         with time_limit(context.seconds_left):
-            post = _first_match(found, post_id)
+            post = _first_match(posts_filter, post_id)
         if post is None:
             context.warn("No post matches the query." if post_id is None else "The post no longer matches the query.")
             return
         if post_id is None:
             context.warn("No new post started this run, so it takes the first that matches.")
-        record_text_sources(context, found, {post.topic_id})
-        yield {"post": post_as_json(context, post, found.guardian)}
+        record_text_sources(context, posts_filter, {post.topic_id})
+        yield {"post": post_as_json(context, post, posts_filter.guardian)}
 
 
-def _first_match(found: PostsFilter, post_id: int | None) -> Post | None:
-    found.scope = None if post_id is None else Post.objects.filter(pk=post_id)
-    return found.search().first()
+def _first_match(posts_filter: PostsFilter, post_id: int | None) -> Post | None:
+    posts_filter.scope = None if post_id is None else Post.objects.filter(pk=post_id)
+    return posts_filter.search().first()
 
 
 NODE_TYPES = [

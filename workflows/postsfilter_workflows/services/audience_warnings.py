@@ -1,4 +1,4 @@
-"""The audience check before any run, on what the nodes would read now."""
+"""Warnings, before any run, that the audience check would fail on what the nodes would read now."""
 
 from collections.abc import Iterator, Mapping
 from datetime import tzinfo
@@ -27,30 +27,34 @@ def audience_warnings(
     definition: Definition, operations: Mapping[str, Operation], zone: tzinfo
 ) -> Iterator[WorkflowProblem]:
     """`operations` are those of the nodes that have no error, with None for each parameter that has an expression."""
-    budget = cache(TimeBudget)
+    budget = cache(TimeBudget)  # One for all nodes, started when it is first needed.
     readers = {name: operation for name, operation in operations.items() if isinstance(operation, ReadOperation)}
-    read_by = cache(lambda name: _foreseen_sources(readers[name], zone, budget()))
+    sources_read_by = cache(lambda name: _predict_sources(readers[name], zone, budget()))
     for name, operation in operations.items():
-        is_checked = type(operation).predict_audience is not Operation.predict_audience
-        if not is_checked or getattr(operation, "allow_wider_audience", False):
+        has_check = type(operation).predict_audience is not Operation.predict_audience
+        if not has_check or getattr(operation, "allow_wider_audience", False):
             continue
         earlier = sorted(definition.ancestors(name) & readers.keys())
-        # All together first, as most nodes pass.
-        if not _failure(operation, set().union(*map(read_by, earlier))):
+        # Most nodes pass, so try all the sources at once before looking for the node to blame.
+        if not _audience_error(operation, set().union(*map(sources_read_by, earlier))):
             continue
         for reader in earlier:
-            if failure := _failure(operation, read_by(reader)):
-                message = f"A run will fail here if {quote(reader)} reads what it matches now. {failure}"
+            if error := _audience_error(operation, sources_read_by(reader)):
+                message = f"A run will fail here if {quote(reader)} reads what it matches now. {error}"
                 yield WorkflowWarning(message, node=name, field="allow_wider_audience")
                 break
 
 
-def sources_of_list(found: PostsFilter, page: Page) -> set[Source]:
-    """Of all that is found. Where `page` is all of it, there is no second search."""
-    return _sources_of_page(found, page) if page.next_cursor is None else _sources(found, found.search())
+def sources_of_list(posts_filter: PostsFilter, page: Page) -> set[Source]:
+    """The sources of everything that the filter matches. If `page` holds it all, there is no second search."""
+    return (
+        _sources_of_page(posts_filter, page)
+        if page.next_cursor is None
+        else _sources(posts_filter, posts_filter.search())
+    )
 
 
-def _failure(operation: Operation, sources: set[Source]) -> NodeError | None:
+def _audience_error(operation: Operation, sources: set[Source]) -> NodeError | None:
     try:
         operation.predict_audience(sources)
     except NodeError as error:
@@ -58,10 +62,10 @@ def _failure(operation: Operation, sources: set[Source]) -> NodeError | None:
     return None
 
 
-def _foreseen_sources(operation: ReadOperation, zone: tzinfo, budget: TimeBudget) -> set[Source]:
-    """Never more than a run would read. It is less where an expression decides, or the search takes long."""
+def _predict_sources(operation: ReadOperation, zone: tzinfo, budget: TimeBudget) -> set[Source]:
+    """The sources that a run would read, or fewer if an expression decides or the search is slow. Never more."""
     sources = {audience.FORUM}
-    # What an expression will give is unknown, and leaving its filter out would find too much.
+    # What an expression will give is unknown, and leaving its filter out would match too much.
     if any(getattr(operation, name) is None for name in type(operation).model_fields):
         return sources
     guardian = Guardian.for_username(operation.actor_name()).snapshot()
@@ -69,19 +73,25 @@ def _foreseen_sources(operation: ReadOperation, zone: tzinfo, budget: TimeBudget
     if query is None or not guardian.is_logged_in:
         return sources
     limit, offset = (operation.max_results, operation.offset) if isinstance(operation, ListOperation) else (None, 0)
-    found = PostsFilter(query, guardian, timezone=zone, limit=limit, offset=offset)
-    if found.errors:
+    posts_filter = PostsFilter(query, guardian, timezone=zone, limit=limit, offset=offset)
+    if posts_filter.errors:
         return sources
-    sources |= found.resolution.used
-    if sample := budget.page(found, _SAMPLE_POSTS):
-        sources |= budget.attempt(lambda: sources_of_list(found, sample)) or _sources_of_page(found, sample)
+    sources |= posts_filter.resolution.used
+    if sample := budget.page(posts_filter, _SAMPLE_POSTS):
+        sources |= budget.attempt(lambda: sources_of_list(posts_filter, sample)) or _sources_of_page(
+            posts_filter, sample
+        )
     return sources
 
 
-def _sources_of_page(found: PostsFilter, page: Page) -> set[Source]:
-    return _sources(found, found.guardian.posts().filter(in_ids("id", (post.pk for post in page.posts))))
+def _sources_of_page(posts_filter: PostsFilter, page: Page) -> set[Source]:
+    return _sources(posts_filter, posts_filter.guardian.posts().filter(in_ids("id", (post.pk for post in page.posts))))
 
 
-def _sources(found: PostsFilter, posts: QuerySet[Post]) -> set[Source]:
-    tags = found.guardian.shown_tags().filter(readers__isnull=False, topictag__topic_id__in=posts.values("topic_id"))
-    return audience.sources_of_posts(posts) | found.resolution.used | {("tag", tag.pk) for tag in tags.distinct()}
+def _sources(posts_filter: PostsFilter, posts: QuerySet[Post]) -> set[Source]:
+    tags = posts_filter.guardian.shown_tags().filter(
+        readers__isnull=False, topictag__topic_id__in=posts.values("topic_id")
+    )
+    return (
+        audience.sources_of_posts(posts) | posts_filter.resolution.used | {("tag", tag.pk) for tag in tags.distinct()}
+    )

@@ -1,4 +1,4 @@
-"""What a test of a workflow left untried."""
+"""The note that a dry run reached none of the workflow's actions."""
 
 from postsfilter.extensions import registry
 from postsfilter.language import quote
@@ -17,11 +17,11 @@ def no_action_note(run: Run, rows: list[NodeRun]) -> str | None:
         return None
     if actions:
         return f"No action ran in this test, because no item reached {', '.join(map(quote, actions))}."
-    # What a plugin's node does is not known.
-    is_known = all(node.type not in registry.node_types for node in nodes)
-    return "No action ran in this test, because none of its nodes posts, tags or sends." if is_known else None
+    if any(node.type in registry.node_types for node in nodes):
+        return None  # A plugin's node may be an action.
+    return "No action ran in this test, because none of its nodes posts, tags or sends."
 
 
 def _is_action(node: Node) -> bool:
-    """Whatever posts, tags or sends has an audience to check."""
+    """Every operation that posts, tags or sends has the parameter allow_wider_audience."""
     return node.type in node_types() and "allow_wider_audience" in type_of(node).operation_of(node)[0].model_fields

@@ -15,40 +15,37 @@ from postsfilter_workflows.runtime.items import read_items
 from postsfilter_workflows.services.validation import static_parameters
 
 _RUNS_CHECKED = 50
-_MAY_POST = ("action:post", "action:create_post", "action:topic")
+_POSTING_TYPES = ("action:post", "action:create_post", "action:topic")
 
 
 @dataclass(frozen=True)
 class Exposure:
     run: Run
     post: Post
-    # What the run used, and not every reader of the post may read.
+    # Describes the source that the run used, and that some readers of the post may not read.
     what: str
 
 
 def exposures(guardian: Guardian, run_id: int | None = None) -> Iterator[Exposure]:
-    too_narrow = cache(audience.audience_gap)
+    find_gap = cache(audience.audience_gap)
     # Replies to single posts can be so many that they would crowd out the reports.
-    writing = Run.objects.filter(pk__in=Effect.objects.values("run")).exclude(cause=Run.Cause.POST)
-    for run in writing.order_by("-id")[:_RUNS_CHECKED] if run_id is None else writing.filter(pk=run_id):
-        for post_ids, sources in _posted(run):
+    runs = Run.objects.filter(pk__in=Effect.objects.values("run")).exclude(cause=Run.Cause.POST)
+    for run in runs.order_by("-id")[:_RUNS_CHECKED] if run_id is None else runs.filter(pk=run_id):
+        for post_ids, sources in _published_posts(run):
             for post in guardian.posts().filter(in_ids("id", post_ids)).select_related("topic").defer(*Post.BODIES):
-                if found := too_narrow(sources, frozenset(audience.sources_of_post(post))):
-                    yield Exposure(run, post, found[1].what)
+                if gap := find_gap(sources, frozenset(audience.sources_of_post(post))):
+                    yield Exposure(run, post, gap[1].what)
 
 
-def _posted(run: Run) -> Iterator[tuple[list[int], frozenset[audience.Source]]]:
-    """For each node that posted on this site under the check: its posts, and what came before it."""
-    definition, rows = read_definition(run.definition), {row.name: row for row in run.nodes.all()}
+def _published_posts(run: Run) -> Iterator[tuple[list[int], frozenset[audience.Source]]]:
+    """For each node that posted on this site under the audience check: its posts' ids, and the sources it had."""
+    definition = read_definition(run.definition)
+    rows = {row.name: row for row in run.nodes.all()}
     for node in definition.nodes:
-        operation = static_parameters(node) if node.type in _MAY_POST and node.name in rows else None
-        if (
-            isinstance(operation, PublishOperation)
-            and operation.deliver_to == "site"
-            and not operation.allow_wider_audience
-        ):
+        operation = static_parameters(node) if node.type in _POSTING_TYPES and node.name in rows else None
+        if not isinstance(operation, PublishOperation):
+            continue
+        if operation.deliver_to == "site" and not operation.allow_wider_audience:
+            post_ids = [item["json"]["post"]["id"] for item in read_items(rows[node.name]) if "post" in item["json"]]
             earlier = (rows[name] for name in definition.ancestors(node.name) if name in rows)
-            yield (
-                [item["json"]["post"]["id"] for item in read_items(rows[node.name]) if "post" in item["json"]],
-                frozenset((kind, key) for row in earlier for kind, key in row.sources),
-            )
+            yield post_ids, frozenset((kind, key) for row in earlier for kind, key in row.sources)

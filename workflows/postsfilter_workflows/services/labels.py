@@ -1,15 +1,16 @@
-"""What pages call a node's parameters. Messages keep the parameters' names, for the API and the command line."""
+"""The labels that pages show for parameters. The API and the command line keep the parameters' names."""
 
 import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, Literal, get_args, get_origin
 
+from postsfilter.extensions import registry
 from postsfilter_workflows.definitions.definition import Definition, Node
 from postsfilter_workflows.nodes.base import Operation
 from postsfilter_workflows.nodes.registry import node_types
 
-_IRREGULAR = {
+_SPECIAL_LABELS = {
     "cron": "Cron expression",
     "include_outputs_from": "Sees the outputs of",
     "interval": "Every",
@@ -39,22 +40,24 @@ _NAMES = re.compile(
 def label_of(parameter: str) -> str:
     """The label of the parameter's control, or of one of its choices."""
     words = re.sub(r"_mb$", " (MB)", parameter.removesuffix("_username")).replace("_", " ")
-    return _IRREGULAR.get(parameter) or words[:1].upper() + words[1:]
+    return _SPECIAL_LABELS.get(parameter) or words[:1].upper() + words[1:]
 
 
 def with_labels(message: str, own_labels: Mapping[str, str] | None = None) -> str:
-    """A node's error or warning, with each parameter named as its control is. A form may have labels of its own."""
+    """Replace each parameter name in a message by its label. `own_labels` override the usual ones."""
     labels = {**all_labels(), **(own_labels or {})}
 
-    def relabelled(found: re.Match[str]) -> str:
-        label = labels.get(found[1] or found[2])
-        return found[0] if label is None else label if found[1] else f"“{label}”"
+    def replace(match: re.Match[str]) -> str:
+        label = labels.get(match[1] or match[2])
+        if label is None:
+            return match[0]
+        return label if match[1] else f"“{label}”"
 
-    return _NAMES.sub(relabelled, message)
+    return _NAMES.sub(replace, message)
 
 
 def all_labels() -> dict[str, str]:
-    names = {*_IRREGULAR, *Definition.model_fields, *Node.model_fields}
+    names = {*_SPECIAL_LABELS, *Definition.model_fields, *Node.model_fields, *registry.orders}
     for node_type in node_types().values():
         for operation in node_type.operations_by_name.values():
             names |= _names_in(operation)
@@ -67,10 +70,10 @@ def for_editor() -> dict[str, Any]:
 
 @cache
 def _names_in(operation: type[Operation]) -> frozenset[str]:
-    """Its parameters, and their choices."""
+    """The names of an operation's parameters and of their choices."""
     names = set(operation.model_fields)
     for name, field in operation.model_fields.items():
-        names |= set(operation.hints_of(name).get("options", ()))
+        names |= set(operation.editor_hints(name).get("options", ()))
         if get_origin(field.annotation) is Literal:
             names |= set(map(str, get_args(field.annotation)))
     return frozenset(names)

@@ -1,4 +1,4 @@
-"""The earlier nodes that a node's expressions, template or code name, as in `nodes["Posts"]`."""
+"""Checking references to earlier nodes in expressions, templates and code, such as `nodes["Posts"]`."""
 
 import ast
 from collections.abc import Iterator
@@ -14,8 +14,8 @@ from postsfilter_workflows.scripting.templating import compile_template
 
 def broken_references(definition: Definition, node: Node, operation: Operation) -> Iterator[WorkflowProblem]:
     for field, value in node.parameters.items():
-        trees = _trees(value, operation.widget_of(field))
-        for name in dict.fromkeys(name for tree in trees for name in _named_nodes(tree)):
+        trees = _syntax_trees(value, operation.widget_of(field))
+        for name in dict.fromkeys(name for tree in trees for name in _referenced_names(tree)):
             earlier, suggestion = definition.ancestors(node.name), None
             if name not in definition.by_name:
                 message, suggestion = f"No node is called {quote(name)}.", closest_match(name, earlier)
@@ -28,7 +28,7 @@ def broken_references(definition: Definition, node: Node, operation: Operation) 
             yield WorkflowProblem(message, suggestion=suggestion, node=node.name, field=field)
 
 
-def _trees(value: object, widget: str) -> list[ast.AST]:
+def _syntax_trees(value: object, widget: str) -> list[ast.AST]:
     # What cannot be parsed is reported by the node's own review.
     with suppress(NodeError, SyntaxError, ValueError, RecursionError, MemoryError):
         if widget == "code":
@@ -40,7 +40,7 @@ def _trees(value: object, widget: str) -> list[ast.AST]:
     return []
 
 
-def _named_nodes(tree: ast.AST) -> Iterator[str]:
+def _referenced_names(tree: ast.AST) -> Iterator[str]:
     parts = list(ast.walk(tree))
     if any(map(_rebinds_nodes, parts)):
         return

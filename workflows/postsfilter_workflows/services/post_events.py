@@ -1,4 +1,4 @@
-"""From a new post to the runs that it starts."""
+"""Queueing an event for each new post, and starting the runs of the Post created triggers that match it."""
 
 from typing import Any, cast
 
@@ -6,41 +6,39 @@ from django.db import transaction
 from django.utils import timezone
 
 from postsfilter.errors import PostsFilterError
-from postsfilter.language import InvalidFilter
 from postsfilter.models import Post
-from postsfilter_workflows.delivery.discourse import MARK_START
+from postsfilter_workflows.delivery.discourse import MARKER_PREFIX
 from postsfilter_workflows.models import PostEvent, Run, Trigger
 from postsfilter_workflows.nodes.triggers import PostCreated
 from postsfilter_workflows.runtime.effects import is_workflow_writing
 from postsfilter_workflows.services import runs
 from postsfilter_workflows.services.validation import static_parameters
 
-_EVENTS_AT_ONCE = 200
+_BATCH_SIZE = 200
 
 
 def on_post_created(post: Post, **_: Any) -> None:
     if not is_workflow_writing.get():
-        PostEvent.objects.bulk_create(
-            PostEvent(trigger=each, post_id=post.pk) for each in Trigger.objects.filter(on_posts=True)
-        )
+        triggers = Trigger.objects.filter(on_posts=True)
+        PostEvent.objects.bulk_create(PostEvent(trigger=trigger, post_id=post.pk) for trigger in triggers)
 
 
 def on_posts_imported(post_ids: list[int], **_: Any) -> None:
     for trigger in Trigger.objects.filter(on_imports=True):
-        # What a workflow delivered to Discourse comes back by import.
-        by_people = Post.objects.filter(pk__in=post_ids).exclude(raw__contains=MARK_START).values_list("id", flat=True)
-        PostEvent.objects.bulk_create(PostEvent(trigger=trigger, post_id=post_id) for post_id in by_people)
+        # A post that a workflow delivered to Discourse comes back by import, and must not trigger workflows.
+        ids = Post.objects.filter(pk__in=post_ids).exclude(raw__contains=MARKER_PREFIX).values_list("id", flat=True)
+        PostEvent.objects.bulk_create(PostEvent(trigger=trigger, post_id=post_id) for post_id in ids)
 
 
 def start_runs() -> None:
-    for event in PostEvent.objects.select_related("trigger__workflow__published").order_by("id")[:_EVENTS_AT_ONCE]:
-        trigger, is_match = event.trigger, _matches(event)
+    for event in PostEvent.objects.select_related("trigger__workflow__published").order_by("id")[:_BATCH_SIZE]:
+        is_match = _matches(event)
         with transaction.atomic():
-            # Of several workers, the one that deletes the event starts the run.
-            if PostEvent.objects.filter(pk=event.pk).delete()[0] and is_match:
-                runs.start_triggered(
-                    trigger.workflow, trigger.node, Run.Cause.POST, timezone.now(), post_id=event.post_id
-                )
+            # If several workers see the event, the one that deletes it starts the run.
+            deleted, _ = PostEvent.objects.filter(pk=event.pk).delete()
+            if deleted and is_match:
+                workflow, node = event.trigger.workflow, event.trigger.node
+                runs.start_triggered(workflow, node, Run.Cause.POST, timezone.now(), post_id=event.post_id)
 
 
 def _matches(event: PostEvent) -> bool:
@@ -48,6 +46,6 @@ def _matches(event: PostEvent) -> bool:
     try:
         operation = cast(PostCreated, static_parameters(definition.by_name[event.trigger.node]))
         return operation.find_post(definition.timezone, event.post_id) is not None
-    except (PostsFilterError, InvalidFilter):
-        # The run starts, and its trigger asks again: it fails with the reason, where the owner will see it.
+    except PostsFilterError:
+        # Start the run anyway. Its trigger fails with the same error, where the owner will see it.
         return True

@@ -1,6 +1,7 @@
-"""A workflow as it may be stored or exported: without the secrets that were typed into it."""
+"""Finding and removing the secrets that were typed into a workflow, before it is stored or exported."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from postsfilter_workflows.definitions.definition import Definition, Node, read_definition
 from postsfilter_workflows.definitions.literal_secrets import Redaction
@@ -8,22 +9,22 @@ from postsfilter_workflows.errors import InvalidWorkflow, WorkflowProblem, Workf
 from postsfilter_workflows.nodes.registry import type_of
 
 
-def without_secrets(definition: Definition, to_store: bool = False) -> Definition:
-    copy = read_definition(definition.as_json())
-    for node in copy.nodes:
+def without_secrets(data: dict[str, Any], to_store: bool = False) -> dict[str, Any]:
+    definition = read_definition(data)
+    for node in definition.nodes:
         node.parameters |= {name: redaction.value for name, redaction in _redactions(node, to_store).items()}
-    return copy
+    return definition.as_json()
 
 
 def typed_secrets(definition: Definition) -> Iterator[WorkflowProblem]:
     """An error for each parameter that loses a secret when it is stored, and a warning for each that keeps one."""
     for node in definition.nodes:
-        exported = _redactions(node, to_store=False)
-        for name, stored in _redactions(node, to_store=True).items():
-            if stored.message:
-                yield WorkflowProblem(stored.message, node=node.name, field=name)
-            elif exported[name].secrets:
-                yield WorkflowWarning(exported[name].warning, node=node.name, field=name)
+        for name, exported in _redactions(node, to_store=False).items():
+            # Storing removes no more than exporting does, so a clean parameter needs no second scan.
+            if exported.message and (message := _redactions(node, to_store=True)[name].message):
+                yield WorkflowProblem(message, node=node.name, field=name)
+            elif exported.secrets:
+                yield WorkflowWarning(exported.warning, node=node.name, field=name)
 
 
 def _redactions(node: Node, to_store: bool) -> dict[str, Redaction]:

@@ -1,4 +1,4 @@
-"""When a retry would use an outdated workflow or outdated posts, and starting a new run in its place."""
+"""Warning that a retry would use an outdated workflow or outdated posts, and starting a new run instead."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +15,7 @@ from postsfilter_workflows.services import runs
 @dataclass
 class RetryAdvice:
     warnings: list[str] = field(default_factory=list)
-    # What a new run would use, such as "version 3", where that is not what this run uses.
+    # What a new run would use, such as "version 3". It is empty if this run uses the same.
     newer: str = ""
     has_unpublished_changes: bool = False
     has_outdated_posts: bool = False
@@ -32,11 +32,11 @@ def retry_advice(run: Run) -> RetryAdvice:
         advice.warnings.append(OUT_OF_DATE)
     if run.workflow is None:
         return advice
-    own, (current, ties) = read_definition(run.definition), _current(run)
+    current, fields = _current_version(run)
     kept = f"This run keeps {f'version {run.version}' if run.version else 'the draft as it was'}, also when retried."
-    changed = _changed_nodes(own, current)
-    if changed or ties["version"] != run.version:
-        advice.newer = f"version {ties['version']}" if ties["version"] else "the current draft"
+    changed = _changed_nodes(read_definition(run.definition), current)
+    if changed or fields["version"] != run.version:
+        advice.newer = f"version {fields['version']}" if fields["version"] else "the current draft"
         difference = f"differs in {', '.join(map(quote, changed))}" if changed else "is now published"
         advice.warnings.append(f"{kept} {advice.newer.capitalize()} {difference}.")
     if changed := _changed_nodes(current, read_definition(run.workflow.draft)):
@@ -49,7 +49,7 @@ def retry_advice(run: Run) -> RetryAdvice:
 
 
 def repeat_warning(run: Run) -> str:
-    """What a new run would do a second time."""
+    """A warning that a new run would repeat this run's writes, or the empty string if there were none."""
     count = run.effects.count()
     times = "once" if count == 1 else f"{count:,} times"
     return f"This run has already posted, tagged or sent {times}, and a new run would do that again." if count else ""
@@ -57,19 +57,20 @@ def repeat_warning(run: Run) -> str:
 
 def restart(run: Run, repeat_writes: bool = False) -> Run:
     """A new run for the same time and post, on the current version of `run.workflow`."""
-    definition, ties = _current(run)
+    definition, fields = _current_version(run)
     if run.until:
         if run.until not in definition.by_name:
             raise Conflict(f"This run ended at {quote(run.until)}, and the workflow no longer has that node.")
-        definition, ties["until"] = definition.up_to(run.until), run.until
+        definition = definition.up_to(run.until)
+        fields["until"] = run.until
     with write_transaction():
         replaced = runs.lock_retryable(run.pk)
-        if (repeated := repeat_warning(replaced)) and not repeat_writes:
-            raise Conflict(f"{repeated} Set repeat_writes to start it all the same.")
-        old, new = read_definition(run.definition).by_name[run.trigger_node], definition.by_name.get(run.trigger_node)
-        if new and new.type == old.type:
-            ties["trigger_node"] = run.trigger_node
-        restarted = runs.start(definition, now=run.now, dry_run=run.dry_run, post_id=run.post_id, **ties)
+        if (warning := repeat_warning(replaced)) and not repeat_writes:
+            raise Conflict(f"{warning} Set repeat_writes to start it all the same.")
+        trigger = definition.by_name.get(run.trigger_node)
+        if trigger and trigger.type == read_definition(run.definition).by_name[run.trigger_node].type:
+            fields["trigger_node"] = run.trigger_node
+        restarted = runs.start(definition, now=run.now, dry_run=run.dry_run, post_id=run.post_id, **fields)
         replaced.replaced_by = restarted
         replaced.save()
     return restarted
@@ -79,8 +80,8 @@ def _keeps_outdated_posts(run: Run) -> bool:
     return PostReads(*map(PostReads.of, run.nodes.filter(runs.KEPT_BY_RETRY))).any_more_private()
 
 
-def _current(run: Run) -> tuple[Definition, dict[str, Any]]:
-    """A run of the draft is followed by one of the draft."""
+def _current_version(run: Run) -> tuple[Definition, dict[str, Any]]:
+    """What a new run would use: the draft if this was a run of the draft, and otherwise the published version."""
     if run.workflow is None:
         return read_definition(run.definition), {}
     return runs.runnable(run.workflow, draft=run.version is None)

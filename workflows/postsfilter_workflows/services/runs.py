@@ -1,4 +1,4 @@
-"""Starting, cancelling, retrying and reporting runs. A worker picks up each that is queued."""
+"""Starting, cancelling, retrying and describing runs. Starting only queues a run, for a worker to pick up."""
 
 import logging
 import uuid
@@ -20,25 +20,27 @@ from postsfilter_workflows.runtime.items import Item, read_items
 from postsfilter_workflows.services.validation import static_parameters, validate_workflow
 from postsfilter_workflows.services.withholding import redacted, withheld_nodes
 
+# The rows of the nodes that a retry does not run again.
 KEPT_BY_RETRY = Q(status=Status.SUCCESS) | ~Q(outputs={})
 
 logger = logging.getLogger(__name__)
 
 
 def start(definition: Definition, cause: str = Run.Cause.MANUAL, now: datetime | None = None, **fields: Any) -> Run:
-    """By hand. `fields` may name the `trigger_node`, or give the `post_id` for a Post created trigger."""
+    """Validate and queue a run. `fields` are `Run` fields, such as `trigger_node`, or a triggering `post_id`."""
     validate_workflow(definition, against_forum=False).refuse_errors()
-    now, post_id = now or timezone.now(), fields.get("post_id")
+    now = now or timezone.now()
     if "trigger_node" not in fields:
-        trigger = manual_trigger(definition) if post_id is None else _post_trigger(definition, post_id, now)
+        post_id = fields.get("post_id")
+        trigger = _manual_trigger(definition) if post_id is None else _post_trigger(definition, post_id, now)
         fields["trigger_node"] = trigger.name
     return Run.objects.create(uid=uuid.uuid4(), definition=definition.as_json(), cause=cause, now=now, **fields)
 
 
-def manual_trigger(definition: Definition) -> Node:
-    """Where a run by hand starts: at the manual trigger or, without one, the first. The workflow must have one."""
+def _manual_trigger(definition: Definition) -> Node:
+    """The manual trigger or, without one, the first trigger."""
     triggers = [node for node in definition.nodes if node.type.startswith("trigger:")]
-    return min(triggers, key=lambda node: node.type != "trigger:manual")
+    return next((node for node in triggers if node.type == "trigger:manual"), triggers[0])
 
 
 def _post_trigger(definition: Definition, post_id: int, now: datetime) -> Node:
@@ -54,20 +56,20 @@ def _post_trigger(definition: Definition, post_id: int, now: datetime) -> Node:
 
 
 def runnable(workflow: Workflow, draft: bool = False) -> tuple[Definition, dict[str, Any]]:
-    """The published version where there is one, and the fields that tie a run to it."""
+    """Return the published definition, or else the draft, and the `Run` fields that link a run to it."""
     version = None if draft else workflow.published
     definition = read_definition(version.definition if version else workflow.draft)
     return definition, {"workflow": workflow, "version": version and version.number}
 
 
 def start_triggered(workflow: Workflow, node: str, cause: str, now: datetime, **fields: Any) -> Run:
-    definition, ties = runnable(workflow)
-    fields |= {"definition": definition.as_json(), "cause": cause, "now": now, **ties}
+    definition, version_fields = runnable(workflow)
+    fields |= {"definition": definition.as_json(), "cause": cause, "now": now, **version_fields}
     return Run.objects.create(uid=uuid.uuid4(), trigger_node=node, **fields)
 
 
 def finish(run_id: int, attempt: int, status: str, error: str = "") -> bool:
-    """Returns whether the run was still unfinished."""
+    """End this attempt of the run. Return False if it has ended already."""
     with transaction.atomic():
         run = Run.objects.select_for_update().filter(pk=run_id, attempt=attempt, status__in=UNFINISHED).first()
         if run is None:
@@ -76,7 +78,7 @@ def finish(run_id: int, attempt: int, status: str, error: str = "") -> bool:
         run.notice_due = status == Status.ERROR and run.cause in (Run.Cause.SCHEDULE, Run.Cause.POST)
         run.save()
         run.nodes.filter(status=Status.RUNNING).update(status=Status.CANCELLED, finished_at=run.finished_at)
-    # A command says so itself.
+    # A command prints its run's failure itself.
     level = logging.WARNING if status == Status.ERROR and run.cause != Run.Cause.COMMAND else logging.INFO
     logger.log(level, "Run %d of %r ended as %s.%s", run.pk, run.definition["name"], status, error and f" {error!r}")
     return True
@@ -88,7 +90,7 @@ def cancel(run: Run) -> None:
 
 
 def retry(run_id: int) -> Run:
-    """Go on from where it stopped. Nodes that succeeded keep their items, and what was written is not repeated."""
+    """Resume a run where it stopped. Nodes that succeeded keep their items, and no write is repeated."""
     with write_transaction():
         run = lock_retryable(run_id)
         run.nodes.exclude(KEPT_BY_RETRY).delete()
@@ -110,14 +112,10 @@ def lock_retryable(run_id: int) -> Run:
 
 def describe(run: Run) -> dict[str, Any]:
     fields = ("id", "workflow_id", "version", "cause", "status", "dry_run", "replaced_by_id")
-    times = {
-        name: (moment := getattr(run, name)) and format_time(moment) for name in ("now", "created_at", "finished_at")
-    }
-    return (
-        {name: getattr(run, name) for name in fields}
-        | times
-        | {"name": run.definition["name"], "error": error_of(run) or None}
-    )
+    data = {name: getattr(run, name) for name in fields}
+    for name in ("now", "created_at", "finished_at"):
+        data[name] = format_time(moment) if (moment := getattr(run, name)) else None
+    return data | {"name": run.definition["name"], "error": error_of(run) or None}
 
 
 def error_of(run: Run, rows: list[NodeRun] | None = None) -> str:
@@ -131,12 +129,12 @@ def error_of(run: Run, rows: list[NodeRun] | None = None) -> str:
 
 
 def node_runs(run: Run) -> list[NodeRun]:
-    """The rows to show, in the order of the workflow's nodes. Those withheld or not begun are not stored rows."""
+    """A row to show for each node, in the workflow's order. A withheld or unstarted node gets an unsaved one."""
     stored = list(run.nodes.all())
     withheld = withheld_nodes(run, stored)
-    shown = {row.name: redacted(row) if row.name in withheld else row for row in stored}
-    waiting = Status.QUEUED if run.status in UNFINISHED else Status.SKIPPED
-    return [shown.get(node["name"]) or NodeRun(name=node["name"], status=waiting) for node in run.definition["nodes"]]
+    rows = {row.name: redacted(row) if row.name in withheld else row for row in stored}
+    status = Status.QUEUED if run.status in UNFINISHED else Status.SKIPPED
+    return [rows.get(node["name"]) or NodeRun(name=node["name"], status=status) for node in run.definition["nodes"]]
 
 
 def items_of(row: NodeRun, output: str | None = None, offset: int = 0) -> Iterator[Item]:

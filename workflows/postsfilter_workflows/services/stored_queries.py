@@ -1,4 +1,4 @@
-"""Tells the core which queries workflows hold, so that it can warn before a saved filter is taken from one."""
+"""Tells the core which queries workflows hold, so that it can warn before a change to a saved filter breaks one."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,26 +13,26 @@ from postsfilter_workflows.models import Workflow
 from postsfilter_workflows.nodes.registry import type_of
 from postsfilter_workflows.scripting.interpolation import parse_with_slots
 
+_LABEL_FOR_NON_ADMINS = "workflows or reports, which admins manage"
+
 
 def on_collect_stored_queries(guardian: Guardian, **_: Any) -> list[StoredQuery]:
-    found = []
+    queries = []
     for workflow in Workflow.objects.select_related("published"):
-        label = (
-            f"the workflow {quote(workflow.name)}" if guardian.is_admin else "workflows or reports, which admins manage"
-        )
-        definitions = [workflow.draft, *([workflow.published.definition] if workflow.published else [])]
+        label = f"the workflow {quote(workflow.name)}" if guardian.is_admin else _LABEL_FOR_NON_ADMINS
+        definitions = [workflow.draft, workflow.published.definition] if workflow.published else [workflow.draft]
         nodes = (Node.model_validate(node) for definition in definitions for node in definition["nodes"])
         for position, node in enumerate(nodes):
             # A draft may be unfinished, and a node that cannot run has nothing to lose.
             with suppress(PostsFilterError):
                 for name, query in _queries(node):
-                    found.append(StoredQuery((workflow.pk, position, name), label, query.root, _member_id(node)))
-    return found
+                    queries.append(StoredQuery((workflow.pk, position, name), label, query.root, _actor_id(node)))
+    return queries
 
 
 def _queries(node: Node) -> Iterator[tuple[str, Query]]:
-    operation, given = type_of(node).operation_of(node)
-    for name, value in given.items():
+    operation, parameters = type_of(node).operation_of(node)
+    for name, value in parameters.items():
         if operation.widget_of(name) == "query":
             yield name, parse_with_slots(str(value))[0]
         elif operation.widget_of(name) == "filters" and isinstance(value, dict):
@@ -40,11 +40,11 @@ def _queries(node: Node) -> Iterator[tuple[str, Query]]:
                 yield f"{name}.{key}", term(key, *(values if isinstance(values, list) else [values]))
 
 
-def _member_id(node: Node) -> int | None:
-    operation, given = type_of(node).operation_of(node)
+def _actor_id(node: Node) -> int | None:
+    operation, parameters = type_of(node).operation_of(node)
     field = operation.model_fields.get("actor_username")
     try:
-        member = Guardian.for_username(str(given.get("actor_username", field.default if field else ""))).member
+        member = Guardian.for_username(str(parameters.get("actor_username", field.default if field else ""))).member
     except UnknownActor:
         return None
     return member.pk if member else None

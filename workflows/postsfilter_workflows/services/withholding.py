@@ -12,11 +12,11 @@ _WITHHELD_ERROR = "It failed. The reason is not shown, because it may quote a de
 
 
 def withheld_nodes(run: Run, rows: list[NodeRun]) -> set[str]:
-    """The nodes that read such a post or used an excluded category, and all after them, which could copy it."""
+    """The nodes that read such a post or used an excluded category, and all later nodes, which may have a copy."""
     reads = {row.name: PostReads.of(row) for row in rows}
     origins = _using_excluded_categories(rows)
     if PostReads(*reads.values()).any_removed():
-        origins |= {name for name, each in reads.items() if each.any_removed()}
+        origins |= {name for name, node_reads in reads.items() if node_reads.any_removed()}
     if not origins:
         return set()
     definition = read_definition(run.definition)
@@ -27,7 +27,7 @@ def _using_excluded_categories(rows: list[NodeRun]) -> set[str]:
     if not any(row.sources for row in rows):
         return set()
     tree = CategoryTree.load()
-    excluded = {("category", each) for each in tree.with_descendants(excluded_ids(tree))}
+    excluded = {("category", pk) for pk in tree.with_descendants(excluded_ids(tree))}
     return {row.name for row in rows if excluded.intersection(map(tuple, row.sources))}
 
 

@@ -1,4 +1,4 @@
-"""Keeping workflows: drafts, published versions, and the triggers that publishing arms."""
+"""Storing workflows: their drafts, their published versions, and the triggers that publishing turns on."""
 
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -22,24 +22,24 @@ def find(name: str) -> Workflow | None:
 
 
 def exported(stored: dict[str, Any]) -> dict[str, Any]:
-    """A draft or a version for a file, which may be passed on: without any typed secret."""
-    return without_secrets(read_definition(stored)).as_json()
+    """A draft or version without any typed secret, for a file that may be passed on."""
+    return without_secrets(stored)
 
 
 def editable(stored: dict[str, Any]) -> dict[str, Any]:
-    """A draft or a version as saving it again would store it. One that 0.1.0 stored may hold more."""
-    return without_secrets(read_definition(stored), to_store=True).as_json()
+    """A draft or version without the secrets that saving removes. One that 0.1.0 stored may still hold them."""
+    return without_secrets(stored, to_store=True)
 
 
 def create(definition: Definition, owner: Any = None) -> Workflow:
-    """A draft need not be able to run."""
+    """Store a new draft, which need not be able to run yet."""
     return _save(Workflow(owner=owner), definition)
 
 
 def save_draft(workflow_id: int, definition: Definition, revision: int | None = None) -> Workflow:
-    """With `revision`, only if nobody has saved since that one was read."""
+    """Replace the draft. With `revision`, raise `Conflict` if someone else has saved since that one."""
     with write_transaction():
-        workflow = _locked(workflow_id)
+        workflow = _lock(workflow_id)
         check_revision(workflow, revision)
         workflow.revision += 1
         return _save(workflow, definition)
@@ -48,7 +48,7 @@ def save_draft(workflow_id: int, definition: Definition, revision: int | None = 
 def restore(version: Version, revision: int | None = None) -> Workflow:
     """The version becomes the draft, under the name that the workflow has now."""
     with write_transaction():
-        name = _locked(version.workflow_id).name
+        name = _lock(version.workflow_id).name
         return save_draft(version.workflow_id, read_definition(version.definition | {"name": name}), revision)
 
 
@@ -60,43 +60,44 @@ def check_revision(workflow: Workflow, revision: int | None) -> None:
 def publish(
     workflow_id: int, owner: Any = None, *, revision: int | None = None, resume: bool = True
 ) -> tuple[Workflow, ValidationResult]:
-    """With `revision`, only if the draft is still that one. Without `resume`, a paused workflow stays paused."""
+    """Validate and publish the draft, if it is still at `revision`. Without `resume`, a paused one stays paused."""
     with write_transaction():
-        workflow = _locked(workflow_id)
+        workflow = _lock(workflow_id)
         check_revision(workflow, revision)
-        findings = validate_workflow(read_definition(workflow.draft))
-        findings.refuse_errors()
-        earlier = workflow.published
-        if earlier is None or earlier.definition != workflow.draft:
+        result = validate_workflow(read_definition(workflow.draft))
+        result.refuse_errors()
+        previous = workflow.published
+        if previous is None or previous.definition != workflow.draft:
             number = (workflow.versions.aggregate(latest=Max("number"))["latest"] or 0) + 1
             workflow.published = Version.objects.create(workflow=workflow, number=number, definition=workflow.draft)
-        workflow.owner, workflow.paused = workflow.owner or owner, workflow.paused and not resume
+        workflow.owner = workflow.owner or owner
+        workflow.paused = workflow.paused and not resume
         workflow.save()
-        _arm(workflow, earlier)
-    return workflow, findings
+        _sync_triggers(workflow, previous)
+    return workflow, result
 
 
 def set_paused(workflow_id: int, paused: bool) -> Workflow:
-    """What would have fired during a pause is not made up."""
+    """Pause or resume. Runs that were missed during a pause are not made up."""
     with write_transaction():
-        workflow = _locked(workflow_id)
+        workflow = _lock(workflow_id)
         if workflow.published is None:
             raise Conflict("This workflow has not been published.")
         workflow.paused = paused
         workflow.save()
-        _arm(workflow, workflow.published)
+        _sync_triggers(workflow, workflow.published)
     return workflow
 
 
 def delete(workflow_id: int) -> None:
     with write_transaction():
-        workflow = _locked(workflow_id)
+        workflow = _lock(workflow_id)
         if workflow.runs.filter(status__in=UNFINISHED).exists():
             raise Conflict("This workflow has a run in progress. Cancel it first.")
         workflow.delete()
 
 
-def _locked(workflow_id: int) -> Workflow:
+def _lock(workflow_id: int) -> Workflow:
     workflow = Workflow.objects.select_for_update().filter(pk=workflow_id).first()
     if workflow is None:
         raise NotFound("Workflow not found.")
@@ -104,7 +105,8 @@ def _locked(workflow_id: int) -> Workflow:
 
 
 def _save(workflow: Workflow, definition: Definition) -> Workflow:
-    workflow.name, workflow.draft = definition.name, editable(definition.as_json())
+    workflow.name = definition.name
+    workflow.draft = editable(definition.as_json())
     try:
         with transaction.atomic():
             workflow.save()
@@ -113,26 +115,25 @@ def _save(workflow: Workflow, definition: Definition) -> Workflow:
     return workflow
 
 
-def _arm(workflow: Workflow, earlier: Version | None) -> None:
-    """A trigger that has not changed keeps its row, and with it a run that is due or a post that waits."""
-    armed = []
+def _sync_triggers(workflow: Workflow, previous: Version | None) -> None:
+    """Update the `Trigger` rows. An unchanged trigger keeps its row, and so its due run or its waiting posts."""
+    active = []
     if workflow.published and not workflow.paused:
         definition = read_definition(workflow.published.definition)
-        before = read_definition(earlier.definition) if earlier else definition
+        before = read_definition(previous.definition) if previous else definition
         for node in definition.nodes:
             operation = static_parameters(node)
             if not isinstance(operation, Schedule | PostCreated):
                 continue
-            armed.append(node.name)
+            active.append(node.name)
             trigger, _ = workflow.triggers.get_or_create(node=node.name)
             trigger.on_posts = isinstance(operation, PostCreated)
             trigger.on_imports = isinstance(operation, PostCreated) and operation.include_imported
             old = before.by_name.get(node.name)
+            is_unchanged = old and old.parameters == node.parameters and before.timezone == definition.timezone
             if not isinstance(operation, Schedule):
                 trigger.next_at = None
-            elif not (
-                trigger.next_at and old and (old.parameters, before.timezone) == (node.parameters, definition.timezone)
-            ):
+            elif not (trigger.next_at and is_unchanged):
                 trigger.next_at = next(operation.times_after(timezone.now(), ZoneInfo(definition.timezone)))
             trigger.save()
-    workflow.triggers.exclude(node__in=armed).delete()
+    workflow.triggers.exclude(node__in=active).delete()
