@@ -13,7 +13,7 @@ from postsfilter_workflows.delivery import network
 from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.models import Effect
 from postsfilter_workflows.runtime.context import Context
-from postsfilter_workflows.runtime.effects import Result, check_before_sending, send_once
+from postsfilter_workflows.runtime.effects import Result, check_before_sending
 
 MARKER_PREFIX = "<!-- postsfilter:"
 
@@ -27,18 +27,14 @@ def address() -> str:
     return url
 
 
-def deliver(context: Context, username: str, fields: dict[str, Any]) -> Result:
-    """`fields` are those of POST /posts.json: with a `topic_id` it is a reply, else a new topic."""
-    return send_once(context, lambda: _Delivery(context, username).send(fields))
-
-
-class _Delivery:
+class Delivery:
     def __init__(self, context: Context, username: str) -> None:
         self.context = context
         self.username = username
         self.marker = f"{MARKER_PREFIX}{context.effect_key} -->"
 
     def send(self, fields: dict[str, Any]) -> Result:
+        """`fields` are those of POST /posts.json: a reply if they have a `topic_id`, and otherwise a new topic."""
         key, topic_id = self.context.effect_key, fields.get("topic_id")
         earlier_try = Effect.objects.filter(key=key).first()
         post_ids = self._call("GET", f"/t/{topic_id}.json")["post_stream"]["stream"] if topic_id else []

@@ -15,6 +15,11 @@ from postsfilter_workflows.errors import NodeError
 
 _UPLOAD = re.compile(r"\bupload://(?=[A-Za-z0-9])")
 _MARKDOWN_PATH = re.compile(r"(\](?:\( ?|: )<?)(/[^\s<>()]*)")
+_NO_BASE_URL = "Links to this site's pages will not work in the e-mail: set POSTSFILTER_BASE_URL."
+_NO_SOURCE_URL = (
+    "Links to the source forum's uploads and pages will not work in the e-mail, because its address is not known:"
+    " set POSTSFILTER_DISCOURSE_URL."
+)
 
 
 def site_url(path: str) -> str:
@@ -81,20 +86,12 @@ class MailLinks:
         is_ours = is_own_page(path)
         base_url = str(conf.setting("POSTSFILTER_BASE_URL")) if is_ours else self._source_url
         if not base_url:
-            self._warn_of_dead_link(is_ours)
+            self._warn(_NO_BASE_URL if is_ours else _NO_SOURCE_URL)
         return urljoin(base_url, "/").rstrip("/") + path
 
     def _short_upload_url(self, scheme: re.Match[str]) -> str:
         if not self._source_url:
-            self._warn_of_dead_link(is_ours=False)
+            self._warn(_NO_SOURCE_URL)
             return scheme[0]
         # Discourse serves upload://NAME at this route, or redirects from it to where the file is stored.
         return f"{self._source_url}/uploads/short-url/"
-
-    def _warn_of_dead_link(self, is_ours: bool) -> None:
-        self._warn(
-            "Links to this site's pages will not work in the e-mail: set POSTSFILTER_BASE_URL."
-            if is_ours
-            else "Links to the source forum's uploads and pages will not work in the e-mail, because its address"
-            " is not known: set POSTSFILTER_DISCOURSE_URL."
-        )

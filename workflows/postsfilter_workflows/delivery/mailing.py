@@ -50,7 +50,11 @@ def send(
     message = mail.EmailMultiAlternatives(" ".join(subject.split()), text, to=recipients)
     if html:
         message.attach_alternative(html, "text/html")
-    backend = _backend(timeout)
+    if (mailers := _mailers()) is None:
+        backend = mail.get_connection(timeout=timeout)
+    else:
+        backend = mailers.default
+        backend.timeout = timeout
     try:
         if isinstance(backend, smtp.EmailBackend):
             return _send_by_smtp(backend, message)
@@ -68,14 +72,6 @@ def describe_refusals(refusals: dict[str, Refusal]) -> str:
         by_reason.setdefault(refusal.reason, []).append(recipient)
     summary = "; ".join(f"{', '.join(recipients)} ({reason})" for reason, recipients in by_reason.items())
     return f"The mail server refused the message for {summary}."
-
-
-def _backend(timeout: float) -> Any:
-    if (mailers := _mailers()) is None:
-        return mail.get_connection(timeout=timeout)
-    backend = mailers.default
-    backend.timeout = timeout
-    return backend
 
 
 def _send_by_smtp(backend: Any, message: mail.EmailMessage) -> dict[str, Refusal]:

@@ -3,8 +3,7 @@
 import ipaddress
 import socket
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import urllib3
 
@@ -17,8 +16,7 @@ _OPTIONS: dict[str, Any] = {"retries": False, "redirect": False, "preload_conten
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes

@@ -7,10 +7,9 @@ from typing import Any
 from postsfilter.models import Post
 from postsfilter.query import PostsFilter
 from postsfilter.results import serialize_posts
-from postsfilter_workflows.nodes.base import Json
+from postsfilter_workflows.nodes import Context, Json
 from postsfilter_workflows.nodes.reading import record_post_sources, record_text_sources, stale_mirror_end
 from postsfilter_workflows.runtime import audience
-from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.items import encode
 
 _BATCH_SIZE = 100

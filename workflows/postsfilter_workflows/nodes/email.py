@@ -10,12 +10,20 @@ from postsfilter.content import MAX_RAW_CHARACTERS, cook, replace_paths
 from postsfilter_workflows.delivery import mailing
 from postsfilter_workflows.delivery.links import MailLinks, lacks_base_url, with_absolute_links
 from postsfilter_workflows.delivery.recipients import normalized_address, read_recipients, split_recipients
-from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.models import Effect
-from postsfilter_workflows.nodes.base import Json, Names, NodeType, Operation, Review, parameter
+from postsfilter_workflows.nodes import (
+    Context,
+    Json,
+    Names,
+    NodeError,
+    NodeType,
+    Operation,
+    Review,
+    TemporaryError,
+    parameter,
+)
 from postsfilter_workflows.nodes.publishing import wider_audience_parameter
 from postsfilter_workflows.runtime import audience
-from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.effects import send_once
 from postsfilter_workflows.scripting.escaping import without_escapes
 from postsfilter_workflows.scripting.expressions import Expression, split
@@ -40,11 +48,8 @@ class SendEmail(Operation):
         with review.of(None):
             mailing.check_configured()
         if self._may_need_base_url():
-            review.warn(
-                "body",
-                "This site's address is not set, so an e-mail with a link to one of its posts will fail."
-                " Set POSTSFILTER_BASE_URL.",
-            )
+            problem = "This site's address is not set, so an e-mail with a link to one of its posts will fail."
+            review.warn("body", f"{problem} Set POSTSFILTER_BASE_URL.")
 
     def _may_need_base_url(self) -> bool:
         if self.body is None:
@@ -123,9 +128,8 @@ def _fail_if_refused(context: Context) -> None:
             return
     refusals = {name: mailing.Refusal(**fields) for name, fields in context.summary.pop("refused").items()}
     error_class = TemporaryError if any(refusal.is_temporary for refusal in refusals.values()) else NodeError
-    raise error_class(
-        f"{mailing.describe_refusals(refusals)} Any other recipient has it, and a retry does not mail them again."
-    )
+    problem = mailing.describe_refusals(refusals)
+    raise error_class(f"{problem} Any other recipient has it, and a retry does not mail them again.")
 
 
 NODE_TYPES = [NodeType("action:email", "E-mail", "Sends a message for each item, at least once.", SendEmail)]

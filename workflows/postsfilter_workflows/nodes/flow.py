@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from itertools import count, zip_longest
 from typing import Any, Literal
 
-from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
-from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.nodes import Context, Json, NodeType, Operation, Review, parameter
 
 
 class If(Operation):

@@ -13,11 +13,9 @@ from postsfilter_workflows.definitions.literal_secrets import CREDENTIAL_PREFIX,
 from postsfilter_workflows.delivery import network
 from postsfilter_workflows.delivery.http_errors import status_error
 from postsfilter_workflows.delivery.links import with_absolute_links
-from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
+from postsfilter_workflows.nodes import Context, Json, NodeError, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.publishing import wider_audience_parameter
 from postsfilter_workflows.runtime import audience
-from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.effects import send_once
 from postsfilter_workflows.runtime.items import encode
 

@@ -8,11 +8,10 @@ from postsfilter.extensions import ORDERS, registry
 from postsfilter.filters import STATUSES
 from postsfilter.language import Query, all_of, conjuncts, parse, split_values, term
 from postsfilter.query import PostsFilter
-from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.nodes.base import Id, Json, Names, parameter
+from postsfilter_workflows.nodes import Context, Json, Names, NodeError, parameter
+from postsfilter_workflows.nodes.base import Id
 from postsfilter_workflows.nodes.collector import ItemFormat, ResultCollector
 from postsfilter_workflows.nodes.reading import ReadOperation
-from postsfilter_workflows.runtime.context import Context
 
 MAX_CAP_MB = 50
 

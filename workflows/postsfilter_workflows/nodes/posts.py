@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from postsfilter import posting
 from postsfilter.language import Query, term
-from postsfilter_workflows.nodes.base import Id, Json, NodeType, Review, parameter
+from postsfilter_workflows.nodes import Context, Json, NodeType, Operation, Review, parameter
+from postsfilter_workflows.nodes.base import Id
 from postsfilter_workflows.nodes.post_list import ListPosts
 from postsfilter_workflows.nodes.publishing import DRY_RUN_ID, PublishOperation
 from postsfilter_workflows.nodes.reading import ReadOperation, post_as_json
 from postsfilter_workflows.runtime import audience
-from postsfilter_workflows.runtime.context import Context
 
 
 class GetPost(ReadOperation):
@@ -59,10 +59,9 @@ class CreatePost(PublishOperation):
         )
 
 
+_OPERATIONS: dict[str, type[Operation]] = {"list": ListPosts, "get": GetPost, "create": CreatePost}
 NODE_TYPES = [
-    NodeType(
-        "action:post", "Post", "List, get or create posts.", {"list": ListPosts, "get": GetPost, "create": CreatePost}
-    ),
+    NodeType("action:post", "Post", "List, get or create posts.", _OPERATIONS),
     NodeType(
         "action:create_post", "Create post", "Reply in a topic, as Post: create does.", CreatePost, deprecated=True
     ),

@@ -10,12 +10,10 @@ from postsfilter.models import Forum, Post
 from postsfilter.permissions import Guardian
 from postsfilter_workflows.delivery import discourse
 from postsfilter_workflows.delivery.links import with_absolute_links
-from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.nodes.base import Json, Operation, Review, parameter
+from postsfilter_workflows.nodes import Context, Json, NodeError, Operation, Review, parameter
 from postsfilter_workflows.nodes.reading import serialize_post
 from postsfilter_workflows.runtime import audience
-from postsfilter_workflows.runtime.context import Context
-from postsfilter_workflows.runtime.effects import recorded, write_once
+from postsfilter_workflows.runtime.effects import recorded, send_once, write_once
 
 # The id that a dry run gives to a post or topic that it would have made.
 DRY_RUN_ID = 0
@@ -82,8 +80,8 @@ class PublishOperation(Operation):
             write()
             transaction.set_rollback(True, forum_connection().alias)
         member = self.author().member
-        username = member.username if member else "system"
-        return fields if context.dry_run else discourse.deliver(context, username, fields)
+        delivery = discourse.Delivery(context, member.username if member else "system")
+        return fields if context.dry_run else send_once(context, lambda: delivery.send(fields))
 
     def _destination_note(self) -> str:
         if self.deliver_to == "discourse":

@@ -16,10 +16,8 @@ from postsfilter.permissions import CategoryTree, Guardian
 from postsfilter.query import PostsFilter, UnknownName, literals
 from postsfilter.results import format_time, serialize_posts
 from postsfilter.text import TextMatches
-from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.nodes.base import Json, Operation, Review, parameter
+from postsfilter_workflows.nodes import Context, Json, NodeError, Operation, Review, parameter
 from postsfilter_workflows.runtime import audience
-from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.scripting.interpolation import has_slot, parse_with_slots
 
 LOCKED_OUT = "The forum requires a login, so anonymous sees nothing. Set actor_username to logged_in."
@@ -81,9 +79,8 @@ class ReadOperation(Operation):
                 review.error(name, message)
             for unknown in posts_filter.resolution.unknown:
                 if not unknown.is_excluded and not guardian.access.is_locked_out and _exists(unknown):
-                    review.note(
-                        name, f"{guardian} cannot see the {unknown.kind} {quote(unknown.name)}, so it matches nothing."
-                    )
+                    hidden = f"{unknown.kind} {quote(unknown.name)}"
+                    review.note(name, f"{guardian} cannot see the {hidden}, so it matches nothing.")
 
 
 def _without_slots(node: Node) -> Node:

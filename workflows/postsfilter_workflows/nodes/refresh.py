@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from postsfilter import conf
 from postsfilter.sources import SourceError, import_forum
-from postsfilter_workflows.errors import TemporaryError
-from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review
-from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.nodes import Context, Json, NodeType, Operation, Review, TemporaryError
 
 _NO_SOURCE = "POSTSFILTER_SOURCE is not set, so the forum is read as it was last imported."
 

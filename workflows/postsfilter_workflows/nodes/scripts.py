@@ -1,13 +1,11 @@
 """The Code and Template nodes."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any, Literal
 
-from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
-from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.nodes import Context, Json, NodeError, NodeType, Operation, Review, parameter
 from postsfilter_workflows.runtime.sizes import MAX_BYTES, SizeLimit
 from postsfilter_workflows.scripting import expressions, templating, variables
 from postsfilter_workflows.scripting.escaping import escape_markdown, has_html_block
@@ -26,12 +24,11 @@ class _Script(Operation):
         "all_items", "Once with `items`, or for each `item`.", widget="fixed"
     )
 
-    def _invocations(self, context: Context) -> Iterator[Json]:
+    def _invocations(self, context: Context) -> Iterable[Json]:
         """The extra variables for each run of the script."""
         if self.mode == "all_items":
-            yield {}
-        else:
-            yield from ({"item": item, "index": index} for index, item in enumerate(context.items()))
+            return [{}]
+        return ({"item": item, "index": index} for index, item in enumerate(context.items()))
 
 
 def _error_at(message: str, line: int | None, inputs: Json) -> NodeError:

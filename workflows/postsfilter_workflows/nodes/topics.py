@@ -9,14 +9,13 @@ from postsfilter.filters import find_tags
 from postsfilter.language import Query, quote, term
 from postsfilter.models import Post
 from postsfilter.permissions import Guardian
-from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.nodes.base import Id, Json, Names, NodeType, Operation, Review, parameter
+from postsfilter_workflows.nodes import Context, Json, Names, NodeError, NodeType, Operation, Review, parameter
+from postsfilter_workflows.nodes.base import Id
 from postsfilter_workflows.nodes.collector import ItemFormat
 from postsfilter_workflows.nodes.post_list import ListOperation
 from postsfilter_workflows.nodes.publishing import DRY_RUN_ID, PublishOperation, wider_audience_parameter
 from postsfilter_workflows.nodes.reading import ReadOperation, post_as_json
 from postsfilter_workflows.runtime import audience
-from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.effects import write_once
 
 # A topic item's fields come from its serialized first post: these under a new name, and the next under their own.

@@ -12,9 +12,8 @@ from postsfilter.permissions import Guardian
 from postsfilter.query import PostsFilter
 from postsfilter.results import format_time
 from postsfilter_workflows.definitions import schedules
-from postsfilter_workflows.nodes.base import Json, NodeType, Operation, Review, parameter
+from postsfilter_workflows.nodes import Context, Json, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.reading import ReadOperation, post_as_json, record_text_sources
-from postsfilter_workflows.runtime.context import Context
 
 
 class Manual(Operation):

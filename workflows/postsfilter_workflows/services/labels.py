@@ -59,8 +59,7 @@ def with_labels(message: str, own_labels: Mapping[str, str] | None = None) -> st
 def all_labels() -> dict[str, str]:
     names = {*_SPECIAL_LABELS, *Definition.model_fields, *Node.model_fields, *registry.orders}
     for node_type in node_types().values():
-        for operation in node_type.operations_by_name.values():
-            names |= _names_in(operation)
+        names.update(*map(_names_in, node_type.operations_by_name.values()))
     return {name: label_of(name) for name in names}
 
 

@@ -25,9 +25,10 @@ def retry_advice(run: Run) -> RetryAdvice:
     advice = RetryAdvice()
     if run.status == Status.SUCCESS or run.replaced_by_id:
         return advice
+    kept_rows = run.nodes.filter(runs.KEPT_BY_RETRY)
     if OUT_OF_DATE in run.error:
         advice.has_outdated_posts = True
-    elif run.status in RETRYABLE and _keeps_outdated_posts(run):
+    elif run.status in RETRYABLE and PostReads(*map(PostReads.of, kept_rows)).any_more_private():
         advice.has_outdated_posts = True
         advice.warnings.append(OUT_OF_DATE)
     if run.workflow is None:
@@ -74,10 +75,6 @@ def restart(run: Run, repeat_writes: bool = False) -> Run:
         replaced.replaced_by = restarted
         replaced.save()
     return restarted
-
-
-def _keeps_outdated_posts(run: Run) -> bool:
-    return PostReads(*map(PostReads.of, run.nodes.filter(runs.KEPT_BY_RETRY))).any_more_private()
 
 
 def _current_version(run: Run) -> tuple[Definition, dict[str, Any]]:

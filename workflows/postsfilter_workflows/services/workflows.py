@@ -39,8 +39,7 @@ def create(definition: Definition, owner: Any = None) -> Workflow:
 def save_draft(workflow_id: int, definition: Definition, revision: int | None = None) -> Workflow:
     """Replace the draft. With `revision`, raise `Conflict` if someone else has saved since that one."""
     with write_transaction():
-        workflow = _lock(workflow_id)
-        check_revision(workflow, revision)
+        workflow = _lock(workflow_id, revision)
         workflow.revision += 1
         return _save(workflow, definition)
 
@@ -62,8 +61,7 @@ def publish(
 ) -> tuple[Workflow, ValidationResult]:
     """Validate and publish the draft, if it is still at `revision`. Without `resume`, a paused one stays paused."""
     with write_transaction():
-        workflow = _lock(workflow_id)
-        check_revision(workflow, revision)
+        workflow = _lock(workflow_id, revision)
         result = validate_workflow(read_definition(workflow.draft))
         result.refuse_errors()
         previous = workflow.published
@@ -97,10 +95,11 @@ def delete(workflow_id: int) -> None:
         workflow.delete()
 
 
-def _lock(workflow_id: int) -> Workflow:
+def _lock(workflow_id: int, revision: int | None = None) -> Workflow:
     workflow = Workflow.objects.select_for_update().filter(pk=workflow_id).first()
     if workflow is None:
         raise NotFound("Workflow not found.")
+    check_revision(workflow, revision)
     return workflow
 
 
