@@ -1,8 +1,7 @@
 """Collecting a list node's results in batches, until it reaches its max_results or its memory cap."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from postsfilter.models import Post
 from postsfilter.query import PostsFilter
@@ -17,8 +16,7 @@ _BATCH_SIZE = 100
 _ITEM_OVERHEAD_BYTES = 130
 
 
-@dataclass(frozen=True)
-class ItemFormat:
+class ItemFormat(NamedTuple):
     """`options` go to `serialize_posts`, and `make` turns a serialized post and its row into an item's json."""
 
     make: Callable[[Json, Post], Json]

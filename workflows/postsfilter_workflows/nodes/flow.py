@@ -25,7 +25,7 @@ class Merge(Operation):
 
     mode: Literal["append", "position"] = parameter(
         "append",
-        "One branch after another, or the nth items of all as one. A repeated field gets a number: `post_2`.",
+        "List the branches in turn, or combine their items by position. A repeated field gets a number: `post_2`.",
         widget="fixed",
     )
 

@@ -1,6 +1,7 @@
 """The list operation of the Post node. Each parameter becomes a query tree, and the trees are ANDed."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Literal, Self
 
 from postsfilter.db import time_limit
@@ -22,13 +23,8 @@ _TERM_PARAMETERS = (
     *("keywords", "topic_keywords", "order"),
 )
 
-
-def _date(description: str) -> Any:
-    return parameter("", description, widget="date", group="Date range")
-
-
-def _scope(description: str, widget: str) -> Any:
-    return parameter([], description, widget=widget, group="Scope")
+_date = partial(parameter, "", widget="date", group="Date range")
+_scope = partial(parameter, [], group="Scope")
 
 
 class ListOperation(ReadOperation):
@@ -40,23 +36,21 @@ class ListOperation(ReadOperation):
     created_before: str = _date("Posted before this. In a scheduled run, @now is the scheduled time.")
     topic_created_after: str = _date("The topic was started at or after this.")
     topic_created_before: str = _date("The topic was started before this.")
-    categories: Names = _scope("In any of these categories.", "category")
-    exclude_categories: Names = _scope("In none of these, nor below them.", "category")
+    categories: Names = _scope("In any of these categories.", widget="category")
+    exclude_categories: Names = _scope("In none of these, nor below them.", widget="category")
     include_subcategories: bool = parameter(True, "Also the categories below those chosen.", group="Scope")
-    tags: Names = _scope("With any of these tags.", "tag")
-    exclude_tags: Names = _scope("With none of these tags.", "tag")
-    topics: Names = _scope("In any of these topics, by id.", "topic")
-    usernames: Names = _scope("By any of these members.", "member")
-    groups: Names = _scope("By members of any of these groups.", "group")
+    tags: Names = _scope("With any of these tags.", widget="tag")
+    exclude_tags: Names = _scope("With none of these tags.", widget="tag")
+    topics: Names = _scope("In any of these topics, by id.", widget="topic")
+    usernames: Names = _scope("By any of these members.", widget="member")
+    groups: Names = _scope("By members of any of these groups.", widget="group")
     status: Names = parameter([], "The topic is in any of these states.", group="Status", options=STATUSES)
     keywords: Names = parameter([], "The post holds any of these words or phrases.", group="Text search")
     topic_keywords: Names = parameter([], "Some post of the topic holds any of these.", group="Text search")
     order: str = parameter("", "It wins over the query's order.", group="Ordering", options=ORDERS)
     max_results: Id = parameter(200, "At most this many.", group="Limits", ge=1)
     offset: Id = parameter(0, "Skip this many first.", group="Limits")
-    memory_cap_mb: float = parameter(
-        MAX_CAP_MB, f"Stop at this size. Above {MAX_CAP_MB}, it is {MAX_CAP_MB}.", group="Limits", gt=0
-    )
+    memory_cap_mb: float = parameter(MAX_CAP_MB, f"Stop at this size ({MAX_CAP_MB} at most).", group="Limits", gt=0)
     filters: dict[str, Names] = parameter(
         {}, 'Any other filters, such as a plugin\'s: `{"solved": ["no"]}`.', widget="filters", group="More filters"
     )

@@ -21,7 +21,7 @@ class _Script(Operation):
     runs_for_each = "input"
 
     mode: Literal["all_items", "each_item"] = parameter(
-        "all_items", "Once with `items`, or for each `item`.", widget="fixed"
+        "all_items", "Run once with all `items`, or once for each `item`.", widget="fixed"
     )
 
     def _invocations(self, context: Context) -> Iterable[Json]:
@@ -42,7 +42,7 @@ class Code(_Script):
     code: str = parameter(
         ..., "Python that returns a dictionary or a list of them.", widget="code", max_length=MAX_SCRIPT_CHARACTERS
     )
-    memory_limit_mb: float = parameter(DEFAULT_MEMORY_MB, "Besides what its input takes.", gt=0, le=2_048)
+    memory_limit_mb: float = parameter(DEFAULT_MEMORY_MB, "Memory for the code, on top of its input.", gt=0, le=2_048)
 
     def review(self, review: Review) -> None:
         with review.of("code"):

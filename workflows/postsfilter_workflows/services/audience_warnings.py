@@ -4,11 +4,8 @@ from collections.abc import Iterator, Mapping
 from datetime import tzinfo
 from functools import cache
 
-from django.db.models import QuerySet
-
 from postsfilter.db import in_ids
 from postsfilter.language import all_of, quote
-from postsfilter.models import Post
 from postsfilter.permissions import Guardian
 from postsfilter.query import Page, PostsFilter
 from postsfilter.results import TimeBudget
@@ -47,11 +44,7 @@ def audience_warnings(
 
 def sources_of_list(posts_filter: PostsFilter, page: Page) -> set[Source]:
     """The sources of everything that the filter matches. If `page` holds it all, there is no second search."""
-    return (
-        _sources_of_page(posts_filter, page)
-        if page.next_cursor is None
-        else _sources(posts_filter, posts_filter.search())
-    )
+    return _sources(posts_filter, page if page.next_cursor is None else None)
 
 
 def _audience_error(operation: Operation, sources: set[Source]) -> NodeError | None:
@@ -78,20 +71,15 @@ def _predict_sources(operation: ReadOperation, zone: tzinfo, budget: TimeBudget)
         return sources
     sources |= posts_filter.resolution.used
     if sample := budget.page(posts_filter, _SAMPLE_POSTS):
-        sources |= budget.attempt(lambda: sources_of_list(posts_filter, sample)) or _sources_of_page(
-            posts_filter, sample
-        )
+        sources |= budget.attempt(lambda: sources_of_list(posts_filter, sample)) or _sources(posts_filter, sample)
     return sources
 
 
-def _sources_of_page(posts_filter: PostsFilter, page: Page) -> set[Source]:
-    return _sources(posts_filter, posts_filter.guardian.posts().filter(in_ids("id", (post.pk for post in page.posts))))
-
-
-def _sources(posts_filter: PostsFilter, posts: QuerySet[Post]) -> set[Source]:
-    tags = posts_filter.guardian.shown_tags().filter(
-        readers__isnull=False, topictag__topic_id__in=posts.values("topic_id")
-    )
+def _sources(posts_filter: PostsFilter, page: Page | None) -> set[Source]:
+    """The sources of the page's posts or, without a page, of every match."""
+    guardian = posts_filter.guardian
+    posts = guardian.posts().filter(in_ids("id", (post.pk for post in page.posts))) if page else posts_filter.search()
+    tags = guardian.shown_tags().filter(readers__isnull=False, topictag__topic_id__in=posts.values("topic_id"))
     return (
         audience.sources_of_posts(posts) | posts_filter.resolution.used | {("tag", tag.pk) for tag in tags.distinct()}
     )

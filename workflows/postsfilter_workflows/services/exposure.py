@@ -1,8 +1,8 @@
 """Posts that passed the audience check when they were made, and would fail it now."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from postsfilter.db import in_ids
 from postsfilter.models import Post
@@ -18,8 +18,7 @@ _RUNS_CHECKED = 50
 _POSTING_TYPES = ("action:post", "action:create_post", "action:topic")
 
 
-@dataclass(frozen=True)
-class Exposure:
+class Exposure(NamedTuple):
     run: Run
     post: Post
     # Describes the source that the run used, and that some readers of the post may not read.

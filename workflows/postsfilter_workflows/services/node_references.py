@@ -42,8 +42,10 @@ def _syntax_trees(value: object, widget: str) -> list[ast.AST]:
 
 def _referenced_names(tree: ast.AST) -> Iterator[str]:
     parts = list(ast.walk(tree))
-    if any(map(_rebinds_nodes, parts)):
-        return
+    for part in parts:
+        match part:
+            case ast.Name("nodes", ast.Store()) | ast.arg("nodes") | ast.Subscript(ast.Name("nodes"), _, ast.Store()):
+                return  # The code redefines or changes `nodes`, so its keys cannot be checked.
     methods = {part.func for part in parts if isinstance(part, ast.Call)}
     for part in parts:
         match part:
@@ -51,10 +53,3 @@ def _referenced_names(tree: ast.AST) -> Iterator[str]:
                 yield name
             case ast.Attribute(ast.Name("nodes"), name) if part not in methods:
                 yield name
-
-
-def _rebinds_nodes(part: ast.AST) -> bool:
-    match part:
-        case ast.Name("nodes", ast.Store()) | ast.arg("nodes") | ast.Subscript(ast.Name("nodes"), _, ast.Store()):
-            return True
-    return False

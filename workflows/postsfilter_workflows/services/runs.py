@@ -31,20 +31,16 @@ def start(definition: Definition, cause: str = Run.Cause.MANUAL, now: datetime |
     validate_workflow(definition, against_forum=False).refuse_errors()
     now = now or timezone.now()
     if "trigger_node" not in fields:
-        post_id = fields.get("post_id")
-        trigger = _manual_trigger(definition) if post_id is None else _post_trigger(definition, post_id, now)
-        fields["trigger_node"] = trigger.name
+        fields["trigger_node"] = _choose_trigger(definition, fields.get("post_id"), now).name
     return Run.objects.create(uid=uuid.uuid4(), definition=definition.as_json(), cause=cause, now=now, **fields)
 
 
-def _manual_trigger(definition: Definition) -> Node:
-    """The manual trigger or, without one, the first trigger."""
+def _choose_trigger(definition: Definition, post_id: int | None, now: datetime) -> Node:
+    """For a post, the Post created trigger that matches it. Otherwise the manual trigger, or else the first."""
     triggers = [node for node in definition.nodes if node.type.startswith("trigger:")]
-    return next((node for node in triggers if node.type == "trigger:manual"), triggers[0])
-
-
-def _post_trigger(definition: Definition, post_id: int, now: datetime) -> Node:
-    triggers = [node for node in definition.nodes if node.type == "trigger:post_created"]
+    if post_id is None:
+        return next((node for node in triggers if node.type == "trigger:manual"), triggers[0])
+    triggers = [node for node in triggers if node.type == "trigger:post_created"]
     for node in triggers:
         if cast(PostCreated, static_parameters(node)).find_post(definition.timezone, post_id, now):
             return node
