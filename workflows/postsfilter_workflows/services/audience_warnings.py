@@ -80,6 +80,5 @@ def _sources(posts_filter: PostsFilter, page: Page | None) -> set[Source]:
     guardian = posts_filter.guardian
     posts = guardian.posts().filter(in_ids("id", (post.pk for post in page.posts))) if page else posts_filter.search()
     tags = guardian.shown_tags().filter(readers__isnull=False, topictag__topic_id__in=posts.values("topic_id"))
-    return (
-        audience.sources_of_posts(posts) | posts_filter.resolution.used | {("tag", tag.pk) for tag in tags.distinct()}
-    )
+    tag_sources: set[Source] = {("tag", tag.pk) for tag in tags.distinct()}
+    return audience.sources_of_posts(posts) | posts_filter.resolution.used | tag_sources
