@@ -6,10 +6,10 @@ from typing import Any
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import F, Func, Q
 from django.db.models.expressions import RawSQL
-from django.db.models.sql.compiler import SQLCompiler
 
 from postsfilter.db.connection import forum_connection
 from postsfilter.db.expressions import ConditionField, InSubquery
+from postsfilter.db.internals import SQLCompiler
 from postsfilter.text.analyser import Phrase
 from postsfilter.text.backends import BACKENDS
 
