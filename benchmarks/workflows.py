@@ -23,13 +23,13 @@ COMMAND = [sys.executable, "-m", "postsfilter.site"]
 
 
 def write_forum(path: Path) -> None:
-    dice = random.Random(1)
-    words = [f"{dice.getrandbits(190):048x}" for _ in range(2_000)]
+    rng = random.Random(1)
+    words = [f"{rng.getrandbits(190):048x}" for _ in range(2_000)]
     when = {"created_at": "2026-01-01T00:00:00Z"}
     with path.open("w") as file:
         print(json.dumps({"type": "forum", "format": 1}), file=file)
         for number in range(1, POSTS + 1):
-            raw = " ".join(dice.choices(words, k=POST_BYTES // 49))
+            raw = " ".join(rng.choices(words, k=POST_BYTES // 49))
             post = {"type": "post", "id": number, "topic": number, "number": 1, "raw": raw, "cooked": raw[:400]}
             print(json.dumps({"type": "topic", "id": number, "title": f"Topic {number}", **when}), file=file)
             print(json.dumps(post | when), file=file)
@@ -52,12 +52,12 @@ def megabytes(process_id: int, field: str) -> float:
 
 
 def children(process_id: int) -> list[int]:
-    found = []
+    child_ids = []
     for path in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
             if int(path.read_text().rpartition(")")[2].split()[1]) == process_id:
-                found.append(int(path.parent.name))
-    return found
+                child_ids.append(int(path.parent.name))
+    return child_ids
 
 
 def run_in_worker(definition: dict[str, Any]) -> Any:

@@ -21,7 +21,7 @@ DATABASES = ("PostgreSQL", "SQLite")
 
 
 def run(environment: dict[str, str], *arguments: object) -> dict[str, float]:
-    """Runs a Python module, and gives its time and peak memory."""
+    """Run a Python module, and return its time and peak memory."""
     started = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], env=environment, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -53,12 +53,12 @@ def measure(database: str, archive: Path, posts: int, stages: str, options: argp
         }
         if "pages" in stages:
             results["export"] = run(environment, "postsfilter.site", "export_forum", os.devnull)
-            answer = archive.with_name(f"{uuid.uuid4().hex}.json")
-            run(environment, "benchmarks.speed.inside", answer, posts, options.seed, "peers" in stages)
-            results |= json.loads(answer.read_text())
+            output = archive.with_name(f"{uuid.uuid4().hex}.json")
+            run(environment, "benchmarks.speed.in_process", output, posts, options.seed, "peers" in stages)
+            results |= json.loads(output.read_text())
         if "load" in stages:
-            asked = [case.query for case in queries.NAMED if not case.is_count]
-            results["load"] = measure_load(environment, asked, forum.READER, options.seconds)
+            page_queries = [case.query for case in queries.NAMED if not case.is_count]
+            results["load"] = measure_load(environment, page_queries, forum.READER, options.seconds)
     return results
 
 
@@ -85,8 +85,8 @@ def main() -> None:
             ("full", options.posts, "import, export, pages beside the peers, load"),
         ):
             # In a process of its own: a child's peak memory starts at its parent's.
-            without_html = ["--no-html"] * (name == "markdown")
-            run(dict(os.environ), "benchmarks.speed.forum", archive, posts, options.seed, *without_html)
+            flags = ["--no-html"] if name == "markdown" else []
+            run(dict(os.environ), "benchmarks.speed.forum", archive, posts, options.seed, *flags)
             for database in databases:
                 results[database][name] = measure(database, archive, posts, stages, options)
     print(report.write(results, options.out))

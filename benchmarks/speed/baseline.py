@@ -14,10 +14,10 @@ from postsfilter.query.compiler import Literal, Resolved, conjuncts
 from postsfilter.text.search import TextMatches
 
 
-def baseline(found: PostsFilter) -> QuerySet[Post]:
-    access = found.guardian.access
+def baseline(posts_filter: PostsFilter) -> QuerySet[Post]:
+    access = posts_filter.guardian.access
     secured = Post.objects.filter(access.post_rule(), via_relation("topic", access.topic_rule()))
-    return _narrowed(secured, found.resolution.tree).order_by(*found.resolution.order.order_by)
+    return _narrowed(secured, posts_filter.resolution.tree).order_by(*posts_filter.resolution.order.order_by)
 
 
 def _narrowed(secured: QuerySet[Post], node: Resolved) -> QuerySet[Post]:

@@ -23,7 +23,7 @@ _SPAN = 8 * 365 * _DAY
 _START = NOW - timedelta(seconds=_SPAN)
 _STAFF_GROUP, _REGULARS_GROUP = 1, 2
 
-# The share of topics or posts that have each, while it is in use.
+# The share of topics or posts that have each name, while it is in use.
 _CATEGORY_SHARES = {"big": 0.25, "dormant": 0.2, "recent": 0.1, "rare": 0.001}
 _TAG_SHARES = {"common": 0.15, "dormant": 0.12, "recent": 0.05, "rare": 0.0005}
 _KEYWORD_SHARES = {"common": 0.25, "dormant": 0.1, "recent": 0.04, "middling": 0.01, "rare": 0.0001}
@@ -57,11 +57,11 @@ def _zipf(count: int, shift: float) -> list[float]:
 
 class _Forum:
     def __init__(self, posts: int, seed: int, with_html: bool) -> None:
-        self.posts, self.with_html, self.dice = posts, with_html, random.Random(seed)
+        self.posts, self.with_html, self.rng = posts, with_html, random.Random(seed)
         self.members = range(1, member_count(posts) + 1)
         # Drawing from a pool without weights is several times faster.
-        self.words = self.dice.choices(vocabulary(), cum_weights=_zipf(WORDS, 2), k=3_000_000)
-        self.authors = self.dice.choices(self.members, cum_weights=_zipf(len(self.members), 5), k=posts)
+        self.words = self.rng.choices(vocabulary(), cum_weights=_zipf(WORDS, 2), k=3_000_000)
+        self.authors = self.rng.choices(self.members, cum_weights=_zipf(len(self.members), 5), k=posts)
         self.category_weights, self.tag_weights = _zipf(CATEGORIES - 4, 1), _zipf(TAGS - 4, 2)
 
     def records(self) -> Iterator[Record]:
@@ -69,7 +69,7 @@ class _Forum:
         yield from self._people()
         yield from self._taxonomy()
         slots = []
-        for topic_id, (start, size) in enumerate(self._topic_shapes(), 1):
+        for topic_id, (start, size) in enumerate(self._topic_starts_and_sizes(), 1):
             times = self._post_times(start, size)
             yield self._topic(topic_id, start)
             slots += [(moment, topic_id, number) for number, moment in enumerate(times, 1)]
@@ -93,52 +93,52 @@ class _Forum:
         for number, name in enumerate(tag_names(), 1):
             yield {"type": "tag", "id": number, "name": name, "readers": [_STAFF_GROUP] if number % 97 == 0 else None}
 
-    def _topic_shapes(self) -> list[tuple[float, int]]:
-        """Starts and sizes. The forum grows busier, and a few topics have thousands of posts."""
+    def _topic_starts_and_sizes(self) -> list[tuple[float, int]]:
+        """The forum grows busier, and a few topics have thousands of posts."""
         count = max(self.posts * 12 // 100, 1)
-        starts = sorted(_SPAN * self.dice.random() ** 0.8 for _ in range(count))
-        weights = list(accumulate(min(self.dice.paretovariate(1.4) - 0.9, 2_000) for _ in range(count)))
+        starts = sorted(_SPAN * self.rng.random() ** 0.8 for _ in range(count))
+        weights = list(accumulate(min(self.rng.paretovariate(1.4) - 0.9, 2_000) for _ in range(count)))
         sizes = [1] * count
-        for topic in self.dice.choices(range(count), cum_weights=weights, k=self.posts - count):
+        for topic in self.rng.choices(range(count), cum_weights=weights, k=self.posts - count):
             sizes[topic] += 1
         return list(zip(starts, sizes, strict=True))
 
     def _post_times(self, start: float, size: int) -> list[float]:
         """Most topics last days. Long ones last up to a year, and one in a hundred is revived much later."""
-        life = min(_DAY * size * self.dice.expovariate(2), 365 * _DAY, _SPAN - start)
-        times = [start + life * self.dice.random() ** 2 for _ in range(size - 1)]
-        if times and self.dice.random() < 0.01:
-            times[0] = self.dice.uniform(start, min(start + 365 * _DAY, _SPAN))
+        life = min(_DAY * size * self.rng.expovariate(2), 365 * _DAY, _SPAN - start)
+        times = [start + life * self.rng.random() ** 2 for _ in range(size - 1)]
+        if times and self.rng.random() < 0.01:
+            times[0] = self.rng.uniform(start, min(start + 365 * _DAY, _SPAN))
         return [start, *sorted(times)]
 
-    def _planted(self, shares: dict[str, float], moment: float) -> list[str]:
+    def _pick_named(self, shares: dict[str, float], moment: float) -> list[str]:
         unused = ("dormant" if moment > _SPAN * 3 / 8 else "", "recent" if moment < _SPAN * 6 / 8 else "")
-        return [name for name, share in shares.items() if self.dice.random() < share and name not in unused]
+        return [name for name, share in shares.items() if self.rng.random() < share and name not in unused]
 
     def _topic(self, topic_id: int, start: float) -> Record:
-        dice = self.dice
-        planted = [list(_CATEGORY_SHARES).index(name) + 1 for name in self._planted(_CATEGORY_SHARES, start)]
-        tags = [list(_TAG_SHARES).index(name) + 1 for name in self._planted(_TAG_SHARES, start)]
-        tags += dice.choices(range(5, TAGS + 1), cum_weights=self.tag_weights, k=dice.randrange(4))
+        rng = self.rng
+        named = [list(_CATEGORY_SHARES).index(name) + 1 for name in self._pick_named(_CATEGORY_SHARES, start)]
+        tags = [list(_TAG_SHARES).index(name) + 1 for name in self._pick_named(_TAG_SHARES, start)]
+        tags += rng.choices(range(5, TAGS + 1), cum_weights=self.tag_weights, k=rng.randrange(4))
         return {
             "type": "topic",
             "id": topic_id,
-            "title": " ".join(dice.choices(self.words, k=dice.randint(3, 9))).capitalize(),
+            "title": " ".join(rng.choices(self.words, k=rng.randint(3, 9))).capitalize(),
             "created_at": _START + timedelta(seconds=start),
-            "category": (planted or dice.choices(range(5, CATEGORIES + 1), cum_weights=self.category_weights))[-1],
-            "closed": dice.random() < 0.15,
-            "listed": dice.random() > 0.005,
-            "deleted": dice.random() < 0.005,
+            "category": (named or rng.choices(range(5, CATEGORIES + 1), cum_weights=self.category_weights))[-1],
+            "closed": rng.random() < 0.15,
+            "listed": rng.random() > 0.005,
+            "deleted": rng.random() < 0.005,
             "tags": sorted(set(tags)),
         }
 
     def _post(self, post_id: int, moment: float, topic_id: int, number: int) -> Record:
-        dice = self.dice
-        words = dice.choices(self.words, k=min(int(dice.lognormvariate(3.6, 0.85)) + 2, 3_000))
-        for keyword in self._planted(_KEYWORD_SHARES, moment):
-            words.insert(dice.randrange(len(words)), keyword)
+        rng = self.rng
+        words = rng.choices(self.words, k=min(int(rng.lognormvariate(3.6, 0.85)) + 2, 3_000))
+        for keyword in self._pick_named(_KEYWORD_SHARES, moment):
+            words.insert(rng.randrange(len(words)), keyword)
         raw, cooked = self._body(words)
-        edited = min(moment + _DAY * dice.expovariate(0.1), _SPAN) if dice.random() < 0.1 else moment
+        edited = min(moment + _DAY * rng.expovariate(0.1), _SPAN) if rng.random() < 0.1 else moment
         return {
             "type": "post",
             "id": post_id,
@@ -149,19 +149,19 @@ class _Forum:
             "updated_at": _START + timedelta(seconds=edited),
             "raw": raw,
             "cooked": cooked if self.with_html else None,
-            "like_count": int(dice.paretovariate(1.6)) - 1,
-            "whisper": number > 1 and dice.random() < 0.005,
-            "hidden": dice.random() < 0.002,
-            "deleted": number > 1 and dice.random() < 0.02,
+            "like_count": int(rng.paretovariate(1.6)) - 1,
+            "whisper": number > 1 and rng.random() < 0.005,
+            "hidden": rng.random() < 0.002,
+            "deleted": number > 1 and rng.random() < 0.02,
         }
 
     def _body(self, words: list[str]) -> tuple[str, str]:
         """Paragraphs as Markdown and as HTML. A third of the posts have a link, code or bold text."""
         raw = [" ".join(words[start : start + 40]).capitalize() + "." for start in range(0, len(words), 40)]
         cooked = list(raw)
-        if self.dice.random() < 1 / 3:
+        if self.rng.random() < 1 / 3:
             word, link = words[0], f"https://example.org/{words[-1]}"
-            marked, html = self.dice.choice(
+            marked, html = self.rng.choice(
                 [
                     (f" [{word}]({link})", f' <a href="{link}">{word}</a>'),
                     (f" `{word}`", f" <code>{word}</code>"),
@@ -173,7 +173,7 @@ class _Forum:
 
 
 def write_forum(path: Path, posts: int, seed: int = 1, with_html: bool = True) -> None:
-    """Without HTML, as few sources are, an import has to render each post's Markdown."""
+    """Without HTML, which is unusual for a source, an import has to render each post's Markdown."""
     with path.open("wb") as file:
         for record in _Forum(posts, seed, with_html).records():
             file.write(msgspec.json.encode(record) + b"\n")

@@ -12,11 +12,11 @@ from django.test import Client
 
 _REPEATS = 3
 # Keys, and names that are common, rare and absent.
-_BEGUN = ("", "ca", "category:", "tag:", "tag:tag4", "group:", "username:", "username:member29", "username:zz")
+_PREFIXES = ("", "ca", "category:", "tag:", "tag:tag4", "group:", "username:", "username:member29", "username:zz")
 
 
 def measure_interactive(queries: list[str], reader: str) -> dict[str, float]:
-    """Whole requests, in this process. Each counts by the median of its repeats."""
+    """Time whole requests in this process, taking the median of the repeats of a request."""
     with _admin() as client:
 
         def complete(text: str) -> Any:
@@ -34,12 +34,12 @@ def measure_interactive(queries: list[str], reader: str) -> dict[str, float]:
             return client.get("/", {"q": query, "as": reader})
 
         times = {
-            "completion": [_milliseconds(complete, text) for text in _BEGUN],
+            "completion": [_milliseconds(complete, text) for text in _PREFIXES],
             "preview": [_milliseconds(preview, query) for query in queries],
             "explorer": [_milliseconds(explore, query) for query in queries],
         }
     summaries: dict[str, Callable[[list[float]], float]] = {"median": statistics.median, "worst": max}
-    return {f"{name}_{kind}_ms": summary(each) for name, each in times.items() for kind, summary in summaries.items()}
+    return {f"{name}_{kind}_ms": summary(ms) for name, ms in times.items() for kind, summary in summaries.items()}
 
 
 @contextmanager
@@ -54,12 +54,12 @@ def _admin() -> Iterator[Client]:
         login.delete()
 
 
-def _milliseconds(ask: Callable[[str], Any], text: str) -> float:
+def _milliseconds(request: Callable[[str], Any], text: str) -> float:
     times = []
     for _ in range(_REPEATS):
         start = time.perf_counter()
-        response = ask(text)
+        response = request(text)
         times.append(1000 * (time.perf_counter() - start))
         if response.status_code != 200:
-            raise RuntimeError(f"{ask.__name__} answered {response.status_code} for {text!r}.")
+            raise RuntimeError(f"{request.__name__} answered {response.status_code} for {text!r}.")
     return statistics.median(times)

@@ -30,7 +30,7 @@ _STEPS: list[tuple[str, dict[str, Any]]] = [
 
 
 class _Client:
-    """One kept-alive connection. It notes how long each good answer took, and counts the others."""
+    """One kept-alive connection. It records the time of each successful request, and counts the failures."""
 
     def __init__(self, address: str, token: str) -> None:
         self.connection = http.client.HTTPConnection(address, timeout=60)
@@ -38,7 +38,7 @@ class _Client:
         self.milliseconds: list[float] = []
         self.errors = 0
 
-    def ask(self, method: str, route: str, body: Any = None) -> bytes | None:
+    def request(self, method: str, route: str, body: Any = None) -> bytes | None:
         start = time.perf_counter()
         try:
             self.connection.request(method, f"/api/{route}", None if body is None else json.dumps(body), self.headers)
@@ -55,7 +55,7 @@ class _Client:
         return answer
 
     def json(self, method: str, route: str, body: Any = None) -> Any:
-        answer = self.ask(method, route, body)
+        answer = self.request(method, route, body)
         return json.loads(answer) if answer else None
 
     def fail(self, reason: str) -> None:
@@ -65,7 +65,7 @@ class _Client:
 
 
 def measure_load(environment: dict[str, str], queries: list[str], reader: str, seconds: float = 60) -> dict[str, float]:
-    """`environment` is laid over this process's. The forum keeps the topic, replies and runs that this makes."""
+    """`environment` overrides this process's. The forum keeps the topic, replies and runs that this makes."""
     # The rate limit is not what is measured.
     environment = {**os.environ, "POSTSFILTER_REQUESTS_PER_MINUTE": "1000000", **environment}
     reader_token, admin_token = (_token(environment, name) for name in (reader, "system"))
@@ -81,14 +81,14 @@ def measure_load(environment: dict[str, str], queries: list[str], reader: str, s
             end = start + seconds
             written = threads.submit(_write, writer, first_post["topic_id"], end)
             runs = threads.submit(_run, runner, workflow["id"], end)
-            for reading in [threads.submit(_read, each, queries, number, end) for number, each in enumerate(readers)]:
+            for reading in [threads.submit(_read, client, queries, n, end) for n, client in enumerate(readers)]:
                 reading.result()
             elapsed = time.monotonic() - start
             made = {"posts_written": written.result(), "workflow_runs": runs.result()}
         log.seek(0)
         logged = [line for line in log if re.search("Traceback|locked|^ERROR", line)]
     sys.stderr.writelines(logged[:10])
-    times = [each for client in readers for each in client.milliseconds]
+    times = [ms for client in readers for ms in client.milliseconds]
     percentiles = statistics.quantiles(times, n=100, method="inclusive") if len(times) > 1 else [math.nan] * 99
     return {
         "requests_per_second": len(times) / elapsed,
@@ -122,14 +122,16 @@ def _read(client: _Client, queries: list[str], number: int, end: float) -> None:
         for query in islice(cycle(queries), number * len(queries) // CLIENTS, None):
             if time.monotonic() >= end:
                 return
-            client.ask("GET", f"posts/?{urlencode({'q': query})}")
+            client.request("GET", f"posts/?{urlencode({'q': query})}")
 
 
 def _write(client: _Client, topic_id: int, end: float) -> int:
     written = 0
     with closing(client.connection):
         while time.monotonic() < end:
-            written += bool(client.ask("POST", f"topics/{topic_id}/replies/", {"raw": f"A common reply, {written}."}))
+            written += bool(
+                client.request("POST", f"topics/{topic_id}/replies/", {"raw": f"A common reply, {written}."})
+            )
             time.sleep(_SECONDS_BETWEEN_POSTS)
     return written
 

@@ -1,4 +1,4 @@
-"""The same queries in DjangoQL, where it can say them. It has no text search, and one join for each relation."""
+"""The same queries in DjangoQL, where it can express them. It has no text search, and one join for each relation."""
 
 from datetime import UTC
 
@@ -13,7 +13,7 @@ from postsfilter.language.dates import parse_date
 from postsfilter.language.tree import And, Node, Not, Term
 from postsfilter.models import Category, Group, Member, Post, Tag, Topic
 
-# Each as it is, and negated.
+# Each term's translation, and that of its negation.
 _FIXED = {
     "post_type:first": ("number = 1", "number != 1"),
     "post_type:reply": ("number > 1", "number <= 1"),
@@ -62,13 +62,14 @@ class Translation:
         if key == "category":
             tree = self._guardian.categories()
             ids = sorted(tree.with_descendants(tree.find(value))) or [0]
-            return f"topic.category.id {'not ' * is_negated}in ({', '.join(map(str, ids))})"
+            return f"topic.category.id {'not in' if is_negated else 'in'} ({', '.join(map(str, ids))})"
         if key in _BY_NAME:
             is_hidden = key == "tag" and not self._guardian.tags().filter(name=value).exists()
-            return f'{_BY_NAME[key]} {"!" * is_negated}= "{"" if is_hidden else value}"'
+            return f'{_BY_NAME[key]} {"!=" if is_negated else "="} "{"" if is_hidden else value}"'
         if key in ("after", "before"):
             operator = ">=" if (key == "after") != is_negated else "<"
             return f'created_at {operator} "{parse_date(value, NOW, UTC):%Y-%m-%d %H:%M}"'
         if key == "likes":
             return f"like_count {'<=' if is_negated else '>'} {value.removeprefix('>')}"
-        return _FIXED[f"{key}:{value}"][is_negated]
+        positive, negative = _FIXED[f"{key}:{value}"]
+        return negative if is_negated else positive

@@ -13,7 +13,7 @@ class Case:
     # The share of the forum's posts that come before the page.
     depth: float = 0
     is_count: bool = False
-    # Its matches are common among the newest posts, so plain SQL has nothing to lose.
+    # Its matches are common among the newest posts, so plain SQL is already fast.
     is_easy: bool = False
 
 
@@ -54,32 +54,33 @@ def depth_cases() -> list[Case]:
 
 def random_cases(count: int, seed: int) -> list[Case]:
     """Two to four terms of any kind, some negated or joined by OR, in any order."""
-    dice = random.Random(seed)
+    rng = random.Random(seed)
 
     def skewed(names: list[str]) -> str:
-        return names[int(len(names) ** dice.random()) - 1]
+        return names[int(len(names) ** rng.random()) - 1]
 
-    planted = ["common", "dormant", "recent", "rare"]
+    named = ["common", "dormant", "recent", "rare"]
     words, categories, tags = forum.vocabulary(), forum.category_names(), forum.tag_names()
     members = [f"member{number}" for number in range(1, 1_000)]
     kinds = [
         *[lambda: f"category:{skewed(categories)}"] * 3,
         *[lambda: f"tag:{skewed(tags)}"] * 3,
-        *[lambda: f"keywords:{dice.choice([*planted, 'middling', *(skewed(words) for _ in range(5))])}"] * 3,
-        lambda: f"topic_keywords:{dice.choice([*planted, 'middling', *(skewed(words) for _ in range(5))])}",
+        *[lambda: f"keywords:{rng.choice([*named, 'middling', *(skewed(words) for _ in range(5))])}"] * 3,
+        lambda: f"topic_keywords:{rng.choice([*named, 'middling', *(skewed(words) for _ in range(5))])}",
         lambda: f"username:{skewed(members)}",
-        lambda: f"group:{dice.choice(['staff', 'regulars', 'newcomers'])}",
-        lambda: f"likes:>{dice.choice([0, 2, 5, 20, 100])}",
-        lambda: f"after:{dice.choice(['7 days ago', '90 days ago', '2024', '2020'])}",
-        lambda: f"before:{dice.choice(['1 year ago', '2023', '2020'])}",
-        lambda: f"status:{dice.choice(['open', 'closed', 'noreplies'])}",
-        lambda: f"post_type:{dice.choice(['first', 'reply'])}",
+        lambda: f"group:{rng.choice(['staff', 'regulars', 'newcomers'])}",
+        lambda: f"likes:>{rng.choice([0, 2, 5, 20, 100])}",
+        lambda: f"after:{rng.choice(['7 days ago', '90 days ago', '2024', '2020'])}",
+        lambda: f"before:{rng.choice(['1 year ago', '2023', '2020'])}",
+        lambda: f"status:{rng.choice(['open', 'closed', 'noreplies'])}",
+        lambda: f"post_type:{rng.choice(['first', 'reply'])}",
     ]
 
     def term() -> str:
-        return "-" * (dice.random() < 0.15) + dice.choice(kinds)()
+        sign = "-" if rng.random() < 0.15 else ""
+        return sign + rng.choice(kinds)()
 
-    shapes = ["{} {}", "{} {}", "{} {} {}", "{} OR {}", "{} ({} OR {})", "({} {}) OR ({} {})", "{} OR {} OR {}"]
+    templates = ["{} {}", "{} {}", "{} {} {}", "{} OR {}", "{} ({} OR {})", "({} {}) OR ({} {})", "{} OR {} OR {}"]
     orders = [""] * 6 + [f" order:{name}" for name in ("oldest", "likes", "latest_topic", "updated")]
-    queries = [dice.choice(shapes).format(*(term() for _ in range(4))) + dice.choice(orders) for _ in range(count)]
+    queries = [rng.choice(templates).format(*(term() for _ in range(4))) + rng.choice(orders) for _ in range(count)]
     return [Case(query, query) for query in queries]

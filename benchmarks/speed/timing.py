@@ -1,4 +1,4 @@
-"""Times every side on every query, interleaved, and checks that they agree. Django must be set up."""
+"""Times each side (ours, the baseline, DjangoQL) on every query, and checks that they agree. Needs Django set up."""
 
 import time
 from collections.abc import Callable
@@ -43,24 +43,28 @@ class Side:
 
 
 def _sides(case: Case, posts: int, with_peers: bool) -> dict[str, Side]:
-    reader, skipped = Member.objects.get(username=READER), int(posts * case.depth)
+    reader, offset = Member.objects.get(username=READER), int(posts * case.depth)
 
-    def found(**options: Any) -> PostsFilter:
+    def make_filter(**options: Any) -> PostsFilter:
         return PostsFilter(case.query, Guardian(reader), now=NOW, **options)
 
-    cursor = found(offset=skipped - 1).page(1).next_cursor if skipped else None
+    cursor = make_filter(offset=offset - 1).page(1).next_cursor if offset else None
 
     def ours() -> Answer:
-        return found().count() if case.is_count else [post.pk for post in found().page(PAGE_SIZE, cursor).posts]
+        return (
+            make_filter().count()
+            if case.is_count
+            else [post.pk for post in make_filter().page(PAGE_SIZE, cursor).posts]
+        )
 
     def read(matches: QuerySet[Post]) -> Answer:
         if case.is_count:
             return matches.count()
-        return [post.pk for post in matches.select_related("topic")[skipped : skipped + PAGE_SIZE]]
+        return [post.pk for post in matches.select_related("topic")[offset : offset + PAGE_SIZE]]
 
     sides = {"ours": Side(ours)}
     if with_peers:
-        sides["baseline"] = Side(lambda: read(baseline(found())))
+        sides["baseline"] = Side(lambda: read(baseline(make_filter())))
         with suppress(Inexpressible):
             translation = Translation(case.query, Guardian(reader))
             sides["djangoql"] = Side(lambda: read(translation.search(Guardian(reader))))

@@ -37,15 +37,15 @@ TERMS = {
 }
 
 
-def random_query(dice, depth=2):
-    if depth == 0 or dice.random() < 0.35:
-        key = dice.choice([*TERMS, "category", "tag", "keywords", "topic_keywords"])
-        return "-" * (dice.random() < 0.25) + f"{key}:{','.join(dice.choices(TERMS[key], k=dice.choice((1, 2, 3))))}"
-    parts = [random_query(dice, depth - 1) for _ in range(dice.choice((2, 2, 3)))]
-    return "NOT " * (dice.random() < 0.1) + f"({dice.choice((' ', ' OR ')).join(parts)})"
+def random_query(rng, depth=2):
+    if depth == 0 or rng.random() < 0.35:
+        key = rng.choice([*TERMS, "category", "tag", "keywords", "topic_keywords"])
+        return "-" * (rng.random() < 0.25) + f"{key}:{','.join(rng.choices(TERMS[key], k=rng.choice((1, 2, 3))))}"
+    parts = [random_query(rng, depth - 1) for _ in range(rng.choice((2, 2, 3)))]
+    return "NOT " * (rng.random() < 0.1) + f"({rng.choice((' ', ' OR ')).join(parts)})"
 
 
-def compare_random_queries(dice, monkeypatch, rounds):
+def compare_random_queries(rng, monkeypatch, rounds):
     """Returns how often each rule fired."""
     fired = Counter()
     for _ in range(rounds):
@@ -60,13 +60,13 @@ def compare_random_queries(dice, monkeypatch, rounds):
             "MAX_BATCH_POSTS": (2, 50),
             "MAX_OFFSET": (4, 100),
         }.items():
-            monkeypatch.setattr(thresholds, name, dice.choice(values))
-        query, name = f"{random_query(dice)} order:{dice.choice(list(ORDERS))}", dice.choice(ACTORS)
-        options = {"limit": dice.choice((None, None, None, 7)), "offset": dice.choice((0, 0, 0, 3, 9))}
+            monkeypatch.setattr(thresholds, name, rng.choice(values))
+        query, name = f"{random_query(rng)} order:{rng.choice(list(ORDERS))}", rng.choice(ACTORS)
+        options = {"limit": rng.choice((None, None, None, 7)), "offset": rng.choice((0, 0, 0, 3, 9))}
         expected, found = ids(query, name, **options), run(query, name, **options)
         # A few pages of any size, then the rest in larger ones.
         paged, cursor = [], None
-        for size in [*dice.choices((1, 2, 3, 7), k=3), *[dice.choice((25, 60))] * 20]:
+        for size in [*rng.choices((1, 2, 3, 7), k=3), *[rng.choice((25, 60))] * 20]:
             page = found.page(size, cursor, with_bodies=size % 2 == 0)
             fired.update(step.rule for step in found.plan)
             paged, cursor = paged + [post.pk for post in page.posts], page.next_cursor
@@ -79,54 +79,54 @@ def compare_random_queries(dice, monkeypatch, rounds):
     return fired
 
 
-def leave(dice, tmp_path):
+def leave(rng, tmp_path):
     pass
 
 
-def change_by_import(dice, tmp_path):
+def change_by_import(rng, tmp_path):
     records = read_jsonl(CONFORMANCE / "forum.jsonl")
     topic_ids = [record["id"] for record in records if record["type"] == "topic"]
-    for post in (record for record in records if record["type"] == "post" and dice.random() < 0.4):
-        moved = (datetime.fromisoformat(post["created_at"]) + timedelta(days=dice.randint(-400, 400))).isoformat()
-        post |= dice.choice(
+    for post in (record for record in records if record["type"] == "post" and rng.random() < 0.4):
+        moved = (datetime.fromisoformat(post["created_at"]) + timedelta(days=rng.randint(-400, 400))).isoformat()
+        post |= rng.choice(
             [
                 {"created_at": moved},
                 {"updated_at": moved},
                 {"created_at": NOW.isoformat(), "updated_at": NOW.isoformat()},
-                {"topic": dice.choice(topic_ids), "number": 1000 + post["id"]},
-                {"like_count": dice.randrange(30)},
+                {"topic": rng.choice(topic_ids), "number": 1000 + post["id"]},
+                {"like_count": rng.randrange(30)},
                 *({flag: not post.get(flag)} for flag in ("hidden", "deleted", "whisper")),
             ]
         )
     import_forum(write_jsonl(tmp_path / "later.jsonl", records), allow_older=True)
 
 
-def change_by_posting(dice, tmp_path):
+def change_by_posting(rng, tmp_path):
     admin = actor("ada")
-    for post in dice.sample(list(admin.posts().filter(number__gt=1).order_by("id")), 30):
-        moment = NOW + timedelta(days=dice.randint(-400, 40))
-        posting.reply(admin, post.topic_id, "A zebra in dark mode", created_at=moment, whisper=dice.random() < 0.2)
-        if dice.random() < 0.5:
+    for post in rng.sample(list(admin.posts().filter(number__gt=1).order_by("id")), 30):
+        moment = NOW + timedelta(days=rng.randint(-400, 40))
+        posting.reply(admin, post.topic_id, "A zebra in dark mode", created_at=moment, whisper=rng.random() < 0.2)
+        if rng.random() < 0.5:
             posting.delete_post(admin, post)
         else:
             posting.edit_post(admin, post, "The banana")
 
 
-def change_behind_our_back(dice, tmp_path):
+def change_behind_our_back(rng, tmp_path):
     topics = list(Topic.objects.order_by("id"))
-    for post in dice.sample(list(Post.objects.order_by("id")), 60):
-        shift = timedelta(days=dice.randint(-400, 400))
+    for post in rng.sample(list(Post.objects.order_by("id")), 60):
+        shift = timedelta(days=rng.randint(-400, 400))
         changes = [
             {"created_at": F("created_at") + shift},
             {"updated_at": F("updated_at") + shift},
-            {"topic": dice.choice(topics), "number": 1000 + post.pk},
-            {"like_count": dice.randrange(30)},
+            {"topic": rng.choice(topics), "number": 1000 + post.pk},
+            {"like_count": rng.randrange(30)},
             *({flag: not getattr(post, flag)} for flag in ("hidden", "deleted", "whisper")),
         ]
-        Post.objects.filter(pk=post.pk).update(**dice.choice(changes))
-        if dice.random() < 0.1:
-            Post.objects.create(topic=dice.choice(topics), number=2000 + post.pk, created_at=NOW + shift, like_count=9)
-        elif dice.random() < 0.1:
+        Post.objects.filter(pk=post.pk).update(**rng.choice(changes))
+        if rng.random() < 0.1:
+            Post.objects.create(topic=rng.choice(topics), number=2000 + post.pk, created_at=NOW + shift, like_count=9)
+        elif rng.random() < 0.1:
             post.delete()
     for stale in topics:
         stale.save()
@@ -138,13 +138,13 @@ CHANGES = [leave, change_by_import, change_by_posting, change_behind_our_back]
 @pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize("rounds", [60, pytest.param(400, marks=pytest.mark.full)])
 def test_pages_and_counts_equal_search(change, rounds, monkeypatch, tmp_path):
-    dice = random.Random(f"{change.__name__} {rounds}")
-    change(dice, tmp_path)
+    rng = random.Random(f"{change.__name__} {rounds}")
+    change(rng, tmp_path)
     create_saved_filter(actor("ada"), "either", "tag:bug OR -topic_keywords:zebra likes:>0", shared=True)
     with temporary_registration() as registry:
         # As a plugin might write it: with a join that repeats rows.
         registry.add_filter("numbered", lambda values, _: Q(topic__posts__number__in=values, number__gt=1))
-        assert set(compare_random_queries(dice, monkeypatch, rounds)) == RULES
+        assert set(compare_random_queries(rng, monkeypatch, rounds)) == RULES
 
 
 @pytest.fixture
