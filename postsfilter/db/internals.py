@@ -12,7 +12,8 @@ ModelT = TypeVar("ModelT", bound=Model)
 
 def compile_where(queryset: QuerySet[Any]) -> tuple[str, Sequence[Any]]:
     """The WHERE clause and its parameters. Raises EmptyResultSet or FullResultSet if the clause is constant."""
-    return queryset.query.get_compiler(queryset.db).compile(queryset.query.where)
+    sql, params = queryset.query.get_compiler(queryset.db).compile(queryset.query.where)
+    return sql, params
 
 
 def compile_select(queryset: QuerySet[Any, Any]) -> tuple[str, Sequence[Any], list[Any]]:
@@ -39,19 +40,14 @@ def related_setter(field: "ForeignKey[Any, Any]") -> Callable[[Any, Any], None]:
     return field.set_cached_value
 
 
-def is_combined(queryset: QuerySet[Any]) -> bool:
-    """Whether the queryset is a union, an intersection or a difference."""
-    return bool(queryset.query.combinator)
-
-
-def is_simple(queryset: QuerySet[Any]) -> bool:
-    """Whether the queryset reads one table, and is not sliced, combined or distinct."""
+def as_filterable(queryset: QuerySet[ModelT]) -> QuerySet[ModelT]:
+    """The same rows, in a queryset that can be filtered and ordered, defers no field, and repeats no row."""
+    if not queryset.query.combinator:
+        queryset = queryset.defer(None)
     query = queryset.query
-    return not (query.is_sliced or query.combinator or query.distinct or len(query.alias_map) > 1)
-
-
-def is_reversed(queryset: QuerySet[Any]) -> bool:
-    return not queryset.query.standard_ordering
+    if query.is_sliced or query.combinator or query.distinct or len(query.alias_map) > 1:
+        return queryset.model._base_manager.filter(pk__in=queryset.values("pk"))
+    return queryset if query.standard_ordering else queryset.reverse()
 
 
 def via_relation(relation: str, test: Q) -> Q:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from django.db.models import Exists, Manager, Model, OuterRef, QuerySet
 
-from postsfilter.db import internals
+from postsfilter.db.internals import as_filterable
 from postsfilter.errors import NotAllowed, NotFound, UnknownActor
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.names import UNSTORABLE, fold
@@ -143,17 +143,12 @@ class Guardian:
 
 
 def _normalize_scope(scope: QuerySet[Post] | None) -> QuerySet[Post]:
-    """The scope as a queryset that can be filtered and ordered, and in which no join repeats a post."""
     if scope is None:
         return Post.objects.all()
     if not isinstance(scope, QuerySet | Manager) or not issubclass(scope.model, Post):
         actual = f"one of {scope.model._meta.label}" if isinstance(scope, QuerySet) else type(scope).__name__
         raise TypeError(f"scope must be a queryset of postsfilter.Post, not {actual}.")
-    if not internals.is_combined(scope.all()):
-        scope = scope.all().defer(None)
-    if not internals.is_simple(scope):
-        return Post.objects.filter(pk__in=scope.values("pk"))
-    return scope.reverse() if internals.is_reversed(scope) else scope
+    return as_filterable(scope.all())
 
 
 def permission_denied(guardian: Guardian, reason: str) -> NotAllowed:
