@@ -1,4 +1,3 @@
-from importlib.util import find_spec
 from typing import Any
 
 from django.apps import AppConfig
@@ -6,6 +5,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.dispatch import receiver
 
 from postsfilter import signals
+from postsfilter.extras import has_extra
 
 
 class WorkflowsConfig(AppConfig):
@@ -25,7 +25,7 @@ class WorkflowsConfig(AppConfig):
 # The registry sends this before our `ready()` runs, so it is connected on import, and the extra is checked here.
 @receiver(signals.register_built_ins)
 def _register_templates(registry: Any, **_: Any) -> None:
-    if not all(map(find_spec, ("dbos", "cronsim", "pydantic_monty"))):
+    if not has_extra("workflows"):
         raise ImproperlyConfigured("Workflows need an extra: pip install 'django-postsfilter[automation]'")
     from postsfilter_workflows.gallery import weekly
 

@@ -1,10 +1,8 @@
-import re
-
 import pytest
 
 from postsfilter.testing import temporary_registration
 from postsfilter_workflows.definitions.definition import read_definition
-from tests.helpers import ROOT
+from tests.docs.pages import blocks
 from tests.workflows.helpers import START, chain, execute, giving, graph, node, run_chain, succeeding
 
 pytestmark = pytest.mark.django_db
@@ -138,7 +136,8 @@ def test_include_outputs_from(chosen, names, warnings):
 
 def test_the_plugin_guides_node():
     names = {}
-    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "plugins.md").read_text(), re.DOTALL)[-1], names)
+    [example] = [block for block in blocks("plugins.md", "python") if "add_node_type(" in block]
+    exec(example, names)
     with temporary_registration() as registry:
         names["register"](registry)
         assert succeeding(NUMBERS, node("Shout", "shout", text="no {{ json.n }}"))[2] == {"text": "NO 3"}
