@@ -1,17 +1,12 @@
 """Exporting every match as a file, streamed a page at a time."""
 
 from collections.abc import AsyncIterator, Iterator
-from functools import partial
+from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, StreamingHttpResponse
-from rest_framework.request import Request
 
-from postsfilter.api.base import ApiView
-from postsfilter.api.openapi import operation
-from postsfilter.api.parameters import ExportParamsSerializer
-from postsfilter.api.posts import get_body_options
 from postsfilter.db.timeouts import time_limit
 from postsfilter.models import Post
 from postsfilter.query.posts_filter import Page, PostsFilter
@@ -20,17 +15,7 @@ from postsfilter.results.serializer import serialize_posts
 
 PAGE_SIZE = 200
 _CHUNK_CHARACTERS = 64_000
-_MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson"}
-
-
-class PostExportView(ApiView):
-    params_serializer = ExportParamsSerializer
-
-    @operation("export_posts", "Export posts", "Posts", {(200, *_MEDIA_TYPES.values()): str})
-    def get(self, request: Request) -> StreamingHttpResponse:
-        """Every match, as CSV or JSON Lines. The header PostsFilter-Warnings counts the query's warnings."""
-        options = {"bom": self.params["bom"], **get_body_options(self)}
-        return export_response(request._request, self.posts_filter, self.params["format"], **options)
+MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson"}
 
 
 def export_response(
@@ -38,14 +23,14 @@ def export_response(
 ) -> StreamingHttpResponse:
     """Stream the matches. The first page is read now, while a bad or slow query can still get an error status."""
     pages = _iter_pages(posts_filter.page(PAGE_SIZE), posts_filter)
-    serialize = partial(serialize_posts, default_base_url=request.build_absolute_uri("/"), **body_options)
-    posts = (post for page in pages for post in serialize(page, posts_filter.guardian))
+    options: dict[str, Any] = {"default_base_url": request.build_absolute_uri("/"), **body_options}
+    posts = (post for page in pages for post in serialize_posts(page, posts_filter.guardian, **options))
     omitted = [name for name in ("raw", "cooked") if not body_options.get(f"include_{name}", True)]
     chunks = _join_into_chunks(formats.as_csv(posts, omitted, bom) if format == "csv" else formats.as_jsonl(posts))
     return StreamingHttpResponse(
         # Under ASGI, Django would first read a plain iterator to its end.
         _iter_async(chunks) if isinstance(request, ASGIRequest) else chunks,
-        content_type=f"{_MEDIA_TYPES[format]}; charset=utf-8",
+        content_type=f"{MEDIA_TYPES[format]}; charset=utf-8",
         headers={
             "Content-Disposition": f'attachment; filename="posts.{format}"',
             "PostsFilter-Warnings": str(len(posts_filter.warnings)),

@@ -8,13 +8,13 @@ from django import forms
 from django.db import NotSupportedError
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.html import format_html
-from django_filters.utils import translate_validation
 from drf_spectacular.plumbing import get_view_model
 from rest_framework import serializers
 from rest_framework.filters import BaseFilterBackend
 from rest_framework.request import Request
 
 from postsfilter.api.parameters import FilterParamsSerializer
+from postsfilter.db.internals import is_reversed
 from postsfilter.language import InvalidFilter, Problem, Query, all_of, limits, parse, term
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
@@ -140,23 +140,26 @@ class PostsFilterBackend(BaseFilterBackend):
         guardian = Guardian(request.user).snapshot()
         filterset = PostFilterSet(self._validate_params(request, guardian), guardian=guardian)
         if not filterset.is_valid():
-            raise translate_validation(filterset.errors)
-        posts_filter = PostsFilter(filterset.to_query(), guardian, scope=queryset)
+            raise serializers.ValidationError({name: list(messages) for name, messages in filterset.errors.items()})
+        posts_filter = PostsFilter(filterset.to_query(), guardian)
+        scope = Post.objects.filter(pk__in=queryset.values("pk"))
+        if posts_filter.limit is not None:
+            # max_results counts only the posts in the view's queryset.
+            posts_filter.scope = scope
         matches = posts_filter.search()
-        # The view's own queryset is narrowed, so that it keeps its annotations and prefetches.
         # For a detail view, EXISTS checks the one post, where IN would first list every match.
         is_detail = (view.lookup_url_kwarg or view.lookup_field) in view.kwargs
-        condition = Exists(matches.filter(pk=OuterRef("pk"))) if is_detail else Q(pk__in=matches.values("pk"))
+        is_match = Exists(matches.filter(pk=OuterRef("pk"))) if is_detail else Q(pk__in=matches.values("pk"))
         try:
-            narrowed = queryset.filter(condition)
+            # Filtering the view's own queryset keeps its annotations, prefetches and ordering.
+            posts = queryset.filter(is_match)
         except (TypeError, NotSupportedError):
             # A slice or a union cannot be filtered.
-            return matches
-        if narrowed.ordered and not any(directive.key == "order" for directive in posts_filter.query.directives):
-            return narrowed
+            posts = scope.filter(is_match)
+        if posts.ordered and not any(directive.key == "order" for directive in posts_filter.query.directives):
+            return posts
         # An earlier reverse() would turn the query's order round too.
-        narrowed = narrowed if narrowed.query.standard_ordering else narrowed.reverse()
-        return narrowed.order_by(*posts_filter.resolution.order.order_by)
+        return (posts.reverse() if is_reversed(posts) else posts).order_by(*posts_filter.resolution.order.order_by)
 
     def _validate_params(self, request: Request, guardian: Guardian) -> Any:
         """Refuse what the filter set would ignore, because ignoring a parameter widens the result."""

@@ -56,20 +56,17 @@ def operation(
     name: str, summary: str, tag: str, response: Any, request: Any = None, **kwargs: Any
 ) -> Callable[[Method], Method]:
     """`extend_schema`, with the error responses added. `response` is that of status 200, or a dict by status."""
+    successes = response if isinstance(response, dict) else {200: response}
 
     def decorate(method: Method) -> Method:
-        responses = response if isinstance(response, dict) else {200: response}
-        errors = {
+        responses = successes | {
             code: OpenApiResponse(RefusalSerializer, description)
             for code, description in _ERROR_DESCRIPTIONS.items()
             if method.__name__ != "get" or code not in (409, 413, 415)
         }
         # Without this, `extend_schema` would build on the host's default schema class.
         method.kwargs = {"schema": ApiSchema}  # type: ignore[attr-defined]
-        schema = extend_schema(
-            name, request=request, responses=responses | errors, summary=summary, tags=[tag], **kwargs
-        )
-        return schema(method)
+        return extend_schema(name, request=request, responses=responses, summary=summary, tags=[tag], **kwargs)(method)
 
     return decorate
 

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+from rest_framework.fields import BooleanField, CharField, ChoiceField, IntegerField, ListField, empty
+from rest_framework.serializers import Serializer
 
 from postsfilter.content import validation
 from postsfilter.errors import NotFound
@@ -31,25 +33,25 @@ def path_id(text: str) -> int:
         raise NotFound(f"Not found: the id {error}") from None
 
 
-class IsoTimeField(serializers.CharField):
+class IsoTimeField(CharField):
     """ISO 8601 text, validated into a datetime."""
 
-    def run_validation(self, data: Any = serializers.empty) -> Any:
+    def run_validation(self, data: Any = empty) -> Any:
         text = super().run_validation(data)
         try:
             return parse_time(text)
         except ValueError as error:
-            raise serializers.ValidationError(f"{error}.") from None
+            raise ValidationError(f"{error}.") from None
 
 
-class QueryStringSerializer(serializers.Serializer[Any]):
+class QueryStringSerializer(Serializer[Any]):
     def get_fields(self) -> dict[str, Any]:
         # `as` cannot be the name of a class attribute.
-        actor = serializers.CharField(required=False, help_text="For admins: a member or built-in actor to look as.")
+        actor = CharField(required=False, help_text="For admins: a member or built-in actor to look as.")
         return {**super().get_fields(), "as": actor}
 
 
-class QueryTextField(serializers.CharField):
+class QueryTextField(CharField):
     """The text of a query. Validation is left to the parser, whose errors have positions."""
 
     def __init__(self, **kwargs: Any) -> None:
@@ -59,48 +61,46 @@ class QueryTextField(serializers.CharField):
 
 class FilterParamsSerializer(QueryStringSerializer):
     q = QueryTextField(required=False, help_text="A query, such as `tag:bug OR likes:>5`.")
-    include_subcategories = serializers.BooleanField(
-        default=True, help_text="For `categories` and `exclude_categories`."
-    )
+    include_subcategories = BooleanField(default=True, help_text="For `categories` and `exclude_categories`.")
     now = IsoTimeField(required=False, help_text="The ISO 8601 time that relative dates count from.")
-    timezone = serializers.CharField(required=False, help_text="The zone of dates, such as `Europe/Paris`.")
+    timezone = CharField(required=False, help_text="The zone of dates, such as `Europe/Paris`.")
 
 
 class PostParamsSerializer(QueryStringSerializer):
-    include_raw = serializers.BooleanField(default=True)
-    include_cooked = serializers.BooleanField(default=True)
+    include_raw = BooleanField(default=True)
+    include_cooked = BooleanField(default=True)
 
 
 class ListParamsSerializer(FilterParamsSerializer, PostParamsSerializer):
-    limit = serializers.IntegerField(default=50, min_value=1, max_value=1_000)
-    cursor = serializers.CharField(required=False, allow_blank=True, help_text="From the previous page's `next`.")
+    limit = IntegerField(default=50, min_value=1, max_value=1_000)
+    cursor = CharField(required=False, allow_blank=True, help_text="From the previous page's `next`.")
 
 
 class ExportParamsSerializer(FilterParamsSerializer, PostParamsSerializer):
-    format = serializers.ChoiceField(["csv", "jsonl"], default="csv")
-    bom = serializers.BooleanField(default=False, help_text="Start the CSV with a byte order mark, for Excel.")
+    format = ChoiceField(["csv", "jsonl"], default="csv")
+    bom = BooleanField(default=False, help_text="Start the CSV with a byte order mark, for Excel.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if attrs["bom"] and attrs["format"] != "csv":
-            raise serializers.ValidationError({"bom": "A byte order mark is only for CSV."})
+            raise ValidationError({"bom": "A byte order mark is only for CSV."})
         return attrs
 
 
 class CompleteParamsSerializer(QueryStringSerializer):
-    q = serializers.CharField(default="", allow_blank=True, trim_whitespace=False, max_length=limits.MAX_CHARACTERS)
-    position = serializers.IntegerField(required=False, min_value=0, help_text="In code points. Default: the end.")
+    q = CharField(default="", allow_blank=True, trim_whitespace=False, max_length=limits.MAX_CHARACTERS)
+    position = IntegerField(required=False, min_value=0, help_text="In code points. Default: the end.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if attrs.setdefault("position", len(attrs["q"])) > len(attrs["q"]):
-            raise serializers.ValidationError({"position": "It lies past the end of q."})
+            raise ValidationError({"position": "It lies past the end of q."})
         return attrs
 
 
 class SuggestParamsSerializer(QueryStringSerializer):
-    prefix = serializers.CharField(default="", allow_blank=True, max_length=500)
+    prefix = CharField(default="", allow_blank=True, max_length=500)
 
 
-class BodySerializer(serializers.Serializer[Any]):
+class BodySerializer(Serializer[Any]):
     """A JSON object."""
 
     def to_internal_value(self, data: Any) -> Any:
@@ -108,32 +108,30 @@ class BodySerializer(serializers.Serializer[Any]):
         return super().to_internal_value(data)
 
 
-def _raw_field() -> serializers.CharField:
-    return serializers.CharField(max_length=validation.MAX_RAW_CHARACTERS, trim_whitespace=False, help_text="Markdown.")
+def _raw_field() -> CharField:
+    return CharField(max_length=validation.MAX_RAW_CHARACTERS, trim_whitespace=False, help_text="Markdown.")
 
 
-def _tags_field() -> serializers.ListField:
-    name = serializers.CharField(max_length=validation.MAX_NAME_CHARACTERS)
-    return serializers.ListField(child=name, required=False, max_length=validation.MAX_TAGS)
+def _tags_field() -> ListField:
+    name = CharField(max_length=validation.MAX_NAME_CHARACTERS)
+    return ListField(child=name, required=False, max_length=validation.MAX_TAGS)
 
 
-def _id_field(**kwargs: Any) -> serializers.IntegerField:
-    return serializers.IntegerField(min_value=0, max_value=limits.MAX_INTEGER, **kwargs)
+def _id_field(**kwargs: Any) -> IntegerField:
+    return IntegerField(min_value=0, max_value=limits.MAX_INTEGER, **kwargs)
 
 
 class NewTopicSerializer(BodySerializer):
-    title = serializers.CharField(max_length=validation.MAX_TITLE_CHARACTERS)
+    title = CharField(max_length=validation.MAX_TITLE_CHARACTERS)
     raw = _raw_field()
-    category = serializers.CharField(
-        required=False, allow_null=True, max_length=1_000, help_text="A slug, name, path or id."
-    )
+    category = CharField(required=False, allow_null=True, max_length=1_000, help_text="A slug, name, path or id.")
     tags = _tags_field()
 
 
 class NewReplySerializer(BodySerializer):
     raw = _raw_field()
     reply_to_post_number = _id_field(source="reply_to", required=False, allow_null=True)
-    whisper = serializers.BooleanField(default=False)
+    whisper = BooleanField(default=False)
 
 
 class TagChangeSerializer(BodySerializer):
@@ -143,23 +141,23 @@ class TagChangeSerializer(BodySerializer):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if not attrs.keys() & {"add", "remove", "replace"}:
-            raise serializers.ValidationError("Give add, remove or replace.")
+            raise ValidationError("Give add, remove or replace.")
         return attrs
 
 
 class BulkTagChangeSerializer(TagChangeSerializer):
-    topic_ids = serializers.ListField(child=_id_field(), min_length=1, max_length=MAX_TOPICS_AT_ONCE)
+    topic_ids = ListField(child=_id_field(), min_length=1, max_length=MAX_TOPICS_AT_ONCE)
 
 
 class SavedFilterFieldsSerializer(BodySerializer):
-    name = serializers.CharField(max_length=validation.MAX_NAME_CHARACTERS)
+    name = CharField(max_length=validation.MAX_NAME_CHARACTERS)
     query = QueryTextField()
-    shared = serializers.BooleanField(required=False)
+    shared = BooleanField(required=False)
 
 
 class SafeguardsSerializer(BodySerializer):
-    revision = serializers.IntegerField(required=False, help_text="Answer 409 unless the filter still has this one.")
-    protect_dependents = serializers.BooleanField(
+    revision = IntegerField(required=False, help_text="Answer 409 unless the filter still has this one.")
+    protect_dependents = BooleanField(
         required=False, help_text="Answer 409 if a saved filter, workflow or report would lose this filter."
     )
 

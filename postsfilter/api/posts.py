@@ -3,16 +3,17 @@
 from dataclasses import asdict
 from typing import Any
 
+from django.http import StreamingHttpResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api import parameters, response_schemas
+from postsfilter.api import export, parameters, response_schemas
 from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
 from postsfilter.results.stats import compute_stats
 
 
-def get_body_options(view: ApiView) -> dict[str, bool]:
+def _get_body_options(view: ApiView) -> dict[str, bool]:
     return {name: view.params[name] for name in ("include_raw", "include_cooked")}
 
 
@@ -30,7 +31,7 @@ class PostListView(ApiView):
         query = request.query_params.copy()
         query["cursor"] = page.next_cursor or ""
         next_url = page.next_cursor and f"{request.build_absolute_uri(request.path)}?{query.urlencode()}"
-        results = self.serialize(page.posts, **get_body_options(self))
+        results = self.serialize(page.posts, **_get_body_options(self))
         return Response({"results": results, "next": next_url, "warnings": _list_warnings(self)})
 
 
@@ -39,7 +40,7 @@ class PostDetailView(ApiView):
 
     @operation("get_post", "Get a post", "Posts", response_schemas.PostSerializer)
     def get(self, request: Request, id: str) -> Response:
-        posts = self.serialize([self.guardian.get_post(parameters.path_id(id))], **get_body_options(self))
+        posts = self.serialize([self.guardian.get_post(parameters.path_id(id))], **_get_body_options(self))
         if not posts:
             raise self.guardian.not_found("post", id)
         return Response(posts[0])
@@ -62,3 +63,13 @@ class PostStatsView(ApiView):
     def get(self, request: Request) -> Response:
         """Posts over time, and the top ten categories, tags and authors. Each `query` is narrowed to its entry."""
         return Response({**asdict(compute_stats(self.posts_filter)), "warnings": _list_warnings(self)})
+
+
+class PostExportView(ApiView):
+    params_serializer = parameters.ExportParamsSerializer
+
+    @operation("export_posts", "Export posts", "Posts", {(200, *export.MEDIA_TYPES.values()): str})
+    def get(self, request: Request) -> StreamingHttpResponse:
+        """Every match, as CSV or JSON Lines. The header PostsFilter-Warnings counts the query's warnings."""
+        options = {"bom": self.params["bom"], **_get_body_options(self)}
+        return export.export_response(request._request, self.posts_filter, self.params["format"], **options)

@@ -2,7 +2,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from postsfilter.api import export, filters, posts, saved_filters, schema, topics
+from postsfilter.api import filters, posts, saved_filters, schema, topics
 from postsfilter.api.errors import errors_body
 from postsfilter.language import Problem
 
@@ -17,7 +17,7 @@ urlpatterns = [
     path("posts/", posts.PostListView.as_view(), name="api-posts"),
     path("posts/count/", posts.PostCountView.as_view(), name="api-count"),
     path("posts/stats/", posts.PostStatsView.as_view(), name="api-stats"),
-    path("posts/export/", export.PostExportView.as_view(), name="api-export"),
+    path("posts/export/", posts.PostExportView.as_view(), name="api-export"),
     path("posts/<str:id>/", posts.PostDetailView.as_view(), name="api-post"),
     path("filters/", filters.FilterListView.as_view(), name="api-filters"),
     path("filters/validate/", filters.ValidateView.as_view(), name="api-validate"),

@@ -102,13 +102,22 @@ def test_the_views_queryset_is_the_scope_and_keeps_its_annotations():
     title = Topic.objects.get(pk=1).title
     expected = [{"id": pk, "title": title} for pk in ids("topic:1 max_results:2")]
     assert get("max_results=2", queryset=queryset).data == expected
+    assert [post["id"] for post in get(queryset=queryset).data] == ids("topic:1")
 
 
 @pytest.mark.parametrize(
-    "queryset", [Post.objects.order_by("id")[:9999], Post.objects.union(Post.objects.all()), Post.objects.reverse()]
+    "queryset",
+    [
+        Post.objects.order_by("id")[:9999],
+        Post.objects.union(Post.objects.all()),
+        Post.objects.reverse(),
+        Post.objects.values("id"),
+    ],
+    ids=["slice", "union", "reversed", "values"],
 )
 def test_an_unusual_queryset_is_filtered_too(queryset):
     assert list_ids("tag=bug&order=latest", queryset=queryset) == ids("tag:bug")
+    assert list_ids("tag=bug&order=latest&max_results=2", queryset=queryset) == ids("tag:bug max_results:2")
 
 
 @pytest.mark.parametrize("position", [0, 2])

@@ -9,13 +9,7 @@ from rest_framework.response import Response
 
 from postsfilter.api import operation
 from postsfilter_reports import research, stored
-from postsfilter_reports.api import cancellation
-from postsfilter_reports.api.serializers import (
-    QuestionBodySerializer,
-    ReportBody,
-    ReportRunBodySerializer,
-    ResearchBody,
-)
+from postsfilter_reports.api import cancellation, serializers
 from postsfilter_reports.models import Report
 from postsfilter_reports.research import questions
 from postsfilter_reports.stored.workflow import settings_of
@@ -33,9 +27,10 @@ def _serialize(report: Report) -> dict[str, Any]:
 
 
 class ResearchListView(AdminView):
-    @operation("start_research", "Start research", _TAG, {202: dict}, ResearchBody)
+    @operation("start_research", "Start research", _TAG, {202: dict}, serializers.ResearchBody)
     def post(self, request: Request) -> Response:
-        return Response(research.describe(research.start(**self.validate_body(ResearchBody))), 202)
+        run = research.start(**self.validate_body(serializers.ResearchBody))
+        return Response(research.describe(run), 202)
 
 
 class ResearchDetailView(AdminView):
@@ -45,9 +40,9 @@ class ResearchDetailView(AdminView):
 
 
 class QuestionView(AdminView):
-    @operation("suggest_query", "Turn a question into a query", _TAG, dict, QuestionBodySerializer)
+    @operation("suggest_query", "Turn a question into a query", _TAG, dict, serializers.QuestionBodySerializer)
     def post(self, request: Request) -> HttpResponseBase:
-        body = self.validate_body(QuestionBodySerializer)
+        body = self.validate_body(serializers.QuestionBodySerializer)
         suggest = partial(questions.suggest_query, body["question"])
         if body["keep_alive"]:
             return cancellation.kept_alive(request._request, suggest)
@@ -59,9 +54,10 @@ class ReportListView(AdminView):
     def get(self, request: Request) -> Response:
         return Response({"results": list(map(_serialize, Report.objects.select_related("workflow").order_by("id")))})
 
-    @operation("create_report", "Store and schedule a report", _TAG, {201: dict}, ReportBody)
+    @operation("create_report", "Store and schedule a report", _TAG, {201: dict}, serializers.ReportBody)
     def post(self, request: Request) -> Response:
-        return Response(_serialize(stored.save(self.validate_body(ReportBody), owner=self.user)), 201)
+        report = stored.save(self.validate_body(serializers.ReportBody), owner=self.user)
+        return Response(_serialize(report), 201)
 
 
 class ReportDetailView(AdminView):
@@ -71,9 +67,9 @@ class ReportDetailView(AdminView):
         latest = report.workflow.runs.order_by("-id")[:_MAX_RUNS]
         return Response(_serialize(report) | {"runs": [runs.describe(run) for run in latest]})
 
-    @operation("save_report", "Change it", _TAG, dict, ReportBody)
+    @operation("save_report", "Change it", _TAG, dict, serializers.ReportBody)
     def put(self, request: Request, id: str) -> Response:
-        body = self.validate_body(ReportBody)
+        body = self.validate_body(serializers.ReportBody)
         return Response(_serialize(stored.save(body, self.get_object(Report.objects.all(), id))))
 
     @operation("delete_report", "Delete it", _TAG, {204: None})
@@ -83,7 +79,8 @@ class ReportDetailView(AdminView):
 
 
 class RunReportView(AdminView):
-    @operation("run_report", "Run or preview it now", _TAG, {202: RunSerializer}, ReportRunBodySerializer)
+    @operation("run_report", "Run or preview it now", _TAG, {202: RunSerializer}, serializers.ReportRunBodySerializer)
     def post(self, request: Request, id: str) -> Response:
-        run = stored.start(self.get_object(Report.objects.all(), id), **self.validate_body(ReportRunBodySerializer))
+        report = self.get_object(Report.objects.all(), id)
+        run = stored.start(report, **self.validate_body(serializers.ReportRunBodySerializer))
         return Response(runs.describe(run), 202)

@@ -41,9 +41,8 @@ def _serialize_detail(workflow: Workflow) -> dict[str, Any]:
 
 def _serialize_saved(workflow: Workflow) -> dict[str, Any]:
     """After a save, the notes warn of secrets that were typed into the draft."""
-    return _serialize_detail(workflow) | {
-        "notes": [asdict(note) for note in typed_secrets(read_definition(workflow.draft))]
-    }
+    notes = typed_secrets(read_definition(workflow.draft))
+    return _serialize_detail(workflow) | {"notes": [asdict(note) for note in notes]}
 
 
 def _serialize_version(version: Version) -> dict[str, Any]:
