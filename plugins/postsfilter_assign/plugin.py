@@ -17,7 +17,7 @@ from postsfilter_assign import records
 from postsfilter_assign.models import Assignment
 
 ANYONE, NOBODY = "*", "nobody"
-_SPOKEN = {ANYONE: "anyone", "@me": "you"}
+_DESCRIPTIONS = {ANYONE: "anyone", "@me": "you"}
 
 
 def assigned_to(values: list[str], context: Context) -> OnTopic:
@@ -32,12 +32,12 @@ def assigned_to(values: list[str], context: Context) -> OnTopic:
     member_ids = [member_id for ids in members.values() for member_id in ids or ()]
     group_ids = [group_id for ids in groups.values() for group_id in ids]
     context.depends_on("group", group_ids)
-    test = Q(Exists(assignments.filter(Q(member_id__in=member_ids) | Q(group_id__in=group_ids))))
+    condition = Q(Exists(assignments.filter(Q(member_id__in=member_ids) | Q(group_id__in=group_ids))))
     if ANYONE in values:
-        test |= Q(Exists(assignments))
+        condition |= Q(Exists(assignments))
     if NOBODY in map(str.lower, values):
-        test |= ~Q(Exists(assignments))
-    return OnTopic(test)
+        condition |= ~Q(Exists(assignments))
+    return OnTopic(condition)
 
 
 def _names_near(guardian: Guardian, name: str) -> list[str]:
@@ -55,7 +55,7 @@ def register(registry: Registry) -> None:
         assigned_to,
         enabled=lambda guardian: guardian.is_staff,
         description="Posts in topics assigned to these members or groups, to anyone (*), or to nobody.",
-        describe=lambda names, _: f"in a topic assigned to {one_of(_SPOKEN.get(name, name) for name in names)}",
+        describe=lambda names, _: f"in a topic assigned to {one_of(_DESCRIPTIONS.get(name, name) for name in names)}",
         examples=["assigned_to:@me", "assigned_to:nobody"],
         suggest=_suggest,
     )

@@ -1,4 +1,4 @@
-"""Assignments in the archive and in other sources."""
+"""Imports and exports assignments."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,15 +30,15 @@ class AssignmentRecord:
 
 def load(records: Iterator[AssignmentRecord], summary: Summary) -> None:
     topics, members, groups = (set(model.objects.values_list("id", flat=True)) for model in (Topic, Member, Group))
-    made_here = set(Assignment.objects.filter(imported=False).values_list(*_COLUMNS))
-    wanted = []
+    local_rows = set(Assignment.objects.filter(imported=False).values_list(*_COLUMNS))
+    rows = []
     for record in records:
         row = (record.topic, record.member, record.group)
         if record.topic not in topics or not (record.member in members or record.group in groups):
             summary.note("assignments of an absent topic, member or group, left out")
-        elif row not in made_here:
-            wanted.append((*row, not record.local))
-    sync_rows(Assignment.objects.filter(imported=True), [*_COLUMNS, "imported"], wanted, summary)
+        elif row not in local_rows:
+            rows.append((*row, not record.local))
+    sync_rows(Assignment.objects.filter(imported=True), [*_COLUMNS, "imported"], rows, summary)
 
 
 def dump() -> Iterator[AssignmentRecord]:
@@ -47,7 +47,7 @@ def dump() -> Iterator[AssignmentRecord]:
 
 
 def from_discourse(tables: Tables) -> Iterator[AssignmentRecord]:
-    # Before July 2021, an assignment was a custom field. Where there is a table, what is left of those is stale.
+    # Before July 2021, an assignment was a custom field. If the table exists, any such fields are stale.
     if "assignments" not in tables:
         for row in tables.rows("topic_custom_fields"):
             if (row.text("name") or "").strip().lower() == "assigned_to_id" and (row.text("value") or "").isdecimal():

@@ -7,14 +7,14 @@ from postsfilter.plugins import Context, Guardian, OnTopic, Registry, one_of
 from postsfilter_solved import records
 from postsfilter_solved.models import Solution
 
-_TOPICS = {"yes": "a solved", "no": "an unsolved"}
+_DESCRIPTIONS = {"yes": "a solved", "no": "an unsolved"}
 
 
 def solved(values: list[str], context: Context) -> OnTopic:
-    # Through the visible posts, so that a hidden answer does not show as a solved topic.
+    # Only posts that the actor may see count, or a solved topic would reveal that it has a hidden answer.
     has_answer = Q(Exists(context.posts.filter(topic_id=OuterRef("pk"), solution__isnull=False)))
-    tests = {"yes": has_answer, "no": ~has_answer}
-    return OnTopic(Q(*(tests[value] for value in set(values)), _connector=Q.OR))
+    conditions = {"yes": has_answer, "no": ~has_answer}
+    return OnTopic(Q(*(conditions[value] for value in set(values)), _connector=Q.OR))
 
 
 def accepted_answer(posts: Sequence[Post], _: Guardian) -> dict[int, bool]:
@@ -28,7 +28,7 @@ def register(registry: Registry) -> None:
         solved,
         choices=["yes", "no"],
         description="Posts in topics with, or without, an accepted answer.",
-        describe=lambda values, _: f"in {one_of(_TOPICS[value] for value in values)} topic",
+        describe=lambda values, _: f"in {one_of(_DESCRIPTIONS[value] for value in values)} topic",
         examples=["solved:no"],
     )
     registry.add_hint("status:solved", "solved:yes")

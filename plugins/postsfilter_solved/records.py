@@ -1,4 +1,4 @@
-"""Solutions in the archive and in other sources."""
+"""Imports and exports solutions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,16 +25,16 @@ class SolutionRecord:
 
 
 def load(records: Iterator[SolutionRecord], summary: Summary) -> None:
-    made_here = set(Solution.objects.filter(imported=False).values_list("post_id", flat=True))
-    wanted = {}
+    local_post_ids = set(Solution.objects.filter(imported=False).values_list("post_id", flat=True))
+    imported_by_post = {}
     for batch in batched(records):
         present = set(Post.objects.filter(pk__in=[record.post for record in batch]).values_list("id", flat=True))
         for record in batch:
             if record.post not in present:
                 summary.note("solutions that name an absent post, left out")
-            elif record.post not in made_here:
-                wanted[record.post] = not record.local
-    sync_rows(Solution.objects.filter(imported=True), ["post_id", "imported"], wanted.items(), summary)
+            elif record.post not in local_post_ids:
+                imported_by_post[record.post] = not record.local
+    sync_rows(Solution.objects.filter(imported=True), ["post_id", "imported"], imported_by_post.items(), summary)
 
 
 def dump() -> Iterator[SolutionRecord]:
@@ -43,22 +43,22 @@ def dump() -> Iterator[SolutionRecord]:
 
 
 def from_discourse(tables: Tables) -> Iterator[SolutionRecord]:
-    old, new, custom_fields = DISCOURSE_COLUMNS
-    # Before March 2025, a solution was a custom field. Where there is a table, what is left of those is stale.
-    if old not in tables and new not in tables:
+    old_table, new_table, custom_fields = DISCOURSE_COLUMNS
+    # Before March 2025, a solution was a custom field. If either table exists, any such fields are stale.
+    if old_table not in tables and new_table not in tables:
         rows = (row for row in tables.rows(custom_fields) if (row.text("name") or "").strip().lower() == _CUSTOM_FIELD)
         return (SolutionRecord(row.id("value")) for row in rows if (row.text("value") or "").isdecimal())
     # Once the newer table is filled, the older one's column is no longer kept up to date.
-    return _named_in(tables, new if any(tables.rows(new)) else old, "answer_post_id")
+    return _read_column(tables, new_table if any(tables.rows(new_table)) else old_table, "answer_post_id")
 
 
 def from_stackexchange(tables: Tables) -> Iterator[SolutionRecord]:
-    return _named_in(tables, "posts", "AcceptedAnswerId")
+    return _read_column(tables, "posts", "AcceptedAnswerId")
 
 
 def from_demo(tables: Tables) -> Iterator[SolutionRecord]:
-    return _named_in(tables, "threads", "helpful_post")
+    return _read_column(tables, "threads", "helpful_post")
 
 
-def _named_in(tables: Tables, table: str, column: str) -> Iterator[SolutionRecord]:
+def _read_column(tables: Tables, table: str, column: str) -> Iterator[SolutionRecord]:
     return (SolutionRecord(row.id(column)) for row in tables.rows(table) if row.text(column))

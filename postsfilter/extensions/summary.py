@@ -11,6 +11,7 @@ class Summary:
     source: str = ""
     posts: int = 0
     topics: int = 0
+    # The name of the forum that was deleted to make room, if any.
     replaced: str | None = None
     # The key is the kind of row, and then "added", "changed" or "removed".
     changes: Counter[tuple[str, str]] = field(default_factory=Counter)

@@ -1,4 +1,4 @@
-"""What the commands share."""
+"""The base class and argument parser of PostsFilter's commands."""
 
 import re
 from argparse import SUPPRESS
@@ -12,7 +12,7 @@ from postsfilter.management.terminal import printable
 
 
 class PostsFilterCommand(BaseCommand):
-    """A mistake ends in a short message and a non-zero exit, never a traceback."""
+    """A command that reports a user's mistake with a short message and a non-zero exit, never a traceback."""
 
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath"),
@@ -36,5 +36,5 @@ class PostsFilterCommand(BaseCommand):
 
 class QueryParser(CommandParser):
     def _parse_optional(self, argument: str) -> Any:
-        """A query may begin with a minus. The only short options are Django's -h and -v."""
+        """Treat `-tag:bug` as a query and not as an option. The only short options are Django's -h and -v."""
         return None if re.match(r"-(?!-|h$|v[0-3]?$)", argument) else super()._parse_optional(argument)

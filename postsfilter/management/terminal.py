@@ -1,4 +1,4 @@
-"""Text for a terminal: a table of posts, and errors with a caret under the fragment."""
+"""Formats text for a terminal: a table of posts, and errors with carets under the faulty part of the query."""
 
 import re
 import shutil
@@ -13,11 +13,11 @@ _CONTEXT_CHARACTERS = 60
 
 
 def printable(text: str) -> str:
-    """Someone's text, unable to steer the terminal."""
+    """Replace control characters, so that a user's text cannot control the terminal."""
     return _CONTROL.sub(" ", text)
 
 
-def width(text: str) -> int:
+def _display_width(text: str) -> int:
     if text.isascii():
         return len(text)
     visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
@@ -25,7 +25,7 @@ def width(text: str) -> int:
 
 
 def format_problem(problem: Problem, query: str) -> str:
-    """The message, then the line of the query with carets under the fragment."""
+    """Return the message, then the line of the query with carets under the fragment."""
     message = printable(str(problem))
     if problem.start is None or problem.end is None:
         return message
@@ -36,37 +36,29 @@ def format_problem(problem: Problem, query: str) -> str:
         before = "…" + before[-_CONTEXT_CHARACTERS:]
     before, fragment = printable(before), _clip(printable(fragment), 2 * _CONTEXT_CHARACTERS)
     line = before + fragment + _clip(printable(after), _CONTEXT_CHARACTERS)
-    return f"{message}\n  {line}\n  {' ' * width(before)}{'^' * max(width(fragment), 1)}"
+    return f"{message}\n  {line}\n  {' ' * _display_width(before)}{'^' * max(_display_width(fragment), 1)}"
 
 
-def table(posts: Sequence[dict[str, Any]]) -> str:
+def format_table(posts: Sequence[dict[str, Any]]) -> str:
     rows = [["ID", "DATE", "LIKES", "AUTHOR", "POST", "TOPIC"]]
     for post in posts:
         author = _clip(printable(post["username"] or "-"), 20)
-        place = f"{post['topic_id']}/{post['post_number']}"
-        rows.append(
-            [
-                str(post["id"]),
-                post["created_at"][:10],
-                str(post["like_count"]),
-                author,
-                place,
-                post["topic_title"],
-            ]
-        )
-    widths = [max(width(row[column]) for row in rows) for column in range(5)]
-    room = max(shutil.get_terminal_size((140, 24)).columns - sum(widths) - 2 * len(widths), 20)
+        position = f"{post['topic_id']}/{post['post_number']}"
+        date, likes = post["created_at"][:10], str(post["like_count"])
+        rows.append([str(post["id"]), date, likes, author, position, post["topic_title"]])
+    widths = [max(_display_width(row[column]) for row in rows) for column in range(5)]
+    max_width = max(shutil.get_terminal_size((140, 24)).columns - sum(widths) - 2 * len(widths), 20)
     lines = []
     for *cells, title in rows:
-        padded = [cell + " " * (size - width(cell)) for cell, size in zip(cells, widths, strict=True)]
-        lines.append("  ".join([*padded, _clip(printable(title), room)]))
+        padded = [cell + " " * (size - _display_width(cell)) for cell, size in zip(cells, widths, strict=True)]
+        lines.append("  ".join([*padded, _clip(printable(title), max_width)]))
     return "\n".join(lines)
 
 
-def _clip(text: str, room: int) -> str:
-    if width(text) <= room:
+def _clip(text: str, max_width: int) -> str:
+    if _display_width(text) <= max_width:
         return text
-    text = text[:room]
-    while width(text) >= room:
+    text = text[:max_width]
+    while _display_width(text) >= max_width:
         text = text[:-1]
     return text + "…"

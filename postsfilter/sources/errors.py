@@ -2,7 +2,7 @@ from postsfilter.errors import PostsFilterError
 
 
 class SourceError(PostsFilterError):
-    """An import cannot go on. The database is as it was."""
+    """An import cannot go on. The database is left unchanged."""
 
     @classmethod
     def at(cls, file: str, line: int | None, cause: str) -> "SourceError":

@@ -1,36 +1,32 @@
-"""Recognising a source, reading it, and handing it to the loader."""
+"""Runs an import: recognises the source, has it read into staging, and hands that to the loader."""
 
-import io
-import re
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
+from django.utils.module_loading import import_string
+
+from postsfilter.extensions.filter import one_of
+from postsfilter.extensions.registry import registry
+from postsfilter.extensions.sources import Source, SourceType
 from postsfilter.extensions.summary import Summary
-from postsfilter.sources import archive, streams
-from postsfilter.sources.discourse import backup, live
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.loader import ImportOptions, load
-from postsfilter.sources.progress import progress_bar
-from postsfilter.sources.stackexchange import dump
+from postsfilter.sources.opening import OpenedSource
 from postsfilter.sources.staging import Staging
 
-_SQL_START = re.compile(r"--|/\*|\\|(?:SET|COPY|CREATE|SELECT|BEGIN|DROP)\b", re.IGNORECASE)
-_OTHER_PACKINGS = {b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"Rar!": "RAR"}
-_SOURCES = "a forum archive (JSON Lines), a Stack Exchange dump (folder, .7z or .zip) or a Discourse backup"
+_UNSUPPORTED_COMPRESSIONS = {b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"Rar!": "RAR"}
 
 
 def import_forum(
     source: str | Path, *, replace: bool = False, same_forum: bool = False, allow_older: bool = False
 ) -> Summary:
     """Bring the database up to date with a source: all of it or, on `SourceError`, nothing."""
-    return import_from(
-        lambda staging: read_source(str(source), staging), ImportOptions(replace, same_forum, allow_older)
-    )
+    return run_import(lambda staging: read_source(str(source), staging), ImportOptions(replace, same_forum, allow_older))
 
 
-def import_from(read: Callable[[Staging], None], options: ImportOptions) -> Summary:
+def run_import(read: Callable[[Staging], None], options: ImportOptions) -> Summary:
     # The whole source is read and checked before the database is locked.
     try:
         with closing(Staging()) as staging:
@@ -41,44 +37,48 @@ def import_from(read: Callable[[Staging], None], options: ImportOptions) -> Summ
     return staging.summary
 
 
-def read_source(source: str, staging: Staging) -> None:
-    if source.lower().startswith(("postgres://", "postgresql://")):
-        live.read(source, staging)
-        return
-    if "://" in source:
-        raise SourceError(f"A URL must be a Discourse database's, postgresql://…. Else give {_SOURCES}.")
-    path = Path(source)
-    staging.summary.source = source
+def read_source(location: str, staging: Staging) -> None:
     try:
-        if path.is_dir() or (path.is_file() and dump.is_packed(path)):
-            dump.read(path, staging)
-            return
-        with path.open("rb") as file, progress_bar("Reading", path.stat().st_size or None, "B") as bar:
-            _read_stream(io.BufferedReader(streams.Metered(file, bar.update)), source, staging)
+        with ExitStack() as cleanup:
+            source = OpenedSource(location, cleanup)
+            source_type = _find_source_type(source)
+            # A URL may hold a password, so no message repeats it.
+            staging.summary.source = location if source.path else f"the {source_type.name} source"
+            read = import_string(source_type.read) if isinstance(source_type.read, str) else source_type.read
+            read(source, staging)
     except OSError as error:
-        raise SourceError.at(str(error.filename or source), None, f"{error.strerror or error}.") from None
+        name = "The URL" if "://" in location else str(error.filename or location)
+        raise SourceError.at(name, None, f"{error.strerror or error}.") from None
 
 
-def _read_stream(file: io.BufferedReader, name: str, staging: Staging) -> None:
-    expansion = streams.Expansion(name)
-    stream = streams.gunzipped(file, expansion)
-    head = stream.peek(4096)
-    text = head.decode(streams.encoding_of(head), errors="ignore").lstrip()
-    if head[257:262] == b"ustar":
-        backup.read_tar(stream, expansion, staging)
-    elif not head:
-        raise SourceError.at(name, None, "the file is empty.")
-    elif _SQL_START.match(text):
-        backup.read_sql(stream, name, staging)
-    elif text.startswith("{") or not text:
-        archive.read(stream, name, staging)
-    elif text.startswith("<"):
-        raise SourceError.at(name, None, "for a Stack Exchange dump, give the folder that holds Posts.xml.")
-    elif text.startswith("["):
-        raise SourceError.at(name, None, "an archive has one JSON object a line, not an array. Try jq -c '.[]'.")
-    elif packing := next((each for magic, each in _OTHER_PACKINGS.items() if head.startswith(magic)), None):
-        raise SourceError.at(name, None, f"this is packed with {packing}. Unpack it and import that.")
-    elif text.startswith("PGDMP"):
-        raise SourceError.at(name, None, "this is pg_dump's custom format. Convert it with pg_restore -f dump.sql.")
-    else:
-        raise SourceError.at(name, 1, f"this is not {_SOURCES}.")
+def _find_source_type(source: Source) -> SourceType:
+    source_types = registry.source_types.values()
+    claims = [source_type for source_type in source_types if not source_type.fallback and source_type.can_read(source)]
+    if len(claims) > 1:
+        names = one_of(claim.name for claim in claims)
+        raise SourceError(f"More than one plugin can read this source, as {names}. Keep only one of them installed.")
+    if claims:
+        return claims[0]
+    for source_type in source_types:
+        if source_type.fallback and source_type.can_read(source):
+            return source_type
+    raise _explain_unrecognised(source)
+
+
+def _explain_unrecognised(source: Source) -> SourceError:
+    supported = one_of(filter(None, (source_type.description for source_type in registry.source_types.values())))
+    if source.path is None:
+        return SourceError(f"A URL must be a Discourse database's, postgresql://…. Else give {supported}.")
+    name, text = source.location, source.head_text
+    if not source.head:
+        return SourceError.at(name, None, "the file is empty.")
+    if text.startswith("<"):
+        return SourceError.at(name, None, "for a Stack Exchange dump, give the folder that holds Posts.xml.")
+    if text.startswith("["):
+        return SourceError.at(name, None, "an archive has one JSON object a line, not an array. Try jq -c '.[]'.")
+    for magic, compression in _UNSUPPORTED_COMPRESSIONS.items():
+        if source.head.startswith(magic):
+            return SourceError.at(name, None, f"this is packed with {compression}. Unpack it and import that.")
+    if text.startswith("PGDMP"):
+        return SourceError.at(name, None, "this is pg_dump's custom format. Convert it with pg_restore -f dump.sql.")
+    return SourceError.at(name, 1, f"this is not {supported}.")

@@ -1,4 +1,4 @@
-"""The records that every source becomes. They are also the archive's lines, field for field."""
+"""The records that every source is converted to. They are also the archive's lines, field for field."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -10,10 +10,10 @@ from postsfilter.language.limits import MAX_INTEGER
 FORMAT = 1
 MAX_POST_CHARACTERS = 5_000_000
 
-# Half the range, which leaves room for the ids and numbers that are given out here.
-_LARGEST = MAX_INTEGER // 2
-Id = Annotated[int, Meta(ge=-_LARGEST, le=_LARGEST)]
-Number = Annotated[int, Meta(ge=1, le=_LARGEST)]
+# Half the range, which leaves room for the ids and numbers of local rows.
+_MAX_ID = MAX_INTEGER // 2
+Id = Annotated[int, Meta(ge=-_MAX_ID, le=_MAX_ID)]
+Number = Annotated[int, Meta(ge=1, le=_MAX_ID)]
 Count = Annotated[int, Meta(ge=0, le=MAX_INTEGER)]
 Score = Annotated[float, Meta(ge=-1e300, le=1e300)]
 Name = Annotated[str, Meta(min_length=1, max_length=500)]
@@ -32,11 +32,11 @@ class ForumRecord(Struct, omit_defaults=True):
     demo: bool = False
     as_of: datetime | None = None
     exported_at: datetime | None = None
-    # An `end` record follows, so a file that is cut off between two lines can be told.
+    # Promises an `end` record, so that a file that is cut off between two lines is noticed.
     has_end: bool = False
 
 
-# The fields of a forum that say who may read what. The model's have the same names.
+# The fields of a ForumRecord that say who may read what. The Forum model has fields of the same names.
 FORUM_PERMISSIONS = ("login_required", "logged_in_group", "draft_readers", "restricts_admins")
 
 

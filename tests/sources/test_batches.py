@@ -1,4 +1,4 @@
-"""Imports and exports that take several batches, and the upkeep around an import."""
+"""Imports and exports that take several batches, and the database tuning around an import."""
 
 import threading
 
@@ -13,7 +13,7 @@ from postsfilter.sources.loader import db_tuning, posts
 from tests.helpers import ids
 from tests.sources.samples import database_contents, post
 
-on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="Only PostgreSQL needs this upkeep.")
+on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="Only PostgreSQL needs this tuning.")
 
 
 @pytest.fixture
@@ -56,14 +56,14 @@ def test_long_stored_posts_are_compared_few_at_a_time(load, archive, monkeypatch
 @pytest.mark.usefixtures("small_batches")
 def test_new_posts_can_be_found_by_the_time_they_are_announced(load, archive):
     load()
-    found = []
+    searchable_ids = []
 
     def receive(post_ids, **_):
-        found.extend(set(post_ids) & set(ids("keywords:plums")))
+        searchable_ids.extend(set(post_ids) & set(ids("keywords:plums")))
 
     posts_imported.connect(receive)
     load([*archive.values(), *(post(100 + n, 1, 3 + n, 9, "many ripe plums") for n in range(3))])
-    assert found == [100, 101, 102]
+    assert searchable_ids == [100, 101, 102]
 
 
 def test_text_left_by_deleted_posts_is_replaced(load, archive):
@@ -99,7 +99,7 @@ class TestOutsideATransaction:
             if command.startswith("VACUUM"):
                 raise OperationalError("No space left on device")
 
-        monkeypatch.setattr(db_tuning, "_on_our_tables", refuse)
+        monkeypatch.setattr(db_tuning, "_run_on_forum_tables", refuse)
         assert load().posts == 3
         assert "No space left" in caplog.text
 

@@ -7,7 +7,7 @@ from postsfilter import serialize_posts
 from postsfilter.models import Forum, Member, Post, Tag
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.importing import import_forum
-from postsfilter.sources.stackexchange import authors, site
+from postsfilter.sources.stackexchange import authors, converter
 from tests.helpers import ids
 from tests.sources.stackexchange_dump import FILES, day, folder, xml
 
@@ -36,7 +36,7 @@ def test_fabricated_posts_are_left_out(with_fabricated):
 
 def test_importing_again_removes_those_that_were_kept(with_fabricated, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(site, "_FABRICATED", ())
+        patch.setattr(converter, "_FABRICATED", ())
         assert import_forum(with_fabricated).posts == 3
     import_forum(with_fabricated)
     assert ids("") == [1]

@@ -13,8 +13,7 @@ class Command(base.PostsFilterCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "source",
-            help="An archive, a Stack Exchange dump, a Discourse backup or a Discourse database's URL.",
+            "source", help="An archive, a Stack Exchange dump, a Discourse backup or a Discourse database's URL."
         )
         parser.add_argument("--replace", action="store_true", help="Delete a different forum that is there now.")
         parser.add_argument(
@@ -24,5 +23,5 @@ class Command(base.PostsFilterCommand):
 
     def handle(self, *, source: str, replace: bool, same_forum: bool, allow_older: bool, **_: Any) -> None:
         self.stdout.write(str(import_forum(source, replace=replace, same_forum=same_forum, allow_older=allow_older)))
-        # Warns at once where a rename has left an exclusion without its category.
+        # This logs a warning if the import has renamed a category that POSTSFILTER_EXCLUDED_CATEGORIES names.
         excluded_ids(CategoryTree.load())

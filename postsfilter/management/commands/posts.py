@@ -10,8 +10,7 @@ from postsfilter.language import BadValue
 from postsfilter.language.dates import parse_time
 from postsfilter.language.numbers import parse_integer
 from postsfilter.management import base, terminal
-from postsfilter.management.base import QueryParser
-from postsfilter.management.explanation import explain
+from postsfilter.management.explain import explain
 from postsfilter.models import Forum
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query.posts_filter import PostsFilter
@@ -19,7 +18,7 @@ from postsfilter.results import formats
 from postsfilter.results.serializer import serialize_posts
 
 TABLE_LIMIT = 20
-_IDS_AT_ONCE = 5_000
+_IDS_PER_PAGE = 5_000
 
 _WRITERS = {"json": formats.as_json, "jsonl": formats.as_jsonl, "csv": formats.as_csv}
 
@@ -30,14 +29,14 @@ class Command(base.PostsFilterCommand):
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **kwargs)
         # Django offers no way to choose the parser's class.
-        parser.__class__ = QueryParser
+        parser.__class__ = base.QueryParser
         return parser
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("query", help="In quotes, such as 'tag:bug after:7 days ago'. '' matches all.")
         parser.add_argument("--as", dest="actor", default="anonymous", metavar="NAME", help="Default: anonymous.")
         parser.add_argument(
-            "--limit", type=_limit, metavar="N", help=f"Default: {TABLE_LIMIT} for the table, else all."
+            "--limit", type=_parse_limit, metavar="N", help=f"Default: {TABLE_LIMIT} for the table, else all."
         )
         parser.add_argument("--count", action="store_true", help="Print only how many posts match.")
         parser.add_argument(
@@ -50,57 +49,58 @@ class Command(base.PostsFilterCommand):
     def handle(self, *, query: str, actor: str, limit: int | None, now: str | None, **options: Any) -> None:
         if options["bom"] and options["format"] != "csv":
             raise CommandError("--bom needs --format csv.", returncode=2)
-        found = PostsFilter(query, Guardian.for_username(actor), limit=limit, now=_moment(now) if now else None)
-        if found.errors:
-            described = "\n".join(terminal.format_problem(error, query) for error in found.errors)
-            raise CommandError(described, returncode=2)
-        for warning in found.warnings:
+        guardian = Guardian.for_username(actor)
+        posts_filter = PostsFilter(query, guardian, limit=limit, now=_parse_now(now) if now else None)
+        if posts_filter.errors:
+            message = "\n".join(terminal.format_problem(error, query) for error in posts_filter.errors)
+            raise CommandError(message, returncode=2)
+        for warning in posts_filter.warnings:
             self.stderr.write(f"Warning: {terminal.format_problem(warning, query)}", self.style.WARNING)
         if options["explain"]:
-            self.stdout.write(explain(found, is_count=options["count"]))
+            self.stdout.write(explain(posts_filter, is_count=options["count"]))
         elif options["count"]:
-            self.stdout.write(str(found.count()))
+            self.stdout.write(str(posts_filter.count()))
         elif options["format"] == "table":
-            self._write_table(found)
+            self._write_table(posts_filter)
         elif options["format"] == "ids":
-            for page in found.pages(_IDS_AT_ONCE, with_bodies=False):
+            for page in posts_filter.pages(_IDS_PER_PAGE, with_bodies=False):
                 self.stdout.write("".join(f"{post.pk}\n" for post in page), ending="")
         else:
-            posts = _serialized(found)
-            for piece in formats.as_csv(posts, bom=True) if options["bom"] else _WRITERS[options["format"]](posts):
-                self.stdout.write(piece, ending="")
+            posts = _serialize_all(posts_filter)
+            for chunk in formats.as_csv(posts, bom=True) if options["bom"] else _WRITERS[options["format"]](posts):
+                self.stdout.write(chunk, ending="")
 
-    def _write_table(self, found: PostsFilter) -> None:
-        total = found.count()
-        if found.limit is None:
-            posts = serialize_posts(found.page(TABLE_LIMIT).posts, found.guardian)
+    def _write_table(self, posts_filter: PostsFilter) -> None:
+        total = posts_filter.count()
+        if posts_filter.limit is None:
+            posts = serialize_posts(posts_filter.page(TABLE_LIMIT).posts, posts_filter.guardian)
         else:
-            posts = list(_serialized(found, include_raw=False, include_cooked=False))
+            posts = list(_serialize_all(posts_filter, include_raw=False, include_cooked=False))
         if posts:
-            self.stdout.write(terminal.table(posts) + "\n\n")
+            self.stdout.write(terminal.format_table(posts) + "\n\n")
         if len(posts) < total:
             self.stdout.write(f"{len(posts)} of {total:,} posts. --limit shows more.")
         else:
-            self.stdout.write(f"{total:,} post{'s' * (total != 1)}.")
+            self.stdout.write("1 post." if total == 1 else f"{total:,} posts.")
         if not total and Forum.load().imported_at is None:
             self.stderr.write("No forum has been imported yet: run import_forum or demo.", self.style.WARNING)
-        elif found.guardian.access.is_locked_out:
+        elif posts_filter.guardian.access.is_locked_out:
             self.stderr.write("This forum needs a login: add --as NAME or --as logged_in.", self.style.WARNING)
 
 
-def _serialized(found: PostsFilter, **options: Any) -> Iterator[dict[str, Any]]:
-    for posts in found.pages():
-        yield from serialize_posts(posts, found.guardian, **options)
+def _serialize_all(posts_filter: PostsFilter, **options: Any) -> Iterator[dict[str, Any]]:
+    for posts in posts_filter.pages():
+        yield from serialize_posts(posts, posts_filter.guardian, **options)
 
 
-def _limit(text: str) -> int:
+def _parse_limit(text: str) -> int:
     try:
         return parse_integer(text, minimum=1)
     except BadValue as error:
         raise ArgumentTypeError(str(error)) from None
 
 
-def _moment(text: str) -> datetime:
+def _parse_now(text: str) -> datetime:
     try:
         return parse_time(text, conf.time_zone())
     except ValueError as error:

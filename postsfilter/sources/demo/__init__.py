@@ -9,8 +9,7 @@ from django.utils import timezone
 
 from postsfilter.extensions.summary import Summary
 from postsfilter.sources import records
-from postsfilter.sources.demo import wording
-from postsfilter.sources.importing import import_from
+from postsfilter.sources.importing import run_import
 from postsfilter.sources.loader import ImportOptions
 from postsfilter.sources.staging import Staging
 from postsfilter.sources.tables import Tables
@@ -38,7 +37,7 @@ _CATEGORIES: list[dict[str, Any]] = [
 
 def load_demo() -> Summary:
     """Fill an empty database, or renew a demo that nobody has written in."""
-    return import_from(lambda staging: _Generator(staging).run(), ImportOptions(only_if_empty=True))
+    return run_import(lambda staging: _Generator(staging).run(), ImportOptions(only_if_empty=True))
 
 
 class _Generator:
@@ -46,20 +45,14 @@ class _Generator:
         self.staging = staging
         self.random = random.Random(2026)
         self.now = timezone.now().replace(microsecond=0)
-        self.tag_ids = {name: number for number, name in enumerate(wording.TAGS, start=1)}
+        self.tag_ids = {name: number for number, name in enumerate(texts.TAGS, start=1)}
         self.post_id = 0
 
     def run(self) -> None:
         self.staging.summary.source = _SOURCE
         self.staging.forum = records.ForumRecord(format=records.FORMAT, name="the demo forum", demo=True)
-        for number, username in enumerate(wording.USERNAMES, start=1):
-            self._add(
-                records.MemberRecord,
-                id=number,
-                username=username,
-                admin=number == 1,
-                moderator=number in (2, 3),
-            )
+        for number, username in enumerate(texts.USERNAMES, start=1):
+            self._add(records.MemberRecord, id=number, username=username, admin=number == 1, moderator=number in (2, 3))
         for group in _GROUPS:
             self._add(records.GroupRecord, **group)
         for category in _CATEGORIES:
@@ -71,41 +64,43 @@ class _Generator:
         with closing(Tables("demo", {"threads": ()})) as tables:
             tables.declare("threads", _SOURCE)
             for topic_id, age in enumerate([*ages, 0], start=1):
-                tables.add(
-                    "threads",
-                    self._thread(topic_id, self.now - timedelta(seconds=int(age * 86_400))),
-                    topic_id,
-                )
+                started = self.now - timedelta(seconds=int(age * 86_400))
+                tables.add("threads", self._add_thread(topic_id, started), topic_id)
             tables.stage_plugin_records(self.staging, _SOURCE)
 
-    def _thread(self, topic_id: int, started: datetime) -> dict[str, str | None]:
-        """Stage a topic with its posts. Returns its row of `threads`, for plugins to make records from."""
+    def _add_thread(self, topic_id: int, started: datetime) -> dict[str, str | None]:
+        """Stage a topic with its posts. Return its row of `threads`, from which plugins make their records."""
         chance = self.random.random
-        kind = self.random.choices(wording.KINDS, [kind.weight for kind in wording.KINDS])[0]
-        slots = wording.draw_slots(self.random)
+        kind = self.random.choices(texts.TOPIC_KINDS, [kind.weight for kind in texts.TOPIC_KINDS])[0]
+        placeholders = texts.choose_placeholders(self.random)
         author = self.random.choice(
-            _STAFF_IDS if kind.by_staff else range(7, 20 if kind.category == 3 else len(wording.USERNAMES) + 1)
+            _STAFF_IDS if kind.by_staff else range(7, 20 if kind.category == 3 else len(texts.USERNAMES) + 1)
         )
         helper = self.random.choice(_STAFF_IDS[1:] if kind.category in (3, 6) else _HELPER_IDS)
-        title, opening = (text.format(**slots) for text in self.random.choice(kind.openings))
-        turns = [(author, opening)]
+        title, opening = (text.format(**placeholders) for text in self.random.choice(kind.openings))
+        messages = [(author, opening)]
         for _ in range(self.random.choice((0, 0, 1, 1, 2, 3, 4))):
-            others = _STAFF_IDS if kind.category in (3, 6) else range(4, len(wording.USERNAMES) + 1)
-            text = self.random.choice(kind.comments).format(**slots)
-            turns += [(self.random.choice(others), text)] * all(text != earlier for _, earlier in turns)
-        answer_number = len(turns) + 1 if kind.answers and chance() < 0.6 else None
+            others = _STAFF_IDS if kind.category in (3, 6) else range(4, len(texts.USERNAMES) + 1)
+            text = self.random.choice(kind.comments).format(**placeholders)
+            commenter = self.random.choice(others)
+            if all(text != earlier for _, earlier in messages):
+                messages.append((commenter, text))
+        answer_number = len(messages) + 1 if kind.answers and chance() < 0.6 else None
         if answer_number:
-            turns.append((helper, self.random.choice(kind.answers).format(**slots)))
-            turns += [(author, self.random.choice(wording.THANKS))] * (chance() < 0.6)
+            messages.append((helper, self.random.choice(kind.answers).format(**placeholders)))
+            thanks = self.random.choice(texts.THANKS)
+            if chance() < 0.6:
+                messages.append((author, thanks))
         urgent = "bug" in kind.tags and chance() < 0.25
+        whispers = [(2, texts.WHISPER)] if urgent else []
         answer_id, moment = None, started
-        for number, (poster, raw) in enumerate(turns + [(2, wording.WHISPER)] * urgent, start=1):
+        for number, (poster, raw) in enumerate(messages + whispers, start=1):
             if moment > self.now:
                 break
-            self._post(topic_id, number, poster, raw, moment, whisper=number > len(turns))
+            self._add_post(topic_id, number, poster, raw, moment, whisper=number > len(messages))
             answer_id = self.post_id if number == answer_number else answer_id
             moment += timedelta(minutes=self.random.randint(10, 1_500))
-        tags = [*kind.tags, slots["tag"], *["urgent", "escalated"] * urgent]
+        tags = [*kind.tags, placeholders["tag"], *(["urgent", "escalated"] if urgent else [])]
         closed = answer_id is not None and chance() < 0.5
         self._add(
             records.TopicRecord,
@@ -124,7 +119,7 @@ class _Generator:
             "responder": str(helper) if urgent and not closed else None,
         }
 
-    def _post(self, topic_id: int, number: int, author: int, raw: str, moment: datetime, whisper: bool) -> None:
+    def _add_post(self, topic_id: int, number: int, author: int, raw: str, moment: datetime, whisper: bool) -> None:
         self.post_id += 1
         likes = 0 if whisper else min(int(self.random.paretovariate(1.1)) - 1, 40)
         self._add(
@@ -140,5 +135,5 @@ class _Generator:
             reply_to=1 if number > 1 else None,
         )
 
-    def _add(self, shape: type, **fields: Any) -> None:
-        self.staging.add(shape, fields, _SOURCE)
+    def _add(self, record_class: type, **fields: Any) -> None:
+        self.staging.add(record_class, fields, _SOURCE)

@@ -1,4 +1,4 @@
-"""The COPY blocks of a backup's SQL. The SQL is read, never executed."""
+"""Reads the COPY blocks of a Discourse backup's SQL dump. The SQL is never executed."""
 
 import io
 import re
@@ -11,9 +11,11 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from postsfilter.sources import streams
-from postsfilter.sources.discourse import settings, site
+from postsfilter.sources.discourse import converter, settings
+from postsfilter.sources.built_ins import is_tar
+from postsfilter.sources.opening import OpenedSource
 from postsfilter.sources.errors import SourceError
-from postsfilter.sources.spellings import Names
+from postsfilter.sources.parsing import NameMatcher
 from postsfilter.sources.staging import Staging
 from postsfilter.sources.tables import Tables
 
@@ -23,29 +25,33 @@ _INSERT = re.compile(r'INSERT INTO (?:"?public"?\.)?"?(\w+)"? ', re.I)
 _BANNER = re.compile(r"-- PostgreSQL database dump( complete)?", re.I)
 _TIME_IN_NAME = re.compile(r"-([0-9]{4}-[0-9]{2}-[0-9]{2}-[0-9]{6})-v[0-9]")
 _ESCAPE = re.compile(r"((?:\\[0-7]{1,3}|\\x[0-9A-Fa-f]{1,2})+)|\\(.)", re.DOTALL)
-_ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
+_CONTROL_CHARACTERS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 
 
-def read_tar(stream: io.BufferedReader, expansion: streams.Expansion, staging: Staging) -> None:
+def read(source: OpenedSource, staging: Staging) -> None:
+    if not is_tar(source):
+        _read_sql(source.lines(), source.location, staging)
+        return
     try:
-        file_name, file = _find_dump(stream, expansion.name)
-        name = f"{expansion.name}/{file_name}"
-        # Counted against the outer file too, or the two ratios would multiply.
-        read_sql(expansion.unpacked(streams.gunzipped(file, streams.Expansion(name))), name, staging)
+        file_name, file = _find_dump(source.open(), source.location)
+        name = f"{source.location}/{file_name}"
+        # The dump counts against the outer file's limit too, or the two ratios would multiply.
+        stream = source.expansion.watch_unpacked(streams.gunzip(file, streams.ExpansionGuard(name)))
+        _read_sql(streams.read_lines(stream, name), name, staging)
     except tarfile.TarError as error:
-        raise SourceError.at(expansion.name, None, f"the tar file is cut off or damaged ({error}).") from None
+        raise SourceError.at(source.location, None, f"the tar file is cut off or damaged ({error}).") from None
 
 
 def _find_dump(stream: io.BufferedReader, name: str) -> tuple[str, IO[bytes]]:
     reads_past_end = count()
 
     def stop_at_end(size: int) -> None:
-        # To skip a member, tarfile reads on for as long as its header says, also where nothing is left.
+        # To skip a member, tarfile reads on for as long as its header says, even past the end of the file.
         if not size and next(reads_past_end) > 10:
             raise tarfile.ReadError("unexpected end of data")
 
     try:
-        tar = tarfile.TarFile.open(fileobj=io.BufferedReader(streams.Metered(stream, stop_at_end)), mode="r|")
+        tar = tarfile.TarFile.open(fileobj=io.BufferedReader(streams.CountingReader(stream, stop_at_end)), mode="r|")
         for member in tar:
             path = PurePosixPath(member.name.lower())
             is_dump = path.name in ("dump.sql.gz", "dump.sql") and "uploads" not in path.parts
@@ -56,35 +62,38 @@ def _find_dump(stream: io.BufferedReader, name: str) -> tuple[str, IO[bytes]]:
     raise SourceError.at(name, None, "a Discourse backup holds a dump.sql.gz, and this has none.")
 
 
-def read_sql(stream: io.BufferedReader, name: str, staging: Staging) -> None:
-    with closing(Tables("discourse", site.COLUMNS)) as tables:
-        lines = streams.lines(stream, name)
-        schema, is_open, number = "public", False, 0
+def _read_sql(sql_lines: Iterator[str], name: str, staging: Staging) -> None:
+    with closing(Tables("discourse", converter.COLUMNS)) as tables:
+        lines = streams.number_lines(sql_lines)
+        schema, awaits_closing_comment, number = "public", False, 0
         for number, line in lines:
             if copy := _COPY.fullmatch(line.rstrip()):
                 table = copy["table"].strip('"').lower()
-                wanted = (copy["schema"] or schema).strip('"').lower() == "public" and table in tables.wanted
-                if wanted and not copy["columns"]:
+                rows = _block_lines(lines, name, table, number)
+                if (copy["schema"] or schema).strip('"').lower() != "public" or table not in tables.columns:
+                    for _ in rows:
+                        pass
+                elif copy["columns"]:
+                    _read_rows(rows, name, table, [column.strip(' "') for column in copy["columns"].split(",")], tables)
+                else:
                     raise SourceError.at(name, number, f"the COPY line of {table} names no columns.")
-                columns = [column.strip(' "') for column in (copy["columns"] or "").split(",")]
-                _read_block(_block(lines, name, table, number), name, table, columns, tables if wanted else None)
             elif search_path := _SEARCH_PATH.match(line):
                 schema = search_path[1].strip("'")
             elif banner := _BANNER.match(line):
-                is_open = not banner[1]
+                awaits_closing_comment = not banner[1]
             elif line.strip() == "\\." or (line.startswith("COPY ") and "stdin" in line):
                 raise SourceError.at(name, number, "a table's COPY line is damaged, here or above.")
-            elif (insert := _INSERT.match(line)) and insert[1].lower() in tables.wanted:
+            elif (insert := _INSERT.match(line)) and insert[1].lower() in tables.columns:
                 raise SourceError.at(name, number, "this dump has INSERTs. Make it without --inserts.")
-        if is_open:
+        if awaits_closing_comment:
             raise SourceError.at(name, number, "the dump is cut off: pg_dump's closing comment is missing.")
-        site.stage(tables, staging, name)
-    if stamp := _TIME_IN_NAME.search(name):
+        converter.stage(tables, staging, name)
+    if timestamp := _TIME_IN_NAME.search(name):
         with suppress(ValueError):
-            staging.forum.exported_at = staging.taken_at = datetime.strptime(f"{stamp[1]}Z", "%Y-%m-%d-%H%M%S%z")
+            staging.forum.exported_at = staging.captured_at = datetime.strptime(f"{timestamp[1]}Z", "%Y-%m-%d-%H%M%S%z")
 
 
-def _block(lines: Iterator[tuple[int, str]], name: str, table: str, number: int) -> Iterator[tuple[int, str]]:
+def _block_lines(lines: Iterator[tuple[int, str]], name: str, table: str, number: int) -> Iterator[tuple[int, str]]:
     for number, line in lines:
         if line.rstrip() == "\\.":
             return
@@ -92,16 +101,10 @@ def _block(lines: Iterator[tuple[int, str]], name: str, table: str, number: int)
     raise SourceError.at(name, number, f"the dump is cut off in the middle of the table {table}.")
 
 
-def _read_block(
-    lines: Iterator[tuple[int, str]], name: str, table: str, columns: list[str], tables: Tables | None
-) -> None:
-    if tables is None:
-        for _ in lines:
-            pass
-        return
+def _read_rows(lines: Iterator[tuple[int, str]], name: str, table: str, columns: list[str], tables: Tables) -> None:
     tables.declare(table, name)
-    names = Names(tables.wanted[table])
-    wanted = [(position, known) for position, column in enumerate(columns) if (known := names.find(column))]
+    names = NameMatcher(tables.columns[table])
+    positions = [(position, known) for position, column in enumerate(columns) if (known := names.find(column))]
     for number, line in lines:
         cells = line.split("\t")
         if len(cells) != len(columns):
@@ -109,20 +112,20 @@ def _read_block(
                 continue
             cause = f"this row of {table} has {len(cells)} columns, not {len(columns)}: it is cut off or damaged."
             raise SourceError.at(name, number, cause)
-        values = {column: _unescape(cells[position]) for position, column in wanted}
-        if settings.is_needed(table, values):
+        values = {column: _unescape(cells[position]) for position, column in positions}
+        if settings.is_row_needed(table, values):
             tables.add(table, values, number)
 
 
 def _unescape(cell: str) -> str | None:
     if cell.rstrip(" ") == "\\N":
         return None
-    return (_ESCAPE.sub(_unescape_one, cell) if "\\" in cell else cell).replace("\0", "\ufffd")
+    return (_ESCAPE.sub(_decode_escape, cell) if "\\" in cell else cell).replace("\0", "\ufffd")
 
 
-def _unescape_one(escape: re.Match[str]) -> str:
+def _decode_escape(escape: re.Match[str]) -> str:
     if escape[2]:
-        return _ESCAPED.get(escape[2], escape[2])
+        return _CONTROL_CHARACTERS.get(escape[2], escape[2])
     codes = escape[1].split("\\")[1:]
     encoded = bytes(int(code[1:], 16) if code[0] == "x" else int(code, 8) & 0xFF for code in codes)
     return encoded.decode(errors="replace")

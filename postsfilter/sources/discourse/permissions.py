@@ -1,10 +1,10 @@
-"""Discourse's permission rows as readers and writers. Whatever is in doubt is private."""
+"""Converts Discourse's permission rows to lists of readers and writers. Whatever is in doubt becomes private."""
 
 from collections import defaultdict
 from collections.abc import Collection
 
 from postsfilter.models import Group
-from postsfilter.sources.discourse.settings import Settings, word
+from postsfilter.sources.discourse.settings import Settings, normalise
 from postsfilter.sources.tables import Row, Tables
 
 EVERYONE, _ADMINS, _STAFF, _ANONYMOUS, _LOGGED_IN = 0, 1, 3, 4, 5
@@ -12,33 +12,34 @@ EVERYONE, _ADMINS, _STAFF, _ANONYMOUS, _LOGGED_IN = 0, 1, 3, 4, 5
 _MAY_READ, _MAY_WRITE = ("1", "2", "3"), ("1", "2")
 _VISIBILITY_LEVELS = dict(enumerate(Group.Visibility.values))
 
+# Pairs of a group id and a permission type.
 Grants = list[tuple[int, str | None]]
 
 
 def pseudo_groups(tables: Tables) -> set[int]:
-    """The ids that stand for a kind of visitor, and have no members. An older forum may have its own 4 and 5."""
-    own = {row.id() for row in tables.rows("groups") if row.flag("automatic") is False}
+    """Return the group ids that stand for a kind of visitor. In an older forum, 4 and 5 may be real groups."""
+    custom = {row.id() for row in tables.rows("groups") if row.flag("automatic") is False}
     with_members = {row.id("group_id") for row in tables.rows("group_users")}
-    return {EVERYONE} | ({_ANONYMOUS, _LOGGED_IN} - own - with_members)
+    return {EVERYONE} | ({_ANONYMOUS, _LOGGED_IN} - custom - with_members)
 
 
-def logged_in_group(pseudo: set[int]) -> int:
-    """Where 5 is taken, 0 serves: no category or tag is stored with it, and for drafts it means those logged in."""
-    return _LOGGED_IN if _LOGGED_IN in pseudo else EVERYONE
+def logged_in_group(pseudo_group_ids: set[int]) -> int:
+    """Return 5 or, if that is a real group, 0: no category or tag is stored with 0, and drafts read it as this."""
+    return _LOGGED_IN if _LOGGED_IN in pseudo_group_ids else EVERYONE
 
 
 def draft_readers(settings: Settings, logged_in: int) -> list[int] | None:
-    """None is staff, Discourse's default."""
+    """Return the groups that may read drafts, or None for Discourse's default, which is staff."""
     if "shared_drafts_allowed_groups" in settings:
         groups = settings.ids("shared_drafts_allowed_groups")
         return sorted({logged_in if group == EVERYONE else group for group in groups})
     # The row of this older setting can outlive its use, so it may narrow the default but not widen it.
-    return [_ADMINS] if word(settings.text("shared_drafts_min_trust_level")) == "admin" else None
+    return [_ADMINS] if normalise(settings.text("shared_drafts_min_trust_level")) == "admin" else None
 
 
 def whisper_groups(settings: Settings) -> set[int]:
-    """Older versions have a switch, which lets staff whisper. Discourse lets no pseudo-group whisper."""
-    has_switch_on = word(settings.text("enable_whispers")) in ("t", "true")
+    """Return the groups that may whisper, which no pseudo-group does. Older versions have only a switch for staff."""
+    has_switch_on = normalise(settings.text("enable_whispers")) in ("t", "true")
     return settings.ids("whispers_allowed_groups") | ({_STAFF} if has_switch_on else set())
 
 
@@ -49,7 +50,7 @@ def group_visibility(group: Row) -> str:
     return _VISIBILITY_LEVELS.get(max(levels), Group.Visibility.ADMINS.value)
 
 
-def grants_by(tables: Tables, table: str, column: str) -> dict[int, Grants]:
+def read_grants(tables: Tables, table: str, column: str) -> dict[int, Grants]:
     grants: dict[int, Grants] = defaultdict(list)
     for row in tables.rows(table):
         permission = row.values.get("permission_type", "1")
@@ -62,23 +63,23 @@ def category_access(category: Row, grants: Grants) -> dict[str, list[int] | None
         grants = [grant for grant in grants if grant[0] != EVERYONE]
     elif not grants:
         return {"readers": None, "writers": None}
-    return {"readers": _groups(grants, _MAY_READ), "writers": _groups(grants, _MAY_WRITE)}
+    return {"readers": _groups_with_permission(grants, _MAY_READ), "writers": _groups_with_permission(grants, _MAY_WRITE)}
 
 
 def tag_readers(tables: Tables) -> dict[int, list[int] | None]:
-    """For each tag in a tag group, who may read it through any of its groups."""
+    """Map each tag in a tag group to the groups that may read it through any of its tag groups."""
     if "tag_group_permissions" not in tables:
         # Versions without the table had no hidden tags.
         return {}
-    by_tag_group = grants_by(tables, "tag_group_permissions", "tag_group_id")
+    by_tag_group = read_grants(tables, "tag_group_permissions", "tag_group_id")
     by_tag: dict[int, Grants] = defaultdict(list)
     for row in tables.rows("tag_group_memberships"):
         by_tag[row.id("tag_id")] += by_tag_group[row.id("tag_group_id")]
-    return {tag_id: _groups(grants, _MAY_READ) for tag_id, grants in by_tag.items()}
+    return {tag_id: _groups_with_permission(grants, _MAY_READ) for tag_id, grants in by_tag.items()}
 
 
 def tag_categories(tables: Tables) -> dict[int, list[int]]:
-    """For each tag that is limited to categories, by itself or through a tag group, those categories."""
+    """Map each tag that is limited to categories, by itself or through a tag group, to those categories."""
     by_tag_group: dict[int, set[int]] = defaultdict(set)
     for row in tables.rows("category_tag_groups"):
         by_tag_group[row.id("tag_group_id")].add(row.id("category_id"))
@@ -90,6 +91,6 @@ def tag_categories(tables: Tables) -> dict[int, list[int]]:
     return {tag_id: sorted(categories) for tag_id, categories in by_tag.items() if categories}
 
 
-def _groups(grants: Grants, permissions: Collection[str]) -> list[int] | None:
+def _groups_with_permission(grants: Grants, permissions: Collection[str]) -> list[int] | None:
     groups = {group for group, permission in grants if permission in permissions}
     return None if EVERYONE in groups else sorted(groups)

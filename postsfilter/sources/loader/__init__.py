@@ -1,4 +1,4 @@
-"""Staged records into the database, in one transaction."""
+"""Writes the staged records to the database, in one transaction."""
 
 from contextlib import nullcontext
 
@@ -8,16 +8,12 @@ from postsfilter.db import counters
 from postsfilter.db.connection import forum_connection, reserve_local_ids, write_transaction
 from postsfilter.extensions.registry import registry
 from postsfilter.models import Forum, Post, Topic
-from postsfilter.sources.loader.admission import ImportOptions, check_import_allowed
-from postsfilter.sources.loader.db_tuning import (
-    building_text_index,
-    bulk_settings,
-    merging_alongside,
-    refresh_statistics,
-    vacuum,
-)
+from postsfilter.sources.loader.db_tuning import background_gin_merge, bulk_settings, refresh_statistics, vacuum
+from postsfilter.sources.loader.preconditions import ImportOptions, check_import_allowed
+from postsfilter.text import index
 from postsfilter.sources.loader.people import load_groups, load_members
 from postsfilter.sources.loader.posts import load_posts
+from postsfilter.sources.loader.preconditions import ImportOptions, check_import_allowed
 from postsfilter.sources.loader.taxonomy import load_categories, load_tags
 from postsfilter.sources.loader.topics import load_topics
 from postsfilter.sources.records import FORUM_PERMISSIONS
@@ -29,23 +25,22 @@ __all__ = ["ImportOptions", "load"]
 def load(staging: Staging, options: ImportOptions) -> None:
     summary = staging.summary
     staging.finish()
-    with merging_alongside(), write_transaction(exclusive=True), bulk_settings():
+    with background_gin_merge(), write_transaction(exclusive=True), bulk_settings():
         forum = check_import_allowed(staging, options)
         member_ids = load_members(staging)
         load_groups(staging, member_ids)
         load_categories(staging)
         tag_ids = load_tags(staging)
-        retitled = load_topics(staging, member_ids, tag_ids)
-        is_first = forum.imported_at is None
-        with building_text_index() if is_first else nullcontext():
-            touched = load_posts(staging, member_ids, retitled, is_first)
-        counters.refresh(sorted(touched))
+        retitled_topic_ids = load_topics(staging, member_ids, tag_ids)
+        is_first_import = forum.imported_at is None
+        with index.bulk_load() if is_first_import else nullcontext():
+            changed_topic_ids = load_posts(staging, member_ids, retitled_topic_ids, is_first_import)
+        counters.refresh(sorted(changed_topic_ids))
         for record_type in registry.record_types.values():
             record_type.load(staging.records(record_type.shape), summary)
         _update_forum(forum, staging)
         reserve_local_ids(forum_connection())
-        topics = Topic.objects.filter(imported=True, deleted=False)
-        summary.topics = topics.count()
+        summary.topics = Topic.objects.filter(imported=True, deleted=False).count()
         summary.posts = Post.objects.filter(imported=True, deleted=False, topic__deleted=False).count()
         if summary.changes:
             refresh_statistics()
@@ -60,11 +55,8 @@ def _update_forum(forum: Forum, staging: Staging) -> None:
         "url": source.url or forum.url,
         **{name: getattr(source, name) for name in FORUM_PERMISSIONS},
     }
-    staging.summary.count(
-        "forum settings",
-        "changed",
-        bool(forum.imported_at) and any(getattr(forum, name) != value for name, value in settings.items()),
-    )
+    if forum.imported_at and any(getattr(forum, name) != value for name, value in settings.items()):
+        staging.summary.count("forum settings", "changed")
     times = {"as_of": staging.as_of, "exported_at": source.exported_at, "imported_at": timezone.now()}
     forum, _ = Forum.objects.update_or_create(pk=Forum.ID, defaults={**settings, **times, "is_demo": source.demo})
     staging.summary.audience = _describe_audience(forum)

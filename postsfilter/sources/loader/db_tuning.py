@@ -1,4 +1,4 @@
-"""Setting the database up for an import, and leaving it fit for queries."""
+"""Tunes the database for an import, and leaves it ready for queries."""
 
 import logging
 import threading
@@ -8,14 +8,13 @@ from contextlib import closing, contextmanager
 from django.db import Error
 
 from postsfilter.db.connection import forum_connection
-from postsfilter.text import sqlite
 
 logger = logging.getLogger(__name__)
 
 _SQLITE_CACHE_KIB = 64_000
 _SECONDS_BETWEEN_MERGES = 2
 _POSTGRESQL_SETTINGS = {
-    # GIN merges its pending entries far faster in large runs. Searches read them all, so not larger.
+    # GIN merges pending entries far faster in large runs. Every search reads them all, which limits the size.
     "gin_pending_list_limit": "32MB",
     "work_mem": "64MB",
     # The statistics do not know the new rows, so each batch could be planned as a scan of the whole table.
@@ -26,19 +25,19 @@ _POSTGRESQL_SETTINGS = {
 
 @contextmanager
 def bulk_settings() -> Iterator[None]:
-    """For use inside a transaction."""
+    """Apply the settings that speed up bulk writes. Use this inside a transaction."""
     connection = forum_connection()
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            change = "SELECT current_setting(%s), set_config(%s, %s, true)"
-            before = {
-                name: cursor.execute(change, [name, name, value]).fetchone()[0]
+            swap_setting = "SELECT current_setting(%s), set_config(%s, %s, true)"
+            old_values = {
+                name: cursor.execute(swap_setting, [name, name, value]).fetchone()[0]
                 for name, value in _POSTGRESQL_SETTINGS.items()
             }
             # A rollback puts them back by itself, but an outer transaction may go on after a success.
             yield
-            for name, value in before.items():
-                cursor.execute(change, [name, name, value])
+            for name, value in old_values.items():
+                cursor.execute(swap_setting, [name, name, value])
         else:
             (cache_size,) = cursor.execute("PRAGMA cache_size").fetchone()
             cursor.execute(f"PRAGMA cache_size = -{_SQLITE_CACHE_KIB}")
@@ -50,7 +49,7 @@ def bulk_settings() -> Iterator[None]:
 
 
 @contextmanager
-def merging_alongside() -> Iterator[None]:
+def background_gin_merge() -> Iterator[None]:
     """Let a second connection, and so a second core, merge GIN's pending entries. It changes no row."""
     connection = forum_connection()
     # An outer transaction may hold locks that the second connection would wait for.
@@ -77,39 +76,24 @@ def _merge_until(done: threading.Event) -> None:
             logger.info("The import merges its text index by itself: %s", error)
 
 
-@contextmanager
-def building_text_index() -> Iterator[None]:
-    """For a first import, inside its transaction: FTS5 merges once at the end, which also speeds searches."""
-    connection = forum_connection()
-    if connection.vendor != "sqlite":
-        yield
-        return
-    command = f"INSERT INTO {sqlite.TABLE} ({sqlite.TABLE}, rank) VALUES (%s, %s)"
-    with connection.cursor() as cursor:
-        cursor.executemany(command, [("automerge", 0), ("crisismerge", 64)])
-        yield
-        # These are FTS5's defaults.
-        cursor.executemany(command, [("automerge", 4), ("crisismerge", 16), ("optimize", None)])
-
-
 def refresh_statistics() -> None:
-    """Until it has analysed the new rows, PostgreSQL plans as if the tables were empty."""
+    """Run ANALYZE. Until then, PostgreSQL plans as if the tables were empty."""
     if forum_connection().vendor == "postgresql":
-        _on_our_tables("ANALYZE")
+        _run_on_forum_tables("ANALYZE")
 
 
 def vacuum() -> None:
-    """After the commit: let PostgreSQL answer from indexes alone, and merge GIN's pending entries."""
+    """Run VACUUM after the commit. It allows index-only scans, and merges GIN's pending entries."""
     connection = forum_connection()
     if connection.vendor == "postgresql" and connection.get_autocommit():
         try:
             # Truncating would lock readers out.
-            _on_our_tables("VACUUM (TRUNCATE false)")
+            _run_on_forum_tables("VACUUM (TRUNCATE false)")
         except Error as error:
             logger.warning("The import is complete, but the VACUUM after it failed: %s", error)
 
 
-def _on_our_tables(command: str) -> None:
+def _run_on_forum_tables(command: str) -> None:
     connection = forum_connection()
     with connection.cursor() as cursor:
         for table in connection.introspection.table_names(cursor):

@@ -1,4 +1,4 @@
-"""Loading members and groups."""
+"""Loads members and groups."""
 
 from django.db.models import Exists, OuterRef
 from msgspec.structs import asdict
@@ -7,25 +7,24 @@ from postsfilter.db.expressions import in_ids
 from postsfilter.language.names import fold
 from postsfilter.models import FIRST_LOCAL_ID, Group, Member, Membership
 from postsfilter.posting.authors import free_username
-from postsfilter.sources.loader.mirror import mirror, redirect, sweep, sync_rows
+from postsfilter.sources.loader.mirror import upsert_rows, merge_row, mark_missing_deleted, sync_rows
 from postsfilter.sources.records import GroupRecord, MemberRecord
 from postsfilter.sources.staging import Staging
 
 
 def load_members(staging: Staging) -> set[int]:
-    """Returns the ids of the source's members."""
+    """Load the members, and return the ids of all that the source has."""
     rows = ({**asdict(member), "key": fold(member.username)} for member in staging.records(MemberRecord))
-    mirror(Member, rows, ["key"], staging.summary)
-    sweep(Member, MemberRecord, staging)
+    upsert_rows(Member, rows, ["key"], staging.summary)
+    mark_missing_deleted(Member, MemberRecord, staging)
     from_source = Member.objects.filter(imported=True, deleted=False, id__lt=FIRST_LOCAL_ID)
     local = Member.objects.filter(id__gte=FIRST_LOCAL_ID)
     member_ids = staging.ids(MemberRecord)
     if system := from_source.filter(system=True).first():
-        for member in local.filter(system=True).exclude(
-            pk__in=staging.ids(MemberRecord, local.values_list("id", flat=True))
-        ):
-            redirect(Member, member.pk, system.pk)
-    # A name never joins two people: the one who was made here gives way.
+        in_source = staging.ids(MemberRecord, local.values_list("id", flat=True))
+        for member in local.filter(system=True).exclude(pk__in=in_source):
+            merge_row(Member, member.pk, system.pk)
+    # Members of one name are never merged, or one person would gain another's rights. The local one is renamed.
     for member in local.filter(Exists(from_source.filter(key=OuterRef("key")))):
         member.username = free_username(f"{member.username}-local")
         member.save()
@@ -44,11 +43,11 @@ def load_groups(staging: Staging, member_ids: set[int]) -> None:
     rows = [{**asdict(group), "key": fold(group.name)} for group in groups]
     for row in rows:
         del row["members"]
-    following = mirror(Group, rows, ["key"], summary)
-    sweep(Group, GroupRecord, staging)
+    imported_ids = upsert_rows(Group, rows, ["key"], summary)
+    mark_missing_deleted(Group, GroupRecord, staging)
     # The source cannot know of members made here, so it does not take them out of a group.
     unknown_to_source = set(Member.objects.filter(id__gte=FIRST_LOCAL_ID).values_list("id", flat=True)) - member_ids
-    for group in (group for group in groups if group.id in following):
+    for group in (group for group in groups if group.id in imported_ids):
         sync_rows(
             Membership.objects.filter(group_id=group.id).exclude(in_ids("member_id", unknown_to_source)),
             ["group_id", "member_id"],

@@ -1,6 +1,8 @@
-"""Loading posts, and their text index."""
+"""Loads posts, and updates their text index."""
 
 from collections.abc import Iterator
+
+from django.db.models import Expression, Func, IntegerField
 
 from postsfilter.content import markup
 from postsfilter.content.markup_limits import TooComplex
@@ -10,9 +12,8 @@ from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.summary import Summary
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, Topic
 from postsfilter.signals import posts_imported
-from postsfilter.sources.lengths import stored_length
-from postsfilter.sources.loader.mirror import Difference, Row, compare, sweep
-from postsfilter.sources.loader.numbering import Numbering
+from postsfilter.sources.loader.mirror import RowChanges, Row, compare, mark_missing_deleted
+from postsfilter.sources.loader.numbering import PostRenumberer
 from postsfilter.sources.progress import progress_bar
 from postsfilter.sources.records import PostRecord
 from postsfilter.sources.staging import Staging
@@ -20,92 +21,99 @@ from postsfilter.text import index
 
 _LOCAL_FIELDS = {"raw", "cooked", "updated_at", "deleted", "hidden", "like_count"}
 _INDEXED_FIELDS = ("raw", "topic_id", "number")
-_POSTS_AT_ONCE = 2_000
+_POSTS_PER_BATCH = 2_000
 
 
-def load_posts(staging: Staging, member_ids: set[int], retitled: set[int], is_first: bool) -> set[int]:
-    """Returns the ids of the topics whose posts changed."""
-    summary, numbering = staging.summary, Numbering()
+def load_posts(staging: Staging, member_ids: set[int], retitled_topic_ids: set[int], is_first_import: bool) -> set[int]:
+    """Load the posts, and return the ids of the topics whose posts changed."""
+    summary, renumberer = staging.summary, PostRenumberer()
     language, vendor = Forum.load().index_language, forum_connection().vendor
-    touched: set[int] = set()
+    changed_topic_ids: set[int] = set()
     was_empty = not Post.objects.exists()
     if was_empty:
-        # A post that was deleted around `posting` has left its text.
+        # Posts that were deleted without going through `posting` have left their text in the index.
         index.remove(None)
 
     def store(batch: list[PostRecord], htmls: list[str | None]) -> tuple[list[int], list[index.Document]]:
-        """Returns the ids of the source's new posts, and the text that is still to be indexed."""
-        rows = _rows(batch, htmls, member_ids, summary)
-        difference = Difference(Post, {}, rows) if was_empty else compare(Post, rows, ["topic_id", "created_at"])
-        added, changed, stored = difference.added, difference.changed, difference.stored
-        reworded = [row for row in changed if any(row[name] != stored[row["id"]][name] for name in _INDEXED_FIELDS)]
+        """Write a batch. Return the ids of the source's new posts, and the text that is still to be indexed."""
+        rows = _build_rows(batch, htmls, member_ids, summary)
+        changes = RowChanges(Post, {}, rows) if was_empty else compare(Post, rows, ["topic_id", "created_at"])
+        added, changed, stored = changes.added, changes.changed, changes.stored
+        to_reindex = [row for row in changed if any(row[name] != stored[row["id"]][name] for name in _INDEXED_FIELDS)]
         if not was_empty:
-            for some in batched(added + changed):
-                numbering.make_room(some)
-            index.remove([row["id"] for row in added + reworded])
-            _note_held_edits(batch, stored, summary)
-        difference.write(summary)
-        touched.update(row["topic_id"] for row in added + changed)
-        touched.update(stored[row["id"]]["topic_id"] for row in reworded)
-        return [row["id"] for row in added if row["id"] < FIRST_LOCAL_ID], _documents(added + reworded)
+            for chunk in batched(added + changed):
+                renumberer.park_clashing(chunk)
+            index.remove([row["id"] for row in added + to_reindex])
+            _note_overridden_edits(batch, stored, summary)
+        changes.write(summary)
+        changed_topic_ids.update(row["topic_id"] for row in added + changed)
+        changed_topic_ids.update(stored[row["id"]]["topic_id"] for row in to_reindex)
+        return [row["id"] for row in added if row["id"] < FIRST_LOCAL_ID], _build_documents(added + to_reindex)
 
     # Rendering and analysing go on while the database writes.
-    rendered = map_ahead(lambda batch: (batch, [_cooked(post) for post in batch]), _batches(staging, was_empty))
+    rendered = map_ahead(lambda batch: (batch, [_render(post) for post in batch]), _batches(staging, was_empty))
     written = (store(batch, htmls) for batch, htmls in rendered)
     for new_ids, text in map_ahead(lambda done: (done[0], index.analyse(done[1], language, vendor)), written):
         index.insert(text)
-        for ids in () if is_first else batched(new_ids):
+        if not is_first_import:
+          for ids in batched(new_ids):
             posts_imported.send(Post, post_ids=ids)
-    for ids in () if was_empty else batched(sweep(Post, PostRecord, staging)):
-        touched.update(Post.objects.filter(pk__in=ids).values_list("topic_id", flat=True))
-    touched |= numbering.place_displaced(summary)
-    for ids in batched(retitled):
+    if not was_empty:
+      for ids in batched(mark_missing_deleted(Post, PostRecord, staging)):
+        changed_topic_ids.update(Post.objects.filter(pk__in=ids).values_list("topic_id", flat=True))
+    changed_topic_ids |= renumberer.renumber_parked(summary)
+    for ids in batched(retitled_topic_ids):
         index.refresh(Post.objects.filter(topic_id__in=ids, number=1).values_list("id", flat=True))
-    return touched
+    return changed_topic_ids
 
 
 def _batches(staging: Staging, was_empty: bool) -> Iterator[list[PostRecord]]:
     posts = staging.records(PostRecord)
     with progress_bar("Storing", staging.count(PostRecord), " posts") as bar:
-        for batch in batched_by_length(posts, lambda post: len(post.raw) + len(post.cooked or ""), _POSTS_AT_ONCE):
+        for batch in batched_by_length(posts, lambda post: len(post.raw) + len(post.cooked or ""), _POSTS_PER_BATCH):
             yield from [batch] if was_empty else _split_by_stored_length(batch)
             bar.update(len(batch))
 
 
 def _split_by_stored_length(batch: list[PostRecord]) -> Iterator[list[PostRecord]]:
-    """Short posts may be replacing long ones, which are read to be compared."""
+    """Split a batch further: its posts may replace much longer ones, which are read into memory for comparison."""
     stored = Post.objects.filter(in_ids("id", (post.id for post in batch)))
     lengths = dict(stored.values_list("id", stored_length()))
-    return batched_by_length(batch, lambda post: lengths.get(post.id, 0), _POSTS_AT_ONCE)
+    return batched_by_length(batch, lambda post: lengths.get(post.id, 0), _POSTS_PER_BATCH)
 
 
-def _note_held_edits(batch: list[PostRecord], stored: dict[int, Row], summary: Summary) -> None:
+def stored_length() -> Expression:
+    """The length of a stored post. PostgreSQL knows a text's size in bytes without decompressing it."""
+    function = "OCTET_LENGTH" if forum_connection().vendor == "postgresql" else "LENGTH"
+    raw, cooked = (Func(name, function=function, output_field=IntegerField()) for name in ("raw", "cooked"))
+    return raw + cooked
+
+
+def _note_overridden_edits(batch: list[PostRecord], stored: dict[int, Row], summary: Summary) -> None:
     for post in batch:
-        kept = stored.get(post.id, {})
-        if "raw" in (kept.get("local_fields") or ()) and post.updated_at and post.updated_at > kept["updated_at"]:
+        row = stored.get(post.id, {})
+        if "raw" in (row.get("local_fields") or ()) and post.updated_at and post.updated_at > row["updated_at"]:
             summary.note(f"later edits of post {post.id} at the source, held back by an edit made here")
 
 
-def _documents(rows: list[Row]) -> list[index.Document]:
-    started = Topic.objects.filter(in_ids("id", (row["topic_id"] for row in rows if row["number"] == 1)))
-    titles = dict(started.values_list("id", "title"))
+def _build_documents(rows: list[Row]) -> list[index.Document]:
+    topics = Topic.objects.filter(in_ids("id", (row["topic_id"] for row in rows if row["number"] == 1)))
+    titles = dict(topics.values_list("id", "title"))
     return [
         index.Document(row["id"], titles[row["topic_id"]] if row["number"] == 1 else "", row["raw"]) for row in rows
     ]
 
 
-def _cooked(post: PostRecord) -> str | None:
+def _render(post: PostRecord) -> str | None:
     try:
         return markup.cook(post.raw) if post.cooked is None else markup.sanitize_html(post.cooked)
     except TooComplex:
         return None
 
 
-def _rows(posts: list[PostRecord], htmls: list[str | None], member_ids: set[int], summary: Summary) -> list[Row]:
-    summary.note(
-        "posts whose author is absent",
-        sum(post.author is not None and post.author not in member_ids for post in posts),
-    )
+def _build_rows(posts: list[PostRecord], htmls: list[str | None], member_ids: set[int], summary: Summary) -> list[Row]:
+    absent_authors = [post.author for post in posts if post.author is not None and post.author not in member_ids]
+    summary.note("posts whose author is absent", len(absent_authors))
     summary.note("posts too complex to render, shown as plain text", htmls.count(None))
     return [
         {

@@ -1,4 +1,4 @@
-"""A dump's users and authors as members. The licence asks that every author be credited."""
+"""Converts a dump's users and authors to members. The licence asks that every author be credited."""
 
 import hashlib
 import re
@@ -13,7 +13,7 @@ _FIRST_DERIVED_ID = 2**39
 
 
 def derived_id(name: str, taken: Container[int] = ()) -> int:
-    """From the name, so that it is the same in every export; above listed ids and below local ones."""
+    """Hash a name to an id that is the same in every export. It is above the dump's own ids and below local ones."""
     offset = int.from_bytes(hashlib.sha256(name.encode()).digest()[:5]) % _FIRST_DERIVED_ID
     while _FIRST_DERIVED_ID + offset in taken:
         offset = (offset + 1) % _FIRST_DERIVED_ID
@@ -22,35 +22,35 @@ def derived_id(name: str, taken: Container[int] = ()) -> int:
 
 class Authors:
     def __init__(self) -> None:
-        # For each owner's id, the name that their posts credit, if any.
-        self._owners: dict[int, str] = {}
+        # The display name, if any, that each owner's posts give.
+        self._owner_names: dict[int, str] = {}
         # The posts of a deleted account, and those moved from another site, have a name but no id.
-        self._credited: set[str] = set()
-        self._ids_by_credit: dict[str, int] = {}
+        self._names_without_id: set[str] = set()
+        self._ids_by_name: dict[str, int] = {}
 
-    def take(self, post: Row) -> None:
-        owner, credit = post.integer("OwnerUserId"), _credit(post)
+    def collect(self, post: Row) -> None:
+        owner, display_name = post.integer("OwnerUserId"), _display_name(post)
         if owner is not None:
-            self._owners[owner] = self._owners.get(owner) or credit
-        elif credit:
-            self._credited.add(credit)
+            self._owner_names[owner] = self._owner_names.get(owner) or display_name
+        elif display_name:
+            self._names_without_id.add(display_name)
 
-    def id_of(self, post: Row) -> int | None:
-        """Call this after `stage`."""
+    def get_id(self, post: Row) -> int | None:
+        """Return the member id of a post's author. `stage` must have run."""
         owner = post.integer("OwnerUserId")
-        return self._ids_by_credit.get(_credit(post)) if owner is None else owner
+        return self._ids_by_name.get(_display_name(post)) if owner is None else owner
 
     def stage(self, tables: Tables, staging: Staging) -> None:
         users = {row.id("Id"): row.text("DisplayName") or "" for row in tables.rows("users")}
-        absent = {owner: credit for owner, credit in self._owners.items() if owner not in users}
-        staging.summary.note("authors with no user row, named userID", sum(not credit for credit in absent.values()))
+        absent = {owner: name for owner, name in self._owner_names.items() if owner not in users}
+        staging.summary.note("authors with no user row, named userID", list(absent.values()).count(""))
         names = absent | users
-        for credit in sorted(self._credited):
-            self._ids_by_credit[credit] = derived_id(credit, taken=names)
-            names[self._ids_by_credit[credit]] = credit
+        for display_name in sorted(self._names_without_id):
+            self._ids_by_name[display_name] = derived_id(display_name, taken=names)
+            names[self._ids_by_name[display_name]] = display_name
         taken: set[str] = set()
-        # A name that only posts give never takes a username from a user.
-        for user_id in sorted(names, key=lambda each: (each not in users and bool(names[each]), each)):
+        # Names that come only from posts go last, so that they never take a username from a user.
+        for user_id in sorted(names, key=lambda user_id: (user_id not in users and bool(names[user_id]), user_id)):
             username = re.sub(r"\s+", "_", names[user_id].strip()) or f"user{user_id}"
             while fold(username) in taken:
                 username += f"-{user_id}"
@@ -59,5 +59,5 @@ class Authors:
             staging.add(records.MemberRecord, fields, f"user {user_id}")
 
 
-def _credit(post: Row) -> str:
+def _display_name(post: Row) -> str:
     return (post.text("OwnerDisplayName") or "").strip()

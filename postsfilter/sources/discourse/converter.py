@@ -1,11 +1,11 @@
-"""Discourse's tables as records."""
+"""Converts Discourse's tables to records."""
 
 from collections import defaultdict
 from typing import Any
 
 from postsfilter.sources import records
 from postsfilter.sources.discourse import permissions
-from postsfilter.sources.discourse.settings import Settings, word
+from postsfilter.sources.discourse.settings import Settings, normalise
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.staging import Staging
 from postsfilter.sources.tables import Row, Tables
@@ -32,15 +32,7 @@ COLUMNS = {
     ),
     "posts": (
         *("id", "topic_id", "post_number", "user_id", "raw", "cooked", "post_type", "action_code", "hidden"),
-        *(
-            "reply_to_post_number",
-            "like_count",
-            "score",
-            "created_at",
-            "updated_at",
-            "last_version_at",
-            "deleted_at",
-        ),
+        *("reply_to_post_number", "like_count", "score", "created_at", "updated_at", "last_version_at", "deleted_at"),
     ),
 }
 
@@ -52,16 +44,16 @@ def stage(tables: Tables, staging: Staging, name: str) -> None:
     for table in ("topics", "posts"):
         if table not in tables:
             raise SourceError.at(name, None, f"this is not Discourse's: it has no table public.{table}.")
-    site = _Site(tables, staging)
-    site.stage_forum()
-    site.stage_categories()
-    site.stage_topics(site.stage_tags())
-    site.stage_posts()
-    site.stage_people()
+    converter = _Converter(tables, staging)
+    converter.stage_forum()
+    converter.stage_categories()
+    converter.stage_topics(converter.stage_tags())
+    converter.stage_posts()
+    converter.stage_people()
     tables.stage_plugin_records(staging, name)
 
 
-class _Site:
+class _Converter:
     def __init__(self, tables: Tables, staging: Staging) -> None:
         self.tables, self.staging, self.summary = tables, staging, staging.summary
         self.settings = Settings(tables)
@@ -70,25 +62,24 @@ class _Site:
         self.private_topics = {
             row.id()
             for row in tables.rows("topics")
-            if word(row.text("archetype") or "regular") not in ("regular", "banner")
+            if normalise(row.text("archetype") or "regular") not in ("regular", "banner")
         }
 
     def stage_forum(self) -> None:
-        # Rows that are left out count too: the newest topic may have become a private message.
-        for row in (
-            row for table, columns in COLUMNS.items() if "updated_at" in columns for row in self.tables.rows(table)
-        ):
-            for column in ("created_at", "updated_at", "deleted_at"):
-                self.staging.saw_time(row.time(column))
+        # Rows that are left out also date the source: the newest topic may have become a private message.
+        for table in (table for table, columns in COLUMNS.items() if "updated_at" in columns):
+            for row in self.tables.rows(table):
+                for column in ("created_at", "updated_at", "deleted_at"):
+                    self.staging.advance_as_of(row.time(column))
         logged_in = permissions.logged_in_group(self.pseudo_groups)
         self.staging.forum = records.ForumRecord(
             format=records.FORMAT,
             name=self.settings.text("title"),
             url=self.settings.text("base_url"),
-            login_required=self.settings.restricts("login_required"),
+            login_required=self.settings.is_restriction_on("login_required"),
             logged_in_group=logged_in,
             draft_readers=permissions.draft_readers(self.settings, logged_in),
-            restricts_admins=self.settings.restricts("suppress_secured_categories_from_admin"),
+            restricts_admins=self.settings.is_restriction_on("suppress_secured_categories_from_admin"),
         )
 
     def stage_people(self) -> None:
@@ -97,13 +88,16 @@ class _Site:
             if row.flag("staged") and row.id() not in self.authors:
                 self.summary.note("staged users with no post, left out")
                 continue
-            flags = {
-                "admin": row.flag("admin"),
-                "moderator": row.flag("moderator"),
-                "system": row.id() == _SYSTEM_USER,
-                **self._standing(row),
-            }
-            self._add(records.MemberRecord, row, username=row.text("username"), name=row.text("name"), **flags)
+            self._add(
+                records.MemberRecord,
+                row,
+                username=row.text("username"),
+                name=row.text("name"),
+                admin=row.flag("admin"),
+                moderator=row.flag("moderator"),
+                system=row.id() == _SYSTEM_USER,
+                **self._suspension_fields(row),
+            )
         members = defaultdict(list)
         for row in self.tables.rows("group_users"):
             members[row.id("group_id")].append(row.id("user_id"))
@@ -120,7 +114,7 @@ class _Site:
                 )
 
     def stage_categories(self) -> None:
-        grants = permissions.grants_by(self.tables, "category_groups", "category_id")
+        grants = permissions.read_grants(self.tables, "category_groups", "category_id")
         for row in self.tables.rows("categories"):
             self._add(
                 records.CategoryRecord,
@@ -132,7 +126,7 @@ class _Site:
             )
 
     def stage_tags(self) -> dict[int, int]:
-        """Returns the tag that each synonym stands for."""
+        """Stage the tags, and return the id of the tag that each synonym stands for."""
         rows = {row.id(): row for row in self.tables.rows("tags")}
         targets = {
             tag_id: row.id("target_tag_id")
@@ -143,20 +137,15 @@ class _Site:
         for tag_id, target_id in targets.items():
             synonyms[target_id].append(rows[tag_id].text("name"))
         readers, categories = permissions.tag_readers(self.tables), permissions.tag_categories(self.tables)
-        is_private = defaultdict(set)
+        privacy_of_uses = defaultdict(set)
         for row in self.tables.rows("topic_tags"):
-            is_private[targets.get(row.id("tag_id"), row.id("tag_id"))].add(row.id("topic_id") in self.private_topics)
+            privacy_of_uses[targets.get(row.id("tag_id"), row.id("tag_id"))].add(row.id("topic_id") in self.private_topics)
         for tag_id, row in rows.items():
-            if is_private[tag_id] == {True}:
+            if privacy_of_uses[tag_id] == {True}:
                 self.summary.note("tags of private messages alone, left out")
             elif tag_id not in targets:
-                fields = {
-                    "name": row.text("name"),
-                    "readers": readers.get(tag_id),
-                    "categories": categories.get(tag_id),
-                    "synonyms": synonyms[tag_id],
-                }
-                self._add(records.TagRecord, row, **fields)
+                limits = {"readers": readers.get(tag_id), "categories": categories.get(tag_id)}
+                self._add(records.TagRecord, row, name=row.text("name"), synonyms=synonyms[tag_id], **limits)
         return targets
 
     def stage_topics(self, synonym_targets: dict[int, int]) -> None:
@@ -180,7 +169,7 @@ class _Site:
                 archived=row.flag("archived"),
                 listed=row.flag("visible"),
                 tags=tags.pop(row.id(), []),
-                **self._authorship(row),
+                **self._common_fields(row),
             )
         self.summary.note("private messages, left out", len(self.private_topics))
 
@@ -211,19 +200,15 @@ class _Site:
                 like_count=max(row.integer("like_count") or 0, 0),
                 score=row.number("score"),
                 reply_to=row.integer("reply_to_post_number"),
-                **self._authorship(row),
+                **self._common_fields(row),
             )
 
-    def _authorship(self, row: Row) -> dict[str, Any]:
-        self.authors.add(row.integer("user_id"))
-        deleted_at = row.time("deleted_at")
-        return {
-            "author": row.integer("user_id"),
-            "created_at": row.time("created_at"),
-            "deleted": bool(deleted_at),
-        }
+    def _common_fields(self, row: Row) -> dict[str, Any]:
+        author = row.integer("user_id")
+        self.authors.add(author)
+        return {"deleted": bool(row.time("deleted_at")), "author": author, "created_at": row.time("created_at")}
 
-    def _standing(self, user: Row) -> dict[str, Any]:
+    def _suspension_fields(self, user: Row) -> dict[str, Any]:
         active = user.flag("active")
         try:
             return {"active": active, "suspended_till": user.time("suspended_till")}
@@ -232,5 +217,5 @@ class _Site:
             self.summary.note("suspensions whose end could not be read, taken as endless")
             return {"active": False}
 
-    def _add(self, shape: type, row: Row, **fields: Any) -> None:
-        self.staging.add(shape, {"id": row.id(), **fields}, row.file, row.line)
+    def _add(self, record_class: type, row: Row, **fields: Any) -> None:
+        self.staging.add(record_class, {"id": row.id(), **fields}, row.file, row.line)

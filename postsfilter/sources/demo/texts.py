@@ -1,4 +1,4 @@
-"""What the demo forum's members say."""
+"""The names and texts that the demo forum is generated from."""
 
 import random
 from dataclasses import dataclass
@@ -7,16 +7,8 @@ USERNAMES = (
     *("admin", "mod_heron", "mod_otter", "inkwell", "paper_crane", "night_owl", "blue_kettle", "tidy_fox"),
     *("mapmaker", "slow_coffee", "quiet_badger", "red_pencil", "lighthouse", "field_notes", "moss_garden"),
     *("two_monitors", "plain_text", "early_bird", "long_walk", "copper_pot", "spare_key", "index_card"),
-    *(
-        "north_wind",
-        "old_laptop",
-        "green_tea",
-        "margin_notes",
-        "rainy_day",
-        "bookend",
-        "sketchbook",
-        "pebble",
-    ),
+    *("north_wind", "old_laptop", "green_tea", "margin_notes"),
+    *("rainy_day", "bookend", "sketchbook", "pebble"),
 )
 
 # A tag, what members call the feature, and something that they do with it.
@@ -55,7 +47,7 @@ WHISPER = "Several customers have written in about this. I have passed it to the
 
 
 @dataclass(frozen=True)
-class Kind:
+class TopicKind:
     category: int
     weight: int
     tags: tuple[str, ...]
@@ -78,8 +70,8 @@ _BUG_ANSWERS = (
     "A damaged cache causes this. Choose **Settings → Storage → Rebuild**, and {feature} should recover.",
 )
 
-KINDS = (
-    Kind(
+TOPIC_KINDS = (
+    TopicKind(
         category=2,
         weight=24,
         tags=("bug",),
@@ -97,7 +89,7 @@ KINDS = (
         comments=_BUG_COMMENTS,
         answers=_BUG_ANSWERS,
     ),
-    Kind(
+    TopicKind(
         category=2,
         weight=8,
         tags=("bug", "regression"),
@@ -110,7 +102,7 @@ KINDS = (
         comments=(*_BUG_COMMENTS, "Going back to the previous version fixed it for me."),
         answers=_BUG_ANSWERS,
     ),
-    Kind(
+    TopicKind(
         category=1,
         weight=30,
         tags=("question",),
@@ -135,7 +127,7 @@ KINDS = (
             "Open the command palette and type `{tag}`. The options are explained there, and the defaults are safe.",
         ),
     ),
-    Kind(
+    TopicKind(
         category=4,
         weight=22,
         tags=("idea",),
@@ -161,7 +153,7 @@ KINDS = (
         ),
         answers=("Good news: this is planned for the release after {version}.",),
     ),
-    Kind(
+    TopicKind(
         category=3,
         weight=7,
         tags=("question",),
@@ -178,7 +170,7 @@ KINDS = (
         comments=("I'm looking into your account now.",),
         answers=("I have checked your account and sent you the details by e-mail, with a corrected invoice.",),
     ),
-    Kind(
+    TopicKind(
         category=5,
         weight=4,
         tags=("release",),
@@ -196,7 +188,7 @@ KINDS = (
         ),
         by_staff=True,
     ),
-    Kind(
+    TopicKind(
         category=6,
         weight=5,
         tags=(),
@@ -212,15 +204,15 @@ KINDS = (
 )
 
 
-def draw_slots(dice: random.Random) -> dict[str, str]:
-    tag, feature, action = dice.choice(_FEATURES)
-    platform, other_platform = dice.sample(_PLATFORMS, 2)
+def choose_placeholders(generator: random.Random) -> dict[str, str]:
+    tag, feature, action = generator.choice(_FEATURES)
+    platform, other_platform = generator.sample(_PLATFORMS, 2)
     return {
         "tag": tag,
         "feature": feature,
         "action": action,
         "platform": platform,
         "other_platform": other_platform,
-        "symptom": dice.choice(_SYMPTOMS),
-        "version": f"4.{dice.randint(0, 12)}",
+        "symptom": generator.choice(_SYMPTOMS),
+        "version": f"4.{generator.randint(0, 12)}",
     }
