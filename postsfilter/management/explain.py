@@ -23,7 +23,9 @@ def explain(posts_filter: PostsFilter, is_count: bool) -> str:
     # Load the actor's permissions now, so that only the planner's own statements are shown.
     posts_filter.guardian.posts()
 
-    def record_statement(execute: Callable[..., Any], sql: str, params: Any, many: bool, context: dict[str, Any]) -> Any:
+    def record_statement(
+        execute: Callable[..., Any], sql: str, params: Any, many: bool, context: dict[str, Any]
+    ) -> Any:
         started = time.perf_counter()
         result = execute(sql, params, many, context)
         elapsed = _format_elapsed(started)

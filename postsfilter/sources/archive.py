@@ -21,7 +21,9 @@ def read(source: Source, staging: Staging) -> None:
         if not line.isspace():
             record = _parse_line(line, file, number)
             # JSON can hold an unstorable character only as an escape, so most lines need no search for one.
-            staging.add_storable_record(replace_unstorable(record, staging.summary) if "\\u" in line else record, number)
+            staging.add_storable_record(
+                replace_unstorable(record, staging.summary) if "\\u" in line else record, number
+            )
     if not staging.has_forum_record:
         raise SourceError.at(file, None, 'an archive needs a line such as {"type": "forum", "format": 1}.')
     staging.check_end_record(number)

@@ -136,7 +136,9 @@ class Staging:
             raise SourceError.at(file, line, "an archive holds one forum, and this is a second.")
         self.forum = self._validate(ForumRecord, fields, file, line)
         if self.forum.format != FORMAT:
-            raise SourceError.at(file, line, f"the archive has format {self.forum.format}; this version reads {FORMAT}.")
+            raise SourceError.at(
+                file, line, f"the archive has format {self.forum.format}; this version reads {FORMAT}."
+            )
         self.has_forum_record = True
         self.advance_as_of(self.forum.as_of)
 
@@ -147,7 +149,9 @@ class Staging:
             return msgspec.convert(present, record_class, strict=False)
         except msgspec.ValidationError as error:
             cause = str(error).replace("Object missing required field", "it lacks").replace("`$.", "`")
-            raise SourceError.at(file, line, f"this {self._type_names[record_class]} cannot be read: {cause}.") from None
+            raise SourceError.at(
+                file, line, f"this {self._type_names[record_class]} cannot be read: {cause}."
+            ) from None
 
     def _describe_duplicate(self, record: Any) -> str:
         select_line = f"SELECT line FROM {self._tables[type(record)]}"

@@ -1,1 +1,1 @@
-"""Discourse backups and databases."""
+"""Readers for Discourse backups and databases."""

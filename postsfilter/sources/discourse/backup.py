@@ -11,10 +11,10 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from postsfilter.sources import streams
-from postsfilter.sources.discourse import converter, settings
 from postsfilter.sources.built_ins import is_tar
-from postsfilter.sources.opening import OpenedSource
+from postsfilter.sources.discourse import converter, settings
 from postsfilter.sources.errors import SourceError
+from postsfilter.sources.opening import OpenedSource
 from postsfilter.sources.parsing import NameMatcher
 from postsfilter.sources.staging import Staging
 from postsfilter.sources.tables import Tables

@@ -139,7 +139,9 @@ class _Converter:
         readers, categories = permissions.tag_readers(self.tables), permissions.tag_categories(self.tables)
         privacy_of_uses = defaultdict(set)
         for row in self.tables.rows("topic_tags"):
-            privacy_of_uses[targets.get(row.id("tag_id"), row.id("tag_id"))].add(row.id("topic_id") in self.private_topics)
+            privacy_of_uses[targets.get(row.id("tag_id"), row.id("tag_id"))].add(
+                row.id("topic_id") in self.private_topics
+            )
         for tag_id, row in rows.items():
             if privacy_of_uses[tag_id] == {True}:
                 self.summary.note("tags of private messages alone, left out")

@@ -6,8 +6,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from postsfilter.sources.discourse import converter, settings
 from postsfilter.extensions.sources import Source
+from postsfilter.sources.discourse import converter, settings
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.progress import progress_bar
 from postsfilter.sources.staging import Staging

@@ -63,7 +63,10 @@ def category_access(category: Row, grants: Grants) -> dict[str, list[int] | None
         grants = [grant for grant in grants if grant[0] != EVERYONE]
     elif not grants:
         return {"readers": None, "writers": None}
-    return {"readers": _groups_with_permission(grants, _MAY_READ), "writers": _groups_with_permission(grants, _MAY_WRITE)}
+    return {
+        "readers": _groups_with_permission(grants, _MAY_READ),
+        "writers": _groups_with_permission(grants, _MAY_WRITE),
+    }
 
 
 def tag_readers(tables: Tables) -> dict[int, list[int] | None]:

@@ -9,8 +9,6 @@ from postsfilter.db.connection import forum_connection, reserve_local_ids, write
 from postsfilter.extensions.registry import registry
 from postsfilter.models import Forum, Post, Topic
 from postsfilter.sources.loader.db_tuning import background_gin_merge, bulk_settings, refresh_statistics, vacuum
-from postsfilter.sources.loader.preconditions import ImportOptions, check_import_allowed
-from postsfilter.text import index
 from postsfilter.sources.loader.people import load_groups, load_members
 from postsfilter.sources.loader.posts import load_posts
 from postsfilter.sources.loader.preconditions import ImportOptions, check_import_allowed
@@ -18,6 +16,7 @@ from postsfilter.sources.loader.taxonomy import load_categories, load_tags
 from postsfilter.sources.loader.topics import load_topics
 from postsfilter.sources.records import FORUM_PERMISSIONS
 from postsfilter.sources.staging import Staging
+from postsfilter.text import index
 
 __all__ = ["ImportOptions", "load"]
 

@@ -4,7 +4,7 @@ from django.db import models
 
 from postsfilter.db.batches import batched, rows_by_id
 from postsfilter.models import Category, Group, Member, Tag, Topic
-from postsfilter.sources.loader.mirror import merge_row, foreign_keys_to
+from postsfilter.sources.loader.mirror import foreign_keys_to, merge_row
 from postsfilter.text import index
 
 

@@ -71,7 +71,9 @@ def _keep_local_fields(row: Row, stored: Row) -> None:
     row["local_fields"] = sorted(differing | set(row["local_fields"] or ())) or None
 
 
-def upsert_rows(model: type[Mirrored], rows: Iterable[Row], identity_fields: Sequence[str], summary: Summary) -> set[int]:
+def upsert_rows(
+    model: type[Mirrored], rows: Iterable[Row], identity_fields: Sequence[str], summary: Summary
+) -> set[int]:
     """Insert or update the rows that differ, and return the ids of all that are not local."""
     ids = set()
     for batch in batched(rows):
@@ -81,7 +83,9 @@ def upsert_rows(model: type[Mirrored], rows: Iterable[Row], identity_fields: Seq
     return ids
 
 
-def mark_missing_deleted(model: type[Mirrored], record_class: type, staging: Staging, keep: Collection[int] = ()) -> list[int]:
+def mark_missing_deleted(
+    model: type[Mirrored], record_class: type, staging: Staging, keep: Collection[int] = ()
+) -> list[int]:
     """Mark as deleted the imported rows that the source no longer has, and return their ids."""
     missing_ids: list[int] = []
     imported = model._base_manager.filter(imported=True, deleted=False, pk__lt=FIRST_LOCAL_ID)

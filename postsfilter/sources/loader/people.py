@@ -7,7 +7,7 @@ from postsfilter.db.expressions import in_ids
 from postsfilter.language.names import fold
 from postsfilter.models import FIRST_LOCAL_ID, Group, Member, Membership
 from postsfilter.posting.authors import free_username
-from postsfilter.sources.loader.mirror import upsert_rows, merge_row, mark_missing_deleted, sync_rows
+from postsfilter.sources.loader.mirror import mark_missing_deleted, merge_row, sync_rows, upsert_rows
 from postsfilter.sources.records import GroupRecord, MemberRecord
 from postsfilter.sources.staging import Staging
 

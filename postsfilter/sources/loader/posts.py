@@ -12,7 +12,7 @@ from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.summary import Summary
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, Topic
 from postsfilter.signals import posts_imported
-from postsfilter.sources.loader.mirror import RowChanges, Row, compare, mark_missing_deleted
+from postsfilter.sources.loader.mirror import Row, RowChanges, compare, mark_missing_deleted
 from postsfilter.sources.loader.numbering import PostRenumberer
 from postsfilter.sources.progress import progress_bar
 from postsfilter.sources.records import PostRecord
@@ -56,11 +56,11 @@ def load_posts(staging: Staging, member_ids: set[int], retitled_topic_ids: set[i
     for new_ids, text in map_ahead(lambda done: (done[0], index.analyse(done[1], language, vendor)), written):
         index.insert(text)
         if not is_first_import:
-          for ids in batched(new_ids):
-            posts_imported.send(Post, post_ids=ids)
+            for ids in batched(new_ids):
+                posts_imported.send(Post, post_ids=ids)
     if not was_empty:
-      for ids in batched(mark_missing_deleted(Post, PostRecord, staging)):
-        changed_topic_ids.update(Post.objects.filter(pk__in=ids).values_list("topic_id", flat=True))
+        for ids in batched(mark_missing_deleted(Post, PostRecord, staging)):
+            changed_topic_ids.update(Post.objects.filter(pk__in=ids).values_list("topic_id", flat=True))
     changed_topic_ids |= renumberer.renumber_parked(summary)
     for ids in batched(retitled_topic_ids):
         index.refresh(Post.objects.filter(topic_id__in=ids, number=1).values_list("id", flat=True))

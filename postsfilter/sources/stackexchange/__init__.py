@@ -1,1 +1,1 @@
-"""Stack Exchange data dumps."""
+"""The reader for Stack Exchange data dumps."""

@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from postsfilter.sources import streams
 from postsfilter.extensions.sources import Source
+from postsfilter.sources import streams
 from postsfilter.sources.built_ins import ZIP_MAGIC
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.parsing import NameMatcher
@@ -85,7 +85,11 @@ def _open_parser(source: Path, name: str, table: str, converter: Converter) -> R
 
 
 def _parse_files(
-    source: Path, tables_by_file: dict[str, str], sizes: dict[str, int], open_file: Callable[[str], IO[bytes]], converter: Converter
+    source: Path,
+    tables_by_file: dict[str, str],
+    sizes: dict[str, int],
+    open_file: Callable[[str], IO[bytes]],
+    converter: Converter,
 ) -> None:
     total = sum(sizes[name] for name in tables_by_file)
     if source.is_file():
@@ -139,7 +143,9 @@ def _read_zip(path: Path, converter: Converter) -> None:
     try:
         with zipfile.ZipFile(path) as packed:
             sizes = {info.filename: info.file_size for info in packed.infolist()}
-            _parse_files(path, _choose_files(sizes, path, converter), sizes, lambda name: _open_zipped(packed, name), converter)
+            _parse_files(
+                path, _choose_files(sizes, path, converter), sizes, lambda name: _open_zipped(packed, name), converter
+            )
     except _UNPACKING_ERRORS as error:
         raise SourceError.at(str(path), None, f"the zip file is cut off or damaged ({error}).") from None
 
