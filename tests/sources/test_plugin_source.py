@@ -15,7 +15,7 @@ from postsfilter.plugins import SourceError
 from postsfilter.sources import import_forum
 from postsfilter.testing import temporary_registration
 from postsfilter_solved.models import Solution
-from tests.docs.pages import PAGES, blocks
+from tests.docs.pages import blocks
 from tests.helpers import ROOT, ids
 from tests.sources.samples import database_contents
 
@@ -35,7 +35,7 @@ POST = {"type": "post", "id": 1, "topic": 1, "number": 1, "created_at": 17778168
 @pytest.fixture
 def registry():
     """The registry, with the documented plugin in it."""
-    (example,) = (block for block in blocks(PAGES["plugins.md"], "python") if "add_source(" in block)
+    (example,) = (block for block in blocks("plugins.md", "python") if "add_source(" in block)
     plugin = {}
     exec(example, plugin)
     with temporary_registration() as registry:

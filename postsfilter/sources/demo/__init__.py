@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from postsfilter.extensions.summary import Summary
 from postsfilter.sources import records
+from postsfilter.sources.demo import texts
 from postsfilter.sources.importing import run_import
 from postsfilter.sources.loader import ImportOptions
 from postsfilter.sources.staging import Staging
