@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from postsfilter.db.connection import forum_connection
@@ -23,9 +23,7 @@ def explain(posts_filter: PostsFilter, is_count: bool) -> str:
     # Load the actor's permissions now, so that only the planner's own statements are shown.
     posts_filter.guardian.posts()
 
-    def record_statement(
-        execute: Callable[..., Any], sql: str, params: Any, many: bool, context: dict[str, Any]
-    ) -> Any:
+    def log_sql(execute: Callable[..., Any], sql: str, params: Any, many: bool, context: dict[str, Any]) -> Any:
         started = time.perf_counter()
         result = execute(sql, params, many, context)
         elapsed = _format_elapsed(started)
@@ -34,7 +32,7 @@ def explain(posts_filter: PostsFilter, is_count: bool) -> str:
         return result
 
     started = time.perf_counter()
-    with connection.execute_wrapper(record_statement):
+    with connection.execute_wrapper(log_sql):
         if is_count:
             outcome = f"a count of {posts_filter.count():,}"
         else:
@@ -49,18 +47,15 @@ def explain(posts_filter: PostsFilter, is_count: bool) -> str:
     return "\n\n".join("\n  ".join([name, *lines]) for name, lines in sections.items())
 
 
-def _format_tree(node: Node) -> Iterator[str]:
+def _format_tree(node: Node) -> list[str]:
     if isinstance(node, Term):
-        yield printable(print_node(node))
-        return
-    children = [node.child] if isinstance(node, Not) else node.children
+        return [printable(print_node(node))]
     if isinstance(node, Not):
-        yield "NOT"
-    elif isinstance(node, And):
-        yield "AND" if children else "every post"
-    else:
-        yield "OR" if children else "no post"
-    yield from (f"  {line}" for child in children for line in _format_tree(child))
+        return ["NOT", *(f"  {line}" for line in _format_tree(node.child))]
+    lines = [f"  {line}" for child in node.children for line in _format_tree(child)]
+    if isinstance(node, And):
+        return ["AND", *lines] if lines else ["every post"]
+    return ["OR", *lines] if lines else ["no post"]
 
 
 def _shorten_sql(sql: str) -> str:

@@ -23,9 +23,8 @@ def import_forum(
     source: str | Path, *, replace: bool = False, same_forum: bool = False, allow_older: bool = False
 ) -> Summary:
     """Bring the database up to date with a source: all of it or, on `SourceError`, nothing."""
-    return run_import(
-        lambda staging: read_source(str(source), staging), ImportOptions(replace, same_forum, allow_older)
-    )
+    options = ImportOptions(replace, same_forum, allow_older)
+    return run_import(lambda staging: read_source(str(source), staging), options)
 
 
 def run_import(read: Callable[[Staging], None], options: ImportOptions) -> Summary:

@@ -68,23 +68,20 @@ def gunzip(stream: Any, guard: ExpansionGuard) -> io.BufferedReader:
     # Browsers sometimes compress a download that was compressed already.
     for _ in range(2):
         if reader.peek(2).startswith(_GZIP_MAGIC):
-            reader = guard.watch_unpacked(_GzipReader(reader, guard.name))
+            reader = guard.watch_unpacked(_GzipReader(guard.name, "rb", fileobj=reader))
     if reader.peek(2).startswith(_GZIP_MAGIC):
         raise SourceError.at(guard.name, None, "it is gzipped more than twice, which is the limit.")
     return reader
 
 
-class _GzipReader:
-    def __init__(self, stream: io.BufferedReader, name: str) -> None:
-        self._file, self._name = gzip.GzipFile(fileobj=stream), name
-
-    def read(self, size: int) -> bytes:
+class _GzipReader(gzip.GzipFile):
+    def read(self, size: int = -1) -> bytes:
         try:
-            return self._file.read(size)
+            return super().read(size)
         except EOFError:
-            raise _GzipError(self._name, "the compressed file is cut off.") from None
+            raise _GzipError(self.name, "the compressed file is cut off.") from None
         except (zlib.error, gzip.BadGzipFile) as error:
-            raise _GzipError(self._name, f"the compressed file is damaged ({error}).") from None
+            raise _GzipError(self.name, f"the compressed file is damaged ({error}).") from None
 
 
 class _GzipError(SourceError):

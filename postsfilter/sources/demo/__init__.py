@@ -26,6 +26,8 @@ _GROUPS: list[dict[str, Any]] = [
     {"id": _HELPERS, "name": "helpers", "members": list(_HELPER_IDS)},
     {"id": _CUSTOMERS, "name": "customers", "members": list(range(7, 20)), "visibility": "logged_in"},
 ]
+_BILLING_CATEGORY = 3
+_PRIVATE_CATEGORIES = (3, 6)
 _CATEGORIES: list[dict[str, Any]] = [
     {"id": 1, "name": "Support", "slug": "support"},
     {"id": 2, "name": "Bugs", "slug": "bugs", "parent": 1},
@@ -74,14 +76,13 @@ class _Generator:
         chance = self.random.random
         kind = self.random.choices(texts.TOPIC_KINDS, [kind.weight for kind in texts.TOPIC_KINDS])[0]
         placeholders = texts.choose_placeholders(self.random)
-        author = self.random.choice(
-            _STAFF_IDS if kind.by_staff else range(7, 20 if kind.category == 3 else len(texts.USERNAMES) + 1)
-        )
-        helper = self.random.choice(_STAFF_IDS[1:] if kind.category in (3, 6) else _HELPER_IDS)
+        askers = range(7, 20 if kind.category == _BILLING_CATEGORY else len(texts.USERNAMES) + 1)
+        author = self.random.choice(_STAFF_IDS if kind.by_staff else askers)
+        helper = self.random.choice(_STAFF_IDS[1:] if kind.category in _PRIVATE_CATEGORIES else _HELPER_IDS)
         title, opening = (text.format(**placeholders) for text in self.random.choice(kind.openings))
         messages = [(author, opening)]
         for _ in range(self.random.choice((0, 0, 1, 1, 2, 3, 4))):
-            others = _STAFF_IDS if kind.category in (3, 6) else range(4, len(texts.USERNAMES) + 1)
+            others = _STAFF_IDS if kind.category in _PRIVATE_CATEGORIES else range(4, len(texts.USERNAMES) + 1)
             text = self.random.choice(kind.comments).format(**placeholders)
             commenter = self.random.choice(others)
             if all(text != earlier for _, earlier in messages):

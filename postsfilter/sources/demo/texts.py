@@ -7,8 +7,7 @@ USERNAMES = (
     *("admin", "mod_heron", "mod_otter", "inkwell", "paper_crane", "night_owl", "blue_kettle", "tidy_fox"),
     *("mapmaker", "slow_coffee", "quiet_badger", "red_pencil", "lighthouse", "field_notes", "moss_garden"),
     *("two_monitors", "plain_text", "early_bird", "long_walk", "copper_pot", "spare_key", "index_card"),
-    *("north_wind", "old_laptop", "green_tea", "margin_notes"),
-    *("rainy_day", "bookend", "sketchbook", "pebble"),
+    *("north_wind", "old_laptop", "green_tea", "margin_notes", "rainy_day", "bookend", "sketchbook", "pebble"),
 )
 
 # A tag, what members call the feature, and something that they do with it.

@@ -59,11 +59,8 @@ class _Converter:
         self.settings = Settings(tables)
         self.pseudo_groups = permissions.pseudo_groups(tables)
         self.authors: set[int | None] = set()
-        self.private_topics = {
-            row.id()
-            for row in tables.rows("topics")
-            if normalise(row.text("archetype") or "regular") not in ("regular", "banner")
-        }
+        archetypes = ((row, normalise(row.text("archetype") or "regular")) for row in tables.rows("topics"))
+        self.private_topics = {row.id() for row, archetype in archetypes if archetype not in ("regular", "banner")}
 
     def stage_forum(self) -> None:
         # Rows that are left out also date the source: the newest topic may have become a private message.
@@ -184,9 +181,8 @@ class _Converter:
                 self.summary.note("posts numbered below 1, left out")
                 continue
             # Notices for staff, such as "assigned", are whispers with an action code.
-            if post_type not in (_REGULAR, _MODERATOR_ACTION, _WHISPER) or (
-                post_type == _WHISPER and row.text("action_code")
-            ):
+            is_staff_notice = post_type == _WHISPER and row.text("action_code")
+            if is_staff_notice or post_type not in (_REGULAR, _MODERATOR_ACTION, _WHISPER):
                 self.summary.note("small-action notices, left out")
                 continue
             self._add(

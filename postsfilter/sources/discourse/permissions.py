@@ -24,7 +24,7 @@ def pseudo_groups(tables: Tables) -> set[int]:
 
 
 def logged_in_group(pseudo_group_ids: set[int]) -> int:
-    """Return 5 or, if that is a real group, 0: no category or tag is stored with 0, and drafts read it as this."""
+    """Return the id that means "logged in": 5 or, if that is a real group, 0, which no category or tag stores."""
     return _LOGGED_IN if _LOGGED_IN in pseudo_group_ids else EVERYONE
 
 
@@ -63,10 +63,7 @@ def category_access(category: Row, grants: Grants) -> dict[str, list[int] | None
         grants = [grant for grant in grants if grant[0] != EVERYONE]
     elif not grants:
         return {"readers": None, "writers": None}
-    return {
-        "readers": _groups_with_permission(grants, _MAY_READ),
-        "writers": _groups_with_permission(grants, _MAY_WRITE),
-    }
+    return {"readers": _granted_groups(grants, _MAY_READ), "writers": _granted_groups(grants, _MAY_WRITE)}
 
 
 def tag_readers(tables: Tables) -> dict[int, list[int] | None]:
@@ -78,7 +75,7 @@ def tag_readers(tables: Tables) -> dict[int, list[int] | None]:
     by_tag: dict[int, Grants] = defaultdict(list)
     for row in tables.rows("tag_group_memberships"):
         by_tag[row.id("tag_id")] += by_tag_group[row.id("tag_group_id")]
-    return {tag_id: _groups_with_permission(grants, _MAY_READ) for tag_id, grants in by_tag.items()}
+    return {tag_id: _granted_groups(grants, _MAY_READ) for tag_id, grants in by_tag.items()}
 
 
 def tag_categories(tables: Tables) -> dict[int, list[int]]:
@@ -94,6 +91,6 @@ def tag_categories(tables: Tables) -> dict[int, list[int]]:
     return {tag_id: sorted(categories) for tag_id, categories in by_tag.items() if categories}
 
 
-def _groups_with_permission(grants: Grants, permissions: Collection[str]) -> list[int] | None:
+def _granted_groups(grants: Grants, permissions: Collection[str]) -> list[int] | None:
     groups = {group for group, permission in grants if permission in permissions}
     return None if EVERYONE in groups else sorted(groups)

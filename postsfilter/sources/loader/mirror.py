@@ -36,8 +36,8 @@ class RowChanges:
         summary.count(_plural_name(self.model), "changed", len(self.changed))
 
 
-def compare(model: type[Mirrored], rows: Sequence[Row], identity_fields: Sequence[str]) -> RowChanges:
-    """Compare rows with the table. `identity_fields` tell a local row from a different row that has its id."""
+def compare(model: type[Mirrored], rows: Sequence[Row], key_fields: Sequence[str]) -> RowChanges:
+    """Compare rows with the table. `key_fields` tell a local row from a different row that has its id."""
     existing = model._base_manager.filter(in_ids("id", (row["id"] for row in rows))).values("imported", *rows[0])
     changes = RowChanges(model, {row["id"]: dict(row) for row in existing})
     for row in rows:
@@ -49,7 +49,7 @@ def compare(model: type[Mirrored], rows: Sequence[Row], identity_fields: Sequenc
                 _keep_local_fields(row, stored)
             if row != stored:
                 changes.changed.append(row)
-        elif all(row[name] == stored[name] for name in identity_fields):
+        elif all(row[name] == stored[name] for name in key_fields):
             changes.local_ids.add(row["id"])
         else:
             kind = model._meta.verbose_name
@@ -71,13 +71,11 @@ def _keep_local_fields(row: Row, stored: Row) -> None:
     row["local_fields"] = sorted(differing | set(row["local_fields"] or ())) or None
 
 
-def upsert_rows(
-    model: type[Mirrored], rows: Iterable[Row], identity_fields: Sequence[str], summary: Summary
-) -> set[int]:
+def upsert_rows(model: type[Mirrored], rows: Iterable[Row], key_fields: Sequence[str], summary: Summary) -> set[int]:
     """Insert or update the rows that differ, and return the ids of all that are not local."""
     ids = set()
     for batch in batched(rows):
-        changes = compare(model, batch, identity_fields)
+        changes = compare(model, batch, key_fields)
         changes.write(summary)
         ids |= {row["id"] for row in batch} - changes.local_ids
     return ids

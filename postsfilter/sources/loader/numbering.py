@@ -45,10 +45,8 @@ class PostRenumberer:
     def _update_reply_numbers(self) -> None:
         """Keep each local reply pointing at the post that it answers, whose number may have changed."""
         for batch in batched(self._replies):
-            parents = Post.objects.filter(pk__in=[parent_id for *_, parent_id in batch])
-            numbers = {
-                (pk, topic_id): number for pk, topic_id, number in parents.values_list("id", "topic_id", "number")
-            }
+            parents = Post.objects.filter(pk__in=[pk for *_, pk in batch]).values_list("id", "topic_id", "number")
+            numbers = {(pk, topic_id): number for pk, topic_id, number in parents}
             rows = [
                 {"id": reply_id, "reply_to": new_number}
                 for reply_id, topic_id, old_number, parent_id in batch

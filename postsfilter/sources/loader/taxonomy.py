@@ -16,18 +16,10 @@ def load_categories(staging: Staging) -> None:
         if _is_own_ancestor(category, categories):
             staging.summary.note("categories that are their own ancestor, made private")
             category.parent, category.readers = None, []
-    rows = (
-        {
-            "id": category.id,
-            "name": category.name,
-            "slug": category.slug or slugify(category.name, allow_unicode=True),
-            "parent_id": category.parent,
-            "readers": category.readers,
-            "writers": category.writers,
-            "deleted": category.deleted,
-        }
-        for category in categories.values()
-    )
+    rows = [asdict(category) for category in categories.values()]
+    for row in rows:
+        row["parent_id"] = row.pop("parent")
+        row["slug"] = row["slug"] or slugify(row["name"], allow_unicode=True)
     upsert_rows(Category, rows, ["name"], staging.summary)
     mark_missing_deleted(Category, CategoryRecord, staging)
 

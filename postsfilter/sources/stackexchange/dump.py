@@ -26,16 +26,7 @@ from postsfilter.sources.tables import Tables
 # The largest sites come as one package for each table, such as stackoverflow.com-Posts.7z.
 _TABLE_PACKAGE = re.compile(r"(?:(?P<site>.*)-)?(?P<table>[a-z]+)(?:\.xml)?\.7z")
 _SEVERAL_DUMPS = "this holds several dumps. Give one of them."
-_UNPACKING_ERRORS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    struct.error,
-    NotImplementedError,
-    RuntimeError,
-    UnicodeDecodeError,
-)
+_UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, struct.error, RuntimeError, UnicodeError)
 
 
 class _TablePackage(NamedTuple):
@@ -85,16 +76,9 @@ def _open_parser(source: Path, name: str, table: str, converter: Converter) -> R
 
 
 def _parse_files(
-    source: Path,
-    tables_by_file: dict[str, str],
-    sizes: dict[str, int],
-    open_file: Callable[[str], IO[bytes]],
-    converter: Converter,
+    source: Path, tables_by_file: dict[str, str], size: int, open_file: Callable[[str], IO[bytes]], converter: Converter
 ) -> None:
-    total = sum(sizes[name] for name in tables_by_file)
-    if source.is_file():
-        streams.check_expansion(str(source), source.stat().st_size, total)
-    with progress_bar("Reading", total, "B") as bar:
+    with progress_bar("Reading", size, "B") as bar:
         for name, table in tables_by_file.items():
             parser = _open_parser(source, name, table, converter)
             with open_file(name) as file:
@@ -113,7 +97,8 @@ def _read_folder(folder: Path, converter: Converter) -> None:
     if len({package.site for candidates in packed.values() for package in candidates}) > 1:
         raise SourceError.at(str(folder), None, _SEVERAL_DUMPS)
     unpacked = {name: table for name, table in tables_by_file.items() if name not in packages}
-    _parse_files(folder, unpacked, sizes, lambda name: (folder / name).open("rb"), converter)
+    size = sum(sizes[name] for name in unpacked)
+    _parse_files(folder, unpacked, size, lambda name: (folder / name).open("rb"), converter)
     for table, (package, *_) in packed.items():
         _read_seven_zip(package.path, partial(_choose_package_file, package, table), converter)
 
@@ -142,10 +127,10 @@ def _choose_package_file(package: _TablePackage, table: str, names: Iterable[str
 def _read_zip(path: Path, converter: Converter) -> None:
     try:
         with zipfile.ZipFile(path) as packed:
-            sizes = {info.filename: info.file_size for info in packed.infolist()}
-            _parse_files(
-                path, _choose_files(sizes, path, converter), sizes, lambda name: _open_zipped(packed, name), converter
-            )
+            tables_by_file = _choose_files(packed.namelist(), path, converter)
+            size = sum(packed.getinfo(name).file_size for name in tables_by_file)
+            streams.check_expansion(str(path), path.stat().st_size, size)
+            _parse_files(path, tables_by_file, size, partial(_open_zipped, packed), converter)
     except _UNPACKING_ERRORS as error:
         raise SourceError.at(str(path), None, f"the zip file is cut off or damaged ({error}).") from None
 
