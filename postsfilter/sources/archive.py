@@ -5,25 +5,25 @@ from typing import Any
 
 import msgspec
 
-from postsfilter.extensions.sources import Source
 from postsfilter.sources.cleaning import replace_unstorable
 from postsfilter.sources.errors import SourceError
+from postsfilter.sources.opening import OpenedSource
 from postsfilter.sources.parsing import NameMatcher
 from postsfilter.sources.staging import Staging
-from postsfilter.sources.streams import number_lines
+from postsfilter.sources.streams import read_lines
 
 _TYPE_FIELD = NameMatcher(["type"])
 
 
-def read(source: Source, staging: Staging) -> None:
+def read(source: OpenedSource, staging: Staging) -> None:
     file, number = source.location, 0
-    for number, line in number_lines(source.lines()):
+    for number, line in read_lines(source.open(), file):
         if not line.isspace():
             record = _parse_line(line, file, number)
             # JSON can hold an unstorable character only as an escape, so most lines need no search for one.
-            staging.add_storable_record(
-                replace_unstorable(record, staging.summary) if "\\u" in line else record, number
-            )
+            if "\\u" in line:
+                record = replace_unstorable(record, staging.summary)
+            staging.add_storable_record(record, number)
     if not staging.has_forum_record:
         raise SourceError.at(file, None, 'an archive needs a line such as {"type": "forum", "format": 1}.')
     staging.check_end_record(number)

@@ -39,7 +39,7 @@ class OpenedSource:
         return stream
 
     def lines(self) -> Iterator[str]:
-        return streams.read_lines(self.open(), self.location)
+        return (f"{line}\n" for _, line in streams.read_lines(self.open(), self.location, keep_empty=True))
 
     def _show_progress(self, size: int) -> None:
         if self._bar is not None:

@@ -4,7 +4,7 @@ import gzip
 import io
 import json
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from postsfilter.sources.errors import SourceError
@@ -92,25 +92,22 @@ class _GzipError(SourceError):
         self.cause = cause
 
 
-def read_lines(stream: io.BufferedReader, name: str) -> Iterator[str]:
-    """Yield the lines of a UTF-8, UTF-16 or UTF-32 file, with LF for every line ending."""
-    text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)))
+def read_lines(stream: io.BufferedReader, name: str, keep_empty: bool = False) -> Iterator[tuple[int, str]]:
+    """Yield each line of a UTF-8, UTF-16 or UTF-32 file, with its number and without its ending."""
+    readline = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4))).readline
     number = 1
     try:
-        while line := text.readline(MAX_LINE_CHARACTERS + 1):
-            if len(line) > MAX_LINE_CHARACTERS and not line.endswith("\n"):
+        while line := readline(MAX_LINE_CHARACTERS + 1):
+            line = line.removesuffix("\n")
+            if len(line) > MAX_LINE_CHARACTERS:
                 raise SourceError.at(name, number, LINE_TOO_LONG)
-            yield line
+            if line or keep_empty:
+                yield number, line
             number += 1
     except _GzipError as error:
         raise SourceError.at(name, number, error.cause) from None
     except UnicodeDecodeError as error:
         raise explain_decode_error(error, name, number) from None
-
-
-def number_lines(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Yield each line that is not empty, with its number and without its ending."""
-    return ((number, line.removesuffix("\n")) for number, line in enumerate(lines, start=1) if line != "\n")
 
 
 def explain_decode_error(error: UnicodeDecodeError, name: str, first_line: int) -> SourceError:

@@ -30,14 +30,14 @@ _CONTROL_CHARACTERS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v
 
 def read(source: OpenedSource, staging: Staging) -> None:
     if not is_tar(source):
-        _read_sql(source.lines(), source.location, staging)
+        _read_sql(source.open(), source.location, staging)
         return
     try:
         file_name, file = _find_dump(source.open(), source.location)
         name = f"{source.location}/{file_name}"
         # The dump counts against the outer file's limit too, or the two ratios would multiply.
         stream = source.expansion.watch_unpacked(streams.gunzip(file, streams.ExpansionGuard(name)))
-        _read_sql(streams.read_lines(stream, name), name, staging)
+        _read_sql(stream, name, staging)
     except tarfile.TarError as error:
         raise SourceError.at(source.location, None, f"the tar file is cut off or damaged ({error}).") from None
 
@@ -62,21 +62,18 @@ def _find_dump(stream: io.BufferedReader, name: str) -> tuple[str, IO[bytes]]:
     raise SourceError.at(name, None, "a Discourse backup holds a dump.sql.gz, and this has none.")
 
 
-def _read_sql(sql_lines: Iterator[str], name: str, staging: Staging) -> None:
+def _read_sql(stream: io.BufferedReader, name: str, staging: Staging) -> None:
     with closing(Tables("discourse", converter.COLUMNS)) as tables:
-        lines = streams.number_lines(sql_lines)
+        lines = streams.read_lines(stream, name)
         schema, awaits_closing_comment, number = "public", False, 0
         for number, line in lines:
             if copy := _COPY.fullmatch(line.rstrip()):
                 table = copy["table"].strip('"').lower()
-                rows = _block_lines(lines, name, table, number)
-                if (copy["schema"] or schema).strip('"').lower() != "public" or table not in tables.columns:
-                    for _ in rows:
-                        pass
-                elif copy["columns"]:
-                    _read_rows(rows, name, table, [column.strip(' "') for column in copy["columns"].split(",")], tables)
-                else:
+                is_needed = (copy["schema"] or schema).strip('"').lower() == "public" and table in tables.columns
+                if is_needed and not copy["columns"]:
                     raise SourceError.at(name, number, f"the COPY line of {table} names no columns.")
+                columns = [column.strip(' "') for column in (copy["columns"] or "").split(",")]
+                _read_block(lines, name, number, table, columns, tables if is_needed else None)
             elif search_path := _SEARCH_PATH.match(line):
                 schema = search_path[1].strip("'")
             elif banner := _BANNER.match(line):
@@ -93,28 +90,28 @@ def _read_sql(sql_lines: Iterator[str], name: str, staging: Staging) -> None:
             staging.forum.exported_at = staging.captured_at = datetime.strptime(f"{timestamp[1]}Z", "%Y-%m-%d-%H%M%S%z")
 
 
-def _block_lines(lines: Iterator[tuple[int, str]], name: str, table: str, number: int) -> Iterator[tuple[int, str]]:
+def _read_block(
+    lines: Iterator[tuple[int, str]], name: str, number: int, table: str, columns: list[str], tables: Tables | None
+) -> None:
+    """Read the rows that follow a COPY line. Without `tables`, skip them."""
+    if tables is not None:
+        tables.declare(table, name)
+        names = NameMatcher(tables.columns[table])
+        positions = [(position, known) for position, column in enumerate(columns) if (known := names.find(column))]
     for number, line in lines:
         if line.rstrip() == "\\.":
             return
-        yield number, line
-    raise SourceError.at(name, number, f"the dump is cut off in the middle of the table {table}.")
-
-
-def _read_rows(lines: Iterator[tuple[int, str]], name: str, table: str, columns: list[str], tables: Tables) -> None:
-    tables.declare(table, name)
-    names = NameMatcher(tables.columns[table])
-    positions = [(position, known) for position, column in enumerate(columns) if (known := names.find(column))]
-    for number, line in lines:
+        if tables is None:
+            continue
         cells = line.split("\t")
-        if len(cells) != len(columns):
-            if not line.strip(" "):
-                continue
+        if len(cells) == len(columns):
+            values = {column: _unescape(cells[position]) for position, column in positions}
+            if settings.is_row_needed(table, values):
+                tables.add(table, values, number)
+        elif line.strip(" "):
             cause = f"this row of {table} has {len(cells)} columns, not {len(columns)}: it is cut off or damaged."
             raise SourceError.at(name, number, cause)
-        values = {column: _unescape(cells[position]) for position, column in positions}
-        if settings.is_row_needed(table, values):
-            tables.add(table, values, number)
+    raise SourceError.at(name, number, f"the dump is cut off in the middle of the table {table}.")
 
 
 def _unescape(cell: str) -> str | None:
