@@ -14,7 +14,6 @@ from rest_framework.filters import BaseFilterBackend
 from rest_framework.request import Request
 
 from postsfilter.api.parameters import FilterParamsSerializer
-from postsfilter.db.internals import is_reversed
 from postsfilter.language import InvalidFilter, Problem, Query, all_of, limits, parse, term
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
@@ -158,8 +157,7 @@ class PostsFilterBackend(BaseFilterBackend):
             posts = scope.filter(is_match)
         if posts.ordered and not any(directive.key == "order" for directive in posts_filter.query.directives):
             return posts
-        # An earlier reverse() would turn the query's order round too.
-        return (posts.reverse() if is_reversed(posts) else posts).order_by(*posts_filter.resolution.order.order_by)
+        return posts.order_by(*posts_filter.resolution.order.order_by)
 
     def _validate_params(self, request: Request, guardian: Guardian) -> Any:
         """Refuse what the filter set would ignore, because ignoring a parameter widens the result."""

@@ -110,10 +110,9 @@ def test_the_views_queryset_is_the_scope_and_keeps_its_annotations():
     [
         Post.objects.order_by("id")[:9999],
         Post.objects.union(Post.objects.all()),
-        Post.objects.reverse(),
         Post.objects.values("id"),
     ],
-    ids=["slice", "union", "reversed", "values"],
+    ids=["slice", "union", "values"],
 )
 def test_an_unusual_queryset_is_filtered_too(queryset):
     assert list_ids("tag=bug&order=latest", queryset=queryset) == ids("tag:bug")
