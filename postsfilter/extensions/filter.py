@@ -1,10 +1,10 @@
 """The `Filter` type, the `Context` that a filter is called with, and helpers for writing one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from heapq import nlargest
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, TypeVar
 
 from django.db.models import Q, QuerySet
@@ -20,21 +20,12 @@ from postsfilter.permissions.guardian import Guardian
 _OBJECT_TYPES = ("member", "group", "category", "tag", "topic", "saved_filter")
 VALUE_TYPES = ("text", "choice", "integer", "range", "date", *_OBJECT_TYPES)
 MAX_SUGGESTIONS = 20
+# Each search for a similar name is slow, and a query may hold a thousand unknown names.
+_MAX_CORRECTIONS = 5
 _MAX_NEAR_CANDIDATES = 5_000
 _MAX_NEAR_COMPARED = 200
 
 NamedRow = TypeVar("NamedRow", bound=Named)
-
-
-@dataclass
-class SuggestionBudget:
-    """Limits the searches for a similar name. Each is slow, and a query may hold a thousand unknown names."""
-
-    remaining: int = 5
-
-    def spend(self) -> bool:
-        self.remaining -= 1
-        return self.remaining >= 0
 
 
 @dataclass
@@ -45,7 +36,8 @@ class Context:
     now: datetime
     timezone: tzinfo
     term: Term
-    suggestion_budget: SuggestionBudget = field(default_factory=SuggestionBudget)
+    # All the terms of a query share this counter.
+    unknown_name_counter: Iterator[int] = field(default_factory=count)
     in_shared_filter: bool = False
     # Each is (kind, name, the term corrected with a similar name).
     unknown_names: list[tuple[str, str, str | None]] = field(default_factory=list)
@@ -58,7 +50,7 @@ class Context:
 
     def warn_unknown(self, kind: str, name: str, known: Callable[[], Iterable[str]] = tuple) -> None:
         """Warn that a name matches nothing. `known` returns names to suggest, all of which the actor may see."""
-        similar = closest_match(name, known()) if self.suggestion_budget.spend() else None
+        similar = closest_match(name, known()) if next(self.unknown_name_counter) < _MAX_CORRECTIONS else None
         self.unknown_names.append((kind, name, similar and corrected(self.term, similar, name)))
 
     def depends_on(self, kind: str, ids: Iterable[int]) -> None:

@@ -94,9 +94,8 @@ def for_term(term: Term, guardian: Guardian, is_operand: bool) -> Problem | None
         suggestion = _translate_url(url, guardian) or print_node(Term("keywords", (Value(url),)))
         return Problem("An address is not a filter. A term is written key:value.", suggestion=sign + suggestion)
     if term.key in ("topic", "topics", "post", "posts") and len(term.values) == 1:
-        suggestion = _translate_url(term.values[0].text, guardian, whole_topic=term.key.startswith("topic"))
-        message = f"{term.key}: takes an id, not an address."
-        return Problem(message, suggestion=sign + suggestion) if suggestion else None
+        id_term = _translate_url(term.values[0].text, guardian, whole_topic=term.key.startswith("topic"))
+        return Problem(f"{term.key}: takes an id, not an address.", suggestion=sign + id_term) if id_term else None
     return _translate_term(term, sign, guardian, is_operand)
 
 

@@ -69,6 +69,15 @@ class PostsFilter:
         # The steps that the planner took for the latest page or count.
         self.plan: list[planner.Step] = []
 
+    def _set_query(self, query: Any) -> None:
+        self._resolution: Resolution | None = None
+        self._text_length = len(query) if isinstance(query, str) else 0
+        if query is None or isinstance(query, str):
+            query = parse(query or "")
+        elif not isinstance(query, Query):
+            query = Query(problems=(Problem(f"A query is text or a Query, not {type(query).__name__}."),))
+        self.query: Query = query
+
     @property
     def resolution(self) -> Resolution:
         if self._resolution is None:
@@ -168,15 +177,6 @@ class PostsFilter:
 
     def _slice_end(self) -> int | None:
         return None if self.limit is None else min(self.offset + self.limit, MAX_INTEGER)
-
-    def _set_query(self, query: Any) -> None:
-        self._resolution: Resolution | None = None
-        self._text_length = len(query) if isinstance(query, str) else 0
-        if query is None or isinstance(query, str):
-            query = parse(query or "")
-        elif not isinstance(query, Query):
-            query = Query(problems=(Problem(f"A query is text or a Query, not {type(query).__name__}."),))
-        self.query: Query = query
 
     def _clean_scope(self, scope: Any) -> QuerySet[Post] | None:
         is_queryset = isinstance(scope, QuerySet | Manager)

@@ -1,12 +1,14 @@
 """Turns a query's tree into a tree of conditions, by looking up its names and dates for one actor at one time."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 
 from django.db.models import Q
 
 from postsfilter.extensions.conditions import Condition, Isolated
-from postsfilter.extensions.filter import Context, Filter, FilterResult, SuggestionBudget, match_choice
+from postsfilter.extensions.filter import Context, Filter, FilterResult, match_choice
 from postsfilter.extensions.orders import LATEST, Order
 from postsfilter.extensions.registry import registry
 from postsfilter.language import BadValue, InvalidFilter, Problem, Query, closest_match, limits, parse, quote
@@ -65,7 +67,7 @@ class _Resolver:
     value_count: int = 0
     is_negated: bool = False
     result: Resolution = field(default_factory=Resolution)
-    suggestion_budget: SuggestionBudget = field(default_factory=SuggestionBudget)
+    unknown_name_counter: Iterator[int] = field(default_factory=itertools.count)
     # The saved filters being expanded, outermost first, each with the term that named it.
     expanding: list[tuple[Term, SavedFilter]] = field(default_factory=list)
 
@@ -126,7 +128,7 @@ class _Resolver:
 
     def _apply(self, filter_: Filter, term: Term) -> tuple[FilterResult, Context]:
         in_shared_filter = any(saved.shared for _, saved in self.expanding)
-        context = Context(self.guardian, self.now, self.zone, term, self.suggestion_budget, in_shared_filter)
+        context = Context(self.guardian, self.now, self.zone, term, self.unknown_name_counter, in_shared_filter)
         return filter_.apply(clean_values(term, filter_), context), context
 
     def _retry_unsplit(self, filter_: Filter, whole: Term, first_try: Context) -> tuple[FilterResult, Context] | None:

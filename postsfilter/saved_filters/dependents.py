@@ -63,9 +63,8 @@ def _find_usages(guardian: Guardian) -> Iterator[tuple[StoredQuery, set[int]]]:
         )
         for saved in SavedFilter.objects.filter(query__icontains="saved")
     }
-    ids: dict[tuple[int | None, str], int] = {}
-    for saved_id, key, owner_id, shared in SavedFilter.objects.values_list("id", "key", "owner_id", "shared"):
-        ids[None if shared else owner_id, key] = saved_id
+    rows = SavedFilter.objects.values_list("id", "key", "owner_id", "shared")
+    ids = {(None if shared else owner_id, key): saved_id for saved_id, key, owner_id, shared in rows}
     responses: list[tuple[object, Any]] = list(collect_stored_queries.send(None, guardian=guardian))
     for query in chain(queries.values(), *(app_queries for _, app_queries in responses)):
         used_ids: set[int] = set()
