@@ -49,8 +49,8 @@ def test_our_own_filters_obey_the_laws(query):
 )
 def test_any_q_combines_as_a_set(registry, result, same_as):
     registry.add_filter("mine", lambda values, context: result(), aliases=["mines"])
-    for shape in ("{}", "-{}", "{} OR likes:>4", "-({} OR likes:>4)", "{} status:open"):
-        assert ids(shape.format("mines:x"), "sam") == ids(shape.format(same_as), "sam"), shape
+    for query in ("{}", "-{}", "{} OR likes:>4", "-({} OR likes:>4)", "{} status:open"):
+        assert ids(query.format("mines:x"), "sam") == ids(query.format(same_as), "sam"), query
     assert ids("exclude_mines:x", "sam") == ids(f"-{same_as}", "sam")
 
 

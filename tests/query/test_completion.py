@@ -32,8 +32,8 @@ pytestmark = pytest.mark.usefixtures("forum")
 )
 def test_completion(typed, completed):
     text = typed.replace("|", "")
-    found = complete(text, typed.index("|"), actor("sam"))
-    assert [text[: found.start] + option.text + text[found.end :] for option in found.options] == completed
+    result = complete(text, typed.index("|"), actor("sam"))
+    assert [text[: result.start] + option.text + text[result.end :] for option in result.options] == completed
 
 
 @given(
@@ -43,8 +43,8 @@ def test_completion(typed, completed):
 def test_any_text_has_tokens_and_completions(text, data):
     assert "".join("".join(text[token.start : token.end] for token in tokenize(text)).split()) == "".join(text.split())
     position = data.draw(st.integers(0, len(text)))
-    found = complete(text, position, actor("ada"))
-    assert 0 <= found.start <= position <= found.end <= len(text)
+    result = complete(text, position, actor("ada"))
+    assert 0 <= result.start <= position <= result.end <= len(text)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_every_valid_case_has_a_sentence():
     ids=range(5),
 )
 def test_highlighting(keywords, text, marked):
-    pieces = snippet(text, [read_phrase(each, "english") for each in keywords], "english", 100)
+    pieces = snippet(text, [read_phrase(keyword, "english") for keyword in keywords], "english", 100)
     assert "".join(f"[{piece.text}]" if piece.is_match else piece.text for piece in pieces) == marked
 
 

@@ -14,8 +14,8 @@ pytestmark = pytest.mark.usefixtures("forum")
 
 
 def fixed(text, name="sam"):
-    found = run(text, name)
-    (problem,) = with_fixes(with_words_joined(found.errors, text) + found.warnings, text)
+    posts_filter = run(text, name)
+    (problem,) = with_fixes(with_words_joined(posts_filter.errors, text) + posts_filter.warnings, text)
     return problem["fixed_query"]
 
 
@@ -102,7 +102,7 @@ def test_a_hint_tells_nothing_of_hidden_names_and_filters():
 
 def test_a_name_with_an_ideographic_comma_is_still_found_without_quotes():
     post = make_post(topic=make_topic(category=make_category("硬件、软件")))
-    assert [each.pk for each in run("category:硬件、软件").search()] == [post.pk]
+    assert [match.pk for match in run("category:硬件、软件").search()] == [post.pk]
     assert not run("-category:dev,硬件、软件").search().filter(pk=post.pk).exists()
     assert fixed("-category:dev,硬件、软件") == '-category:dev,"硬件、软件"'
     assert [warning.message for warning in run("category:dev、其他").warnings] == [
@@ -112,7 +112,7 @@ def test_a_name_with_an_ideographic_comma_is_still_found_without_quotes():
 
 def test_a_name_in_corner_brackets_is_still_found_without_quotes():
     post = make_post(topic=make_topic(tags=["『活动』", "公告"]))
-    assert [[each.pk for each in run(f"tag:{name}").search()] for name in ("『活动』", "「公告」")] == [[post.pk]] * 2
+    assert [[match.pk for match in run(f"tag:{name}").search()] for name in ("『活动』", "「公告」")] == [[post.pk]] * 2
     assert fixed("-tag:『活动』") == '-tag:"『活动』"'
 
 

@@ -44,10 +44,10 @@ def test_a_scope_only_narrows(scope):
 @pytest.mark.parametrize(("limit", "offset"), [(None, None), (7, 3), (None, 11), (8, 0), (0, 2), (5, 10_000)])
 def test_limit_offset_count_and_pages_agree(order, limit, offset):
     expected = ids(f"order:{order}", "ada")[offset:][:limit]
-    found = run(f"order:{order}", "ada", limit=limit, offset=offset)
-    assert [post.pk for post in found.search()] == expected
-    assert [post.pk for page in found.pages(4) for post in page] == expected
-    assert found.count() == len(expected)
+    posts_filter = run(f"order:{order}", "ada", limit=limit, offset=offset)
+    assert [post.pk for post in posts_filter.search()] == expected
+    assert [post.pk for page in posts_filter.pages(4) for post in page] == expected
+    assert posts_filter.count() == len(expected)
 
 
 def test_the_smallest_limit_wins_and_the_result_stays_composable():
@@ -68,9 +68,9 @@ def test_later_pages_keep_the_first_pages_clock_and_ignore_new_posts():
 
 def test_a_cursor_fits_only_its_query():
     cursor = run("tag:bug").page(1).next_cursor
-    for query, given in [("tag:bug order:likes", cursor), ("tag:bug", cursor[1:]), ("tag:bug", "\0é")]:
+    for query, bad_cursor in [("tag:bug order:likes", cursor), ("tag:bug", cursor[1:]), ("tag:bug", "\0é")]:
         with pytest.raises(InvalidFilter, match="cursor"):
-            run(query).page(1, given)
+            run(query).page(1, bad_cursor)
 
 
 @pytest.mark.parametrize(
@@ -85,10 +85,10 @@ def test_a_cursor_fits_only_its_query():
     ],
 )
 def test_a_bad_argument_is_an_error_not_an_exception(arguments):
-    found = run("", **arguments)
-    assert found.invalid_filters == list(arguments)
+    posts_filter = run("", **arguments)
+    assert posts_filter.invalid_filters == list(arguments)
     with pytest.raises(InvalidFilter):
-        found.count()
+        posts_filter.count()
 
 
 def test_dates_are_read_in_the_filters_zone_else_the_sites(settings):
@@ -119,9 +119,9 @@ def test_all_bad_terms_are_reported_at_once_in_place():
     ],
 )
 def test_an_unknown_name_warns_and_matches_nothing(query, suggestion):
-    found = run(query)
-    assert found.count() == 0
-    assert [(warning.fragment, warning.suggestion) for warning in found.warnings] == [(query, suggestion)]
+    posts_filter = run(query)
+    assert posts_filter.count() == 0
+    assert [(warning.fragment, warning.suggestion) for warning in posts_filter.warnings] == [(query, suggestion)]
 
 
 @pytest.mark.parametrize(
@@ -176,8 +176,8 @@ def test_queries_at_the_limits_run(query, same_as):
     ],
 )
 def test_a_suggestion_keeps_the_rest_of_its_term(query, suggestion):
-    found = run(query)
-    assert [problem.suggestion for problem in found.errors + found.warnings] == [suggestion]
+    posts_filter = run(query)
+    assert [problem.suggestion for problem in posts_filter.errors + posts_filter.warnings] == [suggestion]
 
 
 @pytest.mark.parametrize(
