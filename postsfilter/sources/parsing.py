@@ -64,8 +64,8 @@ def parse_timestamp(value: object) -> datetime:
         return parse_time(text)
     except ValueError:
         with suppress(ValueError):
-            if moment := _parse_other_format(text.strip()):
-                return moment
+            if parsed := _parse_other_format(text.strip()):
+                return parsed
         raise
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from postsfilter.sources.errors import SourceError
@@ -75,7 +76,7 @@ def gunzip(stream: Any, guard: ExpansionGuard) -> io.BufferedReader:
 
 
 class _GzipReader(gzip.GzipFile):
-    def read(self, size: int = -1) -> bytes:
+    def read(self, size: int | None = -1) -> bytes:
         try:
             return super().read(size)
         except EOFError:
@@ -94,20 +95,19 @@ class _GzipError(SourceError):
 
 def read_lines(stream: io.BufferedReader, name: str, keep_empty: bool = False) -> Iterator[tuple[int, str]]:
     """Yield each line of a UTF-8, UTF-16 or UTF-32 file, with its number and without its ending."""
-    readline = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4))).readline
-    number = 1
+    text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)))
+    number = 0
     try:
-        while line := readline(MAX_LINE_CHARACTERS + 1):
+        for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARACTERS + 1), ""), start=1):
             line = line.removesuffix("\n")
             if len(line) > MAX_LINE_CHARACTERS:
                 raise SourceError.at(name, number, LINE_TOO_LONG)
             if line or keep_empty:
                 yield number, line
-            number += 1
     except _GzipError as error:
-        raise SourceError.at(name, number, error.cause) from None
+        raise SourceError.at(name, number + 1, error.cause) from None
     except UnicodeDecodeError as error:
-        raise explain_decode_error(error, name, number) from None
+        raise explain_decode_error(error, name, number + 1) from None
 
 
 def explain_decode_error(error: UnicodeDecodeError, name: str, first_line: int) -> SourceError:

@@ -26,7 +26,7 @@ def load_categories(staging: Staging) -> None:
     # Who may read an absent category is unknown. Its placeholder is deleted and private, so only admins see in.
     referenced_ids = {topic.category for topic in staging.records(TopicRecord)}
     referenced_ids |= {category.parent for category in categories.values()}
-    for absent_id in referenced_ids - {None, *categories}:
+    for absent_id in {pk for pk in referenced_ids if pk is not None} - categories.keys():
         staging.summary.note("absent categories that are referred to, made private")
         placeholder = {"name": f"Category {absent_id}", "readers": [], "deleted": True, "imported": True}
         Category.objects.get_or_create(pk=absent_id, defaults=placeholder)
