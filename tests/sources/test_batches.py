@@ -18,7 +18,7 @@ on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="On
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(batches, "_BATCH_CHARACTERS", 10)
+    monkeypatch.setattr(batches, "_MAX_BATCH_CHARACTERS", 10)
 
 
 def one_value(sql):
