@@ -40,13 +40,13 @@ def related_setter(field: "ForeignKey[Any, Any]") -> Callable[[Any, Any], None]:
     return field.set_cached_value
 
 
-def as_filterable(queryset: QuerySet[ModelT]) -> QuerySet[ModelT]:
+def as_filterable(model: type[ModelT], queryset: QuerySet[ModelT]) -> QuerySet[ModelT]:
     """The same rows, in a queryset that can be filtered and ordered, defers no field, and repeats no row."""
     if not queryset.query.combinator:
         queryset = queryset.defer(None)
     query = queryset.query
     if query.is_sliced or query.combinator or query.distinct or len(query.alias_map) > 1:
-        return queryset.model._base_manager.filter(pk__in=queryset.values("pk"))
+        return model._default_manager.filter(pk__in=queryset.values("pk"))
     return queryset if query.standard_ordering else queryset.reverse()
 
 

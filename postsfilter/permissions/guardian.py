@@ -148,7 +148,7 @@ def _normalize_scope(scope: QuerySet[Post] | None) -> QuerySet[Post]:
     if not isinstance(scope, QuerySet | Manager) or not issubclass(scope.model, Post):
         actual = f"one of {scope.model._meta.label}" if isinstance(scope, QuerySet) else type(scope).__name__
         raise TypeError(f"scope must be a queryset of postsfilter.Post, not {actual}.")
-    return as_filterable(scope.all())
+    return as_filterable(Post, scope.all())
 
 
 def permission_denied(guardian: Guardian, reason: str) -> NotAllowed:
