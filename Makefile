@@ -7,7 +7,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 NEWEST := .venv/newest-django
-NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py
+NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py tests/db tests/extensions/test_orders.py tests/permissions/test_guardian_scope.py
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
 .PHONY: demo test test-newest-django test-full fuzz check format bundle check-bundle bench bench-workflows docs surface release-files
@@ -59,7 +59,7 @@ bench-workflows: $(READY)
 
 docs: export POSTSFILTER_HOME := .postsfilter/check
 docs: $(READY)
-	$(BIN)/postsfilter shell -v0 -c 'from postsfilter_workflows.management.reference import reference; print(end=reference())' > docs/nodes.md
+	$(BIN)/postsfilter shell -v0 -c 'from postsfilter_workflows.management.reference import render_reference; print(end=render_reference())' > docs/nodes.md
 
 surface: $(READY)
 	DATABASE_URL= PIN_SURFACE=1 $(BIN)/python -m pytest -q tests/released/test_surface.py

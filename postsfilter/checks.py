@@ -44,9 +44,9 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
     for name, default in conf.DEFAULTS.items():
         try:
             if isinstance(default, bool):
-                conf.flag(name)
+                conf.get_bool(name)
             elif isinstance(default, int):
-                conf.number(name)
+                conf.get_number(name)
         except ImproperlyConfigured as error:
             messages.append(checks.Error(str(error), id="postsfilter.E006"))
     return messages

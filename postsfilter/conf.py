@@ -47,14 +47,14 @@ def setting(name: str) -> Any:
     return getattr(settings, name, os.environ.get(name) or DEFAULTS[name])
 
 
-def flag(name: str) -> bool:
+def get_bool(name: str) -> bool:
     value = str(setting(name)).strip().lower()
     if value not in _BOOLEANS:
         raise ImproperlyConfigured(f"{name} must be true or false, not {value!r}.")
     return _BOOLEANS[value]
 
 
-def number(name: str) -> float:
+def get_number(name: str) -> float:
     with suppress(ValueError, TypeError):
         if 0 < (value := float(setting(name))) <= _MAX_NUMBER:
             return value
@@ -62,10 +62,10 @@ def number(name: str) -> float:
 
 
 def query_seconds() -> float:
-    return min(number("POSTSFILTER_QUERY_SECONDS"), 86_400)
+    return min(get_number("POSTSFILTER_QUERY_SECONDS"), 86_400)
 
 
-def names(name: str) -> list[str]:
+def get_list(name: str) -> list[str]:
     """Read a setting that is either a list or comma-separated text."""
     return _parse_list(setting(name) or "")
 
@@ -78,7 +78,7 @@ def _parse_list(value: Any) -> list[str]:
 def excluded_categories() -> list[str]:
     """Combine the exclusions in Django's settings and in the environment, so that neither can lift the other's."""
     name = "POSTSFILTER_EXCLUDED_CATEGORIES"
-    return list(dict.fromkeys(names(name) + _parse_list(os.environ.get(name, ""))))
+    return list(dict.fromkeys(get_list(name) + _parse_list(os.environ.get(name, ""))))
 
 
 def language() -> str:

@@ -21,7 +21,7 @@ class InvalidInput(PostsFilterError, ValueError):
     """An argument or a submitted value is not acceptable."""
 
 
-class InvalidParts(InvalidInput):
+class ValidationErrors(InvalidInput):
     """Input with several mistakes, which `errors` lists."""
 
     def __init__(self, errors: Sequence[Problem]) -> None:

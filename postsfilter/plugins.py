@@ -12,7 +12,7 @@ from postsfilter.language import BadValue, parse_date
 from postsfilter.language.numbers import parse_integer, parse_range
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.sources.errors import SourceError
-from postsfilter.sources.loader.mirror import sync_rows
+from postsfilter.sources.loader.rows import sync_rows
 from postsfilter.sources.records import Id
 from postsfilter.sources.tables import Row, Tables
 

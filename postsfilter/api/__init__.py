@@ -4,8 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from postsfilter.api.errors import errors_body
-from postsfilter.api.parameters import BodySerializer, IsoTimeField, QueryStringSerializer, QueryTextField, path_id
 from postsfilter.api.response_schemas import ProblemSerializer, ResponseSerializer, list_serializer
+from postsfilter.api.serializers import (
+    BodySerializer,
+    IsoTimeField,
+    QueryStringSerializer,
+    QueryTextField,
+    parse_path_id,
+)
 
 if TYPE_CHECKING:
     from postsfilter.api.base import ApiView
@@ -22,7 +28,7 @@ __all__ = [
     "errors_body",
     "list_serializer",
     "operation",
-    "path_id",
+    "parse_path_id",
 ]
 
 # These load on first use. They need DRF's generic views, which import this package if a host's

@@ -17,7 +17,7 @@ from postsfilter.api import idempotency, policies
 from postsfilter.api.errors import exception_handler
 from postsfilter.api.filtersets import PostFilterSet, get_filter_params
 from postsfilter.api.openapi import ApiSchema
-from postsfilter.api.parameters import BodySerializer, FilterParamsSerializer, QueryStringSerializer, refuse_unknown
+from postsfilter.api.serializers import BodySerializer, FilterParamsSerializer, QueryStringSerializer, refuse_unknown
 from postsfilter.auth.viewers import impersonate
 from postsfilter.db.connection import without_request_transaction
 from postsfilter.db.timeouts import time_limit
@@ -133,7 +133,7 @@ class ApiView(APIView):
 
     def serialize(self, posts: list[Post], **options: bool) -> list[dict[str, Any]]:
         # After a write, permissions are read again, because the write may have created the actor's member.
-        guardian = self.guardian if self.request.method in policies.READ_METHODS else self.guardian.current()
+        guardian = self.guardian if self.request.method in policies.READ_METHODS else self.guardian.without_snapshot()
         return serialize_posts(posts, guardian, default_base_url=self.request.build_absolute_uri("/"), **options)
 
     @property

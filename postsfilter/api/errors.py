@@ -11,7 +11,7 @@ from rest_framework.settings import api_settings
 
 from postsfilter.auth.rate_limits import RateLimited
 from postsfilter.db.timeouts import QueryTimeout
-from postsfilter.errors import Conflict, InvalidParts, NotAllowed, NotFound, PostsFilterError
+from postsfilter.errors import Conflict, NotAllowed, NotFound, PostsFilterError, ValidationErrors
 from postsfilter.language import InvalidFilter, Problem
 
 
@@ -19,7 +19,7 @@ class BodyTooLarge(PostsFilterError):
     pass
 
 
-STATUSES: dict[type[Exception], int] = {
+ERROR_STATUSES: dict[type[Exception], int] = {
     NotAllowed: 403,
     NotFound: 404,
     Conflict: 409,
@@ -35,11 +35,11 @@ def errors_body(*problems: Problem) -> dict[str, Any]:
 
 def exception_handler(error: Exception, context: object) -> Response | None:
     """Answer an error that the client caused. For any other, return None, so that DRF raises it."""
-    if isinstance(error, InvalidFilter | InvalidParts):
+    if isinstance(error, InvalidFilter | ValidationErrors):
         return Response(errors_body(*error.errors), 400)
     if isinstance(error, PostsFilterError | SuspiciousOperation):
         headers = {"Retry-After": str(error.wait_seconds)} if isinstance(error, RateLimited) else None
-        return Response(errors_body(Problem(str(error))), STATUSES.get(type(error), 400), headers=headers)
+        return Response(errors_body(Problem(str(error))), ERROR_STATUSES.get(type(error), 400), headers=headers)
     if isinstance(error, exceptions.APIException):
         headers = {"WWW-Authenticate": "Token"} if error.status_code == 401 else None
         return Response(errors_body(*_flatten(error.detail, "")), error.status_code, headers=headers)

@@ -26,7 +26,9 @@ def export_response(
     options: dict[str, Any] = {"default_base_url": request.build_absolute_uri("/"), **body_options}
     posts = (post for page in pages for post in serialize_posts(page, posts_filter.guardian, **options))
     omitted = [name for name in ("raw", "cooked") if not body_options.get(f"include_{name}", True)]
-    chunks = _join_into_chunks(formats.as_csv(posts, omitted, bom) if format == "csv" else formats.as_jsonl(posts))
+    chunks = _join_into_chunks(
+        formats.stream_csv(posts, omitted, bom) if format == "csv" else formats.stream_jsonl(posts)
+    )
     return StreamingHttpResponse(
         # Under ASGI, Django would first read a plain iterator to its end.
         _iter_async(chunks) if isinstance(request, ASGIRequest) else chunks,

@@ -5,10 +5,10 @@ from dataclasses import asdict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api import parameters, response_schemas
+from postsfilter.api import response_schemas, serializers
 from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
-from postsfilter.api.problem_fixes import with_fixes, with_words_joined
+from postsfilter.api.problem_fixes import merge_word_errors, serialize_with_fixes
 from postsfilter.language.tokens import tokenize
 from postsfilter.query.completion import complete, suggest_values
 from postsfilter.query.description import describe_query
@@ -22,7 +22,7 @@ class FilterListView(ApiView):
 
 
 class ValidateView(ApiView):
-    params_serializer = parameters.FilterParamsSerializer
+    params_serializer = serializers.FilterParamsSerializer
 
     @operation("validate", "Check a query", "Queries", response_schemas.ValidationSerializer)
     def get(self, request: Request) -> Response:
@@ -32,8 +32,8 @@ class ValidateView(ApiView):
         return Response(
             {
                 "valid": not posts_filter.errors,
-                "errors": with_fixes(with_words_joined(posts_filter.errors, text), text),
-                "warnings": with_fixes(posts_filter.warnings, text),
+                "errors": serialize_with_fixes(merge_word_errors(posts_filter.errors, text), text),
+                "warnings": serialize_with_fixes(posts_filter.warnings, text),
                 "canonical": None if posts_filter.errors else str(posts_filter.query),
                 "description": None if posts_filter.errors else describe_query(posts_filter),
                 "tokens": [asdict(token) for token in tokenize(text)],
@@ -42,7 +42,7 @@ class ValidateView(ApiView):
 
 
 class CompleteView(ApiView):
-    params_serializer = parameters.CompleteParamsSerializer
+    params_serializer = serializers.CompleteParamsSerializer
 
     @operation("complete", "Complete a query", "Queries", response_schemas.CompletionSerializer)
     def get(self, request: Request) -> Response:
@@ -51,7 +51,7 @@ class CompleteView(ApiView):
 
 
 class SuggestView(ApiView):
-    params_serializer = parameters.SuggestParamsSerializer
+    params_serializer = serializers.SuggestParamsSerializer
 
     @operation("suggest", "Suggest a filter's values", "Queries", list[str])
     def get(self, request: Request, key: str) -> Response:

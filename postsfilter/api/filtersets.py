@@ -13,7 +13,7 @@ from rest_framework import serializers
 from rest_framework.filters import BaseFilterBackend
 from rest_framework.request import Request
 
-from postsfilter.api.parameters import FilterParamsSerializer
+from postsfilter.api.serializers import FilterParamsSerializer
 from postsfilter.language import InvalidFilter, Problem, Query, all_of, limits, parse, term
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian

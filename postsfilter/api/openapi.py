@@ -10,9 +10,9 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_sche
 
 from postsfilter.api.filtersets import describe_filter_params
 from postsfilter.api.idempotency import MAX_KEY_CHARACTERS
-from postsfilter.api.parameters import FilterParamsSerializer
 from postsfilter.api.policies import SessionAuthentication, TokenAuthentication
 from postsfilter.api.response_schemas import RefusalSerializer
+from postsfilter.api.serializers import FilterParamsSerializer
 from postsfilter.permissions.guardian import Guardian
 
 Method = TypeVar("Method", bound=Callable[..., Any])

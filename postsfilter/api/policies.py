@@ -10,7 +10,7 @@ from rest_framework import authentication, exceptions, permissions, throttling
 from rest_framework.request import Request
 
 from postsfilter.api.errors import BodyTooLarge
-from postsfilter.auth.rate_limits import REQUESTS, client_of
+from postsfilter.auth.rate_limits import REQUESTS, get_client_id
 from postsfilter.auth.tokens import find_token
 from postsfilter.auth.viewers import may_use_site
 from postsfilter.content.validation import BODY_TOO_LARGE, MAX_BODY_BYTES
@@ -43,7 +43,7 @@ class SessionAuthentication(authentication.SessionAuthentication):
 
 def get_caller_id(request: Request) -> str:
     """The token, else the login, else the IP address. Rate limits and idempotency keys are kept for each."""
-    return f"token {request.auth[0].pk}" if isinstance(request.auth, tuple) else client_of(request._request)
+    return f"token {request.auth[0].pk}" if isinstance(request.auth, tuple) else get_client_id(request._request)
 
 
 class RequestThrottle(throttling.BaseThrottle):

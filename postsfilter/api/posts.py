@@ -7,7 +7,7 @@ from django.http import StreamingHttpResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api import export, parameters, response_schemas
+from postsfilter.api import export, response_schemas, serializers
 from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
 from postsfilter.results.stats import compute_stats
@@ -22,7 +22,7 @@ def _list_warnings(view: ApiView) -> list[dict[str, Any]]:
 
 
 class PostListView(ApiView):
-    params_serializer = parameters.ListParamsSerializer
+    params_serializer = serializers.ListParamsSerializer
 
     @operation("list_posts", "List posts", "Posts", response_schemas.PostPageSerializer)
     def get(self, request: Request) -> Response:
@@ -36,18 +36,18 @@ class PostListView(ApiView):
 
 
 class PostDetailView(ApiView):
-    params_serializer = parameters.PostParamsSerializer
+    params_serializer = serializers.PostParamsSerializer
 
     @operation("get_post", "Get a post", "Posts", response_schemas.PostSerializer)
     def get(self, request: Request, id: str) -> Response:
-        posts = self.serialize([self.guardian.get_post(parameters.path_id(id))], **_get_body_options(self))
+        posts = self.serialize([self.guardian.get_post(serializers.parse_path_id(id))], **_get_body_options(self))
         if not posts:
             raise self.guardian.not_found("post", id)
         return Response(posts[0])
 
 
 class PostCountView(ApiView):
-    params_serializer = parameters.FilterParamsSerializer
+    params_serializer = serializers.FilterParamsSerializer
 
     @operation("count_posts", "Count posts", "Posts", response_schemas.CountSerializer)
     def get(self, request: Request) -> Response:
@@ -57,7 +57,7 @@ class PostCountView(ApiView):
 
 
 class PostStatsView(ApiView):
-    params_serializer = parameters.FilterParamsSerializer
+    params_serializer = serializers.FilterParamsSerializer
 
     @operation("post_stats", "Sum up posts", "Posts", response_schemas.StatsSerializer)
     def get(self, request: Request) -> Response:
@@ -66,7 +66,7 @@ class PostStatsView(ApiView):
 
 
 class PostExportView(ApiView):
-    params_serializer = parameters.ExportParamsSerializer
+    params_serializer = serializers.ExportParamsSerializer
 
     @operation("export_posts", "Export posts", "Posts", {(200, *export.MEDIA_TYPES.values()): str})
     def get(self, request: Request) -> StreamingHttpResponse:

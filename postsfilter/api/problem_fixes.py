@@ -10,7 +10,7 @@ from postsfilter.language.problems import quote
 from postsfilter.language.tree import KEY_PATTERN
 
 
-def with_fixes(problems: Iterable[Problem], text: str) -> list[dict[str, Any]]:
+def serialize_with_fixes(problems: Iterable[Problem], text: str) -> list[dict[str, Any]]:
     """Serialize each problem, with `fixed_query`: the whole of `text` with its suggestion applied, or None."""
     return [asdict(problem) | {"fixed_query": _apply_suggestion(problem, text)} for problem in problems]
 
@@ -25,7 +25,7 @@ def _apply_suggestion(problem: Problem, text: str) -> str | None:
     return text[: problem.start] + replacement + text[problem.end :]
 
 
-def with_words_joined(errors: list[Problem], text: str) -> list[Problem]:
+def merge_word_errors(errors: list[Problem], text: str) -> list[Problem]:
     """Merge the errors about adjacent plain words into one, because they are one mistake."""
     merged: list[Problem] = []
     for error in errors:

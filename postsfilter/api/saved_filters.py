@@ -9,14 +9,14 @@ from rest_framework.response import Response
 
 from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
-from postsfilter.api.parameters import (
+from postsfilter.api.response_schemas import SavedFilterSerializer, list_serializer
+from postsfilter.api.serializers import (
     SafeguardsSerializer,
     SavedFilterChangeSerializer,
     SavedFilterFieldsSerializer,
-    path_id,
+    parse_path_id,
     refuse_unknown,
 )
-from postsfilter.api.response_schemas import SavedFilterSerializer, list_serializer
 from postsfilter.confirmation import Unconfirmed
 from postsfilter.errors import Conflict
 from postsfilter.models import SavedFilter
@@ -47,18 +47,18 @@ class SavedFilterListView(ApiView):
 class SavedFilterDetailView(ApiView):
     @operation("get_saved_filter", "Get one", _TAG, SavedFilterSerializer)
     def get(self, request: Request, id: str) -> Response:
-        return Response(_serialize(self.guardian.get(self.guardian.saved_filters(), path_id(id))))
+        return Response(_serialize(self.guardian.get(self.guardian.saved_filters(), parse_path_id(id))))
 
     @operation("change_saved_filter", "Change one", _TAG, SavedFilterSerializer, SavedFilterChangeSerializer)
     def patch(self, request: Request, id: str) -> Response:
         changes = self.validate_body(SavedFilterChangeSerializer, partial=True)
-        with self._check_dependents(path_id(id), changes.pop("protect_dependents", False)):
-            return Response(_serialize(change_saved_filter(self.guardian, path_id(id), **changes)))
+        with self._check_dependents(parse_path_id(id), changes.pop("protect_dependents", False)):
+            return Response(_serialize(change_saved_filter(self.guardian, parse_path_id(id), **changes)))
 
     @operation("delete_saved_filter", "Delete one", _TAG, {204: None}, parameters=[SafeguardsSerializer])
     def delete(self, request: Request, id: str) -> Response:
-        with self._check_dependents(path_id(id), self.params.get("protect_dependents", False)):
-            delete_saved_filter(self.guardian, path_id(id), revision=self.params.get("revision"))
+        with self._check_dependents(parse_path_id(id), self.params.get("protect_dependents", False)):
+            delete_saved_filter(self.guardian, parse_path_id(id), revision=self.params.get("revision"))
         return Response(status=204)
 
     def validate_params(self, request: Request) -> None:

@@ -14,7 +14,7 @@ from rest_framework.response import Response
 
 from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
-from postsfilter.api.parameters import QueryStringSerializer
+from postsfilter.api.serializers import QueryStringSerializer
 
 # drf-spectacular's settings are patched for the whole process.
 _settings_lock = threading.Lock()

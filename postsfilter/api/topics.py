@@ -8,14 +8,14 @@ from rest_framework.response import Response
 from postsfilter import posting
 from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
-from postsfilter.api.parameters import (
+from postsfilter.api.response_schemas import PostSerializer, TagResultSerializer, list_serializer
+from postsfilter.api.serializers import (
     BulkTagChangeSerializer,
     NewReplySerializer,
     NewTopicSerializer,
     TagChangeSerializer,
-    path_id,
+    parse_path_id,
 )
-from postsfilter.api.response_schemas import PostSerializer, TagResultSerializer, list_serializer
 from postsfilter.models import Post
 from postsfilter.posting.bulk_tagging import tag_result, tag_topics
 
@@ -39,15 +39,15 @@ class TopicListView(_CreatePostView):
 class ReplyView(_CreatePostView):
     @operation("reply", "Reply", "Topics", {201: PostSerializer}, NewReplySerializer)
     def post(self, request: Request, id: str) -> Response:
-        return self.created(posting.reply(self.guardian, path_id(id), **self.validate_body(NewReplySerializer)))
+        return self.created(posting.reply(self.guardian, parse_path_id(id), **self.validate_body(NewReplySerializer)))
 
 
 class TopicTagsView(ApiView):
     @operation("tag_topic", "Tag a topic", "Topics", TagResultSerializer, TagChangeSerializer)
     def post(self, request: Request, id: str) -> Response:
         """Where `replace` is given, `add` and `remove` are not applied."""
-        tags = posting.tag_topic(self.guardian, path_id(id), **self.validate_body(TagChangeSerializer))
-        return Response(tag_result(path_id(id), tags))
+        tags = posting.tag_topic(self.guardian, parse_path_id(id), **self.validate_body(TagChangeSerializer))
+        return Response(tag_result(parse_path_id(id), tags))
 
 
 class BulkTopicTagsView(ApiView):

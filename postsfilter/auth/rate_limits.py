@@ -37,7 +37,7 @@ class RateLimit:
         except ValueError:
             # The minute has just ended.
             return
-        limit = int(conf.number(self.setting))
+        limit = int(conf.get_number(self.setting))
         if used > limit:
             wait = math.ceil(cache.get(f"{key}:ends", 0) - time.time())
             raise RateLimited(self.noun, limit, max(wait, 1))
@@ -54,7 +54,7 @@ REQUESTS = RateLimit("requests", "POSTSFILTER_REQUESTS_PER_MINUTE")
 LOGINS = RateLimit("attempts to log in", "POSTSFILTER_LOGINS_PER_MINUTE")
 
 
-def client_of(request: HttpRequest) -> str:
+def get_client_id(request: HttpRequest) -> str:
     """Identify a client by its login, else by its IP address. Trusting X-Forwarded-For is left to the server."""
     # DRF's UNAUTHENTICATED_USER setting may make the user None.
     if getattr(request.user, "is_authenticated", False):

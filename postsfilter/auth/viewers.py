@@ -5,7 +5,7 @@ from postsfilter.permissions.guardian import Guardian, permission_denied
 
 
 def may_use_site(guardian: Guardian) -> bool:
-    return guardian.is_logged_in or (conf.flag("POSTSFILTER_PUBLIC") and not guardian.access.is_locked_out)
+    return guardian.is_logged_in or (conf.get_bool("POSTSFILTER_PUBLIC") and not guardian.access.is_locked_out)
 
 
 def impersonate(guardian: Guardian, name: str | None) -> Guardian:

@@ -1,6 +1,6 @@
 """The text of posts: Markdown and HTML, limits on what is written, and links to this site's pages."""
 
-from postsfilter.content.links import is_own_page, path_to, site_root
+from postsfilter.content.links import is_own_page, reverse_path, site_root
 from postsfilter.content.markup import cook, replace_paths
 from postsfilter.content.markup_limits import TooComplex
 from postsfilter.content.validation import MAX_BODY_BYTES, MAX_RAW_CHARACTERS, clean_text
@@ -12,7 +12,7 @@ __all__ = [
     "clean_text",
     "cook",
     "is_own_page",
-    "path_to",
     "replace_paths",
+    "reverse_path",
     "site_root",
 ]

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.urls import NoReverseMatch, Resolver404, get_script_prefix, resolve, reverse
 
 
-def path_to(name: str, *args: Any) -> str:
+def reverse_path(name: str, *args: Any) -> str:
     """Like `reverse`, but it also applies FORCE_SCRIPT_NAME in a worker's threads, where Django does not."""
     script_name = (settings.FORCE_SCRIPT_NAME or "").rstrip("/") if get_script_prefix() == "/" else ""
     return script_name + reverse(name, args=args)
@@ -16,7 +16,7 @@ def path_to(name: str, *args: Any) -> str:
 def site_root() -> str:
     """Return the pages' prefix, such as /forum. It is empty if they are at the top level, or are not served."""
     try:
-        return path_to("postsfilter:explorer").rstrip("/") if getattr(settings, "ROOT_URLCONF", None) else ""
+        return reverse_path("postsfilter:explorer").rstrip("/") if getattr(settings, "ROOT_URLCONF", None) else ""
     except NoReverseMatch:
         return ""
 

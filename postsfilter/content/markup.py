@@ -99,7 +99,7 @@ def replace_paths(cooked: str, replace: Callable[[str], str]) -> str:
     return _PATH_IN_TAG.sub(lambda match: match[1] + html.escape(replace(html.unescape(match[2]))), cooked)
 
 
-def as_preformatted(text: str) -> str:
+def render_preformatted(text: str) -> str:
     return f"<pre>{html.escape(text.strip(), quote=False)}</pre>"
 
 

@@ -3,7 +3,7 @@
 from django.utils.text import slugify
 
 from postsfilter.errors import InvalidInput
-from postsfilter.language.names import UNSTORABLE
+from postsfilter.language.names import UNSTORABLE_CHARACTERS
 
 MAX_RAW_CHARACTERS = 200_000
 MAX_TITLE_CHARACTERS = 500
@@ -20,7 +20,7 @@ def clean_text(label: str, text: object, limit: int) -> str:
         raise InvalidInput(f"{label} needs some text.")
     if len(text) > limit:
         raise InvalidInput(f"{label} may have at most {limit:,} characters; this has {len(text):,}.")
-    if UNSTORABLE.search(text):
+    if UNSTORABLE_CHARACTERS.search(text):
         raise InvalidInput(f"{label} cannot hold a NUL or half of a surrogate pair.")
     return text
 

@@ -51,7 +51,7 @@ def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iter
             yield pending.pop().result()
 
 
-def rows_by_id(queryset: QuerySet[Any], *fields: str, size: int = BATCH_SIZE) -> Iterator[dict[str, Any]]:
+def iterate_rows(queryset: QuerySet[Any], *fields: str, size: int = BATCH_SIZE) -> Iterator[dict[str, Any]]:
     """Yield the rows in order of id. No cursor stays open between batches, so the caller may write meanwhile."""
     ordered = queryset.order_by("id").values("id", *(field for field in fields if field != "id"))
     batch = list(ordered[:size])

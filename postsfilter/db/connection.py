@@ -35,7 +35,7 @@ def close_if_broken() -> None:
 def turn_off_jit(connection: BaseDatabaseWrapper, **_: Any) -> None:
     """PostgreSQL's JIT can spend minutes, past any timeout, on a long query that runs in milliseconds."""
     is_ours = connection.alias in (router.db_for_read(Forum), router.db_for_write(Forum))
-    if is_ours and connection.vendor == "postgresql" and not conf.flag("POSTSFILTER_KEEP_JIT"):
+    if is_ours and connection.vendor == "postgresql" and not conf.get_bool("POSTSFILTER_KEEP_JIT"):
         # A cursor also works with psycopg2, which must get as far as the system check that refuses it.
         with connection.connection.cursor() as cursor:
             cursor.execute("SET jit = off")

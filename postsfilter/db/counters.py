@@ -8,7 +8,7 @@ from postsfilter.db.batches import batched
 from postsfilter.db.connection import forum_connection
 
 # Counters include only the posts that every reader of the topic sees, so that no count reveals a post.
-COUNTED = Q(deleted=False, hidden=False, whisper=False)
+COUNTED_POSTS = Q(deleted=False, hidden=False, whisper=False)
 _IS_COUNTED = "NOT (post.deleted OR post.hidden OR post.whisper)"
 
 # Posts without an author count as one participant. A topic without posts keeps its old times and likes.

@@ -13,7 +13,7 @@ from django.db.models.functions import Length
 
 from postsfilter.extensions.conditions import Condition
 from postsfilter.language import BadValue, Term, closest_match, fold, quote
-from postsfilter.language.printer import corrected
+from postsfilter.language.printer import print_correction
 from postsfilter.models import Named, Post, SavedFilter
 from postsfilter.permissions.guardian import Guardian
 
@@ -51,7 +51,7 @@ class Context:
     def warn_unknown(self, kind: str, name: str, known: Callable[[], Iterable[str]] = tuple) -> None:
         """Warn that a name matches nothing. `known` returns names to suggest, all of which the actor may see."""
         similar = closest_match(name, known()) if next(self.unknown_name_counter) < _MAX_CORRECTIONS else None
-        self.unknown_names.append((kind, name, similar and corrected(self.term, similar, name)))
+        self.unknown_names.append((kind, name, similar and print_correction(self.term, similar, name)))
 
     def depends_on(self, kind: str, ids: Iterable[int]) -> None:
         """Record which tags or groups the result reveals, so that workflows do not publish it too widely."""

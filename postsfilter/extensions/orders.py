@@ -89,7 +89,7 @@ class Order:
             types = next((types for kind, types in _KEY_TYPES.items() if isinstance(model_field, kind)), None)
             if types is None:
                 raise _bad_key(key, "it is not an integer, float, boolean or datetime field")
-            if model_field.model is Topic and model_field.name in Topic.FOR_PLANS:
+            if model_field.model is Topic and model_field.name in Topic.PLANNER_FIELDS:
                 raise _bad_key(key, "it is for the planner alone, and can give away whispers and hidden posts")
             if (is_nullable or key in self.defaults) and not isinstance(self.defaults.get(key), types):
                 raise _bad_key(key, f"`defaults` must give the {types[-1].__name__} by which to sort a NULL")

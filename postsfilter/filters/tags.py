@@ -48,7 +48,7 @@ def tag(names: list[str], context: Context) -> Tagged:
             all_of.append(frozenset(min(tag_ids[part]) for part in required))
     context.depends_on("tag", any_of.union(*all_of))
     if "*" in names:
-        return Tagged(Q(tag__in=context.guardian.shown_tags()))
+        return Tagged(Q(tag__in=context.guardian.readable_tags()))
     return Tagged(in_ids("tag_id", any_of), tuple(dict.fromkeys(all_of)))
 
 

@@ -2,7 +2,7 @@
 
 from postsfilter.language.dates import parse_date, parse_time
 from postsfilter.language.limits import MAX_INTEGER, MAX_VALUES
-from postsfilter.language.names import UNSTORABLE, closest_match, fold
+from postsfilter.language.names import UNSTORABLE_CHARACTERS, closest_match, fold
 from postsfilter.language.parser import parse, split_values
 from postsfilter.language.printer import print_node
 from postsfilter.language.problems import BadValue, InvalidFilter, Problem, quote
@@ -13,7 +13,7 @@ __all__ = [
     "EVERYTHING",
     "MAX_INTEGER",
     "MAX_VALUES",
-    "UNSTORABLE",
+    "UNSTORABLE_CHARACTERS",
     "BadValue",
     "InvalidFilter",
     "Node",

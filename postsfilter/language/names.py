@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 # Characters that a database cannot store: NUL, and half of a surrogate pair.
-UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+UNSTORABLE_CHARACTERS = re.compile("[\x00\ud800-\udfff]")
 
 
 def fold(name: str) -> str:

@@ -8,9 +8,9 @@ import regex
 from lark import Lark, Token, Tree, UnexpectedToken
 
 from postsfilter.language import limits, tree
-from postsfilter.language.names import UNSTORABLE
+from postsfilter.language.names import UNSTORABLE_CHARACTERS
 from postsfilter.language.problems import BadValue, InvalidFilter, Problem, quote
-from postsfilter.language.punctuation import CLOSING_QUOTES, CORNER_BRACKETS, with_plain_punctuation
+from postsfilter.language.punctuation import CLOSING_QUOTES, CORNER_BRACKETS, normalise_punctuation
 from postsfilter.language.query import Query
 from postsfilter.language.tree import Node, Origin, Term, Value
 
@@ -53,7 +53,7 @@ def split_values(text: str) -> list[str]:
     url = grammar().get_terminal("URL_VALUE").pattern.to_regexp()
     # The grammar recognises a URL only after a comma or a colon.
     text = f",{text}"
-    matches = re.finditer(rf"(?:{url}|[^,])+", with_plain_punctuation(text))
+    matches = re.finditer(rf"(?:{url}|[^,])+", normalise_punctuation(text))
     return [value for match in matches if (value := text[match.start() : match.end()].strip())]
 
 
@@ -73,7 +73,7 @@ class _QueryBuilder:
     def build(self) -> Query:
         if len(self.text) > limits.MAX_CHARACTERS:
             raise self._syntax_error(limits.TOO_LONG, limits.MAX_CHARACTERS, limits.MAX_CHARACTERS + 1)
-        if match := UNSTORABLE.search(self.text):
+        if match := UNSTORABLE_CHARACTERS.search(self.text):
             character = "a NUL character" if match[0] == "\0" else "half of a surrogate pair"
             raise self._syntax_error(f"A query cannot hold {character}.", *match.span())
         branches = _branches(self._parse_syntax())
@@ -81,7 +81,7 @@ class _QueryBuilder:
         return Query(root, tuple(self.directives), tuple(self.problems))
 
     def _parse_syntax(self) -> Branch:
-        parser = grammar().parse_interactive(with_plain_punctuation(self.text))
+        parser = grammar().parse_interactive(normalise_punctuation(self.text))
         unclosed: list[Token] = []
         previous = None
         try:

@@ -7,7 +7,7 @@ from typing import cast
 
 from postsfilter.language.limits import MAX_DEPTH, TOO_DEEP
 from postsfilter.language.problems import InvalidFilter, Problem
-from postsfilter.language.punctuation import CLOSING_QUOTES, with_plain_punctuation
+from postsfilter.language.punctuation import CLOSING_QUOTES, normalise_punctuation
 from postsfilter.language.tree import And, Node, Not, Term, Value, needs_parentheses
 
 _SAFE_WITHOUT_QUOTES = re.compile(rf"[^\s,()={''.join(CLOSING_QUOTES)}][^\s,()]*")
@@ -18,7 +18,7 @@ _KEY = re.compile(r"([-=]{0,2}(?:exclude_)*)([^:]*):", re.IGNORECASE)
 
 def print_value(value: Value, is_last: bool = True) -> str:
     text = value.text
-    is_safe = _SAFE_WITHOUT_QUOTES.fullmatch(text) and text == with_plain_punctuation(text)
+    is_safe = _SAFE_WITHOUT_QUOTES.fullmatch(text) and text == normalise_punctuation(text)
     if not is_safe or (_URL_START.match(text) and not is_last):
         text = '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
     return "=" + text if value.exact else text
@@ -39,7 +39,7 @@ def print_node(node: Node, depth: int = 0) -> str:
     return separator.join(_print_child(child, node, depth) for child in node.children)
 
 
-def corrected(term: Term, replacement: str, typo: str | None = None) -> str:
+def print_correction(term: Term, replacement: str, typo: str | None = None) -> str:
     """Print the term as it was typed, with `typo` replaced. By default that is the value most like the replacement."""
 
     def similarity(text: str) -> float:
@@ -48,10 +48,12 @@ def corrected(term: Term, replacement: str, typo: str | None = None) -> str:
     if typo is None:
         typo = max((value.text for value in term.values), key=similarity)
     pattern = re.compile(rf"(?<![^+@\s]){re.escape(typo)}(?![^+\s])")
-    return retyped(term, [Value(pattern.sub(lambda _: replacement, value.text), value.exact) for value in term.values])
+    return print_with_values(
+        term, [Value(pattern.sub(lambda _: replacement, value.text), value.exact) for value in term.values]
+    )
 
 
-def retyped(term: Term, values: Sequence[Value]) -> str:
+def print_with_values(term: Term, values: Sequence[Value]) -> str:
     """Print the term's prefixes and key as they were typed, followed by these values."""
     key = "".join(split_term(term.origin.fragment)[:2]) if term.origin else term.key
     return f"{key}:{print_values([Value(value.text, value.exact and '=' not in key) for value in values])}"
@@ -59,7 +61,7 @@ def retyped(term: Term, values: Sequence[Value]) -> str:
 
 def split_term(text: str) -> tuple[str, str, str]:
     """Split a term's text into its prefixes (such as `-` and `exclude_`), its key and its values."""
-    match = cast(re.Match[str], _KEY.match(with_plain_punctuation(text)))
+    match = cast(re.Match[str], _KEY.match(normalise_punctuation(text)))
     return match[1].lower(), match[2], text[match.end() :]
 
 

@@ -15,7 +15,7 @@ _PARENTHESES_IN_NAME = re.compile(r"(（(?![-－=＝]*[A-Za-zＡ-Ｚａ-ｚ][\w.
 _FULL_STOPS_IN_NUMBER = re.compile(r"(?<=\d)。+(?=\d)")
 
 
-def with_plain_punctuation(text: str) -> str:
+def normalise_punctuation(text: str) -> str:
     """Convert the punctuation to ASCII. Every character keeps its position, so offsets stay valid."""
     if text.isascii():
         return text

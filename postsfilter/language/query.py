@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from postsfilter.language import tree
-from postsfilter.language.names import UNSTORABLE
+from postsfilter.language.names import UNSTORABLE_CHARACTERS
 from postsfilter.language.printer import print_node
 from postsfilter.language.problems import InvalidFilter, Problem, quote
 from postsfilter.language.tree import Node, Term, Value
@@ -50,7 +50,7 @@ def term(key: str, *values: str | int | date, exact: bool = False) -> Query:
         message = f"A value of {key}: must be text, a whole number or a date."
     elif not texts or not all(text.strip() for text in texts):
         message = f"{key}: needs a value."
-    elif any(map(UNSTORABLE.search, texts)):
+    elif any(map(UNSTORABLE_CHARACTERS.search, texts)):
         message = f"A value of {key}: holds a NUL or half of a surrogate pair."
     elif name not in tree.DIRECTIVES:
         return Query(tree.negate(node) if negated else node)
@@ -58,7 +58,7 @@ def term(key: str, *values: str | int | date, exact: bool = False) -> Query:
         message = f"{name}: applies to the whole query, and cannot be negated."
     else:
         return Query(directives=(node,))
-    return Query(problems=(Problem(message, UNSTORABLE.sub("\ufffd", print_node(node))),))
+    return Query(problems=(Problem(message, UNSTORABLE_CHARACTERS.sub("\ufffd", print_node(node))),))
 
 
 def all_of(queries: Iterable[Query]) -> Query:

@@ -7,7 +7,7 @@ from lark import UnexpectedToken
 
 from postsfilter.language.limits import MAX_CHARACTERS
 from postsfilter.language.parser import OPERATORS, grammar, span
-from postsfilter.language.punctuation import with_plain_punctuation
+from postsfilter.language.punctuation import normalise_punctuation
 
 KINDS = ("key", "value", "operator", "parenthesis", "comma", "word")
 
@@ -23,7 +23,7 @@ class Token:
 
 def tokenize(text: str) -> list[Token]:
     tokens: list[Token] = []
-    text = with_plain_punctuation(text[:MAX_CHARACTERS])
+    text = normalise_punctuation(text[:MAX_CHARACTERS])
     offset = 0
     while text[offset:].strip():
         for token in _lex_until_error(text[offset:]):

@@ -92,7 +92,7 @@ def needs_parentheses(child: Node, parent: Node) -> bool:
     return isinstance(child, Or) or (isinstance(child, And) and isinstance(parent, Not))
 
 
-def with_whole_names(term: Term) -> Term:
+def rejoin_names(term: Term) -> Term:
     """Read the term again, taking its full-width commas and corner brackets as parts of names."""
     values: list[Value] = []
     for value in term.values:

@@ -12,7 +12,7 @@ from postsfilter.models.taxonomy import Category, Tag
 _NOT_DELETED = models.Q(deleted=False)
 # With these in an index, the planner can filter and sort posts without reading their long rows.
 _COVERING_FIELDS = ("number", "like_count", "updated_at", "whisper", "hidden", "deleted")
-WITHHELD = models.Q(whisper=True) | models.Q(hidden=True)
+WHISPER_OR_HIDDEN = models.Q(whisper=True) | models.Q(hidden=True)
 
 
 class Content(Mirrored):
@@ -36,8 +36,8 @@ class Topic(Content):
         DUPLICATE = "duplicate"
         REOPENED = "reopened"
 
-    FOR_PLANS = ("open_post_count", "first_activity_at", "last_activity_at", "last_edit_at", "most_likes")
-    COUNTERS = ("reply_count", "participant_count", *FOR_PLANS)
+    PLANNER_FIELDS = ("open_post_count", "first_activity_at", "last_activity_at", "last_edit_at", "most_likes")
+    COUNTERS = ("reply_count", "participant_count", *PLANNER_FIELDS)
 
     title = models.TextField()
     slug = models.TextField()
@@ -108,7 +108,7 @@ class TagChange(models.Model):
 
 
 class Post(Content):
-    BODIES = ("raw", "cooked")
+    BODY_FIELDS = ("raw", "cooked")
 
     topic = models.ForeignKey(Topic, models.CASCADE, related_name="posts", db_index=False)
     number = models.BigIntegerField()
@@ -133,7 +133,7 @@ class Post(Content):
             models.Index(fields=["author", "created_at", "id", "topic", *_COVERING_FIELDS], name="pf_post_author"),
             models.Index(
                 fields=["whisper", "hidden", "author", "topic", "deleted"],
-                condition=_NOT_DELETED & WITHHELD,
+                condition=_NOT_DELETED & WHISPER_OR_HIDDEN,
                 name="pf_post_withheld",
             ),
             models.Index(

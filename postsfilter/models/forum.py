@@ -31,7 +31,7 @@ class Forum(models.Model):
 
     @property
     def requires_login(self) -> bool:
-        return self.login_required or conf.flag("POSTSFILTER_LOGIN_REQUIRED")
+        return self.login_required or conf.get_bool("POSTSFILTER_LOGIN_REQUIRED")
 
     @classmethod
     def load(cls) -> "Forum":

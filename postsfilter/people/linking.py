@@ -17,7 +17,7 @@ from postsfilter.language.problems import quote
 from postsfilter.models import Member, SavedFilter
 from postsfilter.people.administering import is_superuser
 from postsfilter.permissions.guardian import Guardian, permission_denied
-from postsfilter.posting.authors import create_own_member
+from postsfilter.posting.authors import create_member_for_user
 from postsfilter.saved_filters.dependents import Dependents
 
 
@@ -89,7 +89,7 @@ def _sharing_warnings(login: Any, member: Member) -> list[Consequence]:
 
 def _attach(login: Any, member: Member | None, filters: list[SavedFilter], consequences: list[Consequence]) -> None:
     # Saved filters need an owner.
-    member = member or (create_own_member(login) if filters else None)
+    member = member or (create_member_for_user(login) if filters else None)
     if member is None:
         return
     member.user, member.linked_at = login, timezone.now()

@@ -58,7 +58,7 @@ class CategoryTree:
     def full_name(self, row: CategoryRow) -> str:
         return " › ".join(level.name for level in self.lineage(row))
 
-    def reference(self, row: CategoryRow) -> str:
+    def query_value(self, row: CategoryRow) -> str:
         """The value that selects only this category in a query: its path if that is unambiguous, else its id."""
         return self.path(row) if self.find(self.path(row)) == {row.id} else str(row.id)
 

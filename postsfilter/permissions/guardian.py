@@ -9,7 +9,7 @@ from django.db.models import Exists, Manager, Model, OuterRef, QuerySet
 from postsfilter.db.internals import as_filterable
 from postsfilter.errors import NotAllowed, NotFound, UnknownActor
 from postsfilter.language.limits import MAX_INTEGER
-from postsfilter.language.names import UNSTORABLE, fold
+from postsfilter.language.names import UNSTORABLE_CHARACTERS, fold
 from postsfilter.language.problems import quote
 from postsfilter.models import Group, Member, Post, SavedFilter, Tag, Topic
 from postsfilter.permissions.categories import CategoryTree
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 BUILT_IN_ACTORS = ("anonymous", "logged_in", "system")
 
-Row = TypeVar("Row", bound=Model)
+ModelT = TypeVar("ModelT", bound=Model)
 
 
 class Guardian:
@@ -45,7 +45,7 @@ class Guardian:
             guardian = cls()
             guardian._identity = Identity(built_in=fold(name))
             return guardian
-        for username in () if UNSTORABLE.search(name) else (name.removeprefix("@"), name):
+        for username in () if UNSTORABLE_CHARACTERS.search(name) else (name.removeprefix("@"), name):
             members = list(Member.objects.filter(key=fold(username), deleted=False))
             if len(members) > 1:
                 members = [member for member in members if member.username == username]
@@ -64,7 +64,7 @@ class Guardian:
         """The same actor, with permissions that are read once and then cached."""
         return self if self._cached_access else self._copy(Access(self._identity))
 
-    def current(self) -> "Guardian":
+    def without_snapshot(self) -> "Guardian":
         """The same actor, with permissions that are read afresh even if this guardian is a snapshot."""
         return self._copy(None)
 
@@ -110,7 +110,7 @@ class Guardian:
         """The tags whose names the actor may learn. Except for an admin, each is on a topic that the actor sees."""
         return Tag.objects.filter(self.access.tag_rule())
 
-    def shown_tags(self) -> QuerySet[Tag]:
+    def readable_tags(self) -> QuerySet[Tag]:
         """A faster `tags()` that includes tags used only on private topics. Always narrow it to visible topics."""
         return Tag.objects.filter(self.access.readable_tag_rule())
 
@@ -129,7 +129,7 @@ class Guardian:
     def get_topic(self, topic_id: int) -> Topic:
         return self.get(self.topics(), topic_id)
 
-    def get(self, visible: QuerySet[Row], row_id: int) -> Row:
+    def get(self, visible: QuerySet[ModelT], row_id: int) -> ModelT:
         """Get one row of `visible`. A hidden row raises the same `NotFound` as a missing one, so it stays secret."""
         is_id = isinstance(row_id, int) and abs(row_id) <= MAX_INTEGER
         row = visible.filter(pk=row_id).first() if is_id else None

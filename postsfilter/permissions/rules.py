@@ -116,7 +116,7 @@ class Access:
         readers = self.forum.draft_readers
         return self.is_staff if readers is None else self._may_read_topics(readers)
 
-    def is_among(self, group_ids: object) -> bool:
+    def is_admin_or_in_groups(self, group_ids: object) -> bool:
         """Whether a tag's `readers` or a category's `writers` admit the actor. They always admit an admin."""
         return self.is_admin or self._is_in_groups(group_ids)
 
@@ -143,7 +143,7 @@ class Access:
     @cached_property
     def hidden_tag_ids(self) -> set[int]:
         rows = [] if self.is_admin else _RESTRICTED_TAGS.rows()
-        return {tag_id for tag_id, readers in rows if not self.is_among(readers)}
+        return {tag_id for tag_id, readers in rows if not self.is_admin_or_in_groups(readers)}
 
     def topic_rule(self) -> Q:
         """Nobody sees a deleted topic. Any other is visible to its audience."""

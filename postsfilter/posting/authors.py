@@ -17,7 +17,7 @@ def check_not_suspended(guardian: Guardian) -> None:
         raise permission_denied(guardian, f"{guardian} is suspended or deactivated on the forum, and may not write.")
 
 
-def acting_member(guardian: Guardian) -> Member:
+def get_or_create_member(guardian: Guardian) -> Member:
     """Return the actor's member, which a login or `system` gets on first writing. Call it in `write_transaction()`."""
     check_not_suspended(guardian)
     if member := guardian.member:
@@ -27,18 +27,18 @@ def acting_member(guardian: Guardian) -> Member:
         raise permission_denied(guardian, LOGIN_REQUIRED)
     lock_names()
     # Another request may have created the member while this one waited for the lock.
-    if member := guardian.current().member:
+    if member := guardian.without_snapshot().member:
         return member
     if identity.built_in == "system":
-        return Member.objects.create(username=free_username("system"), system=True, admin=True)
+        return Member.objects.create(username=find_free_username("system"), system=True, admin=True)
     if Member.objects.filter(user=identity.user).exists():
         raise permission_denied(guardian, "This login's member has left the forum.")
-    return create_own_member(identity.user)
+    return create_member_for_user(identity.user)
 
 
-def create_own_member(user: Any) -> Member:
+def create_member_for_user(user: Any) -> Member:
     """Create a member for a Django user. Call this after `lock_names()`."""
-    return Member.objects.create(username=free_username(_get_public_name(user)), user=user)
+    return Member.objects.create(username=find_free_username(_get_public_name(user)), user=user)
 
 
 def _get_public_name(user: Any) -> str:
@@ -48,6 +48,6 @@ def _get_public_name(user: Any) -> str:
     return name if is_public else f"member-{secrets.token_hex(3)}"
 
 
-def free_username(base_name: str) -> str:
+def find_free_username(base_name: str) -> str:
     candidates = (base_name if number == 1 else f"{base_name}-{number}" for number in count(1))
     return next(name for name in candidates if not Member.objects.filter(key=fold(name)).exists())

@@ -17,7 +17,7 @@ from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.problems import quote
 from postsfilter.models import Category, Member, Post, Topic
 from postsfilter.permissions.guardian import Guardian, permission_denied
-from postsfilter.posting.authors import LOGIN_REQUIRED, acting_member
+from postsfilter.posting.authors import LOGIN_REQUIRED, get_or_create_member
 from postsfilter.posting.tagging import change_tags
 from postsfilter.signals import post_created
 from postsfilter.text import index
@@ -105,7 +105,10 @@ def delete_post(guardian: Guardian, post: Post | int) -> None:
         post = _lock_post(guardian, post)
         _check_may_change(guardian, member, post.topic, post.author_id)
         if post.number == 1:
-            if not guardian.is_staff and post.topic.posts.filter(counters.COUNTED).exclude(author=member).exists():
+            if (
+                not guardian.is_staff
+                and post.topic.posts.filter(counters.COUNTED_POSTS).exclude(author=member).exists()
+            ):
                 raise permission_denied(guardian, "Only staff may delete a topic that others have replied to.")
             _update(post.topic, deleted=True)
         _update(post, deleted=True)
@@ -173,8 +176,8 @@ def _set_closed(guardian: Guardian, topic: Topic | int, closed: bool, reason: st
 def _writing_as(guardian: Guardian) -> Iterator[tuple[Guardian, Member]]:
     """Start a write. Permissions are read after taking the lock, as an import that held it may have changed them."""
     with write_transaction():
-        guardian = guardian.current().snapshot()
-        yield guardian, acting_member(guardian)
+        guardian = guardian.without_snapshot().snapshot()
+        yield guardian, get_or_create_member(guardian)
 
 
 def _prepare_body(guardian: Guardian, raw: str, created_at: datetime | None) -> dict[str, Any]:
@@ -219,7 +222,9 @@ def find_category(guardian: Guardian, category: Category | int | str | None) -> 
 
 
 def _check_may_write_in(guardian: Guardian, category_id: int | None) -> None:
-    if category_id is not None and not guardian.access.is_among(guardian.categories().by_id[category_id].writers):
+    if category_id is not None and not guardian.access.is_admin_or_in_groups(
+        guardian.categories().by_id[category_id].writers
+    ):
         raise permission_denied(guardian, "You may not write in this category.")
 
 

@@ -1,7 +1,7 @@
 """Rebuilding everything that is derived from posts."""
 
 from postsfilter.db import counters
-from postsfilter.db.batches import rows_by_id
+from postsfilter.db.batches import iterate_rows
 from postsfilter.db.connection import write_transaction
 from postsfilter.models import Forum, Post, Topic
 from postsfilter.text import index
@@ -12,5 +12,5 @@ def rebuild_index(language: str) -> None:
     with write_transaction(exclusive=True):
         Forum.objects.update_or_create(pk=Forum.ID, defaults={"index_language": language})
         index.remove(None)
-        index.refresh(row["id"] for row in rows_by_id(Post.objects.all()))
-        counters.refresh(row["id"] for row in rows_by_id(Topic.objects.all()))
+        index.refresh(row["id"] for row in iterate_rows(Post.objects.all()))
+        counters.refresh(row["id"] for row in iterate_rows(Topic.objects.all()))

@@ -16,7 +16,7 @@ def change_tags(
     guardian: Guardian, topic: Topic, add: Iterable[str], remove: Iterable[str], replace: Iterable[str] | None
 ) -> list[str]:
     """Change the tags, and return the names that the actor now sees. Tags that the actor cannot see are kept."""
-    visible_tags = guardian.shown_tags().filter(topictag__topic=topic)
+    visible_tags = guardian.readable_tags().filter(topictag__topic=topic)
     before = set(visible_tags.values_list("id", flat=True))
     if replace is None:
         added = _resolve_tags(guardian, add, create=True)

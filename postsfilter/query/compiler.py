@@ -64,10 +64,10 @@ def _compile(node: Resolved) -> Q:
     return or_all(parts)
 
 
-def negated(node: Resolved) -> Resolved:
+def negate(node: Resolved) -> Resolved:
     if isinstance(node, Literal):
         return Literal(node.condition, not node.negated)
-    return Junction(not node.is_and, tuple(map(negated, node.parts)))
+    return Junction(not node.is_and, tuple(map(negate, node.parts)))
 
 
 def literals(node: Resolved) -> list[Literal]:
@@ -80,7 +80,7 @@ def _compile_as_case(node: Resolved) -> Q:
     while isinstance(node, Junction) and node.parts:
         *smaller, largest = sorted(node.parts, key=lambda part: len(literals(part)))
         for part in smaller:
-            deciding = negated(part) if node.is_and else part
+            deciding = negate(part) if node.is_and else part
             whens.append(When(_compile(deciding), then=Value(not node.is_and)))
         node = largest
     whens.append(When(_compile(node), then=Value(True)))

@@ -9,7 +9,7 @@ from postsfilter.extensions.registry import registry
 from postsfilter.language import Value, fold
 from postsfilter.language.parser import OPERATORS, split_quoted
 from postsfilter.language.printer import print_value
-from postsfilter.language.punctuation import CLOSING_QUOTES, with_plain_punctuation
+from postsfilter.language.punctuation import CLOSING_QUOTES, normalise_punctuation
 from postsfilter.language.tokens import Token, tokenize
 from postsfilter.language.tree import read_key
 from postsfilter.permissions.guardian import Guardian
@@ -36,7 +36,7 @@ class Completions:
 
 def complete(text: str, position: int, guardian: Guardian) -> Completions:
     guardian = guardian.snapshot()
-    text = with_plain_punctuation(text)
+    text = normalise_punctuation(text)
     tokens = [token for token in tokenize(text) if token.start < position]
     last = tokens[-1] if tokens else Token("parenthesis", 0, 0)
     if last.kind == "value" and position <= last.end:

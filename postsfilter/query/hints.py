@@ -9,7 +9,7 @@ from postsfilter.extensions.registry import registry
 from postsfilter.language import BadValue, Problem, Term, Value, fold, quote
 from postsfilter.language.numbers import parse_integer
 from postsfilter.language.printer import print_node, print_values, split_term
-from postsfilter.language.punctuation import with_plain_punctuation
+from postsfilter.language.punctuation import normalise_punctuation
 from postsfilter.permissions.guardian import Guardian
 
 
@@ -79,7 +79,7 @@ _NAME = re.compile(r"(?P<sign>[@#])(?P<exact>=)?(?P<name>\w[^,]*?)(?:::(?P<kind>
 
 def for_bare_word(problem: Problem, guardian: Guardian) -> Problem:
     """The parser suggests `keywords:` for any bare word. Suggest a better term for an @name, a #name or a URL."""
-    typed = with_plain_punctuation(problem.fragment)
+    typed = normalise_punctuation(problem.fragment)
     word = typed.removeprefix("-")
     suggestion = _translate_name(word, guardian) or _translate_url(word, guardian)
     return replace(problem, suggestion=typed.removesuffix(word) + suggestion) if suggestion else problem

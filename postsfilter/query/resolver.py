@@ -13,12 +13,12 @@ from postsfilter.extensions.orders import LATEST, Order
 from postsfilter.extensions.registry import registry
 from postsfilter.language import BadValue, InvalidFilter, Problem, Query, closest_match, limits, parse, quote
 from postsfilter.language.numbers import parse_integer
-from postsfilter.language.printer import corrected, print_node, retyped
-from postsfilter.language.tree import DIRECTIVES, And, Node, Not, Term, needs_parentheses, with_whole_names
+from postsfilter.language.printer import print_correction, print_node, print_with_values
+from postsfilter.language.tree import DIRECTIVES, And, Node, Not, Term, needs_parentheses, rejoin_names
 from postsfilter.models import SavedFilter
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query import hints
-from postsfilter.query.compiler import Junction, Literal, Resolved, negated
+from postsfilter.query.compiler import Junction, Literal, Resolved, negate
 
 _MATCH_NOTHING = Junction(is_and=False, parts=())
 
@@ -39,9 +39,9 @@ class Resolution:
     max_results: int | None = None
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
-    unknown: list[UnknownName] = field(default_factory=list)
+    unknown_names: list[UnknownName] = field(default_factory=list)
     # What the result reveals besides posts: ("tag", id), ("group", id), and ("filter", name) for a restricted filter.
-    used: set[tuple[str, int | str]] = field(default_factory=set)
+    dependencies: set[tuple[str, int | str]] = field(default_factory=set)
 
 
 def resolve(query: Query, guardian: Guardian, now: datetime, zone: tzinfo, text_length: int = 0) -> Resolution:
@@ -96,7 +96,7 @@ class _Resolver:
             self.is_negated = not self.is_negated
             resolved = resolve_child(node.child)
             self.is_negated = not self.is_negated
-            return negated(resolved)
+            return negate(resolved)
         # Equal terms share a key, so a repeated term is tested once.
         parts = {child if isinstance(child, Term) else id(child): resolve_child(child) for child in node.children}
         return Junction(isinstance(node, And), tuple(parts.values()))
@@ -112,7 +112,7 @@ class _Resolver:
             return _MATCH_NOTHING
         try:
             returned, context = self._apply(filter_, term)
-            if context.unknown_names and (whole := with_whole_names(term)) != term:
+            if context.unknown_names and (whole := rejoin_names(term)) != term:
                 returned, context = self._retry_unsplit(filter_, whole, context) or (returned, context)
             self._collect_from_context(filter_, context)
             if isinstance(returned, list):
@@ -138,17 +138,17 @@ class _Resolver:
         if any(name not in parts for _, name, _ in context.unknown_names):
             return None
         message = "A name here holds a comma or brackets. Put it in quotes, so that it cannot be misread."
-        self.result.warnings.append(self._build_problem(whole, message, retyped(whole, whole.values)))
+        self.result.warnings.append(self._build_problem(whole, message, print_with_values(whole, whole.values)))
         return returned, context
 
     def _collect_from_context(self, filter_: Filter, context: Context) -> None:
-        self.result.used |= context.dependencies
+        self.result.dependencies |= context.dependencies
         if filter_.enabled:
-            self.result.used.add(("filter", filter_.name))
+            self.result.dependencies.add(("filter", filter_.name))
         for kind, name, suggestion in context.unknown_names:
             message = f"No {kind} is called {quote(name)}, so it matches nothing."
             self.result.warnings.append(self._build_problem(context.term, message, suggestion))
-            self.result.unknown.append(UnknownName(filter_.name, kind, name, self.is_negated))
+            self.result.unknown_names.append(UnknownName(filter_.name, kind, name, self.is_negated))
 
     def _expand(self, term: Term, saved: SavedFilter, depth: int) -> Resolved:
         names = [outer.name for _, outer in self.expanding]
@@ -188,7 +188,7 @@ class _Resolver:
             raise _LimitExceeded([self._build_problem(term, message)])
 
     def _report_bad_value(self, term: Term, error: BadValue) -> None:
-        self._report_error(term, str(error), error.suggestion and corrected(term, error.suggestion))
+        self._report_error(term, str(error), error.suggestion and print_correction(term, error.suggestion))
 
     def _report_error(self, term: Term, message: str, suggestion: str | None) -> None:
         """Record an error for a term. If the term is Discourse's syntax, a hint about that replaces the message."""

@@ -19,12 +19,12 @@ _FORMULA_START = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
-def as_jsonl(posts: SerializedPosts) -> Iterator[str]:
+def stream_jsonl(posts: SerializedPosts) -> Iterator[str]:
     for post in posts:
         yield _dump_json(post) + "\n"
 
 
-def as_json(posts: SerializedPosts) -> Iterator[str]:
+def stream_json(posts: SerializedPosts) -> Iterator[str]:
     separator = "[\n"
     for post in posts:
         yield separator + _dump_json(post)
@@ -32,7 +32,7 @@ def as_json(posts: SerializedPosts) -> Iterator[str]:
     yield "[]\n" if separator == "[\n" else "\n]\n"
 
 
-def as_csv(posts: SerializedPosts, exclude: Collection[str] = (), bom: bool = False) -> Iterator[str]:
+def stream_csv(posts: SerializedPosts, exclude: Collection[str] = (), bom: bool = False) -> Iterator[str]:
     """Yield CSV lines. `bom` adds the byte order mark that Excel needs to read a file as UTF-8."""
     # `writerow` returns what `write` returns, so with this stand-in for a file it returns the line.
     # All text is quoted, so that a spreadsheet that splits on semicolons cannot start a cell in the middle of it.

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Count, Q
 
 from postsfilter.content import markup
-from postsfilter.db.counters import COUNTED
+from postsfilter.db.counters import COUNTED_POSTS
 from postsfilter.db.expressions import in_ids, row_by_row
 from postsfilter.extensions.fields import CORE_FIELDS
 from postsfilter.extensions.registry import registry
@@ -96,7 +96,7 @@ def _count_replies(posts: list[Post]) -> dict[tuple[int, int | None], int]:
         in_ids("topic_id", {post.topic_id for post in posts}),
         in_ids("reply_to", {post.number for post in posts}),
         # Without row_by_row, SQLite reads every post of each topic, and not just the replies.
-        row_by_row(COUNTED, Q(number__gt=1)),
+        row_by_row(COUNTED_POSTS, Q(number__gt=1)),
         reply_to__isnull=False,
     )
     rows = replies.values_list("topic_id", "reply_to").annotate(Count("id"))

@@ -68,12 +68,12 @@ def compute_stats(posts_filter: PostsFilter) -> Stats:
         interval=interval,
         over_time=list(_periods(posts_filter, days, counts.periods)),
         categories=list(_category_facets(posts_filter, counts.categories)),
-        tags=_named_facets(posts_filter, counts.tags, posts_filter.guardian.shown_tags(), partial(term, "tag")),
-        authors=_named_facets(posts_filter, counts.authors, posts_filter.guardian.members(), by_author),
+        tags=_named_facets(posts_filter, counts.tags, posts_filter.guardian.readable_tags(), partial(term, "tag")),
+        authors=_named_facets(posts_filter, counts.authors, posts_filter.guardian.members(), author_term),
     )
 
 
-def by_author(username: str) -> Query:
+def author_term(username: str) -> Query:
     """The term for an author's posts. The language strips one leading @, so a name that has one needs a second."""
     return term("username", f"@{username}" if username.startswith("@") else username)
 
@@ -111,7 +111,7 @@ def _category_facets(posts_filter: PostsFilter, counts: dict[int, int]) -> Itera
     for category_id, count in _top(counts, (row.id for row in tree if not row.deleted)):
         row = tree.by_id[category_id]
         has_children = len(tree.with_descendants([category_id])) > 1
-        narrowing = term("category", tree.reference(row), exact=has_children)
+        narrowing = term("category", tree.query_value(row), exact=has_children)
         yield Facet(category_id, tree.full_name(row), count, _narrow_query(posts_filter, narrowing, count))
 
 

@@ -10,9 +10,9 @@ from postsfilter.models import Post
 from postsfilter.query.posts_filter import Page, PostsFilter
 
 # A count that is cut short above this is shown as "10,000+".
-MANY = 10_000
-SMALL_FORUM = 5_000
-SHORT_SECONDS = 0.06
+MAX_EXACT_COUNT = 10_000
+SMALL_FORUM_POSTS = 5_000
+BUDGET_SECONDS = 0.06
 PAGE_SECONDS = 0.06
 
 Result = TypeVar("Result")
@@ -25,7 +25,7 @@ class Total:
     is_exact: bool = True
 
     @classmethod
-    def shown_by(cls, page: Page, is_first: bool = True) -> "Total":
+    def from_page(cls, page: Page, is_first: bool = True) -> "Total":
         return cls(len(page.posts), is_exact=is_first and page.next_cursor is None)
 
     def __str__(self) -> str:
@@ -35,11 +35,11 @@ class Total:
 class TimeBudget:
     """A short time, counted from now, that the optional parts of one response share.
 
-    There is no deadline on a forum of at most SMALL_FORUM posts, or if `wanted` is false.
+    There is no deadline on a forum of at most SMALL_FORUM_POSTS posts, or if `enabled` is false.
     """
 
-    def __init__(self, wanted: bool = True) -> None:
-        self._deadline = time.monotonic() + SHORT_SECONDS if wanted and not _is_small_forum() else None
+    def __init__(self, enabled: bool = True) -> None:
+        self._deadline = time.monotonic() + BUDGET_SECONDS if enabled and not _is_small_forum() else None
 
     @property
     def has_deadline(self) -> bool:
@@ -60,11 +60,11 @@ class TimeBudget:
         if known.is_exact:
             return known
         if self.has_deadline and posts_filter.limit is None and not posts_filter.offset:
-            bounded = self.attempt(posts_filter.copy_with(limit=MANY + 1).count, share=2 / 3)
-            if bounded is not None and bounded <= MANY:
+            bounded = self.attempt(posts_filter.copy_with(limit=MAX_EXACT_COUNT + 1).count, share=2 / 3)
+            if bounded is not None and bounded <= MAX_EXACT_COUNT:
                 return Total(bounded)
             if bounded is not None:
-                known = Total(max(MANY, known.count), is_exact=False)
+                known = Total(max(MAX_EXACT_COUNT, known.count), is_exact=False)
         exact = self.attempt(posts_filter.count)
         return known if exact is None else Total(exact)
 
@@ -81,4 +81,4 @@ def _run_within(seconds: float, read: Callable[[], Result]) -> Result | None:
 
 def _is_small_forum() -> bool:
     """Hidden posts take time too, so this counts them. It decides only how long to wait, never a figure shown."""
-    return not Post.objects.all()[SMALL_FORUM:].exists()
+    return not Post.objects.all()[SMALL_FORUM_POSTS:].exists()

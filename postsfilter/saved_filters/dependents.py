@@ -29,7 +29,7 @@ class Dependents:
     """Create this before changing saved filters, and call `consequences` afterwards, in the same transaction."""
 
     def __init__(self, guardian: Guardian, saved_ids: Iterable[int]) -> None:
-        self._guardian = guardian.current().snapshot()
+        self._guardian = guardian.without_snapshot().snapshot()
         watched = set(saved_ids)
         usages = _find_usages(self._guardian) if watched else ()
         self._before = {query.id: (query.label, ids & watched) for query, ids in usages if ids & watched}

@@ -6,14 +6,16 @@ from postsfilter.errors import Conflict, InvalidInput
 from postsfilter.language import Query, fold, quote, term
 from postsfilter.models import SavedFilter
 from postsfilter.permissions.guardian import Guardian, permission_denied
-from postsfilter.posting.authors import acting_member, check_not_suspended
+from postsfilter.posting.authors import check_not_suspended, get_or_create_member
 from postsfilter.query.posts_filter import PostsFilter
 
 
 def create_saved_filter(guardian: Guardian, name: str, query: str | Query, *, shared: bool = False) -> SavedFilter:
     """Save a query under a name. Sharing it shows its name and text to everyone who may read the forum."""
     with write_transaction():
-        saved = SavedFilter(owner=acting_member(guardian.current()), name=name, query=str(query), shared=shared)
+        saved = SavedFilter(
+            owner=get_or_create_member(guardian.without_snapshot()), name=name, query=str(query), shared=shared
+        )
         return _validate_and_save(guardian, saved)
 
 
@@ -44,7 +46,7 @@ def delete_saved_filter(guardian: Guardian, saved_id: int, *, revision: int | No
 def _get_for_editing(guardian: Guardian, saved_id: int, revision: int | None) -> SavedFilter:
     # The lock makes two concurrent changes take turns, so the second sees the first one's revision.
     lock_names()
-    guardian = guardian.current().snapshot()
+    guardian = guardian.without_snapshot().snapshot()
     check_not_suspended(guardian)
     saved = guardian.get(guardian.saved_filters(), saved_id)
     if not guardian.is_admin and saved.owner != guardian.member:
@@ -56,13 +58,13 @@ def _get_for_editing(guardian: Guardian, saved_id: int, revision: int | None) ->
 
 def _validate_and_save(guardian: Guardian, saved: SavedFilter) -> SavedFilter:
     saved.name = clean_line("A saved filter's name", saved.name)
-    PostsFilter(saved.query, guardian.current()).raise_for_errors()
+    PostsFilter(saved.query, guardian.without_snapshot()).raise_for_errors()
     lock_names()
     same_name = SavedFilter.objects.filter(key=fold(saved.name)).exclude(pk=saved.pk)
     if same_name.filter(owner=saved.owner).exists() or (saved.shared and same_name.filter(shared=True).exists()):
         raise InvalidInput(f"A saved filter is already called {quote(saved.name)}.")
     saved.save()
     # A cycle of saved filters shows only after saving. Raising then rolls the transaction back.
-    if guardian.current().saved_filters().filter(pk=saved.pk).exists():
-        PostsFilter(term("saved", saved.name), guardian.current()).raise_for_errors()
+    if guardian.without_snapshot().saved_filters().filter(pk=saved.pk).exists():
+        PostsFilter(term("saved", saved.name), guardian.without_snapshot()).raise_for_errors()
     return saved

@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 from django.db import DatabaseError
 
-from postsfilter.site.upgrading import bring_up_database
+from postsfilter.site.upgrading import migrate_database
 
 _FORUM_COMMANDS = ("import_forum", "posts", "serve", "token", "create_admin")
 _MAINTENANCE_COMMANDS = ("export_forum", "demo", "reindex", "copy_from_sqlite")
@@ -65,9 +65,9 @@ def _run(arguments: list[str]) -> None:
         from postsfilter.db.outages import retry_during_outage
 
         if name in _LONG_LIVED_COMMANDS:
-            retry_during_outage(bring_up_database)
+            retry_during_outage(migrate_database)
         else:
-            bring_up_database()
+            migrate_database()
     execute_from_command_line(["postsfilter", *arguments])
 
 

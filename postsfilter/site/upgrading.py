@@ -13,7 +13,7 @@ from postsfilter.site import environment
 _ADVISORY_LOCK = int.from_bytes(b"pfmigrat")
 
 
-def bring_up_database() -> None:
+def migrate_database() -> None:
     # This module is imported before Django is set up.
     from postsfilter.checks import check_driver
     from postsfilter.text import upgrade

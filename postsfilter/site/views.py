@@ -15,7 +15,7 @@ from postsfilter.errors import NotAllowed, NotFound, PostsFilterError
 from postsfilter.language.names import fold
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.site import environment, first_admin
-from postsfilter.web.pages import Visit, refusal_page
+from postsfilter.web.pages import Visit, error_page
 from postsfilter.web.submissions import back_to_form, referring_page
 
 
@@ -25,7 +25,7 @@ def _build_visit(request: HttpRequest) -> Visit:
 
 
 def _error_page(request: HttpRequest, error: PostsFilterError) -> HttpResponse:
-    return refusal_page(_build_visit(request), error)
+    return error_page(_build_visit(request), error)
 
 
 def _form_page(request: HttpRequest, heading: str, button: str, **context: Any) -> HttpResponse:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from postsfilter.extensions.summary import Summary
-from postsfilter.language.names import UNSTORABLE
+from postsfilter.language.names import UNSTORABLE_CHARACTERS
 from postsfilter.language.problems import quote
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.parsing import NameMatcher, parse_timestamp
@@ -73,9 +73,9 @@ def replace_unstorable(fields: Mapping[str, Any], summary: Summary) -> dict[str,
     def replace(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [replace(item) if isinstance(item, str) else item for item in value]
-        if isinstance(value, str) and UNSTORABLE.search(value):
+        if isinstance(value, str) and UNSTORABLE_CHARACTERS.search(value):
             summary.note("texts with a NUL or half a surrogate pair, which became U+FFFD")
-            return UNSTORABLE.sub("\ufffd", value)
+            return UNSTORABLE_CHARACTERS.sub("\ufffd", value)
         return value
 
     return {replace(name): replace(value) for name, value in fields.items()}

@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from postsfilter import models
-from postsfilter.db.batches import batched, batched_by_length, rows_by_id
+from postsfilter.db.batches import batched, batched_by_length, iterate_rows
 from postsfilter.db.connection import consistent_reads
 from postsfilter.extensions.registry import registry
 from postsfilter.sources import records
@@ -85,7 +85,7 @@ def _dump_forum() -> Iterator[Any]:
 
 def _dump_posts() -> Iterator[records.PostRecord]:
     posts = models.Post.objects.order_by("id")
-    lengths = rows_by_id(posts.annotate(length=stored_length()), "length")
+    lengths = iterate_rows(posts.annotate(length=stored_length()), "length")
     for batch in batched_by_length(lengths, itemgetter("length")):
         rows = posts.filter(id__range=(batch[0]["id"], batch[-1]["id"]))
         for *values, local_fields in rows.values_list(*records.PostRecord.__struct_fields__):
@@ -97,7 +97,7 @@ def _dump_model(model: Any, record_class: Any, **list_fields: tuple[QuerySet[Any
     """Yield a record for each row. `list_fields` gives the related rows, and their column, that fill each list."""
     foreign_key = f"{model._meta.model_name}_id"
     columns = [name for name in record_class.__struct_fields__ if name not in list_fields]
-    for batch in batched(rows_by_id(model.objects.all(), *columns)):
+    for batch in batched(iterate_rows(model.objects.all(), *columns)):
         for name, (rows, column) in list_fields.items():
             values_by_id = defaultdict(list)
             linked = rows.filter(**{f"{foreign_key}__in": [row["id"] for row in batch]})

@@ -43,9 +43,9 @@ class Staging:
         # When the source's data was captured, if that is known.
         self.captured_at: datetime | None = None
         self._reserved_id_error: SourceError | None = None
-        self.shapes = get_record_classes()
-        self._type_matcher = NameMatcher(self.shapes)
-        self._type_names = {record_class: name for name, record_class in self.shapes.items()}
+        self.record_classes = get_record_classes()
+        self._type_matcher = NameMatcher(self.record_classes)
+        self._type_names = {record_class: name for name, record_class in self.record_classes.items()}
         self._tables = {record_class: f"t{number}" for number, record_class in enumerate(self._type_names)}
         self._started_at = datetime.now(UTC)
         self._database = open_temporary_database()
@@ -68,7 +68,7 @@ class Staging:
         if type_name is None:
             self.summary.note(f"records of the unknown type {quote(record['type'])}, left out")
             return
-        record_class = self.shapes[type_name]
+        record_class = self.record_classes[type_name]
         fields = clean_fields(record, type_name, record_class, self.summary, line)
         if record_class is ForumRecord:
             self._set_forum(fields, self.summary.source, line)

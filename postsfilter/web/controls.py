@@ -78,7 +78,7 @@ def apply_controls(query: Query, changes: Mapping[str, str], guardian: Guardian)
 
 
 def _choices(tree: CategoryTree) -> dict[str, dict[str, str]]:
-    categories = {tree.reference(row): tree.full_name(row) for row in tree if not row.deleted}
+    categories = {tree.query_value(row): tree.full_name(row) for row in tree if not row.deleted}
     return {
         "category": {"": "Any", **dict(sorted(categories.items(), key=lambda choice: choice[1].casefold()))},
         "status": {"": "Any", **{name: _choice_label(name) for name in STATUSES}},
@@ -109,7 +109,7 @@ def _option_value(key: str, value: Value, tree: CategoryTree) -> Value:
     matches = [tree.by_id[category_id] for category_id in tree.find(value.text)]
     if len(matches) != 1:
         return value
-    return Value(tree.reference(matches[0]), value.exact and len(tree.with_descendants([matches[0].id])) > 1)
+    return Value(tree.query_value(matches[0]), value.exact and len(tree.with_descendants([matches[0].id])) > 1)
 
 
 def _format_terms(key: str, terms: list[Term], guardian: Guardian) -> str:

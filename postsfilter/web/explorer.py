@@ -6,18 +6,18 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from postsfilter.api.export import export_response
-from postsfilter.api.parameters import refuse_unknown
-from postsfilter.api.problem_fixes import with_fixes, with_words_joined
+from postsfilter.api.problem_fixes import merge_word_errors, serialize_with_fixes
+from postsfilter.api.serializers import refuse_unknown
 from postsfilter.db.timeouts import QueryTimeout, time_limit
 from postsfilter.errors import UnknownActor
 from postsfilter.language import Problem
 from postsfilter.query.description import describe_query
 from postsfilter.query.posts_filter import Page, PostsFilter
 from postsfilter.results.stats import compute_stats
-from postsfilter.results.totals import MANY, TimeBudget, Total
+from postsfilter.results.totals import MAX_EXACT_COUNT, TimeBudget, Total
 from postsfilter.web import results
 from postsfilter.web.controls import apply_controls, build_controls, changed_controls
-from postsfilter.web.pages import Visit, page, refusal_page
+from postsfilter.web.pages import Visit, error_page, page
 
 PAGE_SIZE = 25
 _EXPORT_FORMATS = {"csv": "CSV", "jsonl": "JSON Lines"}
@@ -26,7 +26,7 @@ _EXPORT_FORMATS = {"csv": "CSV", "jsonl": "JSON Lines"}
 def _error_page(visit: Visit, error: Exception) -> HttpResponse:
     """An unknown name in "view as" keeps the form on the page, with no posts: those would be the admin's view."""
     if not isinstance(error, UnknownActor):
-        return refusal_page(visit, error)
+        return error_page(visit, error)
     context = _form_context(visit, PostsFilter(_query_text(visit), visit.caller)) | {"view_as_error": error}
     return visit.render("explorer/page", context, status=400)
 
@@ -52,8 +52,8 @@ def explore(visit: Visit) -> HttpResponseBase:
         with time_limit():
             result = posts_filter.page(PAGE_SIZE, params.get("cursor"))
             context |= _posts_context(visit, posts_filter, result)
-            budget = TimeBudget(wanted="totals" not in params)
-            total = budget.total(posts_filter, Total.shown_by(result, is_first=not params.get("cursor")))
+            budget = TimeBudget(enabled="totals" not in params)
+            total = budget.total(posts_filter, Total.from_page(result, is_first=not params.get("cursor")))
             context["total"] = total
             context |= _stats_context(visit, posts_filter, total, budget)
     except QueryTimeout as timeout:
@@ -95,7 +95,7 @@ def _form_context(visit: Visit, posts_filter: PostsFilter) -> dict[str, Any]:
     return {
         "section": "explorer",
         "text": _query_text(visit).replace("\0", "\ufffd"),
-        "errors": _with_fix_links(visit, with_words_joined(posts_filter.errors, _query_text(visit))),
+        "errors": _with_fix_links(visit, merge_word_errors(posts_filter.errors, _query_text(visit))),
         "warnings": _with_fix_links(visit, posts_filter.warnings),
         "controls": build_controls(posts_filter.query, visit.guardian, changed_controls(visit.request.GET)),
         "saved_filters": [
@@ -108,7 +108,7 @@ def _form_context(visit: Visit, posts_filter: PostsFilter) -> dict[str, Any]:
 def _with_fix_links(visit: Visit, problems: list[Problem]) -> list[dict[str, Any]]:
     return [
         problem | {"link": problem["fixed_query"] and visit.url("explorer", q=problem["fixed_query"])}
-        for problem in with_fixes(problems, _query_text(visit))
+        for problem in serialize_with_fixes(problems, _query_text(visit))
     ]
 
 
@@ -121,7 +121,7 @@ def _stats_context(visit: Visit, posts_filter: PostsFilter, total: Total, budget
     """The chart and facets if they fit the time budget, else the URLs from which the browser fetches them."""
     if total == Total(0):
         return {}
-    is_worth_trying = total.is_exact and (total.count <= MANY or not budget.has_deadline)
+    is_worth_trying = total.is_exact and (total.count <= MAX_EXACT_COUNT or not budget.has_deadline)
     if is_worth_trying and (stats := budget.attempt(lambda: compute_stats(posts_filter))):
         return {"stats": results.stats_context(visit, stats)}
     text = _query_text(visit)

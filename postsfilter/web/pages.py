@@ -16,8 +16,8 @@ from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_http_methods
 
 from postsfilter import conf
-from postsfilter.api.errors import STATUSES
-from postsfilter.auth.rate_limits import REQUESTS, RateLimited, client_of
+from postsfilter.api.errors import ERROR_STATUSES
+from postsfilter.auth.rate_limits import REQUESTS, RateLimited, get_client_id
 from postsfilter.auth.viewers import impersonate, may_use_site
 from postsfilter.db.connection import without_request_transaction
 from postsfilter.errors import PostsFilterError
@@ -66,8 +66,8 @@ def _login_url() -> str:
         return ""
 
 
-def refusal_page(visit: Visit, error: Exception) -> HttpResponse:
-    status = STATUSES.get(type(error), 400)
+def error_page(visit: Visit, error: Exception) -> HttpResponse:
+    status = ERROR_STATUSES.get(type(error), 400)
     context = {
         "heading": _HEADINGS.get(status, "That did not work"),
         "reason": error,
@@ -83,7 +83,7 @@ def page(
     *methods: str,
     needs_login: bool = False,
     is_download: bool = False,
-    on_error: Callable[[Visit, Exception], HttpResponse] = refusal_page,
+    on_error: Callable[[Visit, Exception], HttpResponse] = error_page,
 ) -> Callable[[View], View]:
     """Turn a function that takes a `Visit` into a view. A successful POST must redirect: see `submit_once`."""
 
@@ -96,7 +96,7 @@ def page(
             caller = Guardian(request.user).snapshot()
             visit = Visit(request, caller, caller)
             try:
-                REQUESTS.count(client_of(request))
+                REQUESTS.count(get_client_id(request))
                 if not (caller.is_logged_in if needs_login else may_use_site(caller)):
                     return _login_redirect(request, is_download)
                 # A page that needs a login shows the caller's own data, so "view as" does not apply.

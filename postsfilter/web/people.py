@@ -8,7 +8,7 @@ from django.http import HttpResponseBase, QueryDict
 from django.shortcuts import redirect
 from django.views.decorators.debug import sensitive_post_parameters
 
-from postsfilter.api.errors import STATUSES
+from postsfilter.api.errors import ERROR_STATUSES
 from postsfilter.confirmation import Unconfirmed
 from postsfilter.errors import Conflict, InvalidInput, NotAllowed
 from postsfilter.models import Member
@@ -95,8 +95,8 @@ def people(visit: Visit) -> HttpResponseBase:
     except Unconfirmed as question:
         return _render(visit, name, {"sent": form, "question": question}, 409)
     except (Conflict, InvalidInput, NotAllowed) as error:
-        return _render(visit, name, {"sent": form, "error": str(error)}, STATUSES.get(type(error), 400))
-    if not visit.caller.current().is_admin:
+        return _render(visit, name, {"sent": form, "error": str(error)}, ERROR_STATUSES.get(type(error), 400))
+    if not visit.caller.without_snapshot().is_admin:
         return redirect("postsfilter:settings")
     return redirect(visit.url("people", login=login.get_username(), done=action))
 

@@ -44,4 +44,4 @@ def _category_link(visit: Visit, category_id: int | None) -> str | None:
     if category_id is None:
         return None
     tree = visit.guardian.categories()
-    return visit.url("explorer", q=str(term("category", tree.reference(tree.by_id[category_id]))))
+    return visit.url("explorer", q=str(term("category", tree.query_value(tree.by_id[category_id]))))

@@ -79,5 +79,5 @@ def test_the_plugin_guide_shows_the_tested_plugin():
 def test_links_lead_somewhere():
     for name, text in PAGES.items():
         folder = ROOT if name == "README.md" else ROOT / "docs"
-        for target in re.findall(r"\]\((?!https:|#)([^)#]+)", text):
+        for target in re.findall(r"\]\((?!https:|#|\{\{)([^)#]+)", text):
             assert (folder / target).exists(), f"{name} links to {target}"

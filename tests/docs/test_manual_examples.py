@@ -34,10 +34,10 @@ def outputs(page):
 
 @pytest.fixture(autouse=True)
 def _without_the_engine(monkeypatch):
-    def run_here(_, definition, now, fields):
+    def run_in_foreground(_, definition, now, fields):
         return drive(runs.start(definition, now=now, **fields)).run
 
-    monkeypatch.setattr(Command, "run_here", run_here)
+    monkeypatch.setattr(Command, "run_in_foreground", run_in_foreground)
 
 
 def test_workflows(tmp_path, monkeypatch):

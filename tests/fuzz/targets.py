@@ -52,5 +52,5 @@ def _stage(files, source):
         read_source(str(Path(folder, source)), staging)
         staging.finish()
         # What was staged must also come back out.
-        for shape in staging.shapes.values():
+        for shape in staging.record_classes.values():
             assert len(list(staging.records(shape))) == staging.count(shape)

@@ -9,7 +9,7 @@ from postsfilter.models import Tag, TagSynonym, Topic, TopicTag
 from postsfilter.query.completion import complete
 from postsfilter.testing import make_post, make_topic
 from postsfilter_reports.research.questions import suggest_query
-from postsfilter_workflows.api.choices import choices
+from postsfilter_workflows.api.choices import search_choices
 from tests.helpers import actor, api_client, ids, run
 from tests.reports.mock_model import completion, mock_model
 from tests.sources.discourse_forum import OPEN, STAFF, TEAM, import_discourse
@@ -49,7 +49,7 @@ def _forum(db, tmp_path, settings):
 def test_what_is_offered(name, offered):
     assert api_client(name).get("/api/filters/tag/values/").json() == offered
     assert [option.label for option in complete("tag:", 4, actor(name)).options] == offered
-    assert [choice["value"] for choice in choices("tag", "", actor(name))] == offered
+    assert [choice["value"] for choice in search_choices("tag", "", actor(name))] == offered
     suggestions = [run(f"tag:{tag}x", name).warnings[0].suggestion for tag in NAMES]
     assert sorted(filter(None, suggestions)) == [f"tag:{tag}" for tag in offered]
 

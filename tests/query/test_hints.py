@@ -3,7 +3,7 @@
 import pytest
 
 from postsfilter import term
-from postsfilter.api.problem_fixes import with_fixes, with_words_joined
+from postsfilter.api.problem_fixes import merge_word_errors, serialize_with_fixes
 from postsfilter.extensions.registry import registry
 from postsfilter.models import Category, Post, Tag
 from postsfilter.query.hints import DISCOURSE_TERMS
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("forum")
 
 def fixed(text, name="sam"):
     posts_filter = run(text, name)
-    (problem,) = with_fixes(with_words_joined(posts_filter.errors, text) + posts_filter.warnings, text)
+    (problem,) = serialize_with_fixes(merge_word_errors(posts_filter.errors, text) + posts_filter.warnings, text)
     return problem["fixed_query"]
 
 

@@ -32,10 +32,12 @@ _MODULES = [
     "postsfilter.posting",
     "postsfilter.saved_filters",
     "postsfilter.testing",
+    "postsfilter.testing.factories",
     "postsfilter_workflows.nodes",
 ]
 _OTHER_NAMES = [
     ("postsfilter.api.filtersets", "PostFilterSet"),
+    ("postsfilter.api.filtersets", "PostsFilterBackend"),
     ("postsfilter.site.asgi", "application"),
     ("postsfilter_reports.mcp.http", "application"),
 ]

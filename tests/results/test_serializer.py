@@ -68,16 +68,16 @@ def test_a_page_takes_a_constant_number_of_queries(size, django_assert_num_queri
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t1", "\r1", "＝1"])
 def test_a_csv_cell_is_never_a_formula(text):
     post = make_post(text, make_topic(text, [text]), score=-2)
-    (row,) = csv.DictReader(io.StringIO("".join(formats.as_csv(serialize_posts([post]))), newline=""))
+    (row,) = csv.DictReader(io.StringIO("".join(formats.stream_csv(serialize_posts([post]))), newline=""))
     assert row["raw"] == row["topic_title"] == row["tags"] == "'" + text
     assert float(row["score"]) == -2
 
 
 def test_json_forms_read_back():
     posts = serialize_posts([make_post("a\u2028b\x85c\x1b"), make_post()])
-    assert [json.loads(line) for line in "".join(formats.as_jsonl(posts)).splitlines()] == posts
-    assert json.loads("".join(formats.as_json(posts))) == posts
-    assert json.loads("".join(formats.as_json([]))) == []
+    assert [json.loads(line) for line in "".join(formats.stream_jsonl(posts)).splitlines()] == posts
+    assert json.loads("".join(formats.stream_json(posts))) == posts
+    assert json.loads("".join(formats.stream_json([]))) == []
 
 
 def test_an_excerpt_is_short_plain_text():

@@ -16,7 +16,7 @@ from postsfilter.api.filtersets import PostFilterSet
 from postsfilter.db.timeouts import time_limit
 from postsfilter.extensions.registry import registry
 from postsfilter.models import Post, TextIndex, Topic
-from postsfilter.site.upgrading import bring_up_database
+from postsfilter.site.upgrading import migrate_database
 from tests.helpers import ids
 from tests.workflows.helpers import mock_server, node, run_chain
 
@@ -124,4 +124,4 @@ class TestOnPostgresql:
         monkeypatch.setattr(connection, "Database", SimpleNamespace(__name__="psycopg2"))
         assert ["needs psycopg 3" in error.msg for error in checks.run_checks()] == [True]
         with pytest.raises(ImproperlyConfigured, match="needs psycopg 3"):
-            bring_up_database()
+            migrate_database()

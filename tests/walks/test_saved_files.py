@@ -65,7 +65,7 @@ def save(tmp_path_factory):
 def staged(path):
     with closing(Staging()) as staging:
         read_source(str(path), staging)
-        records = {name: list(staging.records(shape)) for name, shape in staging.shapes.items()}
+        records = {name: list(staging.records(shape)) for name, shape in staging.record_classes.items()}
         assert records["post"][0].raw == "Café"
         return records | {"forum": staging.forum, "notes": staging.summary.notes}
 

@@ -20,14 +20,14 @@ FRAGMENTS = ["/totals/count/", "/totals/stats/"]
 
 @pytest.fixture
 def large(monkeypatch):
-    monkeypatch.setattr(totals, "SMALL_FORUM", 0)
-    monkeypatch.setattr(totals, "SHORT_SECONDS", 60)
+    monkeypatch.setattr(totals, "SMALL_FORUM_POSTS", 0)
+    monkeypatch.setattr(totals, "BUDGET_SECONDS", 60)
     monkeypatch.setattr(totals, "PAGE_SECONDS", 60)
 
 
 @pytest.fixture
 def no_time(large, monkeypatch):
-    monkeypatch.setattr(totals, "SHORT_SECONDS", 0)
+    monkeypatch.setattr(totals, "BUDGET_SECONDS", 0)
 
 
 @pytest.fixture
@@ -44,23 +44,23 @@ def soup(response, status=200):
 
 def test_a_count_is_exact_if_it_comes_in_time_and_else_a_true_bound(large, monkeypatch):
     known, exact = Total(2, is_exact=False), len(ids(""))
-    monkeypatch.setattr(totals, "MANY", 30)
+    monkeypatch.setattr(totals, "MAX_EXACT_COUNT", 30)
     assert TimeBudget().total(run(""), known) == Total(exact)
 
     def too_slow(found, count=PostsFilter.count):
-        if found.limit == totals.MANY + 1:
+        if found.limit == totals.MAX_EXACT_COUNT + 1:
             return count(found)
         raise QueryTimeout
 
     monkeypatch.setattr(PostsFilter, "count", too_slow)
     assert str(TimeBudget().total(run(""), known)) == "30+"
     assert TimeBudget().total(run("max_results:5"), known) == known
-    monkeypatch.setattr(totals, "MANY", exact)
+    monkeypatch.setattr(totals, "MAX_EXACT_COUNT", exact)
     assert TimeBudget().total(run(""), known) == Total(exact)
 
 
 def test_a_slow_count_is_given_up_and_the_outer_limit_still_holds(large, endless, monkeypatch):
-    monkeypatch.setattr(totals, "SHORT_SECONDS", 0.05)
+    monkeypatch.setattr(totals, "BUDGET_SECONDS", 0.05)
     with time_limit(60):
         assert str(TimeBudget().total(run(endless), Total(25, is_exact=False))) == "25+"
         assert ids("")
@@ -168,7 +168,7 @@ def test_on_a_small_forum_a_quick_preview_is_whole(query, limit, offset):
 
 def test_a_long_list_has_the_same_restrictions_as_a_short_one(monkeypatch):
     short = preview(False)["restricted"]
-    monkeypatch.setattr("postsfilter_workflows.api.previews._MOST_LISTED", 21)
+    monkeypatch.setattr("postsfilter_workflows.api.previews._SHORT_LIST_SIZE", 21)
     assert preview(False)["restricted"] == short
 
 

@@ -13,7 +13,7 @@ expect.set_options(timeout=20_000)
 
 NO_TIME = """
 from postsfilter.results import totals
-totals.SMALL_FORUM = totals.SHORT_SECONDS = 0
+totals.SMALL_FORUM_POSTS = totals.BUDGET_SECONDS = 0
 totals.PAGE_SECONDS = 60
 from postsfilter.site.urls import *
 """

@@ -52,8 +52,8 @@ def chain(*nodes, **fields):
 def drive(run):
     """The engine's steps one after another, inside the test's transaction. test_processes.py covers the engine."""
     for name, _ in execution.begin_run(run.pk, run.attempt):
-        if begun := execution.begin(run.pk, run.attempt, name):
-            execution.store(begun[0], execution.attempt(*begun), [])
+        if begun := execution.begin_node(run.pk, run.attempt, name):
+            execution.store(begun[0], execution.try_node(*begun), [])
     execution.end_run(run.pk, run.attempt)
     run.refresh_from_db()
     nodes = {row.name: row for row in runs.node_runs(run)}

@@ -6,5 +6,5 @@ def drive_until(run, name):
     for earlier, _ in execution.begin_run(run.pk, run.attempt):
         if earlier == name:
             return
-        context, number = execution.begin(run.pk, run.attempt, earlier)
-        execution.store(context, execution.attempt(context, number), [])
+        context, number = execution.begin_node(run.pk, run.attempt, earlier)
+        execution.store(context, execution.try_node(context, number), [])

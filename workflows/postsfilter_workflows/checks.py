@@ -71,7 +71,7 @@ def check_templates(databases: Any = None, **_: Any) -> list[checks.CheckMessage
         if callable(template.workflow) and DEFAULT_DB_ALIAS not in (databases or ()):
             continue
         try:
-            validate_workflow(build_template(key), against_forum=False).refuse_errors()
+            validate_workflow(build_template(key), against_forum=False).raise_errors()
         except DatabaseError:
             continue  # `migrate` runs the checks before it makes the tables.
         except Exception as error:

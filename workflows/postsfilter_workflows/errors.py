@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from postsfilter.errors import InvalidParts, PostsFilterError
+from postsfilter.errors import PostsFilterError, ValidationErrors
 from postsfilter.language import Problem
 
 
@@ -31,5 +31,5 @@ class WorkflowWarning(WorkflowProblem):
     level: str = "warning"
 
 
-class InvalidWorkflow(InvalidParts):
+class InvalidWorkflow(ValidationErrors):
     errors: list[WorkflowProblem]

@@ -20,7 +20,7 @@ from postsfilter.results.serializer import serialize_posts
 TABLE_LIMIT = 20
 _IDS_PER_PAGE = 5_000
 
-_WRITERS = {"json": formats.as_json, "jsonl": formats.as_jsonl, "csv": formats.as_csv}
+_WRITERS = {"json": formats.stream_json, "jsonl": formats.stream_jsonl, "csv": formats.stream_csv}
 
 
 class Command(base.PostsFilterCommand):
@@ -67,7 +67,7 @@ class Command(base.PostsFilterCommand):
                 self.stdout.write("".join(f"{post.pk}\n" for post in page), ending="")
         else:
             posts = _serialize_all(posts_filter)
-            for chunk in formats.as_csv(posts, bom=True) if options["bom"] else _WRITERS[options["format"]](posts):
+            for chunk in formats.stream_csv(posts, bom=True) if options["bom"] else _WRITERS[options["format"]](posts):
                 self.stdout.write(chunk, ending="")
 
     def _write_table(self, posts_filter: PostsFilter) -> None:

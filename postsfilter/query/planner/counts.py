@@ -3,9 +3,9 @@
 from django.db.models import Count, OuterRef, Q, Subquery, Sum
 from django.db.models.functions import Coalesce
 
-from postsfilter.db.counters import COUNTED
+from postsfilter.db.counters import COUNTED_POSTS
 from postsfilter.models import Post
-from postsfilter.models.content import WITHHELD
+from postsfilter.models.content import WHISPER_OR_HIDDEN
 from postsfilter.query.planner import thresholds
 from postsfilter.query.planner.candidates import MentionsSource, TopicsSource, find_sources, smallest
 from postsfilter.query.planner.fetch import count_matches
@@ -34,11 +34,13 @@ def count(search: Search, limit: int | None) -> int:
 def _sum_counters(search: Search, limit: int | None) -> int:
     """The rule `sums`: add up the topics' counters, and count only whispers and hidden posts one by one."""
     search.log("sums", "added up the counters of the matching topics")
-    recount = Post.objects.filter(COUNTED, topic_id=OuterRef("pk")).values("topic_id").annotate(posts=Count("*"))
+    recount = Post.objects.filter(COUNTED_POSTS, topic_id=OuterRef("pk")).values("topic_id").annotate(posts=Count("*"))
     topics = search.guardian.topics().filter(search.topic_filter)
     topics = topics.annotate(open_posts=Coalesce("open_post_count", Subquery(recount.values("posts"))))
     # Some of the topics may be enough to reach the limit.
     if limit is not None and topics[: limit // 2 + 1].aggregate(total=Sum("open_posts", default=0))["total"] >= limit:
         return limit
-    total: int = topics.aggregate(total=Sum("open_posts", default=0))["total"] + count_matches(search, WITHHELD)
+    total: int = topics.aggregate(total=Sum("open_posts", default=0))["total"] + count_matches(
+        search, WHISPER_OR_HIDDEN
+    )
     return total if limit is None else min(total, limit)

@@ -23,7 +23,7 @@ from postsfilter.query.planner import predicates, thresholds
 from postsfilter.query.planner.mentions import Mentions
 from postsfilter.query.planner.search import Search
 
-_TOPIC_COLUMNS = column_names(Topic, without=Topic.FOR_PLANS)
+_TOPIC_COLUMNS = column_names(Topic, without=Topic.PLANNER_FIELDS)
 _NOT_DELETED = Sql(f"NOT {Post._meta.db_table}.deleted")
 _POSTS_JOINED_TO_TOPICS = CompiledStatement(lambda: Post.objects.filter(deleted=False).values_list("topic__deleted"))
 _set_topic = related_setter(Post.topic.field)
@@ -67,7 +67,7 @@ def load_plain(search: Search, offset: int = 0) -> list[Post]:
     """The rule `plain`: run the same query as `search()`."""
     order = search.order
     posts = search.plain_queryset().select_related("topic").annotate(**order.annotations).order_by(*order.order_by)
-    return list((posts if search.with_bodies else posts.defer(*Post.BODIES))[offset : offset + search.limit])
+    return list((posts if search.with_bodies else posts.defer(*Post.BODY_FIELDS))[offset : offset + search.limit])
 
 
 def count_matches(search: Search, candidates: Q, limit: int | None = None) -> int:
@@ -138,7 +138,7 @@ def _ids_statement(order: Order) -> CompiledStatement:
 
 @cache
 def _posts_statement(order: Order, walk_index: bool, with_bodies: bool) -> tuple[CompiledStatement, list[str]]:
-    names = column_names(Post, without=() if with_bodies else Post.BODIES)
+    names = column_names(Post, without=() if with_bodies else Post.BODY_FIELDS)
     posts = Post.objects.filter(deleted=False).order_by(*order.order_by if walk_index else _unindexed(order))
     return CompiledStatement(lambda: posts.values_list(*names, *(f"topic__{name}" for name in _TOPIC_COLUMNS))), names
 

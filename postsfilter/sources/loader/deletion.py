@@ -2,15 +2,15 @@
 
 from django.db import models
 
-from postsfilter.db.batches import batched, rows_by_id
+from postsfilter.db.batches import batched, iterate_rows
 from postsfilter.models import Category, Group, Member, Tag, Topic
-from postsfilter.sources.loader.mirror import foreign_keys_to, merge_row
+from postsfilter.sources.loader.rows import foreign_keys_to, merge_row
 from postsfilter.text import index
 
 
 def delete_forum() -> None:
     index.remove(None)
-    for batch in batched(rows_by_id(Topic.objects.all())):
+    for batch in batched(iterate_rows(Topic.objects.all())):
         Topic.objects.filter(pk__in=[row["id"] for row in batch]).delete()
     # A local category would become public by losing a private parent.
     Category.objects.filter(imported=False, parent__imported=True).update(parent=None, readers=[])
@@ -22,7 +22,7 @@ def delete_forum() -> None:
         # The old forum's rights and id mean nothing in the new one.
         local = Member.objects.create(username=member.username, name=member.name, user_id=member.user_id)
         merge_row(Member, member.pk, local.pk)
-    for batch in batched(rows_by_id(Member.objects.filter(imported=True))):
+    for batch in batched(iterate_rows(Member.objects.filter(imported=True))):
         Member.objects.filter(pk__in=[row["id"] for row in batch]).delete()
 
 

@@ -7,7 +7,7 @@ from postsfilter.db.bulk import update_rows
 from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.summary import Summary
 from postsfilter.models import FIRST_LOCAL_ID, Post
-from postsfilter.sources.loader.mirror import Row
+from postsfilter.sources.loader.rows import Row
 from postsfilter.text import index
 
 

@@ -6,8 +6,8 @@ from msgspec.structs import asdict
 from postsfilter.db.expressions import in_ids
 from postsfilter.language.names import fold
 from postsfilter.models import FIRST_LOCAL_ID, Group, Member, Membership
-from postsfilter.posting.authors import free_username
-from postsfilter.sources.loader.mirror import mark_missing_deleted, merge_row, sync_rows, upsert_rows
+from postsfilter.posting.authors import find_free_username
+from postsfilter.sources.loader.rows import mark_missing_deleted, merge_row, sync_rows, upsert_rows
 from postsfilter.sources.records import GroupRecord, MemberRecord
 from postsfilter.sources.staging import Staging
 
@@ -26,7 +26,7 @@ def load_members(staging: Staging) -> set[int]:
             merge_row(Member, member.pk, system.pk)
     # Members of one name are never merged, or one person would gain another's rights. The local one is renamed.
     for member in local.filter(Exists(from_source.filter(key=OuterRef("key")))):
-        member.username = free_username(f"{member.username}-local")
+        member.username = find_free_username(f"{member.username}-local")
         member.save()
         staging.summary.note("local members whose name the source now uses, renamed NAME-local")
     return member_ids

@@ -12,8 +12,8 @@ from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.summary import Summary
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, Topic
 from postsfilter.signals import posts_imported
-from postsfilter.sources.loader.mirror import Row, RowChanges, compare, mark_missing_deleted
 from postsfilter.sources.loader.numbering import PostRenumberer
+from postsfilter.sources.loader.rows import Row, RowChanges, compare, mark_missing_deleted
 from postsfilter.sources.progress import progress_bar
 from postsfilter.sources.records import PostRecord
 from postsfilter.sources.staging import Staging
@@ -124,7 +124,7 @@ def _build_rows(posts: list[PostRecord], htmls: list[str | None], member_ids: se
             "created_at": post.created_at,
             "updated_at": post.updated_at or post.created_at,
             "raw": post.raw,
-            "cooked": markup.as_preformatted(post.raw) if html is None else html,
+            "cooked": markup.render_preformatted(post.raw) if html is None else html,
             "whisper": post.whisper,
             "hidden": post.hidden,
             "deleted": post.deleted,

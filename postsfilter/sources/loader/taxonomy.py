@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 
 from postsfilter.language.names import fold
 from postsfilter.models import FIRST_LOCAL_ID, Category, Tag, TagChange, TagSynonym, TopicTag
-from postsfilter.sources.loader.mirror import mark_missing_deleted, merge_row, sync_rows, upsert_rows
+from postsfilter.sources.loader.rows import mark_missing_deleted, merge_row, sync_rows, upsert_rows
 from postsfilter.sources.records import CategoryRecord, TagRecord, TopicRecord
 from postsfilter.sources.staging import Staging
 

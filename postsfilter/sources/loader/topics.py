@@ -5,7 +5,7 @@ from postsfilter.db.batches import batched
 from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.summary import Summary
 from postsfilter.models import TagChange, Topic, TopicTag
-from postsfilter.sources.loader.mirror import Row, compare, mark_missing_deleted, sync_rows
+from postsfilter.sources.loader.rows import Row, compare, mark_missing_deleted, sync_rows
 from postsfilter.sources.records import TopicRecord
 from postsfilter.sources.staging import Staging
 

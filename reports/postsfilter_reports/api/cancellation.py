@@ -26,7 +26,7 @@ _UNBUFFERED = {"Content-Encoding": "identity", "X-Accel-Buffering": "no"}
 
 
 @async_to_sync
-async def while_connected(work: Work) -> dict[str, Any]:
+async def run_while_connected(work: Work) -> dict[str, Any]:
     """Run the work. Under ASGI, Django cancels this coroutine if the client disconnects. WSGI has no such signal."""
     abandoned = threading.Event()
     result = asyncio.ensure_future(sync_to_async(work)(abandoned))
@@ -37,7 +37,7 @@ async def while_connected(work: Work) -> dict[str, Any]:
         return await result
 
 
-def kept_alive(request: HttpRequest, work: Work) -> StreamingHttpResponse:
+def keep_alive_response(request: HttpRequest, work: Work) -> StreamingHttpResponse:
     """Stream spaces, then the result or its errors as JSON. This detects a disconnect under WSGI too."""
 
     def chunks() -> Iterator[str]:

@@ -8,7 +8,7 @@ from postsfilter.api import BodySerializer, QueryTextField
 from postsfilter_reports.nodes.report import DEFAULT_INSTRUCTIONS
 from postsfilter_reports.nodes.research import DEFAULT_POSTS, MAX_POSTS
 from postsfilter_reports.research.questions import MAX_QUESTION_CHARACTERS
-from postsfilter_reports.stored.reports import DELIVERIES
+from postsfilter_reports.stored.reports import DELIVERY_LABELS
 
 _MAX_REVISION = 2**31 - 1
 
@@ -26,7 +26,7 @@ def _actor_field() -> CharField:
     return _text_field("Read as", "Without one, only what everyone may see reaches the model.")
 
 
-class ResearchBody(BodySerializer):
+class ResearchBodySerializer(BodySerializer):
     query = QueryTextField(default="")
     goals = CharField(max_length=20_000)
     actor_username = _actor_field()
@@ -48,7 +48,7 @@ class ReportRunBodySerializer(BodySerializer):
     dry_run = BooleanField(default=False, help_text="A preview: it calls no model, and delivers nothing.")
 
 
-class ReportBody(BodySerializer):
+class ReportBodySerializer(BodySerializer):
     name = CharField(max_length=100)
     cron = CharField(
         label="Schedule",
@@ -71,7 +71,7 @@ class ReportBody(BodySerializer):
     tokens_per_post = IntegerField(default=100, help_text="A longer post loses its middle.")
     instructions = CharField(default=DEFAULT_INSTRUCTIONS, max_length=20_000)
     model = _text_field("Model", "Without one, the default.")
-    deliver_as = ChoiceField(list(DELIVERIES.items()), label="Deliver as", default="topic")
+    deliver_as = ChoiceField(list(DELIVERY_LABELS.items()), label="Deliver as", default="topic")
     category = _text_field("The new topic's category", "Without one, everyone can read the topic.")
     topic_id = IntegerField(label="The topic to reply in, by id", required=False)
     recipients = _names_field("E-mail recipients")

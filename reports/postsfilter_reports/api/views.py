@@ -12,7 +12,7 @@ from postsfilter_reports import research, stored
 from postsfilter_reports.api import cancellation, serializers
 from postsfilter_reports.models import Report
 from postsfilter_reports.research import questions
-from postsfilter_reports.stored.workflow import settings_of
+from postsfilter_reports.stored.workflow import read_settings
 from postsfilter_workflows.api.base import AdminView
 from postsfilter_workflows.api.serializers import ObjectListSerializer, RunSerializer
 from postsfilter_workflows.services import runs, workflows
@@ -23,13 +23,13 @@ _MAX_RUNS = 50
 
 def _serialize(report: Report) -> dict[str, Any]:
     ids = {"id": report.pk, "workflow_id": report.workflow_id, "revision": report.workflow.revision}
-    return {**ids, **settings_of(report)}
+    return {**ids, **read_settings(report)}
 
 
 class ResearchListView(AdminView):
-    @operation("start_research", "Start research", _TAG, {202: dict}, serializers.ResearchBody)
+    @operation("start_research", "Start research", _TAG, {202: dict}, serializers.ResearchBodySerializer)
     def post(self, request: Request) -> Response:
-        run = research.start(**self.validate_body(serializers.ResearchBody))
+        run = research.start(**self.validate_body(serializers.ResearchBodySerializer))
         return Response(research.describe(run), 202)
 
 
@@ -45,8 +45,8 @@ class QuestionView(AdminView):
         body = self.validate_body(serializers.QuestionBodySerializer)
         suggest = partial(questions.suggest_query, body["question"])
         if body["keep_alive"]:
-            return cancellation.kept_alive(request._request, suggest)
-        return Response(cancellation.while_connected(suggest))
+            return cancellation.keep_alive_response(request._request, suggest)
+        return Response(cancellation.run_while_connected(suggest))
 
 
 class ReportListView(AdminView):
@@ -54,9 +54,9 @@ class ReportListView(AdminView):
     def get(self, request: Request) -> Response:
         return Response({"results": list(map(_serialize, Report.objects.select_related("workflow").order_by("id")))})
 
-    @operation("create_report", "Store and schedule a report", _TAG, {201: dict}, serializers.ReportBody)
+    @operation("create_report", "Store and schedule a report", _TAG, {201: dict}, serializers.ReportBodySerializer)
     def post(self, request: Request) -> Response:
-        report = stored.save(self.validate_body(serializers.ReportBody), owner=self.user)
+        report = stored.save(self.validate_body(serializers.ReportBodySerializer), owner=self.user)
         return Response(_serialize(report), 201)
 
 
@@ -67,9 +67,9 @@ class ReportDetailView(AdminView):
         latest = report.workflow.runs.order_by("-id")[:_MAX_RUNS]
         return Response(_serialize(report) | {"runs": [runs.describe(run) for run in latest]})
 
-    @operation("save_report", "Change it", _TAG, dict, serializers.ReportBody)
+    @operation("save_report", "Change it", _TAG, dict, serializers.ReportBodySerializer)
     def put(self, request: Request, id: str) -> Response:
-        body = self.validate_body(serializers.ReportBody)
+        body = self.validate_body(serializers.ReportBodySerializer)
         return Response(_serialize(stored.save(body, self.get_object(Report.objects.all(), id))))
 
     @operation("delete_report", "Delete it", _TAG, {204: None})

@@ -54,7 +54,7 @@ class ModelCaller:
     def ask_all(self, instructions: str, prompts: list[str]) -> list[str]:
         instructions = f"{_GROUND_RULES}\n\n{instructions}"
         self.context.summary["calls_planned"] += len(prompts)
-        self.context.show_progress()
+        self.context.save_progress()
         if len(prompts) == 1:
             return [self._ask(instructions, prompts[0])]
 
@@ -87,7 +87,7 @@ class ModelCaller:
             context.summary["calls"] += 1
             context.summary["input_tokens"] += call.input_tokens
             context.summary["output_tokens"] += call.output_tokens
-            context.show_progress()
+            context.save_progress()
         if call.flaw:
             raise (TemporaryError if call.flaw == "was empty" else NodeError)(f"The model's answer {call.flaw}.")
         return call.answer
@@ -97,7 +97,7 @@ class ModelCaller:
             raise self._failure
         run = self.context.run
         max_cost = tokens.estimate(instructions + prompt) + self.model.answer_tokens
-        budget = conf.number("POSTSFILTER_LLM_RUN_TOKENS")
+        budget = conf.get_number("POSTSFILTER_LLM_RUN_TOKENS")
         with self._lock:
             spent = run.model_calls.aggregate(all=Sum(F("input_tokens") + F("output_tokens")))["all"] or 0
             if spent + self._reserved_tokens + max_cost > budget:

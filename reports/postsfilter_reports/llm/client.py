@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from postsfilter import conf
-from postsfilter.language import UNSTORABLE
+from postsfilter.language import UNSTORABLE_CHARACTERS
 from postsfilter_reports.llm import errors, tokens
 from postsfilter_reports.llm.config import Model, max_concurrent_calls
 from postsfilter_workflows.errors import NodeError
@@ -63,7 +63,7 @@ def ask(
             raise errors.to_node_error(error, model) from None
     finally:
         semaphore.release()
-    text = UNSTORABLE.sub("", response.text or "").strip()
+    text = UNSTORABLE_CHARACTERS.sub("", response.text or "").strip()
     is_refusal = bool((response.provider_details or {}).get("refusal"))
     finish_reason = "content_filter" if is_refusal else response.finish_reason
     problem = _FINISH_PROBLEMS.get(finish_reason, "" if text else "was empty")
@@ -107,7 +107,7 @@ async def _request_once(model: Model, instructions: str, prompt: str, new_limit_
         "api_key": model.api_key or "none",
         "base_url": model.base_url or None,
         "max_retries": _RETRIES,
-        "timeout": conf.number("POSTSFILTER_LLM_TIMEOUT_SECONDS"),
+        "timeout": conf.get_number("POSTSFILTER_LLM_TIMEOUT_SECONDS"),
     }
     sdk, chat = _openai(name, options, new_limit_name) if provider == "openai" else _anthropic(name, options)
     async with sdk:

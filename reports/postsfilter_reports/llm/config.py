@@ -43,7 +43,7 @@ def load_model(name: str = "") -> Model:
             model = replace(msgspec.convert(_get_entry(name), Model, strict=False), entry=name)
         else:
             model_name, base_url = conf.setting("POSTSFILTER_LLM_MODEL"), conf.setting("POSTSFILTER_LLM_BASE_URL")
-            context_tokens = int(conf.number("POSTSFILTER_LLM_CONTEXT_TOKENS"))
+            context_tokens = int(conf.get_number("POSTSFILTER_LLM_CONTEXT_TOKENS"))
             model = Model(model_name, base_url, conf.setting("POSTSFILTER_LLM_API_KEY"), context_tokens)
     except (TypeError, ValueError, msgspec.ValidationError):
         raise NodeError(f"POSTSFILTER_LLM_MODELS has no well-formed entry {quote(name)}.") from None
@@ -60,7 +60,7 @@ def load_model(name: str = "") -> Model:
 
 
 def max_concurrent_calls() -> int:
-    return max(int(conf.number("POSTSFILTER_LLM_CONCURRENCY")), 1)
+    return max(int(conf.get_number("POSTSFILTER_LLM_CONCURRENCY")), 1)
 
 
 def _get_entry(name: str) -> Any:

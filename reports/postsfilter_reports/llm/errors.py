@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from postsfilter.language import UNSTORABLE, quote
+from postsfilter.language import UNSTORABLE_CHARACTERS, quote
 from postsfilter_reports.llm.config import Model
 from postsfilter_workflows.errors import NodeError, TemporaryError
 
@@ -61,7 +61,9 @@ def _get_provider_message(body: Any, api_key: str) -> str:
     if quoted := _QUOTED_MESSAGE.search(text):
         text = re.sub(r"\\(\W)", r"\1", quoted[2])
     text = _DATA_START.split(text)[0]
-    text = " ".join(UNSTORABLE.sub("", text.replace(api_key, "[key]") if api_key else text).split()).rstrip(" :-")
+    text = " ".join(UNSTORABLE_CHARACTERS.sub("", text.replace(api_key, "[key]") if api_key else text).split()).rstrip(
+        " :-"
+    )
     if not text or text.startswith("<"):
         return ""
     if len(text) > _MAX_CHARACTERS:

@@ -35,7 +35,7 @@ def _build_server_or_error(scope: dict[str, Any]) -> MCPServer | JSONResponse:
         token, guardian = credentials
         return build_server(
             guardian,
-            conf.flag("POSTSFILTER_MCP_WRITES"),
+            conf.get_bool("POSTSFILTER_MCP_WRITES"),
             # Research costs money, so only admins get it. With no actor named, it reads only what everyone may see.
             research_actor="" if guardian.is_admin else None,
             start_run=lambda definition, dry_run: runs.start(definition, dry_run=dry_run),

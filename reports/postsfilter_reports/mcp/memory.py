@@ -27,16 +27,16 @@ class Memory(ABC):
 
     def remember(self, sources: Iterable[Source]) -> None:
         # Public reads restrict nothing, so they need not cost a write to the database.
-        if audience.restrictions(source_set := set(sources)):
+        if audience.get_restrictions(source_set := set(sources)):
             self.store(source_set)
 
     def check_audience(self, destination: set[Source]) -> None:
         """Refuse a write unless every reader of the destination may read all that the assistant has read."""
-        if gap := audience.audience_gap(self.recall(), destination):
+        if gap := audience.find_audience_gap(self.recall(), destination):
             # The error does not name such a reader, because this actor may not be allowed to see groups' members.
             raise NotAllowed(
-                f"Nothing was written: you have read {gap[1].what}, which some readers of this place may not read."
-                f" Write in a place that is as private, or tell the user. {self.reset_hint}"
+                f"Nothing was written: you have read {gap[1].description}, which some readers of this place may not"
+                f" read. Write in a place that is as private, or tell the user. {self.reset_hint}"
             )
 
 

@@ -30,7 +30,7 @@ def build_server(
     memory: Memory | None = None,
 ) -> MCPServer:
     """If `research_actor` is None, research is not offered. If `memory` is None, writes have no audience check."""
-    if not may_write or conf.flag("POSTSFILTER_MCP_WIDER_AUDIENCE"):
+    if not may_write or conf.get_bool("POSTSFILTER_MCP_WIDER_AUDIENCE"):
         memory = None
     server = MCPServer(
         "PostsFilter", instructions=_INSTRUCTIONS, version=version("django-postsfilter"), log_level="WARNING"

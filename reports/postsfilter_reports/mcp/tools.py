@@ -22,7 +22,7 @@ from postsfilter_reports.mcp.memory import Memory
 from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.models import UNFINISHED, Run, Status
-from postsfilter_workflows.nodes.reading import sources_of_searched_text
+from postsfilter_workflows.nodes.reading import searched_text_sources
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.scripting.interpolation import mark_as_data
 from postsfilter_workflows.services import runs
@@ -56,22 +56,22 @@ def _sources_of_posts(posts: list[Post], guardian: Guardian) -> Iterator[audienc
 
 
 def _sources_of_page(posts_filter: PostsFilter, posts: list[Post]) -> Iterator[audience.Source]:
-    yield from posts_filter.resolution.used
+    yield from posts_filter.resolution.dependencies
     yield from _sources_of_posts(posts, posts_filter.guardian)
-    yield from sources_of_searched_text(posts_filter, {post.topic_id for post in posts})
+    yield from searched_text_sources(posts_filter, {post.topic_id for post in posts})
 
 
 def _sources_of_total(posts_filter: PostsFilter) -> Iterator[audience.Source]:
     """A total reveals something about every post that it counts, so all of them count as read."""
-    yield from posts_filter.resolution.used
-    if audience.restrictions(audience.sources_within_reach(posts_filter.guardian)):
+    yield from posts_filter.resolution.dependencies
+    if audience.get_restrictions(audience.readable_sources(posts_filter.guardian)):
         yield from audience.sources_of_posts(posts_filter.search())
-        yield from sources_of_searched_text(posts_filter)
+        yield from searched_text_sources(posts_filter)
 
 
 class _ActorTools:
     def __init__(self, guardian: Guardian, memory: Memory | None = None) -> None:
-        self.guardian = guardian.current()
+        self.guardian = guardian.without_snapshot()
         self.memory = memory
 
 
@@ -154,7 +154,7 @@ class Researching:
         dry_run: Annotated[bool, Field(description="Only count the posts and tokens.")] = False,
     ) -> str:
         """Have the forum's own language model read up to 1,000 matching posts and answer. It can take minutes."""
-        run = self.start_run(research.plan(query, goals, self.actor, dry_run), dry_run)
+        run = self.start_run(research.build_definition(query, goals, self.actor, dry_run), dry_run)
         deadline = time.monotonic() + _RESEARCH_SECONDS
         while run.status in UNFINISHED:
             if time.monotonic() > deadline:
@@ -165,7 +165,7 @@ class Researching:
         if self.memory:
             self.memory.remember((kind, key) for node in run.nodes.all() for kind, key in node.sources)
         if run.status != Status.SUCCESS:
-            raise NodeError(runs.error_of(run) or "The research was cancelled.")
+            raise NodeError(runs.visible_error(run) or "The research was cancelled.")
         return _with_warnings(outcome["warnings"], outcome["result"]["text"])
 
 

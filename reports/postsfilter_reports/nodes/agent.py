@@ -23,7 +23,7 @@ class Agent(Operation):
     """One item, `{"text": …}`, for each different prompt. A prompt that is too long is read in parts."""
 
     runs_for_each: ClassVar[str] = "distinct"
-    reviews_surroundings = True
+    review_reads_forum = True
 
     instructions: str = parameter(
         ..., "What the model is to do. It takes no expressions.", widget="instructions", max_length=20_000
@@ -35,9 +35,9 @@ class Agent(Operation):
     )
 
     def review(self, review: Review) -> None:
-        with review.of("model"):
+        with review.catching("model"):
             config.load_model(self.model)
-        with review.of("output_schema"):
+        with review.catching("output_schema"):
             self._build_validator()
 
     @classmethod
@@ -95,9 +95,9 @@ def _require_explicit_actor(context: Context) -> None:
     for name, sources in context.sources_by_node().items():
         node = context.definition.by_name[name]
         if isinstance(static_parameters(node), ReadOperation) and not node.parameters.get("actor_username"):
-            for restriction in audience.restrictions(sources - {audience.FORUM}):
+            for restriction in audience.get_restrictions(sources - {audience.FORUM}):
                 raise NodeError(
-                    f"No model was called: {name} names no actor, and has read {restriction.what}. Set its"
+                    f"No model was called: {name} names no actor, and has read {restriction.description}. Set its"
                     " actor_username to anonymous or, to send restricted text to the model, to system."
                 )
 

@@ -29,7 +29,9 @@ def check_later_audiences(context: Context) -> None:
         if reached.intersection(parents) and definition.by_name[name].type != "action:if":
             reached.add(name)
             try:
-                static_parameters(definition.by_name[name]).predict_audience(context.sources | context.own_sources)
+                static_parameters(definition.by_name[name]).predict_audience(
+                    context.earlier_sources | context.own_sources
+                )
             except NodeError as error:
                 raise NodeError(f"No model was called, because {name} would fail. {error}") from None
 
@@ -49,7 +51,7 @@ class ModelReadOperation(ReadOperation):
 
     def review(self, review: Review) -> None:
         super().review(review)
-        with review.of("model"):
+        with review.catching("model"):
             config.load_model(self.model)
 
     def ask_model(self, context: Context, instructions: str, threads: list[formatter.Thread], urls: list[str]) -> str:

@@ -62,7 +62,7 @@ class Coverage:
 
     def _is_visible(self, condition: Query, guardian: Guardian) -> bool:
         posts_filter = self._build_filter(condition, guardian)
-        if posts_filter.errors or posts_filter.resolution.unknown:
+        if posts_filter.errors or posts_filter.resolution.unknown_names:
             return False
         # A keyword may be a private name too, unless a post that the guardian sees holds it.
         visible = self._build_filter(Query(), guardian).search().order_by()

@@ -15,7 +15,7 @@ from postsfilter.extensions import registry
 from postsfilter.language import Query, parse, parse_date, quote, term
 from postsfilter.models import Post
 from postsfilter.query import PostsFilter, UnknownName
-from postsfilter.results import by_author, compute_stats
+from postsfilter.results import author_term, compute_stats
 from postsfilter_reports.llm import formatter
 from postsfilter_reports.nodes.base import ModelReadOperation, check_later_audiences
 from postsfilter_reports.nodes.coverage import Coverage
@@ -123,7 +123,7 @@ class Report(ModelReadOperation):
         ]
         for author in compute_stats(current).authors[:_TOP_AUTHORS]:
             name = escape_markdown(author.name)
-            rows.append((f"Posts by {name}", author.count, count_where(previous, by_author(author.name))))
+            rows.append((f"Posts by {name}", author.count, count_where(previous, author_term(author.name))))
         header = f"| | Last {self.period.removeprefix('1 ')} | The period before |\n|---|---:|---:|"
         return "\n".join([header, *(f"| {label} | {now:,} | {before:,} |" for label, now, before in rows)])
 
@@ -152,7 +152,7 @@ class Report(ModelReadOperation):
 
 
 def _find_missing_names(posts_filter: PostsFilter) -> list[UnknownName]:
-    return [unknown for unknown in posts_filter.resolution.unknown if not unknown.is_excluded]
+    return [unknown for unknown in posts_filter.resolution.unknown_names if not unknown.is_excluded]
 
 
 def _build_caveats(context: Context, posts_filter: PostsFilter) -> list[str]:

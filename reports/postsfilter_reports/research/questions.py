@@ -55,7 +55,7 @@ def suggest_query(question: str, cancelled: threading.Event) -> dict[str, object
 
 def _ask(model: Model, instructions: str, prompt: str, cancelled: threading.Event) -> client.Answer:
     """Call the model. A user is waiting, so one time limit covers the wait for a free slot and every retry."""
-    seconds = conf.number("POSTSFILTER_LLM_TIMEOUT_SECONDS")
+    seconds = conf.get_number("POSTSFILTER_LLM_TIMEOUT_SECONDS")
     deadline = time.monotonic() + seconds
 
     def check() -> None:

@@ -13,9 +13,14 @@ from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.errors import WorkflowProblem, WorkflowWarning
 from postsfilter_workflows.models import Run, Workflow
 from postsfilter_workflows.services import runs, workflows
-from postsfilter_workflows.services.validation import expressions_of, static_parameters, timezone_of, validate_workflow
+from postsfilter_workflows.services.validation import (
+    find_expressions,
+    get_timezone,
+    static_parameters,
+    validate_workflow,
+)
 
-DELIVERIES = {"topic": "A new topic", "reply": "A reply", "email": "E-mail"}
+DELIVERY_LABELS = {"topic": "A new topic", "reply": "A reply", "email": "E-mail"}
 
 
 def save(settings: Settings, report: Report | None = None, owner: Any = None) -> Report:
@@ -45,7 +50,7 @@ def start(report: Report, dry_run: bool) -> Run:
     return runs.start(definition, dry_run=dry_run, **run_fields)
 
 
-def flaws(report: Report) -> list[WorkflowProblem]:
+def find_problems(report: Report) -> list[WorkflowProblem]:
     """The report's errors and warnings, such as for a category that an import has since renamed or hidden."""
     definition, _ = runs.runnable(report.workflow)
     findings = validate_workflow(definition)
@@ -54,13 +59,13 @@ def flaws(report: Report) -> list[WorkflowProblem]:
     return findings.errors + warnings
 
 
-def coverage_of(definition: Definition, end: datetime) -> dict[str, str] | None:
+def describe_coverage(definition: Definition, end: datetime) -> dict[str, str] | None:
     """Describe the posts that a run at `end` reads. Return None if that depends on expressions, or it would fail."""
     node = first_node(definition, "action:report")
     try:
-        if node is None or expressions_of(node) or not isinstance(operation := static_parameters(node), ReportNode):
+        if node is None or find_expressions(node) or not isinstance(operation := static_parameters(node), ReportNode):
             return None
-        coverage, actor = operation.coverage(end, timezone_of(definition)), operation.actor_name()
+        coverage, actor = operation.coverage(end, get_timezone(definition)), operation.actor_name()
         return {
             "period": operation.period,
             "dates": coverage.dates,

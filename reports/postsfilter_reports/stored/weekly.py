@@ -48,7 +48,7 @@ def _agent(name: str, instructions: str, prompt: str) -> Json:
 
 
 def _build_stages() -> list[Json | list[Json]]:
-    code = _CORPUS_CODE.format(chunk=int(conf.number("POSTSFILTER_LLM_CONTEXT_TOKENS") * 1.5))
+    code = _CORPUS_CODE.format(chunk=int(conf.get_number("POSTSFILTER_LLM_CONTEXT_TOKENS") * 1.5))
     return [
         node("Corpus", "action:code", {"code": code}),
         [_agent(name, instructions, "{{ json.corpus }}") for name, instructions in _ANALYSIS_INSTRUCTIONS.items()],

@@ -11,9 +11,9 @@ from postsfilter_workflows.definitions import builder
 from postsfilter_workflows.definitions.builder import node, scheduled_start
 from postsfilter_workflows.definitions.definition import Definition, Node, read_definition
 from postsfilter_workflows.errors import InvalidWorkflow
-from postsfilter_workflows.nodes.registry import type_of
+from postsfilter_workflows.nodes.registry import get_node_type
 from postsfilter_workflows.services import runs
-from postsfilter_workflows.services.labels import label_of
+from postsfilter_workflows.services.labels import get_label
 
 Settings = dict[str, Any]
 
@@ -50,7 +50,7 @@ def first_node(definition: Definition, *types: str) -> Node | None:
     return next((node for node in definition.nodes if node.type in types), None)
 
 
-def settings_of(report: Report) -> Settings:
+def read_settings(report: Report) -> Settings:
     """Read the settings from the workflow's draft. Those whose node is missing there keep their saved values."""
     draft = read_definition(report.workflow.draft)
     settings: Settings = report.settings | {"name": draft.name, "timezone": draft.timezone}
@@ -88,10 +88,10 @@ def has_unpublished_changes(report: Report) -> bool:
     return draft != published
 
 
-def editor_changes(report: Report) -> list[str]:
+def describe_editor_changes(report: Report) -> list[str]:
     """Describe the changes made in the editor that no setting can express. Saving the report discards them."""
     draft = read_definition(report.workflow.draft)
-    rebuilt, as_saved = build_workflow(settings_of(report)), build_workflow(report.settings)
+    rebuilt, as_saved = build_workflow(read_settings(report)), build_workflow(report.settings)
     names = dict.fromkeys([*draft.by_name, *rebuilt.by_name])
     changes = [change for name in names for change in _node_changes(name, draft, rebuilt, as_saved)]
     edges, rebuilt_edges = ({(edge.source, edge.to) for edge in graph.connections} for graph in (draft, rebuilt))
@@ -113,14 +113,16 @@ def _node_changes(name: str, draft: Definition, rebuilt: Definition, as_saved: D
     keys = sorted({*actual, *expected})
     changed = [key for key in keys if actual.get(key) not in (expected.get(key), saved.get(key))]
     if changed:
-        yield f"The node {quote(name)} was changed: {', '.join(map(label_of, changed))}."
+        yield f"The node {quote(name)} was changed: {', '.join(map(get_label, changed))}."
 
 
 def _explicit_values(edited: Node) -> dict[str, Any]:
     """A node's settings and parameters, without the parameters that are empty or have their default."""
     defaults = {}
     with suppress(InvalidWorkflow):
-        defaults = {name: field.default for name, field in type_of(edited).operation_of(edited)[0].model_fields.items()}
+        defaults = {
+            name: field.default for name, field in get_node_type(edited).get_operation(edited)[0].model_fields.items()
+        }
     parameters = {
         name: _ensure_list(value) if name == "to" or defaults.get(name) == [] else value
         for name, value in edited.parameters.items()

@@ -8,13 +8,13 @@ from django import forms
 from rest_framework.fields import empty
 
 from postsfilter.api import BodySerializer
-from postsfilter.errors import InvalidParts
+from postsfilter.errors import ValidationErrors
 from postsfilter.language import Problem
-from postsfilter_reports.api.serializers import ReportBody, ResearchBody
+from postsfilter_reports.api.serializers import ReportBodySerializer, ResearchBodySerializer
 from postsfilter_reports.research.questions import MAX_QUESTION_CHARACTERS
-from postsfilter_reports.stored.reports import DELIVERIES
+from postsfilter_reports.stored.reports import DELIVERY_LABELS
 from postsfilter_workflows.errors import WorkflowProblem
-from postsfilter_workflows.services.labels import label_of, with_labels
+from postsfilter_workflows.services.labels import get_label, with_labels
 
 
 class LinesField(forms.Field):
@@ -93,7 +93,7 @@ class SerializerForm(forms.Form):
 
     def add_save_errors(self, error: Exception) -> None:
         """Add the errors of a failed save, each to the field that it is about."""
-        for problem in error.errors if isinstance(error, InvalidParts) else [Problem(str(error))]:
+        for problem in error.errors if isinstance(error, ValidationErrors) else [Problem(str(error))]:
             self.add_error(*self._locate(problem))
 
     def labelled_errors(self) -> Iterator[str]:
@@ -112,7 +112,7 @@ class SerializerForm(forms.Form):
         name = self.field_of_parameter.get(problem.field or "", problem.field or "")
         if name in labels:
             return name, with_labels(str(replace(problem, node=None, field=None)), labels)
-        place = {"field": label_of(name)} if name else {"node": None}
+        place = {"field": get_label(name)} if name else {"node": None}
         return None, with_labels(str(replace(problem, **place)), labels)
 
     def _labelled(self, name: str | None, message: str) -> str:
@@ -126,7 +126,7 @@ def _first_message(errors: Any) -> str:
 
 
 class ResearchForm(SerializerForm):
-    serializer_class = ResearchBody
+    serializer_class = ResearchBodySerializer
 
     question = _text(
         "Ask in plain words",
@@ -141,7 +141,7 @@ class ResearchForm(SerializerForm):
 
 
 class ReportForm(SerializerForm):
-    serializer_class = ReportBody
+    serializer_class = ReportBodySerializer
     field_of_parameter = {"to": "recipients", "title": "name", "subject": "name", "body": "deliver_as"}
     layout = {
         "Name and period": ("name", "period"),
@@ -168,7 +168,7 @@ class ReportForm(SerializerForm):
     sample_size = _number("Sample size", "How many of the most liked posts the model reads.")
     tokens_per_post = _number("Tokens per post", "A longer post loses its middle.")
     model = _model()
-    deliver_as = forms.ChoiceField(label="Deliver as", choices=DELIVERIES, required=False)
+    deliver_as = forms.ChoiceField(label="Deliver as", choices=DELIVERY_LABELS, required=False)
     category = _text(
         "The new topic's category",
         "Without one, everyone can read the topic.",
@@ -207,4 +207,4 @@ def _display_value(field: forms.Field, value: Any) -> str:
     if isinstance(field, forms.BooleanField):
         return "yes" if value else "no"
     text = " ".join(str(field.prepare_value(value) or "").split())
-    return DELIVERIES.get(text, text) if isinstance(field, forms.ChoiceField) else text
+    return DELIVERY_LABELS.get(text, text) if isinstance(field, forms.ChoiceField) else text

@@ -13,10 +13,10 @@ from postsfilter.errors import Conflict, PostsFilterError
 from postsfilter.web import KEPT, Visit
 from postsfilter_reports import stored
 from postsfilter_reports.models import Report
-from postsfilter_reports.stored.workflow import editor_changes, has_unpublished_changes, settings_of
+from postsfilter_reports.stored.workflow import describe_editor_changes, has_unpublished_changes, read_settings
 from postsfilter_reports.web.forms import ReportForm
 from postsfilter_workflows.services import runs, workflows
-from postsfilter_workflows.services.exposure import exposures
+from postsfilter_workflows.services.exposure import find_exposures
 from postsfilter_workflows.web.decorators import admin_page
 
 _LATEST_RUNS = 10
@@ -33,7 +33,7 @@ def report_list(visit: Visit) -> HttpResponseBase:
         "section": "reports",
         "lacks_model": lacks_model(),
         "reports": {report: problem_messages(report) for report in reports},
-        "exposures": list(exposures(visit.caller)),
+        "exposures": list(find_exposures(visit.caller)),
     }
     return visit.render("reports/list", context)
 
@@ -76,11 +76,11 @@ def _act_without_saving(report: Report, data: QueryDict) -> HttpResponseBase | N
 
 
 def _initial(report: Report | None) -> dict[str, Any]:
-    return settings_of(report) | {"revision": report.workflow.revision} if report else {}
+    return read_settings(report) | {"revision": report.workflow.revision} if report else {}
 
 
 def _save(visit: Visit, report: Report | None, form: ReportForm) -> Report:
-    if report and editor_changes(report) and not form.cleaned_data["discard_changes"]:
+    if report and describe_editor_changes(report) and not form.cleaned_data["discard_changes"]:
         raise Conflict(
             "Saving would discard changes that were made in the workflow's editor. Tick"
             f" “{form['discard_changes'].label}”, or make your change in the editor."
@@ -108,9 +108,9 @@ def _form_page(visit: Visit, report: Report | None, form: ReportForm, is_stale: 
     }
     if report:
         context |= {
-            "coverage": stored.coverage_of(runs.runnable(report.workflow)[0], timezone.now()),
+            "coverage": stored.describe_coverage(runs.runnable(report.workflow)[0], timezone.now()),
             "problems": () if form.errors else problem_messages(report),
-            "editor_changes": editor_changes(report),
+            "editor_changes": describe_editor_changes(report),
             "is_unpublished": has_unpublished_changes(report),
             "history": report.workflow.runs.order_by("-id")[:_LATEST_RUNS],
         }
@@ -118,4 +118,4 @@ def _form_page(visit: Visit, report: Report | None, form: ReportForm, is_stale: 
 
 
 def problem_messages(report: Report) -> list[str]:
-    return list(map(ReportForm().format_problem, stored.flaws(report)))
+    return list(map(ReportForm().format_problem, stored.find_problems(report)))

@@ -9,7 +9,7 @@ from django.http import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from postsfilter.api import path_id
+from postsfilter.api import parse_path_id
 from postsfilter.content import cook
 from postsfilter.errors import PostsFilterError
 from postsfilter.web import Visit
@@ -53,7 +53,7 @@ def research_form(visit: Visit) -> HttpResponseBase:
 def _initial(visit: Visit) -> dict[str, Any]:
     params = visit.request.GET
     if "from" in params:
-        return research.asked(visit.caller.get(research.all_runs(), path_id(params["from"])))
+        return research.get_parameters(visit.caller.get(research.all_runs(), parse_path_id(params["from"])))
     return params.dict()
 
 
@@ -61,7 +61,7 @@ def _suggest(visit: Visit, typed: dict[str, str]) -> HttpResponseBase:
     """Turn a question into a query, for a browser without JavaScript. With it, the page calls the API instead."""
     question = typed.get("question", "")
     try:
-        query = cancellation.while_connected(partial(questions.suggest_query, question))["query"]
+        query = cancellation.run_while_connected(partial(questions.suggest_query, question))["query"]
     except PostsFilterError as refusal:
         return _form_page(visit, ResearchForm(initial=typed), errors=[str(refusal)])
     return _form_page(visit, ResearchForm(initial={"goals": question, **typed, "query": query}), suggested=query)
@@ -80,7 +80,7 @@ def findings(visit: Visit, run_id: int) -> HttpResponseBase:
         return _findings_page(visit, run)
     try:
         if "research" in visit.request.POST:
-            run = research.start(**research.asked(run))
+            run = research.start(**research.get_parameters(run))
         elif "restart" in visit.request.POST:
             run = restarts.restart(run)
         elif "retry" in visit.request.POST:
@@ -103,7 +103,9 @@ def _findings_page(visit: Visit, run: Run, refusal: str = "") -> HttpResponseBas
         "details": details,
         "answer": details["result"] and cook(details["result"]["text"]),
         "errors": [
-            format_problem(error.removeprefix(f"{research.NODE}: ")) for error in (refusal, details["error"]) if error
+            format_problem(error.removeprefix(f"{research.NODE_NAME}: "))
+            for error in (refusal, details["error"])
+            if error
         ],
         "warnings": list(map(format_problem, details["warnings"])),
         "is_unfinished": run.status in UNFINISHED,

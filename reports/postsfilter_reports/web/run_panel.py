@@ -19,7 +19,7 @@ def run_panel(visit: Visit, run: Run) -> tuple[str, dict[str, Any]] | None:
     may_run = run.dry_run and run.status == Status.SUCCESS and run.version == report.version
     return "reports/run_panel", {
         "report": report,
-        "coverage": stored.coverage_of(read_definition(run.definition), run.now),
+        "coverage": stored.describe_coverage(read_definition(run.definition), run.now),
         "may_run": may_run,
         "problems": problem_messages(report) if may_run else (),
     }

@@ -4,7 +4,7 @@ import pytest
 
 from postsfilter import posting
 from postsfilter.models import Category
-from postsfilter_reports.api.serializers import ReportBody
+from postsfilter_reports.api.serializers import ReportBodySerializer
 from postsfilter_reports.web import forms
 from postsfilter_workflows.models import Run
 from tests.helpers import NOW, actor, api_client, browser_client
@@ -55,4 +55,4 @@ def test_a_report_does_not_fall_silent_when_its_category_goes(model):
 @pytest.mark.no_database
 def test_the_form_has_every_setting():
     shown = [each.name for fields in forms.ReportForm().sections().values() for each in fields]
-    assert sorted([*shown, "revision"]) == sorted(ReportBody().fields)
+    assert sorted([*shown, "revision"]) == sorted(ReportBodySerializer().fields)

@@ -8,7 +8,7 @@ import pytest
 from postsfilter_workflows import urls
 from postsfilter_workflows.definitions.definition import read_file
 from postsfilter_workflows.errors import InvalidWorkflow
-from postsfilter_workflows.management.reference import reference
+from postsfilter_workflows.management.reference import render_reference
 from postsfilter_workflows.models import Run
 from tests.helpers import ROOT, browser_client
 from tests.workflows.admin_requests import call_as_ada
@@ -137,4 +137,4 @@ def test_a_bad_file(tmp_path, content, message):
 
 
 def test_the_node_reference_is_what_the_schemas_say():
-    assert (ROOT / "docs" / "nodes.md").read_text() == reference(), "Run: make docs"
+    assert (ROOT / "docs" / "nodes.md").read_text() == render_reference(), "Run: make docs"

@@ -122,7 +122,7 @@ def test_the_warning_is_given_on_publishing_and_only_for_the_branch(tmp_path):
 
 @pytest.mark.parametrize(("page_seconds", "is_warned"), [(60, True), (1e-9, False)])
 def test_on_a_large_forum_publishing_does_not_wait_for_the_warning(monkeypatch, page_seconds, is_warned):
-    for name, value in {"SMALL_FORUM": 0, "SHORT_SECONDS": 0, "PAGE_SECONDS": page_seconds}.items():
+    for name, value in {"SMALL_FORUM_POSTS": 0, "BUDGET_SECONDS": 0, "PAGE_SECONDS": page_seconds}.items():
         monkeypatch.setattr(totals, name, value)
     published = call_as_ada("post", f"{draft(chain(listing(categories=['staff']), REQUEST))}publish/")[1]
     assert (published["state"], bool(published["notes"])) == ("published", is_warned)

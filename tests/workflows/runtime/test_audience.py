@@ -113,5 +113,5 @@ def test_posts_beyond_the_cut_neither_restrict_nor_are_counted(sources):
 def test_a_private_parent_is_named_once():
     parent = make_category("Vault", readers=[])
     children = [make_category(parent=parent) for _ in range(2)]
-    found = audience.restrictions({("category", each.pk) for each in (parent, *children)})
-    assert [restriction.what for restriction in found] == ["the category “Vault”"]
+    found = audience.get_restrictions({("category", each.pk) for each in (parent, *children)})
+    assert [restriction.description for restriction in found] == ["the category “Vault”"]

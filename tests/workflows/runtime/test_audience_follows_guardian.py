@@ -40,7 +40,7 @@ def posts(team):
 
 def allowed(sources):
     """The actors whom the restrictions let in."""
-    limits = audience.restrictions(sources)
+    limits = audience.get_restrictions(sources)
     tests = [limit.members for limit in limits if limit.members is not None]
     members = {f"@{member}" for member in Member.objects.filter(*tests)}
     return members | (set() if tests else {"logged_in"} if limits else {"logged_in", "anonymous"})
@@ -60,25 +60,25 @@ def test_every_source_is_for_those_whom_the_guardian_shows_it(team, posts, restr
         for thing, own in sources.items():
             assert allowed(own) == {name for name, things in seen.items() if thing in things}, (own, draft_readers)
         for each in actors:
-            assert audience.sources_of_posts(each.posts()) <= audience.sources_within_reach(each)
+            assert audience.sources_of_posts(each.posts()) <= audience.readable_sources(each)
 
 
 def test_an_admin_who_is_held_to_their_groups_is_an_outsider_too(team):
     source, admins_only = ({("category", make_category(readers=[group]).pk)} for group in (team, 1))
     make_group(members=[make_member("ada", admin=True)], pk=1)
-    assert audience.audience_gap(source, admins_only) is None
+    assert audience.find_audience_gap(source, admins_only) is None
     Forum.objects.update(restricts_admins=True)
-    assert audience.audience_gap(source, admins_only)[0] == "@ada could read this"
+    assert audience.find_audience_gap(source, admins_only)[0] == "@ada could read this"
 
 
 def test_a_suspended_member_counts_as_they_will_be_when_they_return(team):
     away = make_member("away", moderator=True, active=False)
     destination = {("category", make_category(readers=[make_group(members=[away]).pk]).pk)}
-    assert audience.audience_gap({audience.WHISPER}, destination)[0] == "@away could read this"
-    assert audience.audience_gap({audience.HIDDEN, ("filter", "assigned_to")}, destination) is None
+    assert audience.find_audience_gap({audience.WHISPER}, destination)[0] == "@away could read this"
+    assert audience.find_audience_gap({audience.HIDDEN, ("filter", "assigned_to")}, destination) is None
 
 
 def test_other_kinds_of_source_restrict_nothing_and_reach_no_statement():
     with CaptureQueriesContext(connection) as statements:
-        assert audience.restrictions(("post", 987_000 + number) for number in range(1000)) == []
+        assert audience.get_restrictions(("post", 987_000 + number) for number in range(1000)) == []
     assert not [each for each in statements if "987" in each["sql"]]

@@ -190,12 +190,12 @@ def test_items_logs_and_errors_are_withheld_from_the_nodes_that_saw_the_post(beg
 
 
 def test_the_command_prints_nothing_of_a_post_that_was_deleted_during_its_run(post, monkeypatch, capsys):
-    def run_here(_, definition, now, fields):
+    def run_in_foreground(_, definition, now, fields):
         run = drive(runs.start(definition, now=now, **fields)).run
         posting.delete_post(actor("ada"), post)
         return run
 
-    monkeypatch.setattr(Command, "run_here", run_here)
+    monkeypatch.setattr(Command, "run_in_foreground", run_in_foreground)
     workflows.create(read_definition(chain(posts_of(post), ALL_TEXT)))
     call_command("run_workflow", "Test", "--json")
     printed = capsys.readouterr().out

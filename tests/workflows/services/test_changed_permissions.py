@@ -7,7 +7,7 @@ import pytest
 from postsfilter.models import Category
 from postsfilter_workflows.models import Run
 from postsfilter_workflows.runtime import audience
-from postsfilter_workflows.services.exposure import exposures
+from postsfilter_workflows.services.exposure import find_exposures
 from tests.helpers import ACTORS, actor, browser_client, ids, run
 from tests.workflows.admin_requests import call_as_ada
 from tests.workflows.helpers import chain, drive, listing, new_topic, succeeding
@@ -45,14 +45,14 @@ def test_only_a_post_that_would_now_fail_the_audience_check_is_listed():
     (made, *_) = succeeding(reading, new_topic())
     succeeding(reading, new_topic(category="staff"))
     succeeding(reading, new_topic(allow_wider_audience=True))
-    assert list(exposures(actor("ada"))) == []
+    assert list(find_exposures(actor("ada"))) == []
     Category.objects.filter(pk=4).update(readers=[1])
-    found = list(exposures(actor("ada")))
+    found = list(find_exposures(actor("ada")))
     assert [(each.post.topic.category_id, each.what) for each in found] == [(None, "the category “Development”")] * 2
     browser_client("ada").post(f"/workflows/runs/{found[0].run.pk}/", {"delete_post": made["post"]["id"]})
-    assert (len(list(exposures(actor("ada")))), ids(f"post:{made['post']['id']}")) == (1, [])
+    assert (len(list(find_exposures(actor("ada")))), ids(f"post:{made['post']['id']}")) == (1, [])
 
 
 @pytest.mark.parametrize("name", [*ACTORS, "logged_in", "system"])
 def test_no_post_is_beyond_an_actors_reach(name):
-    assert audience.sources_of_posts(actor(name).posts()) <= audience.sources_within_reach(actor(name))
+    assert audience.sources_of_posts(actor(name).posts()) <= audience.readable_sources(actor(name))

@@ -4,8 +4,8 @@ from django.db.models import QuerySet
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from postsfilter.api import ApiView, path_id
-from postsfilter.permissions import Row, permission_denied
+from postsfilter.api import ApiView, parse_path_id
+from postsfilter.permissions import ModelT, permission_denied
 
 ADMINS_ONLY = "Workflows are for admins only."
 
@@ -22,8 +22,8 @@ class IsAdmin(BasePermission):
 class AdminView(ApiView):
     permission_classes = (*ApiView.permission_classes, IsAdmin)
 
-    def get_object(self, queryset: QuerySet[Row], id: str) -> Row:
-        return self.guardian.get(queryset, path_id(id))
+    def get_object(self, queryset: QuerySet[ModelT], id: str) -> ModelT:
+        return self.guardian.get(queryset, parse_path_id(id))
 
     @property
     def user(self) -> Any:

@@ -13,7 +13,7 @@ KINDS = ("category", "tag", "member", "actor", "group", "topic")
 _MAX_CATEGORIES = 300
 
 
-def choices(kind: str, text: str, guardian: Guardian) -> list[dict[str, Any]]:
+def search_choices(kind: str, text: str, guardian: Guardian) -> list[dict[str, Any]]:
     if kind == "category":
         return _search_categories(fold(text), guardian)
     if kind == "topic":
@@ -40,5 +40,5 @@ def _search_categories(text: str, guardian: Guardian) -> list[dict[str, Any]]:
     rows.sort(key=lambda row: [fold(ancestor.name) for ancestor in tree.lineage(row)])
     matches = [row for row in rows if text in fold(f"{tree.full_name(row)} {tree.path(row)}")][:_MAX_CATEGORIES]
     if text:
-        return [_choice(tree.reference(row), tree.full_name(row)) for row in matches]
-    return [_choice(tree.reference(row), row.name, len(tree.lineage(row)) - 1) for row in matches]
+        return [_choice(tree.query_value(row), tree.full_name(row)) for row in matches]
+    return [_choice(tree.query_value(row), row.name, len(tree.lineage(row)) - 1) for row in matches]

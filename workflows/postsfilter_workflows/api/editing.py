@@ -8,13 +8,13 @@ from postsfilter.db import time_limit
 from postsfilter.errors import PostsFilterError
 from postsfilter_workflows.api import serializers
 from postsfilter_workflows.api.base import AdminView
-from postsfilter_workflows.api.choices import choices
+from postsfilter_workflows.api.choices import search_choices
 from postsfilter_workflows.api.previews import preview
 from postsfilter_workflows.definitions import builder
 from postsfilter_workflows.models import NodeRun, Workflow
 from postsfilter_workflows.runtime.items import read_items
 from postsfilter_workflows.services import runs
-from postsfilter_workflows.services.validation import timezone_of
+from postsfilter_workflows.services.validation import get_timezone
 
 _TAG = "Workflows"
 
@@ -27,7 +27,7 @@ class PreviewView(AdminView):
         definition = builder.workflow("Preview", body["node"], timezone=body["timezone"])
         try:
             with time_limit():
-                return Response(preview(definition.nodes[0], timezone_of(definition), body["quick"]))
+                return Response(preview(definition.nodes[0], get_timezone(definition), body["quick"]))
         except PostsFilterError as error:
             return Response({"error": str(error)})
 
@@ -37,7 +37,7 @@ class ChoiceListView(AdminView):
 
     @operation("list_choices", "Search for a picker", _TAG, list_serializer(serializers.ChoiceSerializer))
     def get(self, request: Request) -> Response:
-        return Response({"results": choices(self.params["kind"], self.params["text"], self.guardian)})
+        return Response({"results": search_choices(self.params["kind"], self.params["text"], self.guardian)})
 
 
 class SampleListView(AdminView):

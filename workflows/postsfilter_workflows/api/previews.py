@@ -11,17 +11,17 @@ from postsfilter.permissions import Guardian
 from postsfilter.query import Page, PostsFilter, describe_query
 from postsfilter.results import TimeBudget, Total, format_time, serialize_posts
 from postsfilter_workflows.definitions.definition import Node
-from postsfilter_workflows.nodes.collector import size_of
+from postsfilter_workflows.nodes.collector import item_size
 from postsfilter_workflows.nodes.post_list import ListOperation
 from postsfilter_workflows.nodes.triggers import PostCreated, Schedule
 from postsfilter_workflows.runtime import audience
-from postsfilter_workflows.services.audience_warnings import sources_of_list
-from postsfilter_workflows.services.validation import expressions_of, static_parameters
+from postsfilter_workflows.services.audience_warnings import list_sources
+from postsfilter_workflows.services.validation import find_expressions, static_parameters
 
 _SAMPLE_SIZE = 20
 _PREVIEW_POSTS = 3
 _PREVIEW_RUNS = 5
-_MOST_LISTED = 500
+_SHORT_LIST_SIZE = 500
 _UNKNOWN = Total(0, is_exact=False)
 
 
@@ -31,12 +31,12 @@ def preview(node: Node, zone: ZoneInfo, quick: bool = False) -> dict[str, Any]:
     if isinstance(operation, Schedule) and bool(operation.cron) != bool(operation.interval):
         times = islice(operation.times_after(timezone.now(), zone), _PREVIEW_RUNS)
         return {"next_runs": [format_time(time) for time in times]}
-    if isinstance(operation, PostCreated) and not expressions_of(node):
+    if isinstance(operation, PostCreated) and not find_expressions(node):
         return {"post": _first_match(operation, zone)}
     if not isinstance(operation, ListOperation):
         return {}
     # An expression's value is unknown until a run, so its parameter is left out, and the editor says so.
-    dynamic = list(expressions_of(node))
+    dynamic = list(find_expressions(node))
     static = {name: value for name, value in node.parameters.items() if name not in dynamic}
     operation = cast(ListOperation, static_parameters(node.model_copy(update={"parameters": static})))
     return {"list": _preview_list(operation, zone, TimeBudget(quick)) | {"left_out": dynamic}}
@@ -61,11 +61,11 @@ def _preview_list(operation: ListOperation, zone: ZoneInfo, budget: TimeBudget) 
     if limited.errors:
         raise InvalidFilter(limited.errors)
     sample = budget.page(limited, _SAMPLE_SIZE)
-    shape = operation.shape()
+    shape = operation.item_format()
     by_id = {row.pk: row for row in sample.posts} if sample else {}
     posts = serialize_posts(by_id.values(), guardian, **shape.options)
-    sizes = [size_of(shape.make(post, by_id[post["id"]])) for post in posts]
-    matches, count = _count(unlimited, limited, Total.shown_by(sample), budget) if sample else (_UNKNOWN, _UNKNOWN)
+    sizes = [item_size(shape.make(post, by_id[post["id"]])) for post in posts]
+    matches, count = _count(unlimited, limited, Total.from_page(sample), budget) if sample else (_UNKNOWN, _UNKNOWN)
     return {
         "query": str(query),
         "description": describe_query(unlimited),
@@ -94,6 +94,6 @@ def _count(unlimited: PostsFilter, limited: PostsFilter, sampled: Total, budget:
 
 def _list_restrictions(limited: PostsFilter, sample: Page, count: Total) -> list[str]:
     # A short list is fetched as one page, which is faster than searching twice.
-    is_short = sample.next_cursor and count.count <= _MOST_LISTED
-    sources = sources_of_list(limited, limited.page(_MOST_LISTED, with_bodies=False) if is_short else sample)
-    return [restriction.what for restriction in audience.restrictions(sources - {audience.FORUM})]
+    is_short = sample.next_cursor and count.count <= _SHORT_LIST_SIZE
+    sources = list_sources(limited, limited.page(_SHORT_LIST_SIZE, with_bodies=False) if is_short else sample)
+    return [restriction.description for restriction in audience.get_restrictions(sources - {audience.FORUM})]

@@ -6,14 +6,14 @@ from typing import Any
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api import list_serializer, operation, path_id
+from postsfilter.api import list_serializer, operation, parse_path_id
 from postsfilter.errors import Conflict, NotAllowed
 from postsfilter_workflows.api import serializers
 from postsfilter_workflows.api.base import AdminView
 from postsfilter_workflows.api.serializers import RestartRunSerializer, RunSerializer
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import Run, Workflow
-from postsfilter_workflows.nodes.registry import type_of
+from postsfilter_workflows.nodes.registry import get_node_type
 from postsfilter_workflows.services import restarts, runs, workflows
 from postsfilter_workflows.services.dry_runs import no_action_note
 from postsfilter_workflows.services.withholding import WITHHELD
@@ -83,9 +83,9 @@ class ItemListView(AdminView):
         if row is None or row.pk is None:
             raise self.guardian.not_found("node", self.params["node"])
         output = self.params.get("output")
-        if output and output not in type_of(read_definition(run.definition).by_name[row.name]).outputs:
+        if output and output not in get_node_type(read_definition(run.definition).by_name[row.name]).outputs:
             raise self.guardian.not_found("output", output)
-        items = runs.items_of(row, output, self.params["offset"])
+        items = runs.visible_items(row, output, self.params["offset"])
         return Response({"results": list(islice(items, self.params["limit"]))})
 
 
@@ -99,7 +99,7 @@ class CancelRunView(AdminView):
 class RetryRunView(AdminView):
     @operation("retry_run", "Retry it from the failed node", _TAG, RunSerializer)
     def post(self, request: Request, id: str) -> Response:
-        return Response(_serialize_run(runs.retry(path_id(id))))
+        return Response(_serialize_run(runs.retry(parse_path_id(id))))
 
 
 class RestartRunView(AdminView):

@@ -6,7 +6,7 @@ from typing import Any
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from postsfilter.api import list_serializer, operation, path_id
+from postsfilter.api import list_serializer, operation, parse_path_id
 from postsfilter.extensions import registry
 from postsfilter.results import format_time
 from postsfilter_workflows.api import serializers
@@ -17,7 +17,7 @@ from postsfilter_workflows.gallery import build_template
 from postsfilter_workflows.models import Version, Workflow
 from postsfilter_workflows.nodes.registry import node_types
 from postsfilter_workflows.services import runs, workflows
-from postsfilter_workflows.services.redaction import typed_secrets
+from postsfilter_workflows.services.redaction import secret_problems
 from postsfilter_workflows.services.validation import validate_workflow
 
 _TAG = "Workflows"
@@ -36,17 +36,17 @@ def _serialize_summary(workflow: Workflow) -> dict[str, Any]:
 
 
 def _serialize_detail(workflow: Workflow) -> dict[str, Any]:
-    return _serialize_summary(workflow) | {"definition": workflows.editable(workflow.draft)}
+    return _serialize_summary(workflow) | {"definition": workflows.storable_json(workflow.draft)}
 
 
 def _serialize_saved(workflow: Workflow) -> dict[str, Any]:
     """After a save, the notes warn of secrets that were typed into the draft."""
-    notes = typed_secrets(read_definition(workflow.draft))
+    notes = secret_problems(read_definition(workflow.draft))
     return _serialize_detail(workflow) | {"notes": [asdict(note) for note in notes]}
 
 
 def _serialize_version(version: Version) -> dict[str, Any]:
-    definition = workflows.editable(version.definition)
+    definition = workflows.storable_json(version.definition)
     return {"number": version.number, "created_at": format_time(version.created_at), "definition": definition}
 
 
@@ -74,12 +74,12 @@ class WorkflowDetailView(AdminView):
     @operation("save_workflow", "Save its draft", _TAG, WorkflowSerializer, serializers.NewDraftSerializer)
     def put(self, request: Request, id: str) -> Response:
         body = self.validate_body(serializers.NewDraftSerializer)
-        workflow = workflows.save_draft(path_id(id), read_definition(body["definition"]), body["revision"])
+        workflow = workflows.save_draft(parse_path_id(id), read_definition(body["definition"]), body["revision"])
         return Response(_serialize_saved(workflow))
 
     @operation("delete_workflow", "Delete it and its runs", _TAG, {204: None})
     def delete(self, request: Request, id: str) -> Response:
-        workflows.delete(path_id(id))
+        workflows.delete(parse_path_id(id))
         return Response(status=204)
 
 
@@ -88,20 +88,20 @@ class PublishView(AdminView):
     def post(self, request: Request, id: str) -> Response:
         # The body is optional. One that is not JSON is ignored, as clients of 0.1.0 expect.
         options = self.validate_body(PublishingSerializer) if "json" in request.content_type else {}
-        workflow, findings = workflows.publish(path_id(id), self.user, **options)
+        workflow, findings = workflows.publish(parse_path_id(id), self.user, **options)
         return Response(_serialize_detail(workflow) | {"notes": asdict(findings)["notes"]})
 
 
 class PauseView(AdminView):
     @operation("pause_workflow", "Stop its triggers", _TAG, WorkflowSerializer)
     def post(self, request: Request, id: str) -> Response:
-        return Response(_serialize_detail(workflows.set_paused(path_id(id), True)))
+        return Response(_serialize_detail(workflows.set_paused(parse_path_id(id), True)))
 
 
 class ResumeView(AdminView):
     @operation("resume_workflow", "Start its triggers again", _TAG, WorkflowSerializer)
     def post(self, request: Request, id: str) -> Response:
-        return Response(_serialize_detail(workflows.set_paused(path_id(id), False)))
+        return Response(_serialize_detail(workflows.set_paused(parse_path_id(id), False)))
 
 
 class VersionListView(AdminView):

@@ -12,8 +12,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, StringConstraints, ValidationError
 
 from postsfilter.content import MAX_BODY_BYTES
-from postsfilter.language import UNSTORABLE, quote
-from postsfilter_workflows.definitions.pydantic_messages import NAME_PATTERN, explain
+from postsfilter.language import UNSTORABLE_CHARACTERS, quote
+from postsfilter_workflows.definitions.pydantic_messages import NAME_PATTERN, explain_error
 from postsfilter_workflows.errors import InvalidWorkflow, WorkflowProblem
 
 MAX_NODES = 200
@@ -160,7 +160,9 @@ def _iter_problems(error: ValidationError, data: Any) -> Iterator[WorkflowProble
         path, node = detail["loc"], None
         if path[:1] == ("nodes",) and len(path) > 2:
             node, path = str(data["nodes"][path[1]].get("name") or f"node {path[1]}"), path[2:]
-        message, suggestion = explain(detail, [*Definition.model_fields, *Node.model_fields, "from", "to", "output"])
+        message, suggestion = explain_error(
+            detail, [*Definition.model_fields, *Node.model_fields, "from", "to", "output"]
+        )
         yield WorkflowProblem(message, suggestion=suggestion, node=node, field=".".join(map(str, path)) or None)
 
 
@@ -176,7 +178,9 @@ def _resolve_node_name(reference: int | str, node: Node, definition: Definition)
 def _check_storable(value: Any, depth_left: int) -> None:
     if depth_left < 0:
         raise _invalid(_TOO_DEEP)
-    if (isinstance(value, str) and UNSTORABLE.search(value)) or (isinstance(value, float) and not math.isfinite(value)):
+    if (isinstance(value, str) and UNSTORABLE_CHARACTERS.search(value)) or (
+        isinstance(value, float) and not math.isfinite(value)
+    ):
         raise _invalid("A workflow cannot hold a NUL, half of a surrogate pair, NaN or Infinity.")
     if isinstance(value, dict | list):
         for inner in [*value, *value.values()] if isinstance(value, dict) else value:

@@ -47,12 +47,12 @@ Span = tuple[int, int]
 class Redaction:
     """Redacts one parameter: `value` has its secrets replaced by `REMOVED`, and `secrets` lists them.
 
-    With `to_store`, secrets in a URL's path or query and in a body are kept. Workflows from release 0.1.0 rely on
+    With `for_storage`, secrets in a URL's path or query and in a body are kept. Workflows from release 0.1.0 rely on
     those, and it must remain possible to import and publish them.
     """
 
-    def __init__(self, parameter: str, value: Any, widget: str = "", to_store: bool = False) -> None:
-        self._widget, self._to_store = widget, to_store
+    def __init__(self, parameter: str, value: Any, widget: str = "", for_storage: bool = False) -> None:
+        self._widget, self._to_store = widget, for_storage
         self.secrets: list[str] = []
         self._names: list[str] = []
         self.value = self._redact(parameter, value)

@@ -28,7 +28,7 @@ _MESSAGES = {
 }
 
 
-def explain(error: Any, known_fields: list[str]) -> tuple[str, str | None]:
+def explain_error(error: Any, known_fields: list[str]) -> tuple[str, str | None]:
     """Return a message for one of pydantic's errors and, for a misspelt field, a suggestion."""
     kind, context = error["type"], error.get("ctx", {})
     if kind == "extra_forbidden":

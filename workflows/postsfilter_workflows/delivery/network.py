@@ -76,7 +76,7 @@ def _resolve(host: str, port: int, may_be_private: bool) -> list[str]:
         addresses = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
     except (OSError, UnicodeError):
         raise TemporaryError(f"The host {host} was not found.") from None
-    allowed = [name.strip("[]").lower() for name in conf.names("POSTSFILTER_HTTP_PRIVATE_HOSTS")]
+    allowed = [name.strip("[]").lower() for name in conf.get_list("POSTSFILTER_HTTP_PRIVATE_HOSTS")]
     if not (may_be_private or host in allowed or all(map(is_public, addresses))):
         raise NodeError(f"{host} is a private address. To allow it, add it to POSTSFILTER_HTTP_PRIVATE_HOSTS.")
     return addresses

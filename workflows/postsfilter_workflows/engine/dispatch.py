@@ -62,7 +62,7 @@ def take_over() -> None:
 
 
 def delete_expired() -> None:
-    cutoff = timezone.now() - timedelta(days=min(conf.number("POSTSFILTER_RUN_RETENTION_DAYS"), 18_000))
+    cutoff = timezone.now() - timedelta(days=min(conf.get_number("POSTSFILTER_RUN_RETENTION_DAYS"), 18_000))
     for batch in batched(list(Run.objects.filter(finished_at__lt=cutoff).values_list("id", flat=True)), 20):
         Run.objects.filter(pk__in=batch, finished_at__lt=cutoff).delete()
     while states := _list_states(status=_ENDED, end_time=cutoff.isoformat(), limit=500):

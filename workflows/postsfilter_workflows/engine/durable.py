@@ -69,9 +69,9 @@ async def _run_with_retries(run_id: int, attempt: int, name: str) -> None:
     """Run a node within its time limit, retry it as often as it allows, and store the last outcome."""
     earlier_log: list[dict[str, str]] = []
     failures = 0
-    while started := await in_thread(execution.begin, run_id, attempt, name, DBOS.executor_id):
+    while started := await in_thread(execution.begin_node, run_id, attempt, name, DBOS.executor_id):
         context, crash_count = started
-        task = asyncio.ensure_future(in_thread(execution.attempt, context, crash_count))
+        task = asyncio.ensure_future(in_thread(execution.try_node, context, crash_count))
         with shutdown.callback(context.stop_signal.set):
             is_done = await _wait_for(task, context.node.timeout_seconds, context.run)
         if is_done:

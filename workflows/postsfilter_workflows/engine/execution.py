@@ -11,13 +11,13 @@ from django.utils import timezone
 
 from postsfilter.db import QueryTimeout
 from postsfilter.errors import PostsFilterError
-from postsfilter.language import UNSTORABLE
+from postsfilter.language import UNSTORABLE_CHARACTERS
 from postsfilter_workflows.definitions.definition import Definition, read_definition
 from postsfilter_workflows.engine.crashes import MAX_CRASHES
 from postsfilter_workflows.engine.invocations import iter_invocations
 from postsfilter_workflows.errors import InvalidWorkflow, TemporaryError
 from postsfilter_workflows.models import NodeRun, Run, Status
-from postsfilter_workflows.nodes.registry import type_of
+from postsfilter_workflows.nodes.registry import get_node_type
 from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.items import OutputBuffer, OutputFull
 from postsfilter_workflows.runtime.post_reads import PostReads
@@ -37,12 +37,12 @@ class Outcome:
     is_fatal: bool = False
 
     def fail(self, context: Context, message: str) -> "Outcome":
-        message = UNSTORABLE.sub("\ufffd", message[:_MAX_ERROR_CHARACTERS])
+        message = UNSTORABLE_CHARACTERS.sub("\ufffd", message[:_MAX_ERROR_CHARACTERS])
         self.error = self.error or message
         context.log(message, "error")
         if context.node.on_error == "continue" and not self.is_fatal:
             context.warn(f"{context.node.name} failed, and the run went on: {message}")
-            self.items.add(type_of(context.node).outputs[-1], {"json": {"error": message}})
+            self.items.add(get_node_type(context.node).outputs[-1], {"json": {"error": message}})
         return self
 
 
@@ -64,7 +64,7 @@ def _load_definition(run_uid: UUID) -> Definition:
     return read_definition(Run.objects.get(uid=run_uid).definition)
 
 
-def begin(run_id: int, run_attempt: int, name: str, executor_id: str = "") -> tuple[Context, int] | None:
+def begin_node(run_id: int, run_attempt: int, name: str, executor_id: str = "") -> tuple[Context, int] | None:
     """Claim a node for its next try. Return its context and its number of crashes, or None if it is not to run."""
     run = Run.objects.filter(pk=run_id, attempt=run_attempt, status=Status.RUNNING).defer("definition").first()
     if run is None:
@@ -80,7 +80,7 @@ def begin(run_id: int, run_attempt: int, name: str, executor_id: str = "") -> tu
             for connection in definition.incoming(name)
             if connection.source in rows
             for output in rows[connection.source].outputs
-            if output == (connection.output or type_of(definition.by_name[connection.source]).outputs[0])
+            if output == (connection.output or get_node_type(definition.by_name[connection.source]).outputs[0])
         ]
         # A failure on any earlier branch blocks the node, so that a merge never passes on half of its input.
         is_blocked = any(row.status == Status.ERROR and not row.outputs for row in rows.values())
@@ -92,7 +92,7 @@ def begin(run_id: int, run_attempt: int, name: str, executor_id: str = "") -> tu
     return Context(run, definition, definition.by_name[name], rows, inputs), node_run.crashes
 
 
-def attempt(context: Context, crashes: int) -> Outcome:
+def try_node(context: Context, crashes: int) -> Outcome:
     """Try a node once. Its failure is returned in the outcome, and only a database error is raised."""
     if crashes >= MAX_CRASHES:
         message = f"{crashes} workers died while running this node, so it was not run again."
@@ -105,7 +105,7 @@ def attempt(context: Context, crashes: int) -> Outcome:
 
 def _run_invocations(context: Context) -> Outcome:
     outcome = Outcome()
-    default_output = type_of(context.node).outputs[0]
+    default_output = get_node_type(context.node).outputs[0]
     try:
         for invoke in iter_invocations(context):
             try:
@@ -140,7 +140,7 @@ def _record_failure(outcome: Outcome, error: Exception, context: Context) -> Non
 
 def store(context: Context, outcome: Outcome, earlier_log: list[dict[str, str]]) -> None:
     """Finish a node, saving its items and its status in one transaction, unless the run was cancelled or taken over."""
-    node, node_type = context.node, type_of(context.node)
+    node, node_type = context.node, get_node_type(context.node)
     run_continues = not outcome.error or (node.on_error == "continue" and not outcome.is_fatal)
     items = outcome.items if run_continues else OutputBuffer()
     counts = items.counts
@@ -159,5 +159,5 @@ def store(context: Context, outcome: Outcome, earlier_log: list[dict[str, str]])
             row.summary = context.summary
             row.sources = list(context.own_sources)
             # The posts that a node created count as read, because its items hold them.
-            row.posts_read = PostReads(context.posts_read, context.posts_made).as_json()
+            row.posts_read = PostReads(context.posts_read, context.posts_created).as_json()
             row.save()

@@ -8,16 +8,16 @@ from django.utils.functional import cached_property
 
 from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.nodes.base import Operation
-from postsfilter_workflows.nodes.registry import type_of
+from postsfilter_workflows.nodes.registry import get_node_type
 from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.items import Item, encode
 from postsfilter_workflows.runtime.sizes import MAX_BYTES, SizeLimit
 from postsfilter_workflows.scripting import escaping, expressions, variables
-from postsfilter_workflows.scripting.expressions import Expression, as_text, unwrap_markdown
+from postsfilter_workflows.scripting.expressions import Expression, stringify, unwrap_markdown
 from postsfilter_workflows.scripting.forum_text import ForumText
 from postsfilter_workflows.scripting.interpolation import interpolate
-from postsfilter_workflows.scripting.sandbox import Sandbox, ScriptError, sandbox
-from postsfilter_workflows.services.validation import expressions_of
+from postsfilter_workflows.scripting.sandbox import Sandbox, ScriptError, open_sandbox
+from postsfilter_workflows.services.validation import find_expressions
 
 _TOO_LARGE = f"A node's expressions may give at most {MAX_BYTES // 2**20} MB."
 
@@ -25,7 +25,7 @@ _TOO_LARGE = f"A node's expressions may give at most {MAX_BYTES // 2**20} MB."
 def iter_invocations(context: Context) -> Iterator[Callable[[], Iterable[Any]]]:
     """Yield a function for each call of the operation. Call it before taking the next, as `context.item` moves on."""
     node, items = context.node, context.items()
-    operation, params = type_of(node).operation_of(node)
+    operation, params = get_node_type(node).get_operation(node)
     # An operation that runs for each "distinct" set of parameters is called once, at the end, with all of them.
     distinct: dict[bytes, Operation] = {}
     distinct_limit = SizeLimit(_TOO_LARGE)
@@ -49,7 +49,7 @@ class _ParameterEvaluator:
 
     def __init__(self, context: Context, operation: type[Operation]) -> None:
         self._context, self._operation = context, operation
-        self.expressions = expressions_of(context.node)
+        self.expressions = find_expressions(context.node)
         self.sandboxes = ExitStack()
         self._forum_text = ForumText(context)
 
@@ -60,7 +60,7 @@ class _ParameterEvaluator:
 
     def _evaluate_parameter(self, name: str, limit: SizeLimit) -> Any:
         source = self._context.node.parameters[name]
-        if (widget := self._operation.widget_of(name)) != "markdown":
+        if (widget := self._operation.get_widget(name)) != "markdown":
             return interpolate(source, lambda expression: self._evaluate_expression(name, limit, expression)[0], widget)
         # Markdown is escaped as a whole, because whether a character is markup depends on what stands beside it.
         results = {expression.code: self._with_mask(name, limit, expression) for expression in self.expressions[name]}
@@ -73,7 +73,7 @@ class _ParameterEvaluator:
         try:
             value, is_markdown = unwrap_markdown(self._run(self._sandbox, expression, self._context.item))
         except ScriptError as error:
-            reason = expressions.in_plain_words(str(error))
+            reason = expressions.explain_python_error(str(error))
             raise NodeError(f"{name}: {{{{ {expression.source} }}}} failed. {reason}.") from None
         limit.count(value)
         if not self._operation.takes_secrets and self._context.secret_mark in str(value):
@@ -83,7 +83,7 @@ class _ParameterEvaluator:
     def _with_mask(self, name: str, limit: SizeLimit, expression: Expression) -> tuple[Any, Any]:
         """Return the value and a masked copy, from a second run on masked items that shows where forum text went."""
         value, is_markdown = self._evaluate_expression(name, limit, expression)
-        text = as_text(value)
+        text = stringify(value)
         if is_markdown or not escaping.has_syntax(text) or self._forum_text.is_node_markdown(text):
             return value, value
         try:
@@ -91,7 +91,7 @@ class _ParameterEvaluator:
         except ScriptError:
             return escaping.flatten_and_mask(text)
         SizeLimit(_TOO_LARGE).count(result)
-        masked = as_text(result)
+        masked = stringify(result)
         return (text, masked) if escaping.is_masked_copy(masked, text) else escaping.flatten_and_mask(text)
 
     def _run(self, session: Sandbox, expression: Expression, item: Item) -> Any:
@@ -103,13 +103,13 @@ class _ParameterEvaluator:
 
     @cached_property
     def _masked_sandbox(self) -> Sandbox:
-        names = [name for name in self.expressions if self._operation.widget_of(name) == "markdown"]
+        names = [name for name in self.expressions if self._operation.get_widget(name) == "markdown"]
         return self._start_sandbox(names, self._forum_text.mask)
 
     def _start_sandbox(self, names: list[str], convert: Callable[[Any], Any]) -> Sandbox:
         trees = [expression.tree for name in names for expression in self.expressions[name]]
         with ExitStack() as on_failure:
-            session = on_failure.enter_context(sandbox(self._context))
+            session = on_failure.enter_context(open_sandbox(self._context))
             session.run(expressions.PRELUDE, _secret_mark=self._context.secret_mark)
             variables.load_variables(session, self._context, trees, convert)
             self.sandboxes.push(on_failure.pop_all())

@@ -32,7 +32,7 @@ def _get_lock(executor_id: str) -> FileLock:
 
 
 def _heartbeat_timeout() -> timedelta:
-    return timedelta(seconds=conf.number("POSTSFILTER_WORKER_TIMEOUT_SECONDS"))
+    return timedelta(seconds=conf.get_number("POSTSFILTER_WORKER_TIMEOUT_SECONDS"))
 
 
 def is_alive(executor_id: str) -> bool:

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.contrib.auth import get_user_model
 from django.urls import NoReverseMatch
 
-from postsfilter.content import path_to
+from postsfilter.content import reverse_path
 from postsfilter_workflows.delivery import mailing
 from postsfilter_workflows.delivery.links import site_url
 from postsfilter_workflows.errors import NodeError, TemporaryError
@@ -72,7 +72,7 @@ def _build_body(run: Run) -> str:
     failed = ", ".join(run.nodes.filter(status=Status.ERROR).values_list("name", flat=True))
     summary = run.error if run.status == Status.SKIPPED else f"It failed{f' at: {failed}' if failed else ''}."
     try:
-        link = site_url(path_to("postsfilter_workflows:run", run.pk))
+        link = site_url(reverse_path("postsfilter_workflows:run", run.pk))
     except NoReverseMatch:
         link = f"run {run.pk}"
     return f"The run was due at {run.now:%Y-%m-%d %H:%M} UTC. {summary}\n\nSee why, and retry it: {link}\n"

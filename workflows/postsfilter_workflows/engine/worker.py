@@ -85,7 +85,7 @@ def _launch_dbos() -> ExitStack:
 
 
 @contextmanager
-def working() -> Iterator[None]:
+def run_worker() -> Iterator[None]:
     """Act as a worker until the block is left. The next worker continues any run that is cut short."""
     stopping = Event()
     with engine(is_worker=True):

@@ -12,7 +12,7 @@ A parameter takes [expressions](workflows.md#expressions) unless it is marked fi
 """
 
 
-def reference() -> str:
+def render_reference() -> str:
     sections = [_INTRODUCTION]
     for node_type in node_types().values():
         sections.append(f"## {node_type.label}: `{node_type.name}`\n\n{node_type.description}\n")

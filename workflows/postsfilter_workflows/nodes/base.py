@@ -17,7 +17,7 @@ from postsfilter.errors import PostsFilterError
 from postsfilter.language import MAX_INTEGER, MAX_VALUES, Query, closest_match
 from postsfilter_workflows.definitions.definition import Node
 from postsfilter_workflows.definitions.literal_secrets import Redaction
-from postsfilter_workflows.definitions.pydantic_messages import explain
+from postsfilter_workflows.definitions.pydantic_messages import explain_error
 from postsfilter_workflows.errors import InvalidWorkflow, WorkflowProblem, WorkflowWarning
 from postsfilter_workflows.runtime.audience import Source
 from postsfilter_workflows.runtime.context import Context
@@ -71,7 +71,7 @@ class Review:
         self.notes.append(WorkflowWarning(message, node=self.node.name, field=parameter))
 
     @contextmanager
-    def of(self, parameter: str | None) -> Iterator[None]:
+    def catching(self, parameter: str | None) -> Iterator[None]:
         """Record an error that the `with` block raises as an error in this parameter."""
         try:
             yield
@@ -88,7 +88,7 @@ class Operation(BaseModel):
     # "distinct": `run_together` is called once, with an operation for each distinct set of parameter values.
     runs_for_each: ClassVar[str] = "item"
     # True if `review` reads the forum or the settings. These can change, so it is skipped when a run starts.
-    reviews_surroundings: ClassVar[bool] = False
+    review_reads_forum: ClassVar[bool] = False
     # True if its expressions may call `secret("NAME")`.
     takes_secrets: ClassVar[bool] = False
 
@@ -119,14 +119,14 @@ class Operation(BaseModel):
         return hints if isinstance(hints, dict) else {}
 
     @classmethod
-    def widget_of(cls, name: str) -> str:
+    def get_widget(cls, name: str) -> str:
         return str(cls.editor_hints(name).get("widget", ""))
 
     @classmethod
-    def redactions(cls, node: Node, to_store: bool = False) -> dict[str, Redaction]:
+    def redactions(cls, node: Node, for_storage: bool = False) -> dict[str, Redaction]:
         """Scan each parameter for a secret that was typed in where `secret("NAME")` belongs."""
         parameters = node.parameters if cls.takes_secrets else {}
-        return {name: Redaction(name, value, cls.widget_of(name), to_store) for name, value in parameters.items()}
+        return {name: Redaction(name, value, cls.get_widget(name), for_storage) for name, value in parameters.items()}
 
     @classmethod
     def read(cls, node: Node, values: Mapping[str, Any], computed: Iterable[str] = ()) -> "Operation":
@@ -136,7 +136,7 @@ class Operation(BaseModel):
         except ValidationError as error:
             problems = []
             for detail in error.errors():
-                message, suggestion = explain(detail, list(cls.model_fields))
+                message, suggestion = explain_error(detail, list(cls.model_fields))
                 name = str(detail["loc"][0]) if detail["loc"] else None
                 problems.append(WorkflowProblem(message, suggestion=suggestion, node=node.name, field=name))
             raise InvalidWorkflow(list(dict.fromkeys(problems))) from None
@@ -165,7 +165,7 @@ class NodeType:
         """If the type has a single operation, its name is the empty string."""
         return self.operations if isinstance(self.operations, Mapping) else {"": self.operations}
 
-    def operation_of(self, node: Node) -> tuple[type[Operation], Json]:
+    def get_operation(self, node: Node) -> tuple[type[Operation], Json]:
         """Return the node's operation class and its parameters, without those that are null."""
         parameters = {key: value for key, value in node.parameters.items() if value is not None}
         if not isinstance(self.operations, Mapping):

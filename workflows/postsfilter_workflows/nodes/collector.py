@@ -23,7 +23,7 @@ class ItemFormat(NamedTuple):
     options: dict[str, Any]
 
 
-def size_of(result: Json) -> int:
+def item_size(result: Json) -> int:
     return len(encode(result)) + _ITEM_OVERHEAD_BYTES
 
 
@@ -44,7 +44,7 @@ class ResultCollector:
             added = []
             for post in serialize_posts(page, posts_filter.guardian, **item_format.options):
                 result = item_format.make(post, rows[post["id"]])
-                size = self.size if post["id"] in self.results else self.size + size_of(result)
+                size = self.size if post["id"] in self.results else self.size + item_size(result)
                 if count == limit or size > self.cap_bytes:
                     reason = "max_results" if count == limit else "memory_cap"
                     break
@@ -68,11 +68,11 @@ class ResultCollector:
 
     def _would_count_more_private(self, posts_filter: PostsFilter) -> bool:
         """The total may be published, so it must not count posts that are more private than those returned."""
-        known = self.context.sources | self.context.own_sources
+        known = self.context.earlier_sources | self.context.own_sources
         # The second test reads every match. The first avoids that if the actor can see nothing more private.
         return bool(
-            audience.restrictions(audience.sources_within_reach(posts_filter.guardian) - known)
-            and audience.restrictions(audience.sources_of_posts(posts_filter.search()) - known)
+            audience.get_restrictions(audience.readable_sources(posts_filter.guardian) - known)
+            and audience.get_restrictions(audience.sources_of_posts(posts_filter.search()) - known)
         )
 
     def items(self) -> Iterator[Json]:

@@ -25,12 +25,12 @@ from postsfilter_workflows.nodes import (
 from postsfilter_workflows.nodes.publishing import wider_audience_parameter
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.runtime.effects import send_once
-from postsfilter_workflows.scripting.escaping import without_escapes
-from postsfilter_workflows.scripting.expressions import Expression, split
+from postsfilter_workflows.scripting.escaping import unescape_markdown
+from postsfilter_workflows.scripting.expressions import Expression, split_expressions
 
 
 class SendEmail(Operation):
-    reviews_surroundings = True
+    review_reads_forum = True
 
     to: Names = parameter(
         ..., "The recipients, as a@example.org or Name <a@example.org>, in a list or with commas between.", min_length=1
@@ -42,10 +42,10 @@ class SendEmail(Operation):
     allow_wider_audience: bool = wider_audience_parameter()
 
     def review(self, review: Review) -> None:
-        with review.of("to"):
+        with review.catching("to"):
             if self.to is not None:
                 read_recipients(self.to)
-        with review.of(None):
+        with review.catching(None):
             mailing.check_configured()
         if self._may_need_base_url():
             problem = "This site's address is not set, so an e-mail with a link to one of its posts will fail."
@@ -67,7 +67,7 @@ class SendEmail(Operation):
     def run(self, context: Context) -> Iterator[Json]:
         _refuse_added_recipients(context.node.parameters["to"], self.to)
         recipients = read_recipients(self.to)
-        self.predict_audience(context.sources)
+        self.predict_audience(context.earlier_sources)
         links = MailLinks(context.warn)
         body = links.in_markdown(self.body)
         to = list(map(str, recipients))
@@ -75,7 +75,7 @@ class SendEmail(Operation):
 
         def send() -> Json:
             html = replace_paths(cook(body), links.absolute)
-            _send_to_remaining(context, recipients, self.subject, without_escapes(body), html)
+            _send_to_remaining(context, recipients, self.subject, unescape_markdown(body), html)
             return message
 
         if context.dry_run:
@@ -93,7 +93,7 @@ class _RecipientsRefused(Exception):
 
 def _refuse_added_recipients(typed: Any, evaluated: list[str]) -> None:
     """An expression inside a text, such as a member's name before @example.org, must not add a recipient."""
-    entries = [split(str(entry).strip()) for entry in (typed if isinstance(typed, list) else [typed])]
+    entries = [split_expressions(str(entry).strip()) for entry in (typed if isinstance(typed, list) else [typed])]
     if any(len(pieces) == 1 and isinstance(pieces[0], Expression) for pieces in entries):
         return
     with_placeholders = ["".join(piece if isinstance(piece, str) else "x" for piece in pieces) for pieces in entries]

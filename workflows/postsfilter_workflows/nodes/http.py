@@ -67,7 +67,7 @@ def _load_secret(name: str) -> str:
 
 
 class HttpRequest(Operation):
-    reviews_surroundings = True
+    review_reads_forum = True
     takes_secrets = True
 
     url: str = parameter(..., "Values inside it are percent-encoded.", widget="url", min_length=1, max_length=8_000)
@@ -81,7 +81,7 @@ class HttpRequest(Operation):
             review.error("url", _BAD_SCHEME)
         for field, value in review.node.parameters.items():
             for name in _SECRET_CALL.findall(str(value)):
-                with review.of(field):
+                with review.catching(field):
                     _load_secret(name)
 
     def _has_bad_scheme(self) -> bool:
@@ -95,7 +95,7 @@ class HttpRequest(Operation):
         # Checked here so that a dry run fails too. A computed URL may be a secret, and is checked when it is sent.
         if "url" not in self._computed and self._has_bad_scheme():
             raise NodeError(f"url: {_BAD_SCHEME}")
-        self.predict_audience(context.sources)
+        self.predict_audience(context.earlier_sources)
         for name, redaction in self.redactions(context.node).items():
             if REMOVED in str(context.node.parameters[name]):
                 raise NodeError(f"{name}: {redaction.message}")

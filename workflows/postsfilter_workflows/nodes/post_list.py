@@ -80,7 +80,7 @@ class ListOperation(ReadOperation):
     def cap_bytes(self) -> int:
         return int(min(self.memory_cap_mb, MAX_CAP_MB) * 2**20)
 
-    def shape(self) -> ItemFormat:
+    def item_format(self) -> ItemFormat:
         raise NotImplementedError
 
     @classmethod
@@ -90,7 +90,7 @@ class ListOperation(ReadOperation):
         with time_limit(context.seconds_left):
             for operation in operations:
                 posts_filter, limit = operation._build_filter(context)
-                collector.add(posts_filter, operation.shape(), limit)
+                collector.add(posts_filter, operation.item_format(), limit)
             context.summary |= collector.summary(posts_filter, is_only_list=len(operations) == 1)
         return collector.items()
 
@@ -132,6 +132,6 @@ class ListPosts(ListOperation):
             types.append(self.post_type)
         return super().queries() | {"post_type": all_of(term("post_type", name) for name in types)}
 
-    def shape(self) -> ItemFormat:
+    def item_format(self) -> ItemFormat:
         options = {"include_raw": self.include_raw, "include_cooked": self.include_cooked}
         return ItemFormat(lambda post, _: {"post": post}, options)

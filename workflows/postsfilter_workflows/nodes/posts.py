@@ -8,7 +8,7 @@ from postsfilter_workflows.nodes import Context, Json, NodeType, Operation, Revi
 from postsfilter_workflows.nodes.base import Id
 from postsfilter_workflows.nodes.post_list import ListPosts
 from postsfilter_workflows.nodes.publishing import DRY_RUN_ID, PublishOperation
-from postsfilter_workflows.nodes.reading import ReadOperation, post_as_json
+from postsfilter_workflows.nodes.reading import ReadOperation, record_and_serialize_post
 from postsfilter_workflows.runtime import audience
 
 
@@ -23,7 +23,7 @@ class GetPost(ReadOperation):
     def run(self, context: Context) -> Iterator[Json]:
         guardian = self.guardian(context)
         options = {"include_raw": self.include_raw, "include_cooked": self.include_cooked}
-        yield {"post": post_as_json(context, guardian.get_post(self.post_id), guardian, **options)}
+        yield {"post": record_and_serialize_post(context, guardian.get_post(self.post_id), guardian, **options)}
 
 
 class CreatePost(PublishOperation):
@@ -33,7 +33,7 @@ class CreatePost(PublishOperation):
     def review(self, review: Review) -> None:
         super().review(review)
         if self.topic_id is not None and self.author_username is not None and not review.errors:
-            with review.of("topic_id"):
+            with review.catching("topic_id"):
                 self.author().get_topic(self.topic_id)
 
     def predict_audience(self, sources: set[audience.Source]) -> None:
@@ -46,7 +46,9 @@ class CreatePost(PublishOperation):
             # The topic does not exist, so check the categories in which earlier nodes would have made one.
             for row in context.earlier_nodes().values():
                 if "category_id" in row.summary and not self.allow_wider_audience:
-                    audience.check_publishing(context.sources, audience.sources_of_category(row.summary["category_id"]))
+                    audience.check_publishing(
+                        context.earlier_sources, audience.sources_of_category(row.summary["category_id"])
+                    )
             context.log("Dry run: this would reply in the topic that an earlier node would make.")
             yield {"post": fields | {"id": DRY_RUN_ID}, "dry_run": True}
             return

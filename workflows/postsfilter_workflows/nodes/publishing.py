@@ -13,7 +13,7 @@ from postsfilter_workflows.delivery.links import with_absolute_links
 from postsfilter_workflows.nodes import Context, Json, NodeError, Operation, Review, parameter
 from postsfilter_workflows.nodes.reading import serialize_post
 from postsfilter_workflows.runtime import audience
-from postsfilter_workflows.runtime.effects import recorded, send_once, write_once
+from postsfilter_workflows.runtime.effects import load_recorded_result, send_once, write_once
 
 # The id that a dry run gives to a post or topic that it would have made.
 DRY_RUN_ID = 0
@@ -26,7 +26,7 @@ def wider_audience_parameter() -> Any:
 
 
 class PublishOperation(Operation):
-    reviews_surroundings = True
+    review_reads_forum = True
 
     raw: str = parameter(..., "The text, as Markdown.", widget="markdown", min_length=1)
     author_username: str = parameter("system", "Who writes it.", widget="actor")
@@ -36,10 +36,10 @@ class PublishOperation(Operation):
     allow_wider_audience: bool = wider_audience_parameter()
 
     def review(self, review: Review) -> None:
-        with review.of("author_username"):
+        with review.catching("author_username"):
             if self.author_username is not None:
                 self.author()
-        with review.of("deliver_to"):
+        with review.catching("deliver_to"):
             review.note("deliver_to", self._destination_note())
 
     def author(self) -> Guardian:
@@ -55,17 +55,21 @@ class PublishOperation(Operation):
         is_local = self.deliver_to == "site"
         if not self.allow_wider_audience:
             # On Discourse, anyone with the link reads an unlisted topic.
-            audience.check_publishing(context.sources, destination if is_local else destination - {audience.UNLISTED})
+            audience.check_publishing(
+                context.earlier_sources, destination if is_local else destination - {audience.UNLISTED}
+            )
         note = self._destination_note()
         author = self.author()
         context.log(f"Dry run: nothing is written. {note}" if context.dry_run else note)
         context.record_sources(destination)
         if is_local:
-            post = write_once(context, lambda: self._serialize(context, write(), author.current()))
+            post = write_once(context, lambda: self._serialize(context, write(), author.without_snapshot()))
             if not context.dry_run:
-                context.posts_made.add([post["id"]], destination)
+                context.posts_created.add([post["id"]], destination)
         else:
-            post = recorded(context) or self._deliver(context, write, fields | {"raw": with_absolute_links(self.raw)})
+            post = load_recorded_result(context) or self._deliver(
+                context, write, fields | {"raw": with_absolute_links(self.raw)}
+            )
         if context.dry_run:
             post |= {"id": DRY_RUN_ID, "topic_id": fields.get("topic_id", DRY_RUN_ID), "post_url": None, "url": None}
         return {"post": post, "delivered_to": "site" if is_local else discourse.address(), "dry_run": context.dry_run}

@@ -29,7 +29,7 @@ def public_actor() -> str:
 
 
 class ReadOperation(Operation):
-    reviews_surroundings = True
+    review_reads_forum = True
 
     actor_username: str = parameter(
         "system", "Whose permissions apply: a member, system, logged_in or anonymous.", widget="actor", group="Actor"
@@ -52,7 +52,7 @@ class ReadOperation(Operation):
         for warning in posts_filter.warnings:
             # Later nodes can publish warnings, so leave out the suggestion, which may be a restricted name.
             context.warn(warning.message)
-        context.record_sources({audience.FORUM, *posts_filter.resolution.used})
+        context.record_sources({audience.FORUM, *posts_filter.resolution.dependencies})
         return posts_filter
 
     def queries(self) -> dict[str, Query]:
@@ -70,14 +70,14 @@ class ReadOperation(Operation):
             review.note("actor_username", LOCKED_OUT)
         queries = self.queries()
         if "{{" in str(review.node.parameters.get("query")):
-            with review.of("query"):
+            with review.catching("query"):
                 query, _ = parse_with_slots(review.node.parameters["query"])
                 queries["query"] = Query(_without_slots(query.root))
         for name, query in queries.items():
             posts_filter = PostsFilter(query, guardian, timezone=review.timezone)
             for message in _query_errors(posts_filter, is_publishing=True):
                 review.error(name, message)
-            for unknown in posts_filter.resolution.unknown:
+            for unknown in posts_filter.resolution.unknown_names:
                 if not unknown.is_excluded and not guardian.access.is_locked_out and _exists(unknown):
                     hidden = f"{unknown.kind} {quote(unknown.name)}"
                     review.note(name, f"{guardian} cannot see the {hidden}, so it matches nothing.")
@@ -103,7 +103,7 @@ def _query_errors(posts_filter: PostsFilter, is_publishing: bool) -> Iterator[st
             else:
                 yield str(error)
         return
-    for unknown in posts_filter.resolution.unknown:
+    for unknown in posts_filter.resolution.unknown_names:
         name = quote(unknown.name)
         if (unknown.is_excluded or is_publishing) and not _exists(unknown):
             consequence = ", so excluding it would exclude nothing" if unknown.is_excluded else ""
@@ -142,7 +142,7 @@ def stale_mirror_end(context: Context, guardian: Guardian) -> str | None:
     return format_time(as_of) if as_of and as_of < context.now - timedelta(days=1) else None
 
 
-def post_as_json(context: Context, post: Post, guardian: Guardian, **options: Any) -> Json:
+def record_and_serialize_post(context: Context, post: Post, guardian: Guardian, **options: Any) -> Json:
     record_post_sources(context, [post], guardian)
     return serialize_post(post, guardian, **options)
 
@@ -164,10 +164,10 @@ def record_post_sources(context: Context, posts: list[Post], guardian: Guardian)
 
 
 def record_text_sources(context: Context, posts_filter: PostsFilter, topic_ids: set[int] | None = None) -> None:
-    context.record_sources(sources_of_searched_text(posts_filter, topic_ids))
+    context.record_sources(searched_text_sources(posts_filter, topic_ids))
 
 
-def sources_of_searched_text(posts_filter: PostsFilter, topic_ids: set[int] | None = None) -> set[audience.Source]:
+def searched_text_sources(posts_filter: PostsFilter, topic_ids: set[int] | None = None) -> set[audience.Source]:
     """topic_keywords can match a public post for words in a whisper or hidden post, which makes that a source too.
 
     `topic_ids` are the topics of the posts that were returned, by default those of every match.

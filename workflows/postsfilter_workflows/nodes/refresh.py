@@ -10,7 +10,7 @@ _NO_SOURCE = "POSTSFILTER_SOURCE is not set, so the forum is read as it was last
 
 
 class Refresh(Operation):
-    reviews_surroundings = True
+    review_reads_forum = True
     runs_for_each = "input"
 
     def review(self, review: Review) -> None:

@@ -18,7 +18,7 @@ def node_types() -> dict[str, NodeType]:
     return BUILT_IN_TYPES | registry.node_types | BUILT_IN_TYPES
 
 
-def type_of(node: Node) -> NodeType:
+def get_node_type(node: Node) -> NodeType:
     types = node_types()
     if node.type not in types:
         message, suggestion = f"There is no node type {quote(node.type)}.", closest_match(node.type, types)

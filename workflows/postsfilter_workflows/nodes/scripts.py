@@ -10,7 +10,7 @@ from postsfilter_workflows.runtime.sizes import MAX_BYTES, SizeLimit
 from postsfilter_workflows.scripting import expressions, templating, variables
 from postsfilter_workflows.scripting.escaping import escape_markdown, has_html_block
 from postsfilter_workflows.scripting.forum_text import ForumText
-from postsfilter_workflows.scripting.sandbox import DEFAULT_MEMORY_MB, ScriptError, sandbox
+from postsfilter_workflows.scripting.sandbox import DEFAULT_MEMORY_MB, ScriptError, open_sandbox
 
 MAX_SCRIPT_CHARACTERS = 100_000
 # How much of the text before a value is kept, to tell whether the value starts a line or is part of a URL.
@@ -45,7 +45,7 @@ class Code(_Script):
     memory_limit_mb: float = parameter(DEFAULT_MEMORY_MB, "Memory for the code, on top of its input.", gt=0, le=2_048)
 
     def review(self, review: Review) -> None:
-        with review.of("code"):
+        with review.catching("code"):
             self._parse()
 
     def _parse(self) -> ast.AST:
@@ -57,7 +57,7 @@ class Code(_Script):
             raise NodeError("The code nests too deep.") from None
 
     def run(self, context: Context) -> Iterator[Json]:
-        with sandbox(context, self.memory_limit_mb) as interpreter:
+        with open_sandbox(context, self.memory_limit_mb) as interpreter:
             variables.load_variables(interpreter, context, [self._parse()])
             for inputs in self._invocations(context):
                 try:
@@ -87,7 +87,7 @@ class Template(_Script):
     )
 
     def review(self, review: Review) -> None:
-        with review.of("template"):
+        with review.catching("template"):
             trees = templating.compile_template(self.template).trees
             names = {part.id for tree in trees for part in ast.walk(tree) if isinstance(part, ast.Name)}
             if "json" in names and self.mode == "all_items":
@@ -99,7 +99,7 @@ class Template(_Script):
     def run(self, context: Context) -> Iterator[Json]:
         template = templating.compile_template(self.template)
         forum_text = ForumText(context)
-        with sandbox(context) as interpreter:
+        with open_sandbox(context) as interpreter:
             interpreter.run(expressions.PRELUDE)
             variables.load_variables(interpreter, context, template.trees)
             for inputs in self._invocations(context):
@@ -108,7 +108,7 @@ class Template(_Script):
                     pieces = interpreter.run(template.code, **inputs, **({"json": item} if inputs else {}))
                 except ScriptError as error:
                     line = error.line and template.lines[error.line - 1]
-                    raise _error_at(expressions.in_plain_words(str(error)), line, inputs) from None
+                    raise _error_at(expressions.explain_python_error(str(error)), line, inputs) from None
                 yield item | {"text": "".join(self._render(pieces, forum_text)).strip()}
 
     def _render(self, pieces: list[Any], forum_text: ForumText) -> Iterator[str]:
@@ -120,7 +120,7 @@ class Template(_Script):
         limit, before = SizeLimit(too_long), ""
         for piece, following in pairwise([*pieces, ""]):
             value, is_markdown = (piece, True) if isinstance(piece, str) else expressions.unwrap_markdown(piece[0])
-            text = expressions.as_text(value)
+            text = expressions.stringify(value)
             if isinstance(value, str | list | dict | tuple) and not is_markdown and not forum_text.is_link(text):
                 text = escape_markdown(text, in_html, before, following[:1] if isinstance(following, str) else "")
             limit.count_bytes(len(text))

@@ -14,7 +14,7 @@ from postsfilter_workflows.nodes.base import Id
 from postsfilter_workflows.nodes.collector import ItemFormat
 from postsfilter_workflows.nodes.post_list import ListOperation
 from postsfilter_workflows.nodes.publishing import DRY_RUN_ID, PublishOperation, wider_audience_parameter
-from postsfilter_workflows.nodes.reading import ReadOperation, post_as_json
+from postsfilter_workflows.nodes.reading import ReadOperation, record_and_serialize_post
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.runtime.effects import write_once
 
@@ -37,7 +37,7 @@ class ListTopics(ListOperation):
     def queries(self) -> dict[str, Query]:
         return super().queries() | {"operation": term("post_type", "first") & term("post_type", "regular")}
 
-    def shape(self) -> ItemFormat:
+    def item_format(self) -> ItemFormat:
         return ItemFormat(_topic_item, {"include_raw": False, "include_cooked": False})
 
 
@@ -52,7 +52,7 @@ class GetTopic(ReadOperation):
         first = guardian.posts().filter(topic_id=self.topic_id).order_by("number").first()
         if first is None:
             raise guardian.not_found("topic", self.topic_id)
-        post = post_as_json(context, first, guardian, include_cooked=False)
+        post = record_and_serialize_post(context, first, guardian, include_cooked=False)
         yield _topic_item(post, first) | {"post": post}
 
 
@@ -75,7 +75,7 @@ class CreateTopic(PublishOperation):
         super().review(review)
         if self.author_username is not None and not review.errors:
             _review_tags(review, self.tags, self.author(), may_be_new=True)
-            with review.of("category"):
+            with review.catching("category"):
                 posting.find_category(self.author(), self.category or None)
 
     def predict_audience(self, sources: set[audience.Source]) -> None:
@@ -103,7 +103,7 @@ class CreateTopic(PublishOperation):
 
 
 class _ChangeTags(Operation):
-    reviews_surroundings = True
+    review_reads_forum = True
     change: ClassVar[str]
 
     topic_id: Id = parameter(..., "The topic's id.", widget="topic")
@@ -112,7 +112,7 @@ class _ChangeTags(Operation):
     allow_wider_audience: bool = wider_audience_parameter()
 
     def review(self, review: Review) -> None:
-        with review.of("author_username"):
+        with review.catching("author_username"):
             guardian = Guardian.for_username(self.author_username or "system")
             _review_tags(review, self.tags, guardian, may_be_new=self.change != "remove")
 
@@ -128,7 +128,7 @@ class _ChangeTags(Operation):
             return
         destination = audience.sources_of_topic(guardian.get_topic(self.topic_id))
         if "tags" in self._computed and self.change != "remove" and not self.allow_wider_audience:
-            audience.check_publishing(context.sources, destination)
+            audience.check_publishing(context.earlier_sources, destination)
         result = write_once(context, write)
         context.record_sources({*destination, *audience.sources_of_tags(guardian, [self.topic_id])})
         yield result

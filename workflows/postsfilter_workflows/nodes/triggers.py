@@ -13,7 +13,7 @@ from postsfilter.query import PostsFilter
 from postsfilter.results import format_time
 from postsfilter_workflows.definitions import schedules
 from postsfilter_workflows.nodes import Context, Json, NodeType, Operation, Review, parameter
-from postsfilter_workflows.nodes.reading import ReadOperation, post_as_json, record_text_sources
+from postsfilter_workflows.nodes.reading import ReadOperation, record_and_serialize_post, record_text_sources
 
 
 class Manual(Operation):
@@ -81,7 +81,7 @@ class PostCreated(ReadOperation):
         if post_id is None:
             context.warn("No new post started this run, so it takes the first that matches.")
         record_text_sources(context, posts_filter, {post.topic_id})
-        yield {"post": post_as_json(context, post, posts_filter.guardian)}
+        yield {"post": record_and_serialize_post(context, post, posts_filter.guardian)}
 
 
 def _first_match(posts_filter: PostsFilter, post_id: int | None) -> Post | None:

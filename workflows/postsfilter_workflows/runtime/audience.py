@@ -34,7 +34,7 @@ _STAFF_ONLY = {HIDDEN: "hidden posts", UNLISTED: "unlisted topics"}
 
 @dataclass(frozen=True)
 class Restriction:
-    what: str
+    description: str
     # The members who may read it. None means everyone who is logged in.
     members: Q | None
 
@@ -64,7 +64,7 @@ def sources_of_posts(posts: QuerySet[Post]) -> set[Source]:
     return {source for row in rows for source in sources_of_columns(*row)}
 
 
-def sources_within_reach(guardian: Guardian) -> set[Source]:
+def readable_sources(guardian: Guardian) -> set[Source]:
     """Return every source that a post visible to this actor could have, without reading any post."""
     kind = Topic.Kind.DRAFT if guardian.access.sees_drafts else Topic.Kind.REGULAR
     sees_hidden = guardian.is_staff or guardian.member is not None
@@ -74,31 +74,31 @@ def sources_within_reach(guardian: Guardian) -> set[Source]:
 
 def sources_of_tags(guardian: Guardian, topic_ids: Iterable[int]) -> set[Source]:
     """Return the sources for the tags that the actor sees on these topics. The actor must be able to see the topics."""
-    tags = guardian.shown_tags().filter(in_ids("topictag__topic_id", topic_ids))
+    tags = guardian.readable_tags().filter(in_ids("topictag__topic_id", topic_ids))
     return {("tag", tag_id) for tag_id in tags.values_list("id", flat=True).distinct()}
 
 
 def check_publishing(sources: Iterable[Source], destination: Iterable[Source]) -> None:
     """A post may be written only if everyone who could read it may also read every one of its sources."""
-    if gap := audience_gap(sources, destination):
+    if gap := find_audience_gap(sources, destination):
         raise _audience_error(*gap)
 
 
 def check_sending(sources: Iterable[Source]) -> None:
     """We cannot know who reads what leaves the site, so it may be made only from sources that anyone may read."""
-    for restriction in restrictions(sources):
+    for restriction in get_restrictions(sources):
         raise _audience_error("This would leave the site", restriction)
 
 
-def audience_gap(sources: Iterable[Source], destination: Iterable[Source]) -> tuple[str, Restriction] | None:
+def find_audience_gap(sources: Iterable[Source], destination: Iterable[Source]) -> tuple[str, Restriction] | None:
     """Find a reader of a post who may not read one of its sources, and return a phrase for them and the restriction.
 
     `destination` is the sources that the post itself would have. A suspended member counts as a reader, with the rights
     that they will have again, because a suspension ends by itself and the post stays.
     """
-    on_destination = restrictions({FORUM, *destination})
+    on_destination = get_restrictions({FORUM, *destination})
     reader_conditions = [restriction.members for restriction in on_destination if restriction.members is not None]
-    for restriction in restrictions(sources):
+    for restriction in get_restrictions(sources):
         if not on_destination:
             return "Anyone could read this", restriction
         if restriction.members is None:
@@ -113,12 +113,12 @@ def audience_gap(sources: Iterable[Source], destination: Iterable[Source]) -> tu
 
 def _audience_error(audience: str, restriction: Restriction) -> NodeError:
     return NodeError(
-        f"{audience}, but the run has used {restriction.what}, which is for a narrower audience. Read as anonymous or"
-        " logged_in, choose a more private place, or set allow_wider_audience."
+        f"{audience}, but the run has used {restriction.description}, which is for a narrower audience. Read as"
+        " anonymous or logged_in, choose a more private place, or set allow_wider_audience."
     )
 
 
-def restrictions(sources: Iterable[Source]) -> list[Restriction]:
+def get_restrictions(sources: Iterable[Source]) -> list[Restriction]:
     """Return the restrictions that a reader of all these sources must pass. A source of an unknown kind adds none."""
     sources = set(sources)
     ids = {name: sorted(int(key) for kind, key in sources if kind == name) for name in ("category", "tag", "group")}

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
-from postsfilter.language import UNSTORABLE
+from postsfilter.language import UNSTORABLE_CHARACTERS
 from postsfilter.results import format_time
 from postsfilter_workflows.definitions.definition import Definition, Node
 from postsfilter_workflows.errors import NodeError, TemporaryError
@@ -64,7 +64,7 @@ class Context:
         self.summary: dict[str, Any] = {}
         self.log_entries: list[dict[str, str]] = []
         self.own_sources: set[Source] = set()
-        self.posts_read, self.posts_made = PostReads(), PostReads()
+        self.posts_read, self.posts_created = PostReads(), PostReads()
         # secret("NAME") puts this on both sides of NAME. It is random, so that no item's text can ask for a secret.
         self.secret_mark = secrets.token_hex(16)
         # Set at the time limit, when the run is cancelled or taken over, and when the process is ending.
@@ -87,12 +87,12 @@ class Context:
         """The items of every ancestor, including those that `include_outputs_from` leaves out."""
         return (item for row in self.ancestors.values() for item in read_items(row))
 
-    def show_progress(self) -> None:
+    def save_progress(self) -> None:
         """Save `summary` now, so that the run's page shows it before the node ends."""
         NodeRun.objects.filter(run=self.run, name=self.node.name, finished_at=None).update(summary=self.summary)
 
     def log(self, message: str, level: str = "info") -> None:
-        message = UNSTORABLE.sub("\ufffd", message[:2_000])
+        message = UNSTORABLE_CHARACTERS.sub("\ufffd", message[:2_000])
         same_level = [entry["message"] for entry in self.log_entries if entry["level"] == level]
         if len(same_level) == _MAX_LOG_ENTRIES:
             message = f"More than {_MAX_LOG_ENTRIES} entries: the rest are left out."
@@ -107,7 +107,7 @@ class Context:
         self.own_sources.update(sources)
 
     @property
-    def sources(self) -> set[Source]:
+    def earlier_sources(self) -> set[Source]:
         """What every ancestor read, even if it passed none of it on: the choice of a branch can reveal something."""
         return set().union(*self.sources_by_node().values())
 

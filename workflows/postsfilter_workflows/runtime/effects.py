@@ -23,7 +23,7 @@ is_workflow_writing = ContextVar("is_workflow_writing", default=False)
 
 def write_once(context: Context, write: Callable[[], Result]) -> Result:
     """Write exactly once: the write and its `Effect` commit in one transaction. A dry run rolls both back."""
-    if (result := recorded(context)) is not None:
+    if (result := load_recorded_result(context)) is not None:
         return result
     token = is_workflow_writing.set(True)
     try:
@@ -37,7 +37,7 @@ def write_once(context: Context, write: Callable[[], Result]) -> Result:
             transaction.set_rollback(context.dry_run, forum_connection().alias)
     except IntegrityError:
         # The key may be taken because a worker that was presumed dead has made the write in the meantime.
-        if (result := recorded(context)) is None:
+        if (result := load_recorded_result(context)) is None:
             raise
     finally:
         is_workflow_writing.reset(token)
@@ -46,7 +46,7 @@ def write_once(context: Context, write: Callable[[], Result]) -> Result:
 
 def send_once(context: Context, send: Callable[[], Result]) -> Result:
     """Send at least once. No transaction covers a send, so a crash before its `Effect` is saved repeats it."""
-    if (result := recorded(context)) is not None:
+    if (result := load_recorded_result(context)) is not None:
         return result
     check_before_sending(context)
     result = send()
@@ -55,7 +55,7 @@ def send_once(context: Context, send: Callable[[], Result]) -> Result:
     return result
 
 
-def recorded(context: Context) -> Result | None:
+def load_recorded_result(context: Context) -> Result | None:
     stored = Effect.objects.filter(key=context.effect_key).values_list("result", flat=True).first()
     return json.loads(stored) if stored else None
 

@@ -17,7 +17,7 @@ from postsfilter_workflows.models import NodeRun
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.runtime.items import Item, read_items
 
-OUT_OF_DATE = (
+STALE_READ_MESSAGE = (
     "A post that this run read has since been deleted, hidden, excluded or made more private, so the run may write"
     " and send nothing more. Start a new run, which reads the forum again."
 )
@@ -63,7 +63,7 @@ class PostReads:
         ]
 
     @classmethod
-    def of(cls, row: NodeRun) -> "PostReads":
+    def from_node_run(cls, row: NodeRun) -> "PostReads":
         reads = cls()
         if row.posts_read is not None:
             for group in row.posts_read:
@@ -82,7 +82,7 @@ class PostReads:
         for actor in {state.actor for state in self.ids_by_state}:
             read_by_actor = {state: ids for state, ids in self.ids_by_state.items() if state.actor == actor}
             for before, after in _find_changes(read_by_actor, actor):
-                if after is None or _is_removed(before, after) or audience.audience_gap(after - before, before):
+                if after is None or _is_removed(before, after) or audience.find_audience_gap(after - before, before):
                     return True
         return False
 
@@ -95,14 +95,14 @@ class ReadCheck:
     """
 
     def __init__(self, rows: Iterable[NodeRun]) -> None:
-        self._earlier = PostReads(*map(PostReads.of, rows))
+        self._earlier = PostReads(*map(PostReads.from_node_run, rows))
         self._next_full_check = 0.0
         self._has_failed = False
 
     def check(self, own_reads: PostReads, item: Item) -> None:
         if self._has_failed or own_reads.any_more_private() or self._is_earlier_read_stale(item):
             self._has_failed = True
-            raise NodeError(OUT_OF_DATE)
+            raise NodeError(STALE_READ_MESSAGE)
 
     def _is_earlier_read_stale(self, item: Item) -> bool:
         if len(self._earlier) > _MAX_POSTS_ALWAYS_CHECKED and time.monotonic() < self._next_full_check:

@@ -71,7 +71,7 @@ def escape_masked(text: str, masked: str, in_html: bool = False) -> str:
     return (_SYNTAX_IN_HTML if in_html else _SYNTAX).sub(escape, text)
 
 
-def without_escapes(markdown: str) -> str:
+def unescape_markdown(markdown: str) -> str:
     """Undo the escapes, for someone who reads the Markdown source. Code is left alone, as it has no escapes."""
 
     def unescape(match: re.Match[str]) -> str:

@@ -92,7 +92,7 @@ def read_expression(text: str, start: int) -> tuple[Expression, int]:
 
 
 @lru_cache(maxsize=256)
-def split(text: str) -> tuple[str | Expression, ...]:
+def split_expressions(text: str) -> tuple[str | Expression, ...]:
     pieces: list[str | Expression] = []
     position = 0
     while (start := text.find("{{", position)) >= 0:
@@ -102,16 +102,16 @@ def split(text: str) -> tuple[str | Expression, ...]:
     return tuple(piece for piece in (*pieces, text[position:]) if piece)
 
 
-def expressions_in(value: Any) -> Iterator[Expression]:
+def iter_expressions(value: Any) -> Iterator[Expression]:
     """Yield the expressions in a parameter's value, at any depth of its lists and dictionaries."""
     if isinstance(value, str):
-        yield from (piece for piece in split(value) if isinstance(piece, Expression))
+        yield from (piece for piece in split_expressions(value) if isinstance(piece, Expression))
     elif isinstance(value, list | dict):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from expressions_in(inner)
+            yield from iter_expressions(inner)
 
 
-def as_text(value: Any) -> str:
+def stringify(value: Any) -> str:
     if isinstance(value, list | tuple | dict | bool):
         return json.dumps(value, ensure_ascii=False, default=str)
     return "" if value is None else str(value)
@@ -123,7 +123,7 @@ def unwrap_markdown(value: Any) -> tuple[Any, bool]:
     return value[1] if is_markdown else value, is_markdown
 
 
-def in_plain_words(python_error: str) -> str:
+def explain_python_error(python_error: str) -> str:
     """Reword one of Python's errors. The result has no full stop, so that a line number can follow."""
     for pattern, wording in _PLAIN_ERRORS.items():
         if match := re.fullmatch(pattern, python_error, re.DOTALL):

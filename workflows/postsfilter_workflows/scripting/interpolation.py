@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from postsfilter.language import Node, Not, Query, Term, Value, parse, print_node, term
 from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.scripting.expressions import Expression, as_text, split
+from postsfilter_workflows.scripting.expressions import Expression, split_expressions, stringify
 
 Evaluate = Callable[[Expression], Any]
 
@@ -25,12 +25,14 @@ def interpolate(value: Any, evaluate: Evaluate, widget: str = "") -> Any:
         return value
     if widget == "query":
         return _fill_query(value, evaluate)
-    pieces = split(value)
+    pieces = split_expressions(value)
     if widget == "prompt":
-        return "".join(piece if isinstance(piece, str) else mark_as_data(as_text(evaluate(piece))) for piece in pieces)
-    if len(whole := split(value.strip())) == 1 and isinstance(whole[0], Expression):
+        return "".join(
+            piece if isinstance(piece, str) else mark_as_data(stringify(evaluate(piece))) for piece in pieces
+        )
+    if len(whole := split_expressions(value.strip())) == 1 and isinstance(whole[0], Expression):
         return evaluate(whole[0])
-    texts = [piece if isinstance(piece, str) else as_text(evaluate(piece)) for piece in pieces]
+    texts = [piece if isinstance(piece, str) else stringify(evaluate(piece)) for piece in pieces]
     for position, piece in enumerate(pieces):
         # Values in a URL are percent-encoded, except for one at the very start, which supplies the base URL.
         if widget == "url" and position > 0 and isinstance(piece, Expression):
@@ -46,8 +48,11 @@ def mark_as_data(text: str) -> str:
 def parse_with_slots(text: str) -> tuple[Query, list[Expression]]:
     if "\ue000" in text:
         raise NodeError("A query with expressions cannot hold the character U+E000.")
-    expressions = [piece for piece in split(text) if isinstance(piece, Expression)]
-    slotted = (piece if isinstance(piece, str) else f"\ue000{expressions.index(piece)}\ue001" for piece in split(text))
+    expressions = [piece for piece in split_expressions(text) if isinstance(piece, Expression)]
+    slotted = (
+        piece if isinstance(piece, str) else f"\ue000{expressions.index(piece)}\ue001"
+        for piece in split_expressions(text)
+    )
     query = parse("".join(slotted))
     for problem in query.problems:
         if _SLOT.search(problem.fragment):
@@ -67,10 +72,10 @@ def _fill_query(text: str, evaluate: Evaluate) -> str:
     def fill_value(value: Value) -> list[Value]:
         whole = _SLOT.fullmatch(value.text)
         if whole and isinstance(result := results[int(whole[1])], list | tuple):
-            return [replace(value, text=as_text(element)) for element in result]
-        if any(not as_text(results[int(number)]).strip() for number in _SLOT.findall(value.text)):
+            return [replace(value, text=stringify(element)) for element in result]
+        if any(not stringify(results[int(number)]).strip() for number in _SLOT.findall(value.text)):
             return [replace(value, text="")]
-        return [replace(value, text=_SLOT.sub(lambda slot: as_text(results[int(slot[1])]), value.text))]
+        return [replace(value, text=_SLOT.sub(lambda slot: stringify(results[int(slot[1])]), value.text))]
 
     def fill_node(node: Node) -> Any:
         if isinstance(node, Not):

@@ -89,7 +89,7 @@ class Sandbox:
 
 
 @contextmanager
-def sandbox(context: Context, memory_mb: float = DEFAULT_MEMORY_MB) -> Iterator[Sandbox]:
+def open_sandbox(context: Context, memory_mb: float = DEFAULT_MEMORY_MB) -> Iterator[Sandbox]:
     chunks = ItemChunk.objects.filter(node_run__in=context.ancestors.values())
     input_bytes = chunks.aggregate(size=Sum(Length("data")))["size"] or 0
     max_bytes = int(memory_mb * 2**20) + _MEMORY_PER_INPUT_BYTE * input_bytes

@@ -42,7 +42,7 @@ def audience_warnings(
                 break
 
 
-def sources_of_list(posts_filter: PostsFilter, page: Page) -> set[Source]:
+def list_sources(posts_filter: PostsFilter, page: Page) -> set[Source]:
     """The sources of everything that the filter matches. If `page` holds it all, there is no second search."""
     return _sources(posts_filter, page if page.next_cursor is None else None)
 
@@ -69,9 +69,9 @@ def _predict_sources(operation: ReadOperation, zone: tzinfo, budget: TimeBudget)
     posts_filter = PostsFilter(query, guardian, timezone=zone, limit=limit, offset=offset)
     if posts_filter.errors:
         return sources
-    sources |= posts_filter.resolution.used
+    sources |= posts_filter.resolution.dependencies
     if sample := budget.page(posts_filter, _SAMPLE_POSTS):
-        sources |= budget.attempt(lambda: sources_of_list(posts_filter, sample)) or _sources(posts_filter, sample)
+        sources |= budget.attempt(lambda: list_sources(posts_filter, sample)) or _sources(posts_filter, sample)
     return sources
 
 
@@ -79,6 +79,6 @@ def _sources(posts_filter: PostsFilter, page: Page | None) -> set[Source]:
     """The sources of the page's posts or, without a page, of every match."""
     guardian = posts_filter.guardian
     posts = guardian.posts().filter(in_ids("id", (post.pk for post in page.posts))) if page else posts_filter.search()
-    tags = guardian.shown_tags().filter(readers__isnull=False, topictag__topic_id__in=posts.values("topic_id"))
+    tags = guardian.readable_tags().filter(readers__isnull=False, topictag__topic_id__in=posts.values("topic_id"))
     tag_sources: set[Source] = {("tag", tag.pk) for tag in tags.distinct()}
-    return audience.sources_of_posts(posts) | posts_filter.resolution.used | tag_sources
+    return audience.sources_of_posts(posts) | posts_filter.resolution.dependencies | tag_sources

@@ -4,7 +4,7 @@ from postsfilter.extensions import registry
 from postsfilter.language import quote
 from postsfilter_workflows.definitions.definition import Node, read_definition
 from postsfilter_workflows.models import NodeRun, Run, Status
-from postsfilter_workflows.nodes.registry import node_types, type_of
+from postsfilter_workflows.nodes.registry import get_node_type, node_types
 
 
 def no_action_note(run: Run, rows: list[NodeRun]) -> str | None:
@@ -24,4 +24,6 @@ def no_action_note(run: Run, rows: list[NodeRun]) -> str | None:
 
 def _is_action(node: Node) -> bool:
     """Every operation that posts, tags or sends has the parameter allow_wider_audience."""
-    return node.type in node_types() and "allow_wider_audience" in type_of(node).operation_of(node)[0].model_fields
+    return (
+        node.type in node_types() and "allow_wider_audience" in get_node_type(node).get_operation(node)[0].model_fields
+    )

@@ -25,15 +25,17 @@ class Exposure(NamedTuple):
     what: str
 
 
-def exposures(guardian: Guardian, run_id: int | None = None) -> Iterator[Exposure]:
-    find_gap = cache(audience.audience_gap)
+def find_exposures(guardian: Guardian, run_id: int | None = None) -> Iterator[Exposure]:
+    find_gap = cache(audience.find_audience_gap)
     # Replies to single posts can be so many that they would crowd out the reports.
     runs = Run.objects.filter(pk__in=Effect.objects.values("run")).exclude(cause=Run.Cause.POST)
     for run in runs.order_by("-id")[:_RUNS_CHECKED] if run_id is None else runs.filter(pk=run_id):
         for post_ids, sources in _published_posts(run):
-            for post in guardian.posts().filter(in_ids("id", post_ids)).select_related("topic").defer(*Post.BODIES):
+            for post in (
+                guardian.posts().filter(in_ids("id", post_ids)).select_related("topic").defer(*Post.BODY_FIELDS)
+            ):
                 if gap := find_gap(sources, frozenset(audience.sources_of_post(post))):
-                    yield Exposure(run, post, gap[1].what)
+                    yield Exposure(run, post, gap[1].description)
 
 
 def _published_posts(run: Run) -> Iterator[tuple[list[int], frozenset[audience.Source]]]:

@@ -37,7 +37,7 @@ _NAMES = re.compile(
 )
 
 
-def label_of(parameter: str) -> str:
+def get_label(parameter: str) -> str:
     """The label of the parameter's control, or of one of its choices."""
     words = re.sub(r"_mb$", " (MB)", parameter.removesuffix("_username")).replace("_", " ")
     return _SPECIAL_LABELS.get(parameter) or words[:1].upper() + words[1:]
@@ -60,10 +60,10 @@ def all_labels() -> dict[str, str]:
     names = {*_SPECIAL_LABELS, *Definition.model_fields, *Node.model_fields, *registry.orders}
     for node_type in node_types().values():
         names.update(*map(_names_in, node_type.operations_by_name.values()))
-    return {name: label_of(name) for name in names}
+    return {name: get_label(name) for name in names}
 
 
-def for_editor() -> dict[str, Any]:
+def editor_labels() -> dict[str, Any]:
     return {"labels": all_labels(), "pattern": _NAMES.pattern}
 
 

@@ -8,13 +8,13 @@ from postsfilter.language import closest_match, quote
 from postsfilter_workflows.definitions.definition import Definition, Node
 from postsfilter_workflows.errors import NodeError, WorkflowProblem
 from postsfilter_workflows.nodes.base import VERBATIM_WIDGETS, Operation
-from postsfilter_workflows.scripting.expressions import expressions_in
+from postsfilter_workflows.scripting.expressions import iter_expressions
 from postsfilter_workflows.scripting.templating import compile_template
 
 
 def broken_references(definition: Definition, node: Node, operation: Operation) -> Iterator[WorkflowProblem]:
     for field, value in node.parameters.items():
-        trees = _syntax_trees(value, operation.widget_of(field))
+        trees = _syntax_trees(value, operation.get_widget(field))
         for name in dict.fromkeys(name for tree in trees for name in _referenced_names(tree)):
             earlier, suggestion = definition.ancestors(node.name), None
             if name not in definition.by_name:
@@ -36,7 +36,7 @@ def _syntax_trees(value: object, widget: str) -> list[ast.AST]:
         if widget == "template":
             return compile_template(str(value)).trees
         if widget not in VERBATIM_WIDGETS:
-            return [expression.tree for expression in expressions_in(value)]
+            return [expression.tree for expression in iter_expressions(value)]
     return []
 
 

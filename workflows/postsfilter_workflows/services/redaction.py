@@ -6,30 +6,30 @@ from typing import Any
 from postsfilter_workflows.definitions.definition import Definition, Node, read_definition
 from postsfilter_workflows.definitions.literal_secrets import Redaction
 from postsfilter_workflows.errors import InvalidWorkflow, WorkflowProblem, WorkflowWarning
-from postsfilter_workflows.nodes.registry import type_of
+from postsfilter_workflows.nodes.registry import get_node_type
 
 
-def without_secrets(data: dict[str, Any], to_store: bool = False) -> dict[str, Any]:
+def without_secrets(data: dict[str, Any], for_storage: bool = False) -> dict[str, Any]:
     definition = read_definition(data)
     for node in definition.nodes:
-        node.parameters |= {name: redaction.value for name, redaction in _redactions(node, to_store).items()}
+        node.parameters |= {name: redaction.value for name, redaction in _redactions(node, for_storage).items()}
     return definition.as_json()
 
 
-def typed_secrets(definition: Definition) -> Iterator[WorkflowProblem]:
+def secret_problems(definition: Definition) -> Iterator[WorkflowProblem]:
     """An error for each parameter that loses a secret when it is stored, and a warning for each that keeps one."""
     for node in definition.nodes:
-        for name, exported in _redactions(node, to_store=False).items():
+        for name, exported in _redactions(node, for_storage=False).items():
             # Storing removes no more than exporting does, so a clean parameter needs no second scan.
-            if exported.message and (message := _redactions(node, to_store=True)[name].message):
+            if exported.message and (message := _redactions(node, for_storage=True)[name].message):
                 yield WorkflowProblem(message, node=node.name, field=name)
             elif exported.secrets:
                 yield WorkflowWarning(exported.warning, node=node.name, field=name)
 
 
-def _redactions(node: Node, to_store: bool) -> dict[str, Redaction]:
+def _redactions(node: Node, for_storage: bool) -> dict[str, Redaction]:
     try:
-        return type_of(node).operation_of(node)[0].redactions(node, to_store)
+        return get_node_type(node).get_operation(node)[0].redactions(node, for_storage)
     except InvalidWorkflow:
         # A draft may hold a node of an unknown type, whose parameters mean nothing here.
         return {}

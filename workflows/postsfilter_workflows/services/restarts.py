@@ -8,7 +8,7 @@ from postsfilter.errors import Conflict
 from postsfilter.language import quote
 from postsfilter_workflows.definitions.definition import Definition, read_definition
 from postsfilter_workflows.models import RETRYABLE, Run, Status
-from postsfilter_workflows.runtime.post_reads import OUT_OF_DATE, PostReads
+from postsfilter_workflows.runtime.post_reads import STALE_READ_MESSAGE, PostReads
 from postsfilter_workflows.services import runs
 
 
@@ -16,7 +16,7 @@ from postsfilter_workflows.services import runs
 class RetryAdvice:
     warnings: list[str] = field(default_factory=list)
     # What a new run would use, such as "version 3". It is empty if this run uses the same.
-    newer: str = ""
+    newer_version: str = ""
     has_unpublished_changes: bool = False
     has_outdated_posts: bool = False
 
@@ -26,20 +26,20 @@ def retry_advice(run: Run) -> RetryAdvice:
     if run.status == Status.SUCCESS or run.replaced_by_id:
         return advice
     kept_rows = run.nodes.filter(runs.KEPT_BY_RETRY)
-    if OUT_OF_DATE in run.error:
+    if STALE_READ_MESSAGE in run.error:
         advice.has_outdated_posts = True
-    elif run.status in RETRYABLE and PostReads(*map(PostReads.of, kept_rows)).any_more_private():
+    elif run.status in RETRYABLE and PostReads(*map(PostReads.from_node_run, kept_rows)).any_more_private():
         advice.has_outdated_posts = True
-        advice.warnings.append(OUT_OF_DATE)
+        advice.warnings.append(STALE_READ_MESSAGE)
     if run.workflow is None:
         return advice
     current, fields = _current_version(run)
     kept = f"This run keeps {f'version {run.version}' if run.version else 'the draft as it was'}, also when retried."
     changed = _changed_nodes(read_definition(run.definition), current)
     if changed or fields["version"] != run.version:
-        advice.newer = f"version {fields['version']}" if fields["version"] else "the current draft"
+        advice.newer_version = f"version {fields['version']}" if fields["version"] else "the current draft"
         difference = f"differs in {', '.join(map(quote, changed))}" if changed else "is now published"
-        advice.warnings.append(f"{kept} {advice.newer.capitalize()} {difference}.")
+        advice.warnings.append(f"{kept} {advice.newer_version.capitalize()} {difference}.")
     if changed := _changed_nodes(current, read_definition(run.workflow.draft)):
         advice.has_unpublished_changes = True
         advice.warnings.append(

@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 def start(definition: Definition, cause: str = Run.Cause.MANUAL, now: datetime | None = None, **fields: Any) -> Run:
     """Validate and queue a run. `fields` are `Run` fields, such as `trigger_node`, or a triggering `post_id`."""
-    validate_workflow(definition, against_forum=False).refuse_errors()
+    validate_workflow(definition, against_forum=False).raise_errors()
     now = now or timezone.now()
     if "trigger_node" not in fields:
         fields["trigger_node"] = _choose_trigger(definition, fields.get("post_id"), now).name
@@ -111,10 +111,10 @@ def describe(run: Run) -> dict[str, Any]:
     data = {name: getattr(run, name) for name in fields}
     for name in ("now", "created_at", "finished_at"):
         data[name] = format_time(moment) if (moment := getattr(run, name)) else None
-    return data | {"name": run.definition["name"], "error": error_of(run) or None}
+    return data | {"name": run.definition["name"], "error": visible_error(run) or None}
 
 
-def error_of(run: Run, rows: list[NodeRun] | None = None) -> str:
+def visible_error(run: Run, rows: list[NodeRun] | None = None) -> str:
     """The run's error, without the part that is withheld. `rows` are its `node_runs`, where those are at hand."""
     if run.status != Status.ERROR:
         return run.error
@@ -133,7 +133,7 @@ def node_runs(run: Run) -> list[NodeRun]:
     return [rows.get(node["name"]) or NodeRun(name=node["name"], status=status) for node in run.definition["nodes"]]
 
 
-def items_of(row: NodeRun, output: str | None = None, offset: int = 0) -> Iterator[Item]:
+def visible_items(row: NodeRun, output: str | None = None, offset: int = 0) -> Iterator[Item]:
     """The items to show, for a row of `node_runs`."""
     return read_items(row, output, offset) if row.pk else iter(())
 

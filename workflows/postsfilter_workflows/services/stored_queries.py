@@ -10,7 +10,7 @@ from postsfilter.permissions import Guardian
 from postsfilter.saved_filters import StoredQuery
 from postsfilter_workflows.definitions.definition import Node
 from postsfilter_workflows.models import Workflow
-from postsfilter_workflows.nodes.registry import type_of
+from postsfilter_workflows.nodes.registry import get_node_type
 from postsfilter_workflows.scripting.interpolation import parse_with_slots
 
 _LABEL_FOR_NON_ADMINS = "workflows or reports, which admins manage"
@@ -31,17 +31,17 @@ def on_collect_stored_queries(guardian: Guardian, **_: Any) -> list[StoredQuery]
 
 
 def _queries(node: Node) -> Iterator[tuple[str, Query]]:
-    operation, parameters = type_of(node).operation_of(node)
+    operation, parameters = get_node_type(node).get_operation(node)
     for name, value in parameters.items():
-        if operation.widget_of(name) == "query":
+        if operation.get_widget(name) == "query":
             yield name, parse_with_slots(str(value))[0]
-        elif operation.widget_of(name) == "filters" and isinstance(value, dict):
+        elif operation.get_widget(name) == "filters" and isinstance(value, dict):
             for key, values in value.items():
                 yield f"{name}.{key}", term(key, *(values if isinstance(values, list) else [values]))
 
 
 def _actor_id(node: Node) -> int | None:
-    operation, parameters = type_of(node).operation_of(node)
+    operation, parameters = get_node_type(node).get_operation(node)
     field = operation.model_fields.get("actor_username")
     try:
         member = Guardian.for_username(str(parameters.get("actor_username", field.default if field else ""))).member

@@ -14,11 +14,11 @@ from postsfilter.language import closest_match, quote
 from postsfilter_workflows.definitions.definition import Definition, Node
 from postsfilter_workflows.errors import InvalidWorkflow, NodeError, WorkflowProblem, WorkflowWarning
 from postsfilter_workflows.nodes.base import VERBATIM_WIDGETS, Operation, Review
-from postsfilter_workflows.nodes.registry import node_types, type_of
-from postsfilter_workflows.scripting.expressions import Expression, expressions_in
+from postsfilter_workflows.nodes.registry import get_node_type, node_types
+from postsfilter_workflows.scripting.expressions import Expression, iter_expressions
 from postsfilter_workflows.services.audience_warnings import audience_warnings
 from postsfilter_workflows.services.node_references import broken_references
-from postsfilter_workflows.services.redaction import typed_secrets
+from postsfilter_workflows.services.redaction import secret_problems
 
 
 @dataclass
@@ -26,7 +26,7 @@ class ValidationResult:
     errors: list[WorkflowProblem] = field(default_factory=list)
     notes: list[WorkflowProblem] = field(default_factory=list)
 
-    def refuse_errors(self) -> None:
+    def raise_errors(self) -> None:
         if self.errors:
             raise InvalidWorkflow(self.errors)
 
@@ -38,7 +38,7 @@ def validate_workflow(definition: Definition, against_forum: bool = True) -> Val
     """
     result = ValidationResult(list(_graph_problems(definition)))
     try:
-        zone = timezone_of(definition)
+        zone = get_timezone(definition)
     except InvalidWorkflow as error:
         result.errors += error.errors
         zone = ZoneInfo("UTC")
@@ -50,7 +50,7 @@ def validate_workflow(definition: Definition, against_forum: bool = True) -> Val
             result.errors += error.errors
             continue
         review = Review(node, zone)
-        if against_forum or not operation.reviews_surroundings:
+        if against_forum or not operation.review_reads_forum:
             operation.review(review)
         if not review.errors:
             valid_operations[node.name] = operation
@@ -59,13 +59,13 @@ def validate_workflow(definition: Definition, against_forum: bool = True) -> Val
         if against_forum:
             result.errors += broken_references(definition, node, operation)
     if against_forum:
-        for problem in typed_secrets(definition):
+        for problem in secret_problems(definition):
             (result.notes if isinstance(problem, WorkflowWarning) else result.errors).append(problem)
         result.notes += audience_warnings(definition, valid_operations, zone)
     return result
 
 
-def timezone_of(definition: Definition) -> ZoneInfo:
+def get_timezone(definition: Definition) -> ZoneInfo:
     try:
         return ZoneInfo(definition.timezone)
     except (KeyError, ValueError, OSError):
@@ -73,14 +73,14 @@ def timezone_of(definition: Definition) -> ZoneInfo:
         raise InvalidWorkflow([WorkflowProblem(message, field="timezone")]) from None
 
 
-def expressions_of(node: Node) -> dict[str, list[Expression]]:
+def find_expressions(node: Node) -> dict[str, list[Expression]]:
     """The expressions in each parameter that has any."""
-    operation, parameters = type_of(node).operation_of(node)
+    operation, parameters = get_node_type(node).get_operation(node)
     by_parameter = {}
     for name, value in parameters.items():
         try:
-            if name in operation.model_fields and operation.widget_of(name) not in VERBATIM_WIDGETS:
-                by_parameter[name] = list(expressions_in(value))
+            if name in operation.model_fields and operation.get_widget(name) not in VERBATIM_WIDGETS:
+                by_parameter[name] = list(iter_expressions(value))
         except NodeError as error:
             raise InvalidWorkflow([WorkflowProblem(str(error), node=node.name, field=name)]) from None
     return {name: expressions for name, expressions in by_parameter.items() if expressions}
@@ -88,8 +88,8 @@ def expressions_of(node: Node) -> dict[str, list[Expression]]:
 
 def static_parameters(node: Node) -> Operation:
     """The node's operation, with None for each parameter that holds an expression."""
-    operation, parameters = type_of(node).operation_of(node)
-    dynamic = frozenset(expressions_of(node))
+    operation, parameters = get_node_type(node).get_operation(node)
+    dynamic = frozenset(find_expressions(node))
     values = {name: value for name, value in parameters.items() if name not in dynamic}
     return _with_optional_fields(operation, dynamic).read(node, values)
 

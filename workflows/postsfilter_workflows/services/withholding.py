@@ -4,7 +4,7 @@ from postsfilter.permissions import CategoryTree, excluded_ids
 from postsfilter.results import format_time
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import NodeRun, Run
-from postsfilter_workflows.runtime.post_reads import OUT_OF_DATE, PostReads
+from postsfilter_workflows.runtime.post_reads import STALE_READ_MESSAGE, PostReads
 
 WITHHELD = "This is not shown, because it may hold a post that has since been deleted, hidden or excluded."
 
@@ -13,7 +13,7 @@ _WITHHELD_ERROR = "It failed. The reason is not shown, because it may quote a de
 
 def withheld_nodes(run: Run, rows: list[NodeRun]) -> set[str]:
     """The nodes that read such a post or used an excluded category, and all later nodes, which may have a copy."""
-    reads = {row.name: PostReads.of(row) for row in rows}
+    reads = {row.name: PostReads.from_node_run(row) for row in rows}
     origins = _using_excluded_categories(rows)
     if PostReads(*reads.values()).any_removed():
         origins |= {name for name, node_reads in reads.items() if node_reads.any_removed()}
@@ -35,7 +35,7 @@ def redacted(row: NodeRun) -> NodeRun:
     """A copy to show in the row's place. It is not stored, so it has no items."""
     notice = {"level": "warning", "time": format_time(row.finished_at or row.started_at), "message": WITHHELD}
     kept = {name: getattr(row, name) for name in ("name", "status", "outputs", "tries", "started_at", "finished_at")}
-    error = OUT_OF_DATE if OUT_OF_DATE in row.error else row.error and _WITHHELD_ERROR
+    error = STALE_READ_MESSAGE if STALE_READ_MESSAGE in row.error else row.error and _WITHHELD_ERROR
     copy = NodeRun(error=error, log=[notice], **kept)
     copy.is_withheld = True
     return copy

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from postsfilter.db import write_transaction
 from postsfilter.errors import Conflict, NotFound
-from postsfilter.language import UNSTORABLE, fold, quote
+from postsfilter.language import UNSTORABLE_CHARACTERS, fold, quote
 from postsfilter_workflows.definitions.definition import Definition, read_definition
 from postsfilter_workflows.models import UNFINISHED, Version, Workflow
 from postsfilter_workflows.nodes.triggers import PostCreated, Schedule
@@ -18,17 +18,17 @@ from postsfilter_workflows.services.validation import ValidationResult, static_p
 
 
 def find(name: str) -> Workflow | None:
-    return Workflow.objects.filter(key=fold(UNSTORABLE.sub("", name).strip())).first()
+    return Workflow.objects.filter(key=fold(UNSTORABLE_CHARACTERS.sub("", name).strip())).first()
 
 
-def exported(stored: dict[str, Any]) -> dict[str, Any]:
+def export_json(stored: dict[str, Any]) -> dict[str, Any]:
     """A draft or version without any typed secret, for a file that may be passed on."""
     return without_secrets(stored)
 
 
-def editable(stored: dict[str, Any]) -> dict[str, Any]:
+def storable_json(stored: dict[str, Any]) -> dict[str, Any]:
     """A draft or version without the secrets that saving removes. One that 0.1.0 stored may still hold them."""
-    return without_secrets(stored, to_store=True)
+    return without_secrets(stored, for_storage=True)
 
 
 def create(definition: Definition, owner: Any = None) -> Workflow:
@@ -63,7 +63,7 @@ def publish(
     with write_transaction():
         workflow = _lock(workflow_id, revision)
         result = validate_workflow(read_definition(workflow.draft))
-        result.refuse_errors()
+        result.raise_errors()
         previous = workflow.published
         if previous is None or previous.definition != workflow.draft:
             number = (workflow.versions.aggregate(latest=Max("number"))["latest"] or 0) + 1
@@ -105,7 +105,7 @@ def _lock(workflow_id: int, revision: int | None = None) -> Workflow:
 
 def _save(workflow: Workflow, definition: Definition) -> Workflow:
     workflow.name = definition.name
-    workflow.draft = editable(definition.as_json())
+    workflow.draft = storable_json(definition.as_json())
     try:
         with transaction.atomic():
             workflow.save()

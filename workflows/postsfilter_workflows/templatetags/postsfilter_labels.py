@@ -6,5 +6,5 @@ from django.template.defaultfilters import stringfilter
 from postsfilter_workflows.services import labels
 
 register = template.Library()
-register.filter("label_of", stringfilter(labels.label_of))
+register.filter("label_of", stringfilter(labels.get_label))
 register.filter("with_labels", stringfilter(labels.with_labels))

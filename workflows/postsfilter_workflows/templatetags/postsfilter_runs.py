@@ -9,7 +9,7 @@ from postsfilter_workflows.models import Run
 from postsfilter_workflows.services import runs
 
 register = template.Library()
-register.filter("shown_error", runs.error_of)
+register.filter("shown_error", runs.visible_error)
 
 
 @register.filter

@@ -13,7 +13,7 @@ from postsfilter.content import TooComplex, cook, site_root
 from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.models import NodeRun
 from postsfilter_workflows.nodes.registry import node_types
-from postsfilter_workflows.scripting.expressions import as_text
+from postsfilter_workflows.scripting.expressions import stringify
 from postsfilter_workflows.services import runs
 
 _PAGE_SIZE = 20
@@ -46,7 +46,7 @@ def _page_context(row: NodeRun, output: str, offset: int) -> dict[str, Any]:
         return "?" + urlencode({"node": row.name, "output": output, "offset": max(start, 0)})
 
     count = row.outputs.get(output, 0)
-    items = list(islice(runs.items_of(row, output, offset), _PAGE_SIZE)) if count else []
+    items = list(islice(runs.visible_items(row, output, offset), _PAGE_SIZE)) if count else []
     cells = [dict(_flatten(item["json"])) for item in items]
     columns = list(dict.fromkeys(name for item_cells in cells for name in item_cells))[:_MAX_COLUMNS]
     created_posts = (
@@ -82,6 +82,6 @@ def _safe_link(post: dict[str, Any]) -> str | None:
 def _flatten(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in fields.items():
         if isinstance(value, dict):
-            yield from ((f"{name}.{inner}", as_text(inner_value)) for inner, inner_value in value.items())
+            yield from ((f"{name}.{inner}", stringify(inner_value)) for inner, inner_value in value.items())
         else:
-            yield name, as_text(value)
+            yield name, stringify(value)

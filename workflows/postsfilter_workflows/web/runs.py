@@ -8,14 +8,14 @@ from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from postsfilter import posting
-from postsfilter.api import path_id
+from postsfilter.api import parse_path_id
 from postsfilter.errors import Conflict, InvalidInput
 from postsfilter.web import Visit
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import UNFINISHED, Run, Status, Workflow
 from postsfilter_workflows.services import restarts, runs
 from postsfilter_workflows.services.dry_runs import no_action_note
-from postsfilter_workflows.services.exposure import exposures
+from postsfilter_workflows.services.exposure import find_exposures
 from postsfilter_workflows.web.decorators import admin_page
 from postsfilter_workflows.web.run_items import outputs_context
 
@@ -31,7 +31,7 @@ def run_detail(visit: Visit, run_id: int) -> HttpResponseBase:
     if visit.request.method != "POST":
         return _render_run(visit, run)
     if "delete_post" in form:
-        return _delete_exposed_post(visit, run, path_id(form["delete_post"]))
+        return _delete_exposed_post(visit, run, parse_path_id(form["delete_post"]))
     try:
         if form.get("state", _state_token(run)) != _state_token(run):
             raise Conflict("Nothing was done, because the run or its workflow had changed. This is how it stands now.")
@@ -72,7 +72,7 @@ def _render_run(visit: Visit, run: Run, refusal: Exception | None = None) -> Htt
     context = {
         "section": "workflows",
         "run": run,
-        "error": runs.error_of(run, rows),
+        "error": runs.visible_error(run, rows),
         "note": no_action_note(run, rows),
         "nodes": nodes,
         "panels": [visit.render(*panel).content.decode() for panel in panels],
@@ -87,7 +87,7 @@ def _render_run(visit: Visit, run: Run, refusal: Exception | None = None) -> Htt
 
 
 def _delete_exposed_post(visit: Visit, run: Run, post_id: int) -> HttpResponseBase:
-    if any(exposure.post.pk == post_id for exposure in exposures(visit.caller, run.pk)):
+    if any(exposure.post.pk == post_id for exposure in find_exposures(visit.caller, run.pk)):
         posting.delete_post(visit.caller, post_id)
     elif visit.caller.posts().filter(pk=post_id).exists():
         raise Conflict("The post was not deleted, because all its readers may now read what it was made from.")
@@ -105,9 +105,9 @@ def history(visit: Visit, workflow_id: int) -> HttpResponseBase:
         raise InvalidInput(f"A run's status is one of {', '.join(Status.values)}.")
     matching = workflow.runs.filter(status=status) if status else workflow.runs.all()
     if "after" in query:
-        page = list(matching.filter(pk__gt=path_id(query["after"])).order_by("id")[:_RUNS_PER_PAGE])[::-1]
+        page = list(matching.filter(pk__gt=parse_path_id(query["after"])).order_by("id")[:_RUNS_PER_PAGE])[::-1]
     else:
-        older = matching.filter(pk__lt=path_id(query["before"])) if "before" in query else matching
+        older = matching.filter(pk__lt=parse_path_id(query["before"])) if "before" in query else matching
         page = list(older.order_by("-id")[:_RUNS_PER_PAGE])
     context = {
         "section": "workflows",

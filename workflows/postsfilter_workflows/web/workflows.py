@@ -16,7 +16,7 @@ from postsfilter_workflows.definitions import builder
 from postsfilter_workflows.definitions.definition import Definition, Node, read_content, read_definition
 from postsfilter_workflows.models import Run, Status, Workflow
 from postsfilter_workflows.services import labels, workflows
-from postsfilter_workflows.services.exposure import exposures
+from postsfilter_workflows.services.exposure import find_exposures
 from postsfilter_workflows.web.decorators import admin_page
 
 _UNTITLED = "Untitled workflow"
@@ -39,7 +39,7 @@ def editor(visit: Visit, workflow_id: int) -> HttpResponseBase:
         context = {
             "section": "workflows",
             "workflow": workflow,
-            "labels": labels.for_editor(),
+            "labels": labels.editor_labels(),
             "node_settings": Node.model_json_schema()["properties"],
         }
         return visit.render("workflows/editor", context)
@@ -52,7 +52,7 @@ def editor(visit: Visit, workflow_id: int) -> HttpResponseBase:
 @admin_page("GET")
 def export(visit: Visit, workflow_id: int) -> HttpResponseBase:
     workflow = visit.caller.get(Workflow.objects.all(), workflow_id)
-    text = json.dumps(workflows.exported(workflow.draft), indent=2, ensure_ascii=False)
+    text = json.dumps(workflows.export_json(workflow.draft), indent=2, ensure_ascii=False)
     disposition = f'attachment; filename="{slugify(workflow.name) or "workflow"}.json"'
     return HttpResponse(text, content_type="application/json", headers={"Content-Disposition": disposition})
 
@@ -65,11 +65,11 @@ def _render_list(visit: Visit, error: str = "") -> HttpResponseBase:
         "section": "workflows",
         "error": error,
         "workflows": Workflow.objects.select_related("published").order_by("key"),
-        "exposures": list(exposures(visit.caller)),
+        "exposures": list(find_exposures(visit.caller)),
         "missed_runs": missed[:10],
         "runs": latest[:10],
         "templates": registry.templates.values(),
-        "categories": sorted((tree.full_name(row), tree.reference(row)) for row in tree if not row.deleted),
+        "categories": sorted((tree.full_name(row), tree.query_value(row)) for row in tree if not row.deleted),
     }
     return visit.render("workflows/list", context, status=400 if error else 200)
 

@@ -20,9 +20,9 @@ _LOOPBACK_HOSTS = {"127.0.0.1": "127.0.0.1", "localhost": "localhost", "::1": "[
 def _embedded_worker() -> AbstractContextManager[Any]:
     if not apps.is_installed("postsfilter_workflows"):
         return nullcontext()
-    from postsfilter_workflows.engine.worker import working
+    from postsfilter_workflows.engine.worker import run_worker
 
-    return working()
+    return run_worker()
 
 
 class Command(base.PostsFilterCommand):

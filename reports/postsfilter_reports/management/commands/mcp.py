@@ -29,7 +29,7 @@ class Command(PostsFilterCommand):
         actor = actor or public_actor()
         server = build_server(
             Guardian.for_username(actor),
-            allow_writes or conf.flag("POSTSFILTER_MCP_WRITES"),
+            allow_writes or conf.get_bool("POSTSFILTER_MCP_WRITES"),
             research_actor=actor,
             start_run=lambda definition, dry_run: foreground.start(definition, None, {"dry_run": dry_run}),
             memory=None if allow_wider_audience else SessionMemory(),

@@ -30,11 +30,11 @@ class Command(run_workflow.Command):
     def handle(self, **options: Any) -> None:
         names = ("query", "goals", "actor_username", "max_posts", "model", "dry_run")
         try:
-            definition = research.plan(**{name: options[name] for name in names})
+            definition = research.build_definition(**{name: options[name] for name in names})
         except InvalidFilter as invalid:
             message = "\n".join(format_problem(error, options["query"]) for error in invalid.errors)
             raise CommandError(message, returncode=2) from None
-        run = self.run_here(definition, None, {"workflow": None, "dry_run": options["dry_run"]})
+        run = self.run_in_foreground(definition, None, {"workflow": None, "dry_run": options["dry_run"]})
         if run.status != Status.SUCCESS:
-            raise CommandError(printable(runs.error_of(run) or "The research was cancelled."))
+            raise CommandError(printable(runs.visible_error(run) or "The research was cancelled."))
         self.stdout.write("\n".join(map(printable, research.describe(run)["result"]["text"].splitlines())))

@@ -19,7 +19,7 @@ class Command(PostsFilterCommand):
         workflow = workflows.find(name)
         if workflow is None:
             raise CommandError(f"No workflow is called {quote(name)}.")
-        text = json.dumps(workflows.exported(workflow.draft), indent=2, ensure_ascii=False)
+        text = json.dumps(workflows.export_json(workflow.draft), indent=2, ensure_ascii=False)
         self.stdout.write(text)
         if REMOVED in text:
             self.stderr.write(f'A typed password or key is left out. Replace {REMOVED} with {{{{ secret("NAME") }}}}.')

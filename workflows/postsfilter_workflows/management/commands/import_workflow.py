@@ -10,7 +10,7 @@ from postsfilter_workflows import gallery
 from postsfilter_workflows.definitions.definition import Definition, read_file
 from postsfilter_workflows.errors import WorkflowProblem, WorkflowWarning
 from postsfilter_workflows.services import workflows
-from postsfilter_workflows.services.redaction import typed_secrets
+from postsfilter_workflows.services.redaction import secret_problems
 from postsfilter_workflows.services.validation import validate_workflow
 
 
@@ -42,4 +42,4 @@ class Command(PostsFilterCommand):
 
 def _draft_warnings(draft: Definition) -> list[WorkflowProblem]:
     warnings = (note for note in validate_workflow(draft).notes if isinstance(note, WorkflowWarning))
-    return list(dict.fromkeys([*typed_secrets(draft), *warnings]))
+    return list(dict.fromkeys([*secret_problems(draft), *warnings]))

@@ -33,7 +33,7 @@ class Command(PostsFilterCommand):
     def handle(self, *, source: str, now: str | None, dry_run: bool, **options: Any) -> None:
         try:
             definition, run_fields = _load_definition(source)
-            validate_workflow(definition, against_forum=False).refuse_errors()
+            validate_workflow(definition, against_forum=False).raise_errors()
         except InvalidWorkflow as invalid:
             if options["json"]:
                 self._write_problems_json(invalid.errors)
@@ -42,14 +42,14 @@ class Command(PostsFilterCommand):
             run_time = parse_time(now, ZoneInfo(definition.timezone)) if now else None
         except ValueError as error:
             raise CommandError(f"--now: {error}.", returncode=2) from None
-        run = self.run_here(definition, run_time, {**run_fields, "dry_run": dry_run})
+        run = self.run_in_foreground(definition, run_time, {**run_fields, "dry_run": dry_run})
         if options["json"]:
             self._write_json(run)
         if run.status != Status.SUCCESS:
-            raise CommandError(printable(f"Run {run.pk} ended as {run.status}. {runs.error_of(run)}"))
+            raise CommandError(printable(f"Run {run.pk} ended as {run.status}. {runs.visible_error(run)}"))
         self._progress(f"Run {run.pk} succeeded.")
 
-    def run_here(self, definition: Definition, now: datetime | None, fields: dict[str, Any]) -> Run:
+    def run_in_foreground(self, definition: Definition, now: datetime | None, fields: dict[str, Any]) -> Run:
         from postsfilter_workflows.engine import foreground, worker
 
         with worker.engine():
@@ -100,12 +100,12 @@ class Command(PostsFilterCommand):
         """Write the JSON an item at a time, because there may be hundreds of megabytes."""
         write = partial(self.stdout.write, ending="")
         status = "success" if run.status == Status.SUCCESS else "error"
-        error = json.dumps(runs.error_of(run) or None)
+        error = json.dumps(runs.visible_error(run) or None)
         write(f'{{"status": "{status}", "run": {run.pk}, "error": {error}, "nodes": {{')
         for number, row in enumerate(runs.node_runs(run)):
             unclosed = json.dumps(runs.describe_node(row)).removesuffix("}")
             write(f'{", " if number else ""}{json.dumps(row.name)}: {unclosed}, "items": [')
-            for position, item in enumerate(runs.items_of(row)):
+            for position, item in enumerate(runs.visible_items(row)):
                 write((", " if position else "") + json.dumps(item))
             write("]}")
         write("}}\n")

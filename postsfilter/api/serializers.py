@@ -25,7 +25,7 @@ def refuse_unknown(kind: str, names: Iterable[str], known: Collection[str]) -> N
         )
 
 
-def path_id(text: str) -> int:
+def parse_path_id(text: str) -> int:
     """Parse an id from a URL. One that is not a valid id gives 404."""
     try:
         return parse_integer(text)

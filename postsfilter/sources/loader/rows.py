@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import IntegrityError, models, transaction
 
-from postsfilter.db.batches import batched, rows_by_id
+from postsfilter.db.batches import batched, iterate_rows
 from postsfilter.db.bulk import insert_rows, update_rows
 from postsfilter.db.connection import forum_connection
 from postsfilter.db.expressions import in_ids
@@ -87,7 +87,7 @@ def mark_missing_deleted(
     """Mark as deleted the imported rows that the source no longer has, and return their ids."""
     missing_ids: list[int] = []
     imported = model._base_manager.filter(imported=True, deleted=False, pk__lt=FIRST_LOCAL_ID)
-    for batch in batched((row["id"] for row in rows_by_id(imported)), 5_000):
+    for batch in batched((row["id"] for row in iterate_rows(imported)), 5_000):
         missing_ids += sorted(set(batch) - staging.ids(record_class, batch) - set(keep))
     for batch in batched(missing_ids):
         model._base_manager.filter(pk__in=batch).update(deleted=True)
