@@ -1,3 +1,3 @@
 """Our models in Django's admin, which imports this package to register them."""
 
-from postsfilter.admin import people  # noqa: F401
+from postsfilter.admin import people

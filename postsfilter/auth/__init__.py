@@ -2,5 +2,3 @@
 
 from postsfilter.auth.rate_limits import REQUESTS, RateLimited
 from postsfilter.auth.tokens import find_token
-
-__all__ = ["REQUESTS", "RateLimited", "find_token"]

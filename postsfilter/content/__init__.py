@@ -4,15 +4,3 @@ from postsfilter.content.links import is_own_page, reverse_path, site_root
 from postsfilter.content.markup import cook, replace_paths
 from postsfilter.content.markup_limits import TooComplex
 from postsfilter.content.validation import MAX_BODY_BYTES, MAX_RAW_CHARACTERS, clean_text
-
-__all__ = [
-    "MAX_BODY_BYTES",
-    "MAX_RAW_CHARACTERS",
-    "TooComplex",
-    "clean_text",
-    "cook",
-    "is_own_page",
-    "replace_paths",
-    "reverse_path",
-    "site_root",
-]

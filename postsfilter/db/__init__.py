@@ -5,14 +5,3 @@ from postsfilter.db.connection import close_if_broken, forum_connection, write_t
 from postsfilter.db.expressions import in_ids
 from postsfilter.db.outages import retry_during_outage
 from postsfilter.db.timeouts import QueryTimeout, time_limit
-
-__all__ = [
-    "QueryTimeout",
-    "batched",
-    "close_if_broken",
-    "forum_connection",
-    "in_ids",
-    "retry_during_outage",
-    "time_limit",
-    "write_transaction",
-]

@@ -5,5 +5,3 @@ from postsfilter.extensions.filter import MAX_SUGGESTIONS, names_starting
 from postsfilter.extensions.orders import ORDERS
 from postsfilter.extensions.registry import Registry, registry
 from postsfilter.extensions.templates import Template
-
-__all__ = ["MAX_SUGGESTIONS", "ORDERS", "HasText", "Registry", "Template", "TopicHasText", "names_starting", "registry"]

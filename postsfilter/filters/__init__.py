@@ -5,8 +5,6 @@ from postsfilter.filters import categories, dates, keywords, numbers, people, sa
 from postsfilter.filters.states import STATUSES
 from postsfilter.filters.tags import find_tags
 
-__all__ = ["STATUSES", "find_tags", "register"]
-
 
 def register(registry: Registry) -> None:
     for module in (categories, tags, people, keywords, states, numbers, dates, saved):

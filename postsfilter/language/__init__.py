@@ -8,30 +8,3 @@ from postsfilter.language.printer import print_node
 from postsfilter.language.problems import BadValue, InvalidFilter, Problem, quote
 from postsfilter.language.query import Query, all_of, any_of, term
 from postsfilter.language.tree import EVERYTHING, Node, Not, Term, Value, conjuncts
-
-__all__ = [
-    "EVERYTHING",
-    "MAX_INTEGER",
-    "MAX_VALUES",
-    "UNSTORABLE_CHARACTERS",
-    "BadValue",
-    "InvalidFilter",
-    "Node",
-    "Not",
-    "Problem",
-    "Query",
-    "Term",
-    "Value",
-    "all_of",
-    "any_of",
-    "closest_match",
-    "conjuncts",
-    "fold",
-    "parse",
-    "parse_date",
-    "parse_time",
-    "print_node",
-    "quote",
-    "split_values",
-    "term",
-]

@@ -2,5 +2,3 @@
 
 from postsfilter.management.base import PostsFilterCommand, QueryParser
 from postsfilter.management.terminal import format_problem, printable
-
-__all__ = ["PostsFilterCommand", "QueryParser", "format_problem", "printable"]

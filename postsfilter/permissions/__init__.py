@@ -3,5 +3,3 @@
 from postsfilter.permissions.categories import CategoryTree
 from postsfilter.permissions.exclusions import excluded_ids
 from postsfilter.permissions.guardian import BUILT_IN_ACTORS, Guardian, ModelT, permission_denied
-
-__all__ = ["BUILT_IN_ACTORS", "CategoryTree", "Guardian", "ModelT", "excluded_ids", "permission_denied"]

@@ -5,5 +5,3 @@ from postsfilter.query.description import describe_query
 from postsfilter.query.options import option_info
 from postsfilter.query.posts_filter import Page, PostsFilter
 from postsfilter.query.resolver import UnknownName
-
-__all__ = ["Page", "PostsFilter", "UnknownName", "describe_query", "literals", "option_info"]

@@ -4,5 +4,3 @@ from postsfilter.results.post_links import PostLinks
 from postsfilter.results.serializer import format_time, serialize_posts
 from postsfilter.results.stats import author_term, compute_stats
 from postsfilter.results.totals import TimeBudget, Total
-
-__all__ = ["PostLinks", "TimeBudget", "Total", "author_term", "compute_stats", "format_time", "serialize_posts"]

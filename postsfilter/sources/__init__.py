@@ -3,5 +3,3 @@
 from postsfilter.sources.built_ins import register
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.importing import import_forum
-
-__all__ = ["SourceError", "import_forum", "register"]

@@ -2,5 +2,3 @@
 
 from postsfilter.web.pages import View, Visit, page
 from postsfilter.web.submissions import KEPT
-
-__all__ = ["KEPT", "View", "Visit", "page"]

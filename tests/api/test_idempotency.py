@@ -11,7 +11,7 @@ from django.db.models import F
 from postsfilter import posting
 from postsfilter.api import idempotency
 from postsfilter.models import Post, Submission
-from postsfilter.testing import make_member, make_post
+from postsfilter.testing.factories import MemberFactory, PostFactory
 from tests.helpers import actor, api_client
 
 pytestmark = pytest.mark.django_db
@@ -19,8 +19,8 @@ pytestmark = pytest.mark.django_db
 
 @pytest.fixture
 def reply():
-    make_member("sam")
-    route, own_client = f"/api/topics/{make_post().topic_id}/replies/", api_client("sam")
+    MemberFactory(username="sam")
+    route, own_client = f"/api/topics/{PostFactory().topic_id}/replies/", api_client("sam")
 
     def send(key, raw="Again", client=own_client):
         return client.post(route, {"raw": raw}, "application/json", headers={"Idempotency-Key": key})

@@ -8,8 +8,15 @@ from django.urls import resolve
 from postsfilter import urls
 from postsfilter.api import urls as api_urls
 from postsfilter.auth.tokens import create_token
-from postsfilter.models import Member, Post, SavedFilter, Topic
-from postsfilter.testing import make_category, make_group, make_post, make_tag, make_topic
+from postsfilter.models import Member, Post, Topic
+from postsfilter.testing.factories import (
+    CategoryFactory,
+    GroupFactory,
+    PostFactory,
+    SavedFilterFactory,
+    TagFactory,
+    TopicFactory,
+)
 from tests.helpers import actor, browser_client
 
 pytestmark = pytest.mark.usefixtures("forum")
@@ -63,16 +70,21 @@ REQUESTS = [
 
 def add_secrets():
     ada = Member.objects.get(username="ada")
-    category, open_topic = make_category("Secret", readers=[]), Topic.objects.get(pk=1)
-    open_topic.tags.add(make_tag("secret", readers=[]))
-    make_group("secret", [ada], visibility="staff")
+    category, open_topic = CategoryFactory(name="Secret", readers=[]), Topic.objects.get(pk=1)
+    open_topic.tags.add(TagFactory(name="secret", readers=[]))
+    GroupFactory(name="secret", members=[ada], visibility="staff")
     for offset, fields in enumerate(
         [{"category": category}, {"listed": False}, {"kind": "draft"}, {"kind": "message"}]
     ):
-        make_post("secret", make_topic("Secret", ["bug"], id=ID + offset, **fields), id=ID + offset, author=ada)
-    make_post("secret", open_topic, id=ID + 4, number=90, reply_to=1, whisper=True, author=ada)
-    make_post("secret", open_topic, id=ID + 5, number=91, reply_to=1, hidden=True, author=ada)
-    SavedFilter.objects.create(id=ID, name="secret", owner=ada)
+        PostFactory(
+            raw="secret",
+            topic=TopicFactory(title="Secret", tags=["bug"], id=ID + offset, **fields),
+            id=ID + offset,
+            author=ada,
+        )
+    PostFactory(raw="secret", topic=open_topic, id=ID + 4, number=90, reply_to=1, whisper=True, author=ada)
+    PostFactory(raw="secret", topic=open_topic, id=ID + 5, number=91, reply_to=1, hidden=True, author=ada)
+    SavedFilterFactory(id=ID, name="secret", owner=ada)
     create_token(actor("ada"), "secret")
 
 

@@ -14,7 +14,7 @@ from django.test import AsyncClient
 
 from postsfilter.api import export
 from postsfilter.auth.tokens import create_token
-from postsfilter.testing import make_post
+from postsfilter.testing.factories import PostFactory
 from tests.helpers import CONFORMANCE, actor
 
 
@@ -73,7 +73,7 @@ def test_the_documented_production_settings_pass_the_deployment_check(cli):
 @pytest.mark.django_db(transaction=True)
 def test_under_asgi_an_export_reads_a_page_only_when_it_is_asked_for(monkeypatch):
     for _ in range(4):
-        make_post("word " * 20_000)
+        PostFactory(raw="word " * 20_000)
     headers, pages = {"Authorization": f"Token {create_token(actor('system'))}"}, []
     serialize = export.serialize_posts
     monkeypatch.setattr(export, "PAGE_SIZE", 1)

@@ -8,7 +8,7 @@ import shlex
 import pytest
 from django.core.management import call_command
 
-from postsfilter.testing import make_post
+from postsfilter.testing.factories import PostFactory
 from postsfilter_reports.mcp import tools
 from postsfilter_workflows.management.commands.run_workflow import Command
 from postsfilter_workflows.models import Workflow
@@ -49,7 +49,7 @@ def test_workflows(tmp_path, monkeypatch):
 
 
 def test_reports(monkeypatch):
-    make_post("It is slow.")
+    PostFactory(raw="It is slow.")
     with mock_model() as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)

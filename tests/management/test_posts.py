@@ -6,7 +6,7 @@ import re
 import pytest
 from django.core.management import CommandError, call_command
 
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from tests.helpers import ids
 
 pytestmark = pytest.mark.usefixtures("forum")
@@ -50,7 +50,7 @@ def test_an_error_has_a_caret_under_its_fragment():
 
 
 def test_a_title_cannot_steer_the_terminal():
-    post = make_post(topic=make_topic("a\x1b[2J\nb"))
+    post = PostFactory(topic=TopicFactory(title="a\x1b[2J\nb"))
     assert posts(f"post:{post.pk}").splitlines()[1].endswith("a [2J b")
 
 

@@ -7,7 +7,7 @@ from django.core import checks
 from postsfilter import Guardian, NotFound, PostsFilter, UnknownActor, posting, serialize_posts
 from postsfilter.models import Category, Forum, Group, Member, Membership, Post, Tag
 from postsfilter.permissions import exclusions
-from postsfilter.testing import make_member
+from postsfilter.testing.factories import MemberFactory
 from tests import naive_model as naive
 from tests.helpers import ACTORS, actor, ids, run
 
@@ -43,7 +43,7 @@ def test_django_users():
 
 
 def test_a_member_may_be_called_like_a_built_in_actor():
-    member = make_member("System")
+    member = MemberFactory(username="System")
     assert actor("@system").member == member
     assert not actor("@system").is_admin
     assert actor("system").is_admin

@@ -2,7 +2,7 @@ import pytest
 
 from postsfilter import Guardian
 from postsfilter.models import Post, Topic
-from postsfilter.testing import make_post
+from postsfilter.testing.factories import PostFactory
 
 pytestmark = pytest.mark.django_db
 
@@ -14,5 +14,5 @@ def test_a_scope_must_be_of_posts(scope, named):
 
 
 def test_a_manager_is_a_scope():
-    first, second = make_post(), make_post()
+    first, second = PostFactory(), PostFactory()
     assert (set(Guardian().posts(Post.objects)), set(Guardian().posts(first.topic.posts))) == ({first, second}, {first})

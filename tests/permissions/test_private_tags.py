@@ -7,7 +7,7 @@ import pytest
 from postsfilter import InvalidInput, posting
 from postsfilter.models import Tag, TagSynonym, Topic, TopicTag
 from postsfilter.query.completion import complete
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from postsfilter_reports.research.questions import suggest_query
 from postsfilter_workflows.api.choices import search_choices
 from tests.helpers import actor, api_client, ids, run
@@ -56,7 +56,7 @@ def test_what_is_offered(name, offered):
 
 @pytest.mark.parametrize("fields", [{"listed": False}, {"kind": "draft"}, {"kind": "message"}, {"deleted": True}])
 def test_every_kind_of_hidden_topic_keeps_its_tags(fields):
-    make_post(topic=make_topic(tags=["secret"], **fields))
+    PostFactory(topic=TopicFactory(tags=["secret"], **fields))
     assert not actor("sam").tags().filter(name="secret")
 
 
@@ -84,7 +84,7 @@ def test_a_member_may_be_the_first_to_use_a_public_tag():
 
 
 def test_a_tag_stays_usable_when_its_public_topics_are_deleted():
-    make_topic(tags=["spam"], deleted=True)
+    TopicFactory(tags=["spam"], deleted=True)
     Topic.objects.filter(pk=STAFF).update(deleted=True)
     assert posting.tag_topic(actor("sam"), OPEN, add=["spam"]) == ["bug", "spam"]
     with pytest.raises(InvalidInput, match="No tag is called"):

@@ -9,7 +9,7 @@ from django.db import connection
 from postsfilter import NotFound, posting
 from postsfilter.db.connection import consistent_reads, write_transaction
 from postsfilter.models import Category, Member, Post, Tag, Topic
-from postsfilter.testing import make_category, make_member, make_post, make_topic
+from postsfilter.testing.factories import CategoryFactory, MemberFactory, PostFactory, TopicFactory
 from tests.helpers import actor, ids
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -34,7 +34,7 @@ def at_once(work, threads=8):
 
 
 def test_replies_at_once_get_different_numbers():
-    topic = make_post(author=make_member("sam")).topic
+    topic = PostFactory(author=MemberFactory(username="sam")).topic
     numbers = at_once(lambda: [posting.reply(actor("sam"), topic, "Text").number for _ in range(5)])
     assert sorted(number for each in numbers for number in each) == list(range(2, 42))
     assert Topic.objects.get().reply_count == 40
@@ -46,7 +46,7 @@ def test_first_writes_at_once_make_one_member_and_one_tag():
 
 
 def test_during_an_import_reads_go_on_and_a_write_waits_and_obeys_it():
-    post = make_post(topic=make_topic(category=make_category()), author=make_member("sam"))
+    post = PostFactory(topic=TopicFactory(category=CategoryFactory()), author=MemberFactory(username="sam"))
     with ThreadPoolExecutor(2) as pool:
         with write_transaction(exclusive=True):
             Category.objects.update(readers=[])
@@ -59,7 +59,7 @@ def test_during_an_import_reads_go_on_and_a_write_waits_and_obeys_it():
 
 
 def test_an_export_sees_one_moment_and_holds_up_no_writer():
-    topic = make_post().topic
+    topic = PostFactory().topic
     with consistent_reads(), ThreadPoolExecutor(1) as pool:
         assert Post.objects.count() == 1
         pool.submit(in_own_connection, posting.reply, actor("system"), topic, "Text").result(timeout=60)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from postsfilter.language.tokens import tokenize
 from postsfilter.query.completion import complete
 from postsfilter.query.description import describe_query
-from postsfilter.testing import make_member
+from postsfilter.testing.factories import MemberFactory
 from postsfilter.text.analyser import read_phrase
 from postsfilter.text.highlight import snippet
 from tests.helpers import CASES, actor, run
@@ -102,5 +102,5 @@ def test_highlighting(keywords, text, marked):
 def test_a_near_name_is_found_among_more_than_can_be_compared(monkeypatch):
     monkeypatch.setattr("postsfilter.extensions.filter._MAX_NEAR_COMPARED", 2)
     for name in ("wabcde", "wbcdef", "wcdefg", "wombat"):
-        make_member(name)
+        MemberFactory(username=name)
     assert run("username:wombta").warnings[0].suggestion == "username:wombat"

@@ -7,7 +7,7 @@ from postsfilter.api.problem_fixes import merge_word_errors, serialize_with_fixe
 from postsfilter.extensions.registry import registry
 from postsfilter.models import Category, Post, Tag
 from postsfilter.query.hints import DISCOURSE_TERMS
-from postsfilter.testing import make_category, make_post, make_tag, make_topic
+from postsfilter.testing.factories import CategoryFactory, PostFactory, TagFactory, TopicFactory
 from tests.helpers import api_client, run
 
 pytestmark = pytest.mark.usefixtures("forum")
@@ -93,7 +93,7 @@ def test_a_posts_address_names_the_post_only_to_those_who_see_it():
 def test_a_hint_tells_nothing_of_hidden_names_and_filters():
     Category.objects.create(name="Urgent", slug="urgent", readers=[])
     assert (fixed("#urgent", "ada"), fixed("#urgent")) == ("category:urgent", "tag:urgent")
-    make_tag("unused")
+    TagFactory(name="unused")
     assert (fixed("#unused", "ada"), fixed("#unused")) == ("tag:unused", "category:unused")
     Tag.objects.filter(name="urgent").update(readers=[])
     assert (fixed("#urgent"), fixed("#absent")) == ("category:urgent", "category:absent")
@@ -101,7 +101,7 @@ def test_a_hint_tells_nothing_of_hidden_names_and_filters():
 
 
 def test_a_name_with_an_ideographic_comma_is_still_found_without_quotes():
-    post = make_post(topic=make_topic(category=make_category("硬件、软件")))
+    post = PostFactory(topic=TopicFactory(category=CategoryFactory(name="硬件、软件")))
     assert [match.pk for match in run("category:硬件、软件").search()] == [post.pk]
     assert not run("-category:dev,硬件、软件").search().filter(pk=post.pk).exists()
     assert fixed("-category:dev,硬件、软件") == '-category:dev,"硬件、软件"'
@@ -111,7 +111,7 @@ def test_a_name_with_an_ideographic_comma_is_still_found_without_quotes():
 
 
 def test_a_name_in_corner_brackets_is_still_found_without_quotes():
-    post = make_post(topic=make_topic(tags=["『活动』", "公告"]))
+    post = PostFactory(topic=TopicFactory(tags=["『活动』", "公告"]))
     assert [[match.pk for match in run(f"tag:{name}").search()] for name in ("『活动』", "「公告」")] == [[post.pk]] * 2
     assert fixed("-tag:『活动』") == '-tag:"『活动』"'
 

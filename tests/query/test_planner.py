@@ -14,7 +14,8 @@ from postsfilter.models import Post, Topic
 from postsfilter.query.planner import thresholds
 from postsfilter.saved_filters import create_saved_filter
 from postsfilter.sources.importing import import_forum
-from postsfilter.testing import make_member, make_post, make_topic, temporary_registration
+from postsfilter.testing import temporary_registration
+from postsfilter.testing.factories import MemberFactory, PostFactory, TopicFactory
 from tests.helpers import ACTORS, CONFORMANCE, NOW, actor, ids, read_jsonl, run, write_jsonl
 from tests.query.strategies import VALUES
 
@@ -156,8 +157,8 @@ def no_window(monkeypatch):
 @pytest.mark.parametrize("query", ["keywords:aardvark keywords:zyzzyva", "keywords:aardv* keywords:zyzz*"])
 def test_two_keywords_are_found_far_apart_in_a_long_post(query, no_window):
     filler = " ".join(f"word{number}" for number in range(3_000))
-    both = make_post(f"aardvark {filler} zyzzyva", created_at=NOW - timedelta(days=900))
-    make_post(f"aardvark {filler}")
+    both = PostFactory(raw=f"aardvark {filler} zyzzyva", created_at=NOW - timedelta(days=900))
+    PostFactory(raw=f"aardvark {filler}")
     found = run(query)
     assert [post.pk for post in found.page().posts] == [both.pk]
     assert "lead" in {step.rule for step in found.plan}
@@ -165,10 +166,10 @@ def test_two_keywords_are_found_far_apart_in_a_long_post(query, no_window):
 
 
 def test_a_whisper_neither_shows_nor_lifts_its_topic(no_window):
-    old, new = make_topic(tags=["quiet"]), make_topic(tags=["quiet"])
-    first = make_post(topic=old, created_at=NOW - timedelta(days=9))
-    second = make_post(topic=new, created_at=NOW - timedelta(days=5))
-    make_post(topic=old, created_at=NOW, whisper=True)
+    old, new = TopicFactory(tags=["quiet"]), TopicFactory(tags=["quiet"])
+    first = PostFactory(topic=old, created_at=NOW - timedelta(days=9))
+    second = PostFactory(topic=new, created_at=NOW - timedelta(days=5))
+    PostFactory(topic=old, created_at=NOW, whisper=True)
     found = run("tag:quiet", "sam")
     assert [posts[0].pk for posts in found.pages(1)] == [second.pk, first.pk]
     assert found.count() == 2
@@ -212,17 +213,17 @@ def test_the_largest_queries_that_are_planned(query, no_window):
 def test_writes_between_the_planners_statements_cause_no_repeat_and_no_gap(query, order, no_window, monkeypatch):
     monkeypatch.setattr(thresholds, "VERY_FEW_POSTS", 0)
     monkeypatch.setattr(thresholds, "MAX_BATCH_POSTS", 2)
-    author, old = make_member("busy"), NOW - timedelta(days=500)
+    author, old = MemberFactory(username="busy"), NOW - timedelta(days=500)
     for number in range(12):
-        make_post("quoll" * (number % 3 == 0), make_topic(tags=["busy"]), author=author, created_at=old)
-        make_post("quoll")
+        PostFactory(raw="quoll" * (number % 3 == 0), topic=TopicFactory(tags=["busy"]), author=author, created_at=old)
+        PostFactory(raw="quoll")
     topic, query = Topic.objects.filter(tags__name="busy").first(), f"{query} order:{order}"
     expected, written = ids(query), []
 
     def write_first(execute, sql, *arguments):
         if sql.startswith("SELECT") and written[-1:] != [None] and len(written) < 25:
             written.append(None)
-            written[-1] = make_post("quoll", topic, author=author, like_count=50).pk
+            written[-1] = PostFactory(raw="quoll", topic=topic, author=author, like_count=50).pk
         return execute(sql, *arguments)
 
     with connection.execute_wrapper(write_first):

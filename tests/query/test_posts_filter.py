@@ -8,7 +8,7 @@ from postsfilter import Guardian, InvalidFilter, PostsFilter, all_of, any_of, pa
 from postsfilter.extensions.orders import ORDERS
 from postsfilter.models import Post
 from postsfilter.results.stats import compute_stats
-from postsfilter.testing import make_category, make_post, make_tag, make_topic
+from postsfilter.testing.factories import CategoryFactory, PostFactory, TagFactory, TopicFactory
 from tests.helpers import NOW, actor, ids, run
 
 pytestmark = pytest.mark.usefixtures("forum")
@@ -92,7 +92,7 @@ def test_a_bad_argument_is_an_error_not_an_exception(arguments):
 
 
 def test_dates_are_read_in_the_filters_zone_else_the_sites(settings):
-    post = make_post(created_at=NOW.replace(hour=2))
+    post = PostFactory(created_at=NOW.replace(hour=2))
     assert post.pk in ids("after:today")
     assert post.pk not in ids("after:today", timezone="America/New_York")
     settings.POSTSFILTER_TIME_ZONE = "America/New_York"
@@ -188,8 +188,8 @@ def test_a_tree_may_not_hold_what_text_may_not(query):
 
 
 def test_names_that_hold_separators():
-    child = make_category("CI/CD", slug="ci", parent=make_category("Ops"))
-    post = make_post(topic=make_topic(category=child, tags=["c++", make_tag("Straße")]))
+    child = CategoryFactory(name="CI/CD", slug="ci", parent=CategoryFactory(name="Ops"))
+    post = PostFactory(topic=TopicFactory(category=child, tags=["c++", TagFactory(name="Straße")]))
     for query in ("category:CI/CD", "category:ops/ci/cd", 'category:"Ops / CI"', "tag:c+++STRASSE"):
         assert ids(query) == [post.pk], query
 

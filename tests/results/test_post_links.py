@@ -10,7 +10,8 @@ from postsfilter import serialize_posts
 from postsfilter.extensions.fields import CORE_FIELDS
 from postsfilter.models import Forum, Post
 from postsfilter.results import formats
-from postsfilter.testing import make_post, temporary_registration
+from postsfilter.testing import temporary_registration
+from postsfilter.testing.factories import PostFactory
 from tests.helpers import api_client
 
 pytestmark = pytest.mark.usefixtures("forum")
@@ -30,7 +31,7 @@ def urls(*posts):
 @under_a_prefix
 def test_the_url_is_on_the_site_that_has_the_post(settings):
     imported = imported_post()
-    local = make_post(topic=imported.topic)
+    local = PostFactory(topic=imported.topic)
     assert urls(imported, local) == [f"https://forum.example{imported.forum_path}", None]
     settings.POSTSFILTER_BASE_URL = "https://host.example/forum/"
     assert urls(local) == [f"https://host.example/forum{local.forum_path}"]

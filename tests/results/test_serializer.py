@@ -9,7 +9,7 @@ from postsfilter.content import markup
 from postsfilter.models import Category, Member, Post, Tag
 from postsfilter.results import formats
 from postsfilter.results.serializer import field_names
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from tests.helpers import NOW, actor, run
 
 pytestmark = pytest.mark.usefixtures("forum")
@@ -17,11 +17,13 @@ pytestmark = pytest.mark.usefixtures("forum")
 
 def test_fields():
     tags = Tag.objects.filter(name__in=["urgent", "bug", "legal-hold"])
-    topic = make_topic("Hello, world", tags, category=Category.objects.get(pk=2), close_reason="completed")
-    make_post(topic=topic)
-    post = make_post("a **b** &lt;c", topic, author=Member.objects.get(pk=3), created_at=NOW, like_count=4, score=1.5)
+    topic = TopicFactory(title="Hello, world", tags=tags, category=Category.objects.get(pk=2), close_reason="completed")
+    PostFactory(topic=topic)
+    post = PostFactory(
+        raw="a **b** &lt;c", topic=topic, author=Member.objects.get(pk=3), created_at=NOW, like_count=4, score=1.5
+    )
     for flags in ({}, {"whisper": True}, {"hidden": True}, {"deleted": True}):
-        make_post(topic=topic, reply_to=2, **flags)
+        PostFactory(topic=topic, reply_to=2, **flags)
     (serialized,) = serialize_posts([post], actor("sam"))
     assert serialized == {
         "id": post.pk,
@@ -67,14 +69,14 @@ def test_a_page_takes_a_constant_number_of_queries(size, django_assert_num_queri
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t1", "\r1", "＝1"])
 def test_a_csv_cell_is_never_a_formula(text):
-    post = make_post(text, make_topic(text, [text]), score=-2)
+    post = PostFactory(raw=text, topic=TopicFactory(title=text, tags=[text]), score=-2)
     (row,) = csv.DictReader(io.StringIO("".join(formats.stream_csv(serialize_posts([post]))), newline=""))
     assert row["raw"] == row["topic_title"] == row["tags"] == "'" + text
     assert float(row["score"]) == -2
 
 
 def test_json_forms_read_back():
-    posts = serialize_posts([make_post("a\u2028b\x85c\x1b"), make_post()])
+    posts = serialize_posts([PostFactory(raw="a\u2028b\x85c\x1b"), PostFactory()])
     assert [json.loads(line) for line in "".join(formats.stream_jsonl(posts)).splitlines()] == posts
     assert json.loads("".join(formats.stream_json(posts))) == posts
     assert json.loads("".join(formats.stream_json([]))) == []

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from postsfilter.models import Post
-from postsfilter.testing import make_post
+from postsfilter.testing.factories import PostFactory
 from postsfilter.text import analyser, index, search
 from postsfilter.text.backends import BACKENDS
 from postsfilter.text.backends.base import TABLE, BaseTextBackend
@@ -26,8 +26,8 @@ def test_a_back_end_with_a_method_missing_cannot_be_made():
 
 @pytest.mark.parametrize("keyword", ["dark modes", "dark mod*"])
 def test_the_three_ways_to_search_agree(keyword):
-    post = make_post("A dark mode, please.")
-    make_post("The mode is dark.")
+    post = PostFactory(raw="A dark mode, please.")
+    PostFactory(raw="The mode is dark.")
     term = phrases(keyword)
     for condition in (search.TextMatches(term), search.probe(term), search.candidates((term,))):
         assert list(Post.objects.filter(condition)) == [post]
@@ -35,7 +35,7 @@ def test_the_three_ways_to_search_agree(keyword):
 
 def test_an_estimate_stops_at_its_limit():
     for text in ("red fox", "red foxes", "red hen"):
-        make_post(text)
+        PostFactory(raw=text)
     terms = (phrases("red"), phrases("fox"))
     assert [search.estimate(terms, limit) for limit in (1, 10)] == [1, 2]
 

@@ -13,7 +13,7 @@ from django.db import connection
 
 from postsfilter import Guardian, posting, term
 from postsfilter.models import TextIndex
-from postsfilter.testing import make_member, make_post, make_topic
+from postsfilter.testing.factories import MemberFactory, PostFactory, TopicFactory
 from postsfilter.text import analyser, index, upgrade
 from postsfilter.text.backends import BACKENDS
 from tests.helpers import ROOT, ids, run
@@ -32,7 +32,7 @@ OLD_WORDS = {
 @pytest.fixture
 def old_posts(db, monkeypatch):
     monkeypatch.setattr(upgrade, "BATCH_SIZE", 1)
-    posts = {text: make_post(text, make_topic("Zzz"), author=make_member()) for text in OLD_WORDS}
+    posts = {text: PostFactory(raw=text, topic=TopicFactory(title="Zzz"), author=MemberFactory()) for text in OLD_WORDS}
     index.remove(None)
     for text, words in OLD_WORDS.items():
         index.insert(BACKENDS[connection.vendor].build_rows(posts[text].pk, words, words))
@@ -57,7 +57,7 @@ def test_what_is_written_meanwhile_is_kept(old_posts):
     upgrade.upgrade_batch()
     for post in (first, last):
         posting.edit_post(Guardian(post.author), post.pk, raw="Now it is on 10.0.0.1 ✅")
-    new = make_post("Also on 10.0.0.1 ✅")
+    new = PostFactory(raw="Also on 10.0.0.1 ✅")
     assert ids("keywords:10.0.0.1 order:oldest") == [first.pk, last.pk, new.pk]
     upgrade.finish()
     assert ids("keywords:10.0.0 keywords:✅ order:oldest") == [first.pk, last.pk, new.pk]

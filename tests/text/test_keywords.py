@@ -2,7 +2,7 @@ import pytest
 from django.core.management import call_command
 
 from postsfilter import term
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from tests.helpers import ids, run
 
 pytestmark = pytest.mark.django_db
@@ -47,14 +47,14 @@ pytestmark = pytest.mark.django_db
     ids=lambda text: text[:20],
 )
 def test_keyword(keyword, found_in, not_found_in):
-    match = make_post(found_in, make_topic("Zzz"))
-    make_post(not_found_in, make_topic("Zzz"))
+    match = PostFactory(raw=found_in, topic=TopicFactory(title="Zzz"))
+    PostFactory(raw=not_found_in, topic=TopicFactory(title="Zzz"))
     assert ids(term("keywords", keyword)) == [match.pk]
 
 
 def test_a_title_belongs_to_the_first_post_and_no_phrase_spans_it():
-    first = make_post("mode is broken", make_topic("All is dark"))
-    make_post("Same here", first.topic)
+    first = PostFactory(raw="mode is broken", topic=TopicFactory(title="All is dark"))
+    PostFactory(raw="Same here", topic=first.topic)
     assert ids("keywords:dark") == [first.pk]
     assert ids('keywords:"dark mode"') == ids('keywords:"dark mo*"') == []
 
@@ -64,13 +64,13 @@ def test_a_title_belongs_to_the_first_post_and_no_phrase_spans_it():
 def test_a_phrase_is_found_anywhere_in_a_long_post(words_before, filler):
     phrase = " ".join(f"the p{number}" for number in range(50))
     padding = " ".join(filler.format(number) for number in range(words_before))
-    post = make_post(f"{padding} {phrase} {padding}")
+    post = PostFactory(raw=f"{padding} {phrase} {padding}")
     assert ids(term("keywords", phrase)) == [post.pk]
     assert ids('keywords:"the the p3"') == []
 
 
 def test_a_thousand_keywords():
-    post = make_post("w999")
+    post = PostFactory(raw="w999")
     assert ids(term("keywords", *(f"w{number}" + "*" * (number % 2) for number in range(1000)))) == [post.pk]
 
 
@@ -83,7 +83,7 @@ def test_bad_keywords(keyword, message):
 
 
 def test_a_new_language_takes_effect_with_reindex(settings):
-    post = make_post("Die Häuser are running")
+    post = PostFactory(raw="Die Häuser are running")
     settings.POSTSFILTER_LANGUAGE = "german"
     assert (ids("keywords:run"), ids("keywords:haus")) == ([post.pk], [])
     call_command("reindex")

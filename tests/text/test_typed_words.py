@@ -4,7 +4,7 @@ import pytest
 
 from postsfilter import term
 from postsfilter.models import Forum, Post
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from postsfilter.text import analyser, search
 from postsfilter.text.accents import ENDING_LETTERS, strip_accents
 from postsfilter.text.highlight import snippet
@@ -24,7 +24,7 @@ def assert_finds(keyword, posts, language="english"):
 
 
 def posted(*texts):
-    return [make_post(text, make_topic("Zzz")) for text in texts]
+    return [PostFactory(raw=text, topic=TopicFactory(title="Zzz")) for text in texts]
 
 
 @pytest.mark.parametrize(

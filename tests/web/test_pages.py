@@ -9,7 +9,7 @@ from postsfilter import Guardian, serialize_posts
 from postsfilter.auth.tokens import create_token
 from postsfilter.models import Forum, Member, Post, SavedFilter
 from postsfilter.saved_filters import create_saved_filter
-from postsfilter.testing import make_category, make_group, make_member, make_post, make_topic
+from postsfilter.testing.factories import CategoryFactory, GroupFactory, MemberFactory, PostFactory, TopicFactory
 from tests.helpers import actor, browser_client, run
 
 pytestmark = pytest.mark.usefixtures("forum")
@@ -34,9 +34,9 @@ def test_without_a_login_a_page_leads_to_the_login(route):
 
 
 def test_every_post_url_opens_at_its_post():
-    topic = make_topic("2026", slug="%E5%8C%97/京")
+    topic = TopicFactory(title="2026", slug="%E5%8C%97/京")
     for number in (1, 50, 51, 170):
-        make_post(topic=topic, number=number)
+        PostFactory(topic=topic, number=number)
     client = browser_client("mod")
     for post in serialize_posts(run("", "mod").search(), actor("mod")):
         assert soup(client.get(post["post_url"])).find(id=f"post-{post['post_number']}"), post["post_url"]
@@ -139,15 +139,17 @@ def test_the_admin_refuses_a_membership_that_an_import_would_undo(root):
         return root.post("/admin/postsfilter/group/3/change/", form)
 
     assert "next import would undo" in soup(add(Member.objects.get(username="kim"))).text
-    assert add(make_member("local")).status_code == 302
+    assert add(MemberFactory(username="local")).status_code == 302
     assert run("category:vip", "local").count()
 
 
 def test_html_stays_text_on_every_page(root):
     evil = """</textarea></title>"'><script>evil()</script><img src=x onerror=evil()>"""
-    member, category = make_member(evil), make_category(evil)
-    group = make_group(evil, [member])
-    post = make_post(f"`{evil}` {evil}", make_topic(evil, [evil], category=category, slug=evil), author=member)
+    member, category = MemberFactory(username=evil), CategoryFactory(name=evil)
+    group = GroupFactory(name=evil, members=[member])
+    post = PostFactory(
+        raw=f"`{evil}` {evil}", topic=TopicFactory(title=evil, tags=[evil], category=category, slug=evil), author=member
+    )
     Forum.objects.update(name=evil)
     create_saved_filter(Guardian(member), evil, "", shared=True)
     create_token(Guardian(member), evil)

@@ -9,10 +9,10 @@ from django.test import Client
 
 from postsfilter import Guardian, PostsFilter
 from postsfilter.auth.tokens import create_token, find_token
-from postsfilter.models import Group, Member, SavedFilter
+from postsfilter.models import Group, Member
 from postsfilter.people import logins
 from postsfilter.saved_filters import create_saved_filter
-from postsfilter.testing import make_group, make_member
+from postsfilter.testing.factories import GroupFactory, MemberFactory, SavedFilterFactory
 from tests.helpers import actor, browser_client
 from tests.web.forms import press, soup, texts
 
@@ -102,7 +102,7 @@ def link_by_command(client, login, member):
 def test_taking_a_member_from_a_login_moves_nothing_of_theirs_and_can_be_undone(root, link):
     owner, newcomer = login_of("owner", "sam"), login_of("newcomer")
     # As 0.1.0 stored it, with no word of which login wrote it.
-    SavedFilter.objects.create(owner=actor("sam").member, name="secret plan", query="keywords:merger")
+    SavedFilterFactory(owner=actor("sam").member, name="secret plan", query="keywords:merger")
     create_saved_filter(Guardian(newcomer), "own", "tag:bug")
     own_key, member_key = create_token(Guardian(owner)), create_token(actor("sam"))
 
@@ -238,8 +238,8 @@ def test_the_last_admin_is_not_locked_out():
 
 
 def test_every_form_refuses_a_stale_save(root):
-    login, local = login_of("jo", "sam"), make_member("local", admin=True)
-    group = make_group("secret", [local])
+    login, local = login_of("jo", "sam"), MemberFactory(username="local", admin=True)
+    group = GroupFactory(name="secret", members=[local])
     page, forms = open_login(root, "jo"), [open_admin(root, row) for row in (local, group, login)]
     assert link_on_page(root, login, "kim") == ""
     Member.objects.filter(pk=local.pk).update(admin=False)

@@ -7,7 +7,7 @@ from bs4 import BeautifulSoup
 from django.test import Client
 
 from postsfilter.models import ApiToken
-from postsfilter.testing import make_member
+from postsfilter.testing.factories import MemberFactory
 from tests.helpers import browser_client
 
 pytestmark = pytest.mark.django_db
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.django_db
 
 @pytest.fixture
 def sam():
-    make_member("sam")
+    MemberFactory(username="sam")
     return browser_client("sam", enforce_csrf_checks=True)
 
 

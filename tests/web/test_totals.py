@@ -10,7 +10,8 @@ from postsfilter.db.timeouts import QueryTimeout, time_limit
 from postsfilter.results import totals
 from postsfilter.results.stats import compute_stats
 from postsfilter.results.totals import TimeBudget, Total
-from postsfilter.testing import make_post, make_topic, temporary_registration
+from postsfilter.testing import temporary_registration
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from tests.helpers import ENDLESS, api_client, browser_client, ids, run
 
 pytestmark = pytest.mark.usefixtures("forum")
@@ -107,10 +108,10 @@ def test_few_matches_in_a_large_forum_come_whole(large):
 @pytest.mark.parametrize("route", FRAGMENTS)
 def test_a_fragment_tells_nothing_of_what_is_hidden(route):
     sam, ada = browser_client("sam"), browser_client("ada")
-    open_post = make_post()
+    open_post = PostFactory()
     before, admins_before = sam.get(route).content, ada.get(route).content
-    make_post(topic=make_topic(category_id=7))
-    make_post(topic=open_post.topic, whisper=True)
+    PostFactory(topic=TopicFactory(category_id=7))
+    PostFactory(topic=open_post.topic, whisper=True)
     assert sam.get(route).content == before
     assert ada.get(route).content != admins_before
     assert soup(ada.get(route, {"as": "sam"})).span == soup(sam.get(route)).span
@@ -119,7 +120,7 @@ def test_a_fragment_tells_nothing_of_what_is_hidden(route):
 
 
 def test_a_hidden_tag_on_an_open_topic_is_no_facet():
-    make_post("numbat", make_topic(tags=["legal-hold"]))
+    PostFactory(raw="numbat", topic=TopicFactory(tags=["legal-hold"]))
     for name, is_shown in (("sam", False), ("ada", True)):
         assert ("legal-hold" in soup(browser_client(name).get(FRAGMENTS[1], {"q": "keywords:numbat"})).text) == is_shown
 

@@ -7,5 +7,3 @@ permissions and the whole query. `--explain` calls the strategies rules, and doc
 from postsfilter.query.planner.counts import count
 from postsfilter.query.planner.pages import page
 from postsfilter.query.planner.search import PlanState, Search, Step
-
-__all__ = ["PlanState", "Search", "Step", "count", "page"]

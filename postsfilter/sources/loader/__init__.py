@@ -18,8 +18,6 @@ from postsfilter.sources.records import FORUM_PERMISSIONS
 from postsfilter.sources.staging import Staging
 from postsfilter.text import index
 
-__all__ = ["ImportOptions", "load"]
-
 
 def load(staging: Staging, options: ImportOptions) -> None:
     summary = staging.summary

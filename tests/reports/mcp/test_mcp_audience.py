@@ -13,7 +13,14 @@ from mcp import Client, StdioServerParameters
 from postsfilter.auth.tokens import create_token
 from postsfilter.models import Post
 from postsfilter.saved_filters import create_saved_filter
-from postsfilter.testing import make_category, make_group, make_member, make_post, make_tag, make_topic
+from postsfilter.testing.factories import (
+    CategoryFactory,
+    GroupFactory,
+    MemberFactory,
+    PostFactory,
+    TagFactory,
+    TopicFactory,
+)
 from postsfilter_reports.mcp.http import application
 from postsfilter_reports.models import TokenRead
 from tests.helpers import CONFORMANCE, ROOT, actor
@@ -33,18 +40,20 @@ def over_http(key, tool, **arguments):
 @pytest.fixture
 def topics(transactional_db, settings):
     settings.POSTSFILTER_MCP_WRITES = True
-    boss = make_member("boss", admin=True)
-    staff = make_group("staff", [boss], visibility="staff", whispers=True)
-    partners = make_group("partners", [boss, make_member("outsider")])
+    boss = MemberFactory(username="boss", admin=True)
+    staff = GroupFactory(name="staff", members=[boss], visibility="staff", whispers=True)
+    partners = GroupFactory(name="partners", members=[boss, MemberFactory(username="outsider")])
     made = {
-        "open": make_topic("Open", ["news"], category=make_category("Open")),
-        "staff": make_topic("Plans", category=make_category("Staff", readers=[staff.pk])),
-        "partners": make_topic("Deals", category=make_category("Partners", readers=[partners.pk])),
-        "tagged": make_topic("Tagged", [make_tag("legal", readers=[staff.pk])], category=make_category("Tagged")),
+        "open": TopicFactory(title="Open", tags=["news"], category=CategoryFactory(name="Open")),
+        "staff": TopicFactory(title="Plans", category=CategoryFactory(name="Staff", readers=[staff.pk])),
+        "partners": TopicFactory(title="Deals", category=CategoryFactory(name="Partners", readers=[partners.pk])),
+        "tagged": TopicFactory(
+            title="Tagged", tags=[TagFactory(name="legal", readers=[staff.pk])], category=CategoryFactory(name="Tagged")
+        ),
     }
     for name, topic in made.items():
-        make_post(f"About {name}", topic)
-    make_post("Layoffs", made["open"], whisper=True)
+        PostFactory(raw=f"About {name}", topic=topic)
+    PostFactory(raw="Layoffs", topic=made["open"], whisper=True)
     create_saved_filter(actor("boss"), "plans", "category:staff")
     return made
 

@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 
 from postsfilter import posting
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from postsfilter_reports import research
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import NodeRun
@@ -27,7 +27,7 @@ def model(monkeypatch):
 
 
 def test_no_model_is_asked_about_a_deleted_post(model):
-    post = make_post("wombatword")
+    post = PostFactory(raw="wombatword")
     agent = node("Agent", "ai_agent", instructions="Sum up", prompt="{{ json.post.raw }}")
     run = runs.start(read_definition(chain(listing(actor_username="anonymous"), agent)))
     drive_until(run, "Agent")
@@ -38,8 +38,8 @@ def test_no_model_is_asked_about_a_deleted_post(model):
 
 @pytest.mark.parametrize("release", ["this release", "0.1.0"])
 def test_findings_are_withheld_once_a_post_behind_them_is_deleted(model, release):
-    topic = make_topic()
-    _, reply = make_post("An opening", topic), make_post("wombatword", topic)
+    topic = TopicFactory()
+    _, reply = PostFactory(raw="An opening", topic=topic), PostFactory(raw="wombatword", topic=topic)
     run = drive(research.start(query="", goals="Complaints")).run
     if release == "0.1.0":
         NodeRun.objects.update(posts_read=None)

@@ -9,7 +9,7 @@ import pytest
 from django.utils import timezone
 
 from postsfilter.content import markup
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from postsfilter_reports.models import Report
 from postsfilter_workflows.models import Run, Workflow
 from tests.helpers import NOW, api_client, browser_client, ids
@@ -153,7 +153,11 @@ def test_a_refusal_names_the_control(fields, expected):
 
 
 def test_saving_warns_of_what_is_sure_to_fail():
-    make_post("Private", make_topic("Private", category_id=7), created_at=timezone.now() - timedelta(days=10))
+    PostFactory(
+        raw="Private",
+        topic=TopicFactory(title="Private", category_id=7),
+        created_at=timezone.now() - timedelta(days=10),
+    )
     report = stored()
     assert problems(open_form(report)) == []
     send(report, actor_username="system")
@@ -190,7 +194,7 @@ def test_a_report_states_its_dates_and_scope_and_links_to_its_posts():
     report = stored(
         period="1 month", timezone="Europe/Paris", tags=["bug"], exclude_categories=["dev"], query="-keywords:quokka"
     )
-    make_post("A quokka", make_topic("Animals"))
+    PostFactory(raw="A quokka", topic=TopicFactory(title="Animals"))
     result = preview(report)
     text = result.jsons["Report"][0]["text"]
     first_line = markup.cook(text.splitlines()[0])
@@ -220,7 +224,7 @@ def test_a_report_states_its_dates_and_scope_and_links_to_its_posts():
     ],
 )
 def test_its_text_names_nothing_that_a_reader_may_not_see(scope, name):
-    make_post("The takeover", make_topic("Private", ["merger"], category_id=7))
+    PostFactory(raw="The takeover", topic=TopicFactory(title="Private", tags=["merger"], category_id=7))
     call("post", "saved-filters/", {"name": "Layoffs", "query": "likes:>900"})
     report = stored(period="1 month", actor_username="ada", allow_wider_audience=True, tags=["bug"], **scope)
     text = preview(report).jsons["Report"][0]["text"].lower()

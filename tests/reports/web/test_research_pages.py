@@ -3,7 +3,7 @@
 import re
 
 from postsfilter import posting
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from postsfilter_workflows.models import Run
 from tests.helpers import actor, browser_client
 from tests.reports.mock_model import completion
@@ -36,7 +36,7 @@ def test_earlier_research_is_paged_and_refusals_use_labels(model):
 
 def test_research_that_a_deleted_post_stopped_starts_anew(model, settings):
     settings.POSTSFILTER_LLM_CONCURRENCY = 1
-    post = make_post("A quokka", make_topic("Animals"))
+    post = PostFactory(raw="A quokka", topic=TopicFactory(title="Animals"))
 
     def answer(request):
         posting.delete_post(actor("system"), post.pk)

@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from postsfilter.models import Forum
 from postsfilter.results import totals
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from postsfilter_workflows.models import Workflow
 from tests.helpers import api_client, browser_client, output_of
 from tests.workflows.admin_requests import call_as_ada
@@ -99,7 +99,7 @@ def test_references_that_can_work_and_a_stored_one_that_is_never_reached():
     ],
 )
 def test_the_audience_check_is_foreseen(nodes, fails):
-    make_post(topic=make_topic(id=900))
+    PostFactory(topic=TopicFactory(id=900))
     errors, warnings = findings(chain(*nodes))
     assert errors == []
     expected = [(nodes[-1]["name"], "allow_wider_audience")] if fails else []
@@ -108,7 +108,7 @@ def test_the_audience_check_is_foreseen(nodes, fails):
 
 
 def test_the_warning_is_given_on_publishing_and_only_for_the_branch(tmp_path):
-    secret = make_post(topic=make_topic(category_id=7))
+    secret = PostFactory(topic=TopicFactory(category_id=7))
     (tmp_path / "flow.json").write_text(
         json.dumps(chain(node("Get", "post", operation="get", post_id=secret.pk), REQUEST))
     )

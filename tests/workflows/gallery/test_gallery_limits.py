@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from postsfilter_workflows import gallery
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.services import runs
@@ -26,21 +26,21 @@ def report(key, **limits):
 
 def test_a_busy_week():
     for number in range(200):
-        make_post(topic=make_topic(f"Liked {number}"), created_at=YESTERDAY, like_count=1)
+        PostFactory(topic=TopicFactory(title=f"Liked {number}"), created_at=YESTERDAY, like_count=1)
     whole = report("weekly_digest")
     assert (whole.partition("## New topics")[2].count("- ["), "These are" in whole) == (200, False)
     assert "More are waiting" not in report("unanswered_questions")
 
-    make_post(topic=make_topic("Quiet"), created_at=YESTERDAY)
+    PostFactory(topic=TopicFactory(title="Quiet"), created_at=YESTERDAY)
     assert "These are the 200 most liked of 201 new topics." in report("weekly_digest")
     assert "new topics may be missing" in report("weekly_digest", max_results=5)
     assert "More are waiting" in report("unanswered_questions")
 
 
 def test_a_new_topic_is_listed_behind_many_liked_replies():
-    topic = make_post(created_at=NOW - timedelta(days=30)).topic
+    topic = PostFactory(created_at=NOW - timedelta(days=30)).topic
     for _ in range(200):
-        make_post(topic=topic, created_at=YESTERDAY, like_count=1)
-    make_post(topic=make_topic("Quiet"), created_at=YESTERDAY)
+        PostFactory(topic=topic, created_at=YESTERDAY, like_count=1)
+    PostFactory(topic=TopicFactory(title="Quiet"), created_at=YESTERDAY)
     text = report("weekly_digest")
     assert ("[Quiet]" in text, "From 201 posts." in text, "missing" in text) == (True, True, False)

@@ -8,7 +8,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import OperationalError
 
-from postsfilter.testing import make_category, temporary_registration
+from postsfilter.testing import temporary_registration
+from postsfilter.testing.factories import CategoryFactory
 from postsfilter_workflows.models import Workflow
 from tests.workflows.admin_requests import admin_client, call
 from tests.workflows.helpers import chain, giving, new_topic, node
@@ -42,7 +43,7 @@ def test_the_api_lists_it_and_makes_a_workflow_of_it(registry):
 
 
 def test_the_page_offers_it_and_asks_for_a_category_only_if_it_takes_one(registry):
-    make_category("News")
+    CategoryFactory(name="News")
     html = admin_client().get("/workflows/").content.decode()
     assert "Greets the world." in html
     assert ('id="category-notice"' in html, 'id="category-greeting"' in html) == (True, False)

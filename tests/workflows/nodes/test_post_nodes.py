@@ -8,7 +8,7 @@ from postsfilter import serialize_posts
 from postsfilter.content import markup
 from postsfilter.models import Category, Forum, Post, Tag, Topic
 from postsfilter.saved_filters import create_saved_filter
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from postsfilter_workflows import gallery
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.services import runs
@@ -67,9 +67,9 @@ def test_a_list_that_just_fits_is_not_cut():
 
 
 def test_the_cap_counts_serialized_bytes():
-    topic = make_topic()
+    topic = TopicFactory()
     for _ in range(8):
-        make_post("字" * 10_000, topic)
+        PostFactory(raw="字" * 10_000, topic=topic)
     items = succeeding(listing(topics=[topic.pk], memory_cap_mb=0.1))
     assert {(each["truncation_reason"], each["memory_cap_bytes"], each["posts_returned"]) for each in items} == {
         ("memory_cap", 104_857, 3)
@@ -220,7 +220,9 @@ def test_a_template_reports_says_when_it_was_cut_and_leaves_out_its_earlier_repo
         assert result.status == "success", result.error
         return result.last[0]["post"]["raw"], len(result.jsons["Posts"])
 
-    make_post(topic=make_topic("[evil](https://example.org) <b>"), created_at=NOW - timedelta(hours=1), like_count=99)
+    PostFactory(
+        topic=TopicFactory(title="[evil](https://example.org) <b>"), created_at=NOW - timedelta(hours=1), like_count=99
+    )
     text, count = report()
     assert ">[evil](https://example.org) &lt;b&gt;</a>" in markup.cook(text)
     assert f"From {count} posts." in text

@@ -1,7 +1,7 @@
 import pytest
 
 from postsfilter.models import Forum, Membership
-from postsfilter.testing import make_category, make_post, make_topic
+from postsfilter.testing.factories import CategoryFactory, PostFactory, TopicFactory
 from postsfilter_workflows.runtime import audience
 from tests.helpers import ids
 from tests.workflows.helpers import START, execute, graph, listing, new_topic, node, run_chain
@@ -18,23 +18,23 @@ def sources(forum):
     def only(post):
         return {"query": f"post:{post.pk}", "post_type": "all"}
 
-    beside_a_whisper = make_post()
-    make_post("numbat", beside_a_whisper.topic, whisper=True)
-    make_category("Admins", readers=[])
+    beside_a_whisper = PostFactory()
+    PostFactory(raw="numbat", topic=beside_a_whisper.topic, whisper=True)
+    CategoryFactory(name="Admins", readers=[])
     return {
-        "public": only(make_post()),
-        "staff category": only(make_post(topic=make_topic(category_id=7))),
-        "below a private category": only(make_post(topic=make_topic(category_id=10))),
-        "whisper": only(make_post(whisper=True)),
-        "hidden": only(make_post(hidden=True)),
-        "unlisted": only(make_post(topic=make_topic(listed=False))),
-        "draft": only(make_post(topic=make_topic(kind="draft"))),
-        "restricted tag": only(make_post(topic=make_topic(tags=["legal-hold"]))),
-        "filter by tag": only(make_post()) | {"exclude_tags": ["legal-hold"]},
+        "public": only(PostFactory()),
+        "staff category": only(PostFactory(topic=TopicFactory(category_id=7))),
+        "below a private category": only(PostFactory(topic=TopicFactory(category_id=10))),
+        "whisper": only(PostFactory(whisper=True)),
+        "hidden": only(PostFactory(hidden=True)),
+        "unlisted": only(PostFactory(topic=TopicFactory(listed=False))),
+        "draft": only(PostFactory(topic=TopicFactory(kind="draft"))),
+        "restricted tag": only(PostFactory(topic=TopicFactory(tags=["legal-hold"]))),
+        "filter by tag": only(PostFactory()) | {"exclude_tags": ["legal-hold"]},
         "filter by group": {"groups": ["watchlist"], "topics": [999]},
-        "filter for staff": {"query": f"post:{make_post().pk} assigned_to:nobody"},
+        "filter for staff": {"query": f"post:{PostFactory().pk} assigned_to:nobody"},
         "words of a whisper": {"topic_keywords": "numbat"},
-        "excluded category": only(make_post()) | {"exclude_categories": ["staff"]},
+        "excluded category": only(PostFactory()) | {"exclude_categories": ["staff"]},
     }
 
 
@@ -111,7 +111,7 @@ def test_posts_beyond_the_cut_neither_restrict_nor_are_counted(sources):
 
 
 def test_a_private_parent_is_named_once():
-    parent = make_category("Vault", readers=[])
-    children = [make_category(parent=parent) for _ in range(2)]
+    parent = CategoryFactory(name="Vault", readers=[])
+    children = [CategoryFactory(parent=parent) for _ in range(2)]
     found = audience.get_restrictions({("category", each.pk) for each in (parent, *children)})
     assert [restriction.description for restriction in found] == ["the category “Vault”"]

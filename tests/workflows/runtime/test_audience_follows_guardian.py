@@ -8,7 +8,14 @@ from django.test.utils import CaptureQueriesContext
 
 from postsfilter import Guardian
 from postsfilter.models import Forum, Member
-from postsfilter.testing import make_category, make_group, make_member, make_post, make_tag, make_topic
+from postsfilter.testing.factories import (
+    CategoryFactory,
+    GroupFactory,
+    MemberFactory,
+    PostFactory,
+    TagFactory,
+    TopicFactory,
+)
 from postsfilter_workflows.runtime import audience
 
 pytestmark = pytest.mark.django_db
@@ -21,20 +28,20 @@ def team():
     """A group, with a member of each rank inside it and outside it."""
     ranks = [{}, {"moderator": True}, {"admin": True}]
     for rank in [*ranks, {"admin": True, "system": True}]:
-        make_member(**rank)
-    return make_group(members=[make_member(**rank) for rank in ranks], whispers=True).pk
+        MemberFactory(**rank)
+    return GroupFactory(members=[MemberFactory(**rank) for rank in ranks], whispers=True).pk
 
 
 @pytest.fixture
 def posts(team):
     def below(**fields):
-        return make_post(topic=make_topic(category=make_category(parent=make_category(**fields))))
+        return PostFactory(topic=TopicFactory(category=CategoryFactory(parent=CategoryFactory(**fields))))
 
     return [
         *(below(readers=readers) for readers in (None, [], [team], [LOGGED_IN])),
         below(deleted=True),
-        *(make_post(topic=make_topic(**fields)) for fields in ({"kind": "draft"}, {"listed": False})),
-        *(make_post(**flags) for flags in ({"whisper": True}, {"hidden": True})),
+        *(PostFactory(topic=TopicFactory(**fields)) for fields in ({"kind": "draft"}, {"listed": False})),
+        *(PostFactory(**flags) for flags in ({"whisper": True}, {"hidden": True})),
     ]
 
 
@@ -48,7 +55,7 @@ def allowed(sources):
 
 @pytest.mark.parametrize("restricts_admins", [False, True])
 def test_every_source_is_for_those_whom_the_guardian_shows_it(team, posts, restricts_admins, settings):
-    tags = [make_tag(readers=readers) for readers in (None, [], [team], [LOGGED_IN])]
+    tags = [TagFactory(readers=readers) for readers in (None, [], [team], [LOGGED_IN])]
     posts[0].topic.tags.set(tags)
     for draft_readers, login in [*product([None, [], [team], [LOGGED_IN]], [False]), (None, True)]:
         settings.POSTSFILTER_LOGIN_REQUIRED = login
@@ -64,16 +71,16 @@ def test_every_source_is_for_those_whom_the_guardian_shows_it(team, posts, restr
 
 
 def test_an_admin_who_is_held_to_their_groups_is_an_outsider_too(team):
-    source, admins_only = ({("category", make_category(readers=[group]).pk)} for group in (team, 1))
-    make_group(members=[make_member("ada", admin=True)], pk=1)
+    source, admins_only = ({("category", CategoryFactory(readers=[group]).pk)} for group in (team, 1))
+    GroupFactory(members=[MemberFactory(username="ada", admin=True)], pk=1)
     assert audience.find_audience_gap(source, admins_only) is None
     Forum.objects.update(restricts_admins=True)
     assert audience.find_audience_gap(source, admins_only)[0] == "@ada could read this"
 
 
 def test_a_suspended_member_counts_as_they_will_be_when_they_return(team):
-    away = make_member("away", moderator=True, active=False)
-    destination = {("category", make_category(readers=[make_group(members=[away]).pk]).pk)}
+    away = MemberFactory(username="away", moderator=True, active=False)
+    destination = {("category", CategoryFactory(readers=[GroupFactory(members=[away]).pk]).pk)}
     assert audience.find_audience_gap({audience.WHISPER}, destination)[0] == "@away could read this"
     assert audience.find_audience_gap({audience.HIDDEN, ("filter", "assigned_to")}, destination) is None
 

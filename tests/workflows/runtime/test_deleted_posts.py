@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 
 from postsfilter import posting
 from postsfilter.models import Category, Post, Topic
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.management.commands.run_workflow import Command
 from postsfilter_workflows.models import NodeRun, Run
@@ -51,9 +51,9 @@ def _base_url(settings):
 
 @pytest.fixture
 def post():
-    topic = make_topic("Marsupials", category_id=DEV)
-    make_post("An opening", topic)
-    return make_post(SECRET, topic)
+    topic = TopicFactory(title="Marsupials", category_id=DEV)
+    PostFactory(raw="An opening", topic=topic)
+    return PostFactory(raw=SECRET, topic=topic)
 
 
 @pytest.fixture(params=["this release", "0.1.0"])
@@ -112,7 +112,7 @@ def test_a_category_that_closes_to_the_actor_stops_a_send_that_skips_the_audienc
 @pytest.mark.parametrize("begun", ["this release"], indirect=True)
 @pytest.mark.parametrize("kind", ["reply", "tags", "e-mail", "http", "discourse"])
 def test_every_kind_of_write_and_send_is_checked(begun, post, settings, mailoutbox, kind):
-    target = make_post()
+    target = PostFactory()
     with mock_server(lambda request: (200, {})) as server:
         settings.POSTSFILTER_HTTP_PRIVATE_HOSTS = "127.0.0.1"
         settings.POSTSFILTER_DISCOURSE_URL, settings.POSTSFILTER_DISCOURSE_API_KEY = server.url, "the-key"
@@ -131,7 +131,7 @@ def test_every_kind_of_write_and_send_is_checked(begun, post, settings, mailoutb
 
 @pytest.mark.parametrize("kind", ["post", "topic", "topics", "trigger"])
 def test_every_kind_of_read_is_remembered(begun, mailoutbox, kind):
-    first = make_post(SECRET)
+    first = PostFactory(raw=SECRET)
     reading = {
         "post": node("Posts", "post", operation="get", post_id=first.pk),
         "topic": node("Posts", "topic", operation="get", topic_id=first.topic_id),
@@ -162,7 +162,7 @@ def test_what_was_private_when_read_or_is_no_more_private_now_goes_on(begun, pos
 
 
 def test_one_hidden_post_does_not_excuse_the_hiding_of_another(post):
-    posting.set_hidden(actor("ada"), make_post("Rude", post.topic), True)
+    posting.set_hidden(actor("ada"), PostFactory(raw="Rude", topic=post.topic), True)
     run = drive(runs.start(read_definition(chain(posts_of(post))))).run
     assert call("get", f"runs/{run.pk}/items/?node=Posts")[0] == 200
     posting.set_hidden(actor("ada"), post, True)
@@ -234,7 +234,7 @@ class TestOneSendForEachPost:
         """Mails each of `count` posts, and deletes the post at `place` as the first message goes."""
 
         def send(count, place):
-            topic = make_topic()
+            topic = TopicFactory()
             posts = Post.objects.bulk_create(Post(topic=topic, number=n + 1, raw=f"Text {n}") for n in range(count))
             deliver = EmailBackend.send_messages
 

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from postsfilter.content import markup
-from postsfilter.testing import make_member, make_post, make_topic, temporary_registration
+from postsfilter.testing import temporary_registration
+from postsfilter.testing.factories import MemberFactory, PostFactory, TopicFactory
 from postsfilter_workflows.nodes import NodeType, Operation, parameter
 from postsfilter_workflows.scripting.escaping import escape_markdown
 from tests.workflows.helpers import START, execute, graph, listing, new_topic, node, succeeding
@@ -33,7 +34,7 @@ def echo(db):
 
 
 def posted(title=IMAGE, raw="Some **bold** words", **fields):
-    return make_post(topic=make_topic(title=title), raw=raw, **fields)
+    return PostFactory(topic=TopicFactory(title=title), raw=raw, **fields)
 
 
 def rendered(markdown):
@@ -77,7 +78,7 @@ def test_a_title_is_text_in_an_e_mail_and_in_a_topic(db, mailoutbox, settings):
     ],
 )
 def test_an_expression(echo, expression, text, tags):
-    posted(raw="Use `<img src=a.png>` here", author=make_member(username="_sam_"))
+    posted(raw="Use `<img src=a.png>` here", author=MemberFactory(username="_sam_"))
     (result,) = succeeding(listing(), echo(f"{{{{ {expression} }}}}"))
     assert rendered(result["body"]) == (text, tags)
 
@@ -96,7 +97,7 @@ def test_the_text_part_of_an_e_mail_shows_no_escapes(db, mailoutbox, line):
     "title", ["Node.js crashes!", "(Solved) Is it config.yml?", "Can't log in to example.com (v2.1)"]
 )
 def test_a_value_is_escaped_only_where_its_place_makes_it_markup(echo, title):
-    posted(title, author=make_member(username="john.doe"))
+    posted(title, author=MemberFactory(username="john.doe"))
     name = "{{ json.post.username }}"
     written = f"- [{{{{ {TITLE} }}}}](/t/a/1) by `{name}`\n@{name}\nhttps://forum.example/u/{name}\n\n{name}"
     expected = f"- [{title}](/t/a/1) by `john.doe`\n@john.doe\nhttps://forum.example/u/john.doe\n\njohn\\.doe"

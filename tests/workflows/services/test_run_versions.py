@@ -5,7 +5,7 @@ import re
 import pytest
 
 from postsfilter.models import Category, Post, Topic
-from postsfilter.testing import make_post, make_topic
+from postsfilter.testing.factories import PostFactory, TopicFactory
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import Run
 from postsfilter_workflows.services import runs, workflows
@@ -57,8 +57,8 @@ def test_a_run_is_refused_if_the_draft_or_version_is_not_the_one_expected():
 
 
 def test_a_run_by_hand_takes_the_post_that_is_named_if_it_matches():
-    wanted, _newer, other = make_post("numbat"), make_post("numbat"), make_post("quoll")
-    private = make_post("numbat", make_topic(category_id=7))
+    wanted, _newer, other = PostFactory(raw="numbat"), PostFactory(raw="numbat"), PostFactory(raw="quoll")
+    private = PostFactory(raw="numbat", topic=TopicFactory(category_id=7))
     trigger = node("New", "trigger:post_created", query="keywords:numbat", actor_username="anonymous")
     workflow = published(read_definition(chain(trigger)))
     run = Run.objects.get(pk=started(workflow, post_id=wanted.pk)[1]["id"])
@@ -106,7 +106,7 @@ def test_a_new_run_repeats_a_write_only_when_asked_to():
 
 
 def test_a_new_run_keeps_the_post_that_started_the_old_one():
-    wanted, _newer = make_post("numbat"), make_post("numbat")
+    wanted, _newer = PostFactory(raw="numbat"), PostFactory(raw="numbat")
     workflow = published(read_definition(chain(node("New", "trigger:post_created", query="keywords:numbat"))))
     run = Run.objects.get(pk=started(workflow, post_id=wanted.pk)[1]["id"])
     runs.cancel(run)

@@ -5,7 +5,7 @@ from django.db import connections
 from playwright.sync_api import expect
 
 from postsfilter import posting
-from postsfilter.testing import make_member, make_post, make_topic
+from postsfilter.testing.factories import MemberFactory, PostFactory, TopicFactory
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import Run
 from postsfilter_workflows.services import runs, workflows
@@ -41,9 +41,9 @@ def alerting(*recipients):
 
 
 def test_follow_a_run_and_replace_it_after_its_workflow_and_posts_changed(site, page, mailoutbox):
-    topic, author = make_topic(), make_member()
+    topic, author = TopicFactory(), MemberFactory()
     _, _, regretted = (
-        make_post(raw, topic, author=author, like_count=n) for n, raw in enumerate(("Hi", "Yes", "Oops"))
+        PostFactory(raw=raw, topic=topic, author=author, like_count=n) for n, raw in enumerate(("Hi", "Yes", "Oops"))
     )
     workflow = workflows.publish(workflows.create(alerting("kept@example.org", "removed@example.org")).pk)[0]
     definition, ties = runs.runnable(workflow)

@@ -2,5 +2,3 @@
 
 from postsfilter_workflows.gallery.building import build_template
 from postsfilter_workflows.gallery.weekly import CLOSING_LINE, NOT_OUR_REPORTS, add_weekly_report
-
-__all__ = ["CLOSING_LINE", "NOT_OUR_REPORTS", "add_weekly_report", "build_template"]
