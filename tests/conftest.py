@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import uuid
@@ -8,6 +9,9 @@ from hypothesis import HealthCheck, settings
 
 from tests.cli import Cli
 from tests.helpers import CONFORMANCE, imported_for_module
+
+# Building querysets makes many short-lived objects, and each full collection walks every imported module.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "quick",

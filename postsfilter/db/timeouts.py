@@ -87,13 +87,16 @@ def _postgresql_timeout(outer: _Limit | None) -> Iterator[None]:
     """SET LOCAL needs a transaction. Inside another one it outlasts the block, so the old value is put back."""
     connection = forum_connection()
     driver = connection.connection
-    # An outer limit sets the timeout before each of its statements, and puts the old one back itself.
-    must_restore = outer is None and not connection.get_autocommit()
+    is_nested = not connection.get_autocommit()
     with transaction.atomic(connection.alias), connection.wrap_database_errors:
-        previous = driver.execute("SHOW statement_timeout").fetchone() if must_restore else None
-        yield
-        if must_restore and not connection.needs_rollback:
-            driver.execute("SELECT set_config('statement_timeout', %s, true)", previous)
+        # An outer limit sets its own timeout before each of its statements.
+        previous = driver.execute("SHOW statement_timeout").fetchone() if is_nested and outer is None else ["0"]
+        try:
+            yield
+        finally:
+            # Also after an exception, or the last millisecond of the timeout could cancel the savepoint's rollback.
+            if is_nested and driver.info.transaction_status.name == "INTRANS":
+                driver.execute("SELECT set_config('statement_timeout', %s, true)", previous)
 
 
 @contextmanager

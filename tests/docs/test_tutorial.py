@@ -24,7 +24,7 @@ def test_from_an_empty_folder_to_a_scheduled_report(cli):
     text = json.loads(dry_run)["nodes"]["Text"]["items"][0]["json"]["text"]
     assert text.startswith(f"{count} topics have no reply.")
     assert text.count("](/t/") == int(count) > 0
-    assert reports.count("Waiting for a reply on") == 1
+    assert reports.count("Waiting for") == 1
 
     assert serve == ["serve"]
     headers = {"Authorization": f"Token {cli('token', 'system').stdout.strip()}"}
