@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Manager, OuterRef, Q, QuerySet
 
 from postsfilter.db.connection import forum_connection
 from postsfilter.db.expressions import InSubquery, in_ids, or_all
@@ -61,6 +61,8 @@ class Indexed(Condition):
     label: str = ""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.rows, QuerySet | Manager):
+            raise TypeError(f"Indexed takes a queryset, not {type(self.rows).__name__}. For ids, return Q(pk__in=ids).")
         if self.post_column not in ("id", "topic_id", "author_id"):
             raise ValueError(f"post_column must be id, topic_id or author_id, not {self.post_column!r}.")
 

@@ -115,6 +115,8 @@ class Order:
 
 def _resolve_key(key: str) -> tuple[Any, bool]:
     """The model field that a key names, and whether a post can have NULL for it."""
+    if key.startswith("-"):
+        raise _bad_key(key, "all keys have one direction, so leave out the minus and pass descending=True")
     model: Any = Post
     is_nullable = False
     for name in key.split("__"):

@@ -25,7 +25,7 @@ _MONTH = "(?P<month>[0-9]{1,2})"
 _DAY = "(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
 _MONTH_NAME = rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\.?"
 _SEPARATOR = "(?:[,.] ?|[ /-])"
-# Formats in direction year, month and day cannot be confused.
+# Formats in which year, month and day cannot be confused.
 _FORMATS = [
     re.compile(pattern)
     for pattern in (

@@ -69,3 +69,8 @@ def test_it_obeys_the_laws():
 def test_the_post_column_must_have_an_index():
     with pytest.raises(ValueError, match="post_column must be id, topic_id or author_id, not 'number'"):
         Indexed(Solution.objects.all(), post_column="number")
+
+
+def test_the_rows_must_be_a_queryset():
+    with pytest.raises(TypeError, match="Indexed takes a queryset, not list"):
+        Indexed([1, 2])

@@ -4,16 +4,16 @@ import json
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from postsfilter.content import site_root
 from postsfilter_reports.llm import config, sanitizer, tokens
 from postsfilter_reports.llm.caller import ModelCaller
 from postsfilter_reports.nodes.base import check_later_audiences, model_parameter, sanitize_answer
-from postsfilter_workflows.nodes import Context, NodeError, NodeType, Operation, Review, parameter
-from postsfilter_workflows.nodes.base import Json
+from postsfilter_workflows.nodes import Context, Json, NodeError, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.reading import ReadOperation
 from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime.items import read_items
 from postsfilter_workflows.services.validation import static_parameters
 
 _DATA = re.compile(r"<forum_data>\n(.*?)\n</forum_data>", re.DOTALL)
@@ -22,7 +22,7 @@ _DATA = re.compile(r"<forum_data>\n(.*?)\n</forum_data>", re.DOTALL)
 class Agent(Operation):
     """One item, `{"text": …}`, for each different prompt. A prompt that is too long is read in parts."""
 
-    runs_for_each: ClassVar[str] = "distinct"
+    runs_for_each = "distinct"
     review_reads_forum = True
 
     instructions: str = parameter(
@@ -124,7 +124,8 @@ def _parse_json_answer(answer: str, validator: Any) -> Any:
 
 def _find_supplied_urls(context: Context) -> Iterator[str]:
     """Yield the URLs of the posts and topics in earlier nodes' items. The answer may link only to these."""
-    for item in context.all_earlier_items():
+    # Every ancestor counts, even one that `include_outputs_from` leaves out.
+    for item in (item for row in context.ancestors.values() for item in read_items(row)):
         fields = item["json"]
         url_keys = {"post": "post_url", "topic": "url"}
         urls = [fields[name].get(key) for name, key in url_keys.items() if isinstance(fields.get(name), dict)]

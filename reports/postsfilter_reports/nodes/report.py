@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
-from typing import ClassVar
 
 from django.db.models import Sum
 from django.utils import timezone
@@ -20,9 +19,8 @@ from postsfilter_reports.llm import formatter
 from postsfilter_reports.nodes.base import ModelReadOperation, check_later_audiences
 from postsfilter_reports.nodes.coverage import Coverage
 from postsfilter_workflows.gallery import CLOSING_LINE
-from postsfilter_workflows.nodes import Context, NodeError, NodeType, parameter
-from postsfilter_workflows.nodes.base import Json, Names
-from postsfilter_workflows.nodes.reading import record_post_sources, record_text_sources, stale_mirror_end
+from postsfilter_workflows.nodes import Context, Json, Names, NodeError, NodeType, parameter
+from postsfilter_workflows.nodes.reading import record_post_sources, searched_text_sources, stale_mirror_end
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.scripting.escaping import escape_markdown
 
@@ -36,7 +34,7 @@ _LIST_PARAMETERS = ("categories", "exclude_categories", "tags", "exclude_tags")
 class Report(ModelReadOperation):
     """One item, `{"text": …}`, or none for an empty period."""
 
-    runs_for_each: ClassVar[str] = "input"
+    runs_for_each = "input"
 
     period: str = parameter("7 days", "How far back it looks.", widget="fixed")
     categories: Names = parameter([], "In any of these.", widget="category")
@@ -115,7 +113,7 @@ class Report(ModelReadOperation):
 
         for period in (current, previous):
             context.record_sources(audience.sources_of_posts(period.search()))
-            record_text_sources(context, period)
+            context.record_sources(searched_text_sources(period))
         is_first_post = term("post_type", "first")
         rows = [
             ("New posts", count, previous.count()),

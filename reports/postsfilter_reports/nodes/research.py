@@ -1,7 +1,7 @@
 """The Research node."""
 
 from collections.abc import Iterator
-from typing import ClassVar, Self
+from typing import Self
 
 from pydantic import field_validator
 
@@ -9,9 +9,8 @@ from postsfilter.db import time_limit
 from postsfilter.language import Query, parse
 from postsfilter_reports.llm import formatter, tokens
 from postsfilter_reports.nodes.base import ModelReadOperation, check_later_audiences
-from postsfilter_workflows.nodes import Context, NodeType, parameter
-from postsfilter_workflows.nodes.base import Json
-from postsfilter_workflows.nodes.reading import record_post_sources, record_text_sources
+from postsfilter_workflows.nodes import Context, Json, NodeType, parameter
+from postsfilter_workflows.nodes.reading import record_post_sources, searched_text_sources
 from postsfilter_workflows.runtime import audience
 
 DEFAULT_POSTS, MAX_POSTS = 1_000, 10_000
@@ -20,7 +19,7 @@ DEFAULT_POSTS, MAX_POSTS = 1_000, 10_000
 class Research(ModelReadOperation):
     """One item: `text`, the answer; `posts_read` and `posts_matched`; `estimated_tokens`; and `post_urls`."""
 
-    runs_for_each: ClassVar[str] = "distinct"
+    runs_for_each = "distinct"
 
     query: str = parameter("", "The posts to read.", widget="query")
     goals: str = parameter(..., "What to find out.", widget="instructions", max_length=20_000)
@@ -47,7 +46,7 @@ class Research(ModelReadOperation):
             # The result gives the total, so posts that were only counted are sources for the audience check too.
             context.record_sources(audience.sources_of_posts(posts_filter.search()))
             record_post_sources(context, rows, posts_filter.guardian)
-            record_text_sources(context, posts_filter, {row.topic_id for row in rows})
+            context.record_sources(searched_text_sources(posts_filter, {row.topic_id for row in rows}))
             threads = formatter.build_threads(rows, posts_filter.guardian)
         estimate = sum(tokens.estimate(str(thread)) for thread in threads)
         post_urls = [row.url for row in rows]

@@ -26,7 +26,7 @@ _UNKNOWN = Total(0, is_exact=False)
 
 
 def preview(node: Node, zone: ZoneInfo, quick: bool = False) -> dict[str, Any]:
-    """A quick preview may have lower bounds for its counts, no posts, and None for `restricted`."""
+    """Preview a node. A quick one may have lower bounds for its counts, no posts, and None for `restricted`."""
     operation = static_parameters(node)
     if isinstance(operation, Schedule) and bool(operation.cron) != bool(operation.interval):
         times = islice(operation.times_after(timezone.now(), zone), _PREVIEW_RUNS)
@@ -61,10 +61,10 @@ def _preview_list(operation: ListOperation, zone: ZoneInfo, budget: TimeBudget) 
     if limited.errors:
         raise InvalidFilter(limited.errors)
     sample = budget.page(limited, _SAMPLE_SIZE)
-    shape = operation.item_format()
+    item_format = operation.item_format()
     by_id = {row.pk: row for row in sample.posts} if sample else {}
-    posts = serialize_posts(by_id.values(), guardian, **shape.options)
-    sizes = [item_size(shape.make(post, by_id[post["id"]])) for post in posts]
+    posts = serialize_posts(by_id.values(), guardian, **item_format.options)
+    sizes = [item_size(item_format.make(post, by_id[post["id"]])) for post in posts]
     matches, count = _count(unlimited, limited, Total.from_page(sample), budget) if sample else (_UNKNOWN, _UNKNOWN)
     return {
         "query": str(query),

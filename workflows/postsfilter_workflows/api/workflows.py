@@ -17,7 +17,7 @@ from postsfilter_workflows.gallery import build_template
 from postsfilter_workflows.models import Version, Workflow
 from postsfilter_workflows.nodes.registry import node_types
 from postsfilter_workflows.services import runs, workflows
-from postsfilter_workflows.services.redaction import secret_problems
+from postsfilter_workflows.services.redaction import secret_problems, without_secrets
 from postsfilter_workflows.services.validation import validate_workflow
 
 _TAG = "Workflows"
@@ -36,7 +36,7 @@ def _serialize_summary(workflow: Workflow) -> dict[str, Any]:
 
 
 def _serialize_detail(workflow: Workflow) -> dict[str, Any]:
-    return _serialize_summary(workflow) | {"definition": workflows.storable_json(workflow.draft)}
+    return _serialize_summary(workflow) | {"definition": without_secrets(workflow.draft, for_storage=True)}
 
 
 def _serialize_saved(workflow: Workflow) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def _serialize_saved(workflow: Workflow) -> dict[str, Any]:
 
 
 def _serialize_version(version: Version) -> dict[str, Any]:
-    definition = workflows.storable_json(version.definition)
+    definition = without_secrets(version.definition, for_storage=True)
     return {"number": version.number, "created_at": format_time(version.created_at), "definition": definition}
 
 

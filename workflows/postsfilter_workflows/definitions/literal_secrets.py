@@ -52,7 +52,8 @@ class Redaction:
     """
 
     def __init__(self, parameter: str, value: Any, widget: str = "", for_storage: bool = False) -> None:
-        self._widget, self._to_store = widget, for_storage
+        self._widget = widget
+        self._for_storage = for_storage
         self.secrets: list[str] = []
         self._names: list[str] = []
         self.value = self._redact(parameter, value)
@@ -90,12 +91,12 @@ class Redaction:
 
     def _find_secrets(self, name: str, text: str) -> Iterator[Span]:
         is_header = self._widget == "pairs"
-        if is_header or self._widget == "url" or not self._to_store:
+        if is_header or self._widget == "url" or not self._for_storage:
             for match in _PASSWORD_IN_URL.finditer(text):
                 yield from _secret_part(text, match.span(1))
             for match in _KEY_AS_USER.finditer(text):
                 yield from _find_keys(text, match.span(1))
-        if self._to_store and not is_header:
+        if self._for_storage and not is_header:
             return
         if is_header and (_SECRET_HEADER.search(name) or _BEARER.fullmatch(text)):
             yield from self._named_secret(name, text, (0, len(text)))

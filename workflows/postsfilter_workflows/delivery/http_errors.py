@@ -1,10 +1,9 @@
 """Turning an unsuccessful HTTP response into a node's error message."""
 
 import json
-from collections.abc import Iterator
 from http.client import responses
-from typing import Any
 
+from postsfilter_workflows.definitions.json_values import iter_strings
 from postsfilter_workflows.errors import NodeError, TemporaryError
 
 _MAX_QUOTED_CHARACTERS = 300
@@ -32,14 +31,6 @@ def _reason(content_type: str, body: str) -> str:
     if "html" in content_type:
         return ""
     try:
-        return "; ".join(_strings_in(json.loads(body)))
+        return "; ".join(text for _, text in iter_strings(json.loads(body)))
     except (ValueError, RecursionError):
         return body
-
-
-def _strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings_in(inner)

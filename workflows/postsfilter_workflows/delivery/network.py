@@ -38,7 +38,7 @@ def request(
     body: bytes | None,
     may_be_private: bool = False,
 ) -> Response:
-    """Redirects are not followed, because one could lead to a private address or take a secret elsewhere."""
+    """Make a request. Redirects are not followed: one could lead to a private address or take a secret elsewhere."""
     try:
         parts = urllib3.util.parse_url(url)
     except ValueError:

@@ -1,8 +1,9 @@
 """The classes that every node is built from.
 
 To add a node, subclass `Operation`, declare its parameters as fields with `parameter()`, and write `run`. Then wrap
-it in a `NodeType`, which a plugin passes to `registry.add_node_type` and a built-in module lists in `NODE_TYPES`.
-The editor draws its form from the fields. `flow.If` is a short example, and docs/plugins.md has another.
+it in a `NodeType`, which a plugin passes to `registry.add_node_type` and a built-in module lists in `NODE_TYPES`
+(add a new module to `registry.BUILT_IN_TYPES`). The editor draws its form from the fields.
+`flow.If` is a short example, and docs/plugins.md has another.
 """
 
 from collections.abc import Iterable, Iterator, Mapping

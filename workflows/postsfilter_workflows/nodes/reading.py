@@ -163,10 +163,6 @@ def record_post_sources(context: Context, posts: list[Post], guardian: Guardian)
     context.record_sources(audience.sources_of_tags(guardian, {post.topic_id for post in posts}))
 
 
-def record_text_sources(context: Context, posts_filter: PostsFilter, topic_ids: set[int] | None = None) -> None:
-    context.record_sources(searched_text_sources(posts_filter, topic_ids))
-
-
 def searched_text_sources(posts_filter: PostsFilter, topic_ids: set[int] | None = None) -> set[audience.Source]:
     """topic_keywords can match a public post for words in a whisper or hidden post, which makes that a source too.
 

@@ -83,10 +83,6 @@ class Context:
         names = self.ancestors.keys() & (self.node.include_outputs_from or self.ancestors)
         return {name: self.ancestors[name] for name in self.definition.by_name if name in names}
 
-    def all_earlier_items(self) -> Iterator[Item]:
-        """The items of every ancestor, including those that `include_outputs_from` leaves out."""
-        return (item for row in self.ancestors.values() for item in read_items(row))
-
     def save_progress(self) -> None:
         """Save `summary` now, so that the run's page shows it before the node ends."""
         NodeRun.objects.filter(run=self.run, name=self.node.name, finished_at=None).update(summary=self.summary)
@@ -115,7 +111,7 @@ class Context:
         return {name: {(kind, key) for kind, key in row.sources} for name, row in self.ancestors.items()}
 
     def check_reads(self) -> None:
-        """Call this before a write or send. It fails if a post that was read is now deleted or more private."""
+        """Raise if a post that was read is now deleted or more private. Call this before a write or send."""
         self._read_check.check(self.posts_read, self.item)
 
     @cached_property

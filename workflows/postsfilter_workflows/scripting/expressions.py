@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from postsfilter.language import quote
+from postsfilter_workflows.definitions.json_values import iter_strings
 from postsfilter_workflows.errors import NodeError
 
 MAX_EXPRESSION_CHARACTERS = 2_000
@@ -104,11 +105,8 @@ def split_expressions(text: str) -> tuple[str | Expression, ...]:
 
 def iter_expressions(value: Any) -> Iterator[Expression]:
     """Yield the expressions in a parameter's value, at any depth of its lists and dictionaries."""
-    if isinstance(value, str):
-        yield from (piece for piece in split_expressions(value) if isinstance(piece, Expression))
-    elif isinstance(value, list | dict):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from iter_expressions(inner)
+    for _, text in iter_strings(value):
+        yield from (piece for piece in split_expressions(text) if isinstance(piece, Expression))
 
 
 def stringify(value: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils.functional import cached_property
 
+from postsfilter_workflows.definitions.json_values import iter_strings
 from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.items import read_items
 from postsfilter_workflows.scripting import escaping
@@ -88,7 +89,7 @@ class ForumText:
         earlier = self._context.run.nodes.filter(name__in=definition.ancestors(self._context.node.name))
         for row in earlier.order_by("id"):
             node = definition.by_name[row.name]
-            for name, text in (pair for item in read_items(row) for pair in _iter_texts(item["json"])):
+            for name, text in (pair for item in read_items(row) for pair in iter_strings(item["json"])):
                 if node.type in _FORUM_NODES:
                     _record_forum_field(origins, name, text)
                 elif name == "text" and hash(text) not in seen_texts:
@@ -107,18 +108,6 @@ def _record_forum_field(origins: _Origins, name: str, text: str) -> None:
         origins.site_urls.add(text)
     else:
         origins.member_urls.update(map(str.lower, _URL.findall(text)))
-
-
-def _iter_texts(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    """Yield each string in a JSON value, after the name of its field."""
-    if isinstance(value, str):
-        yield name, value
-    elif isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _iter_texts(inner, key)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _iter_texts(inner, name)
 
 
 def _fold(text: str) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from postsfilter.language import Node, Not, Query, Term, Value, parse, print_node, term
 from postsfilter_workflows.errors import NodeError
-from postsfilter_workflows.scripting.expressions import Expression, split_expressions, stringify
+from postsfilter_workflows.scripting.expressions import Expression, iter_expressions, split_expressions, stringify
 
 Evaluate = Callable[[Expression], Any]
 
@@ -48,7 +48,7 @@ def mark_as_data(text: str) -> str:
 def parse_with_slots(text: str) -> tuple[Query, list[Expression]]:
     if "\ue000" in text:
         raise NodeError("A query with expressions cannot hold the character U+E000.")
-    expressions = [piece for piece in split_expressions(text) if isinstance(piece, Expression)]
+    expressions = list(iter_expressions(text))
     slotted = (
         piece if isinstance(piece, str) else f"\ue000{expressions.index(piece)}\ue001"
         for piece in split_expressions(text)

@@ -23,7 +23,7 @@ _SAMPLE_POSTS = 20
 def audience_warnings(
     definition: Definition, operations: Mapping[str, Operation], zone: tzinfo
 ) -> Iterator[WorkflowProblem]:
-    """`operations` are those of the nodes that have no error, with None for each parameter that has an expression."""
+    """Warn of each node that would fail. `operations` are the valid nodes', with None where there is an expression."""
     budget = cache(TimeBudget)  # One for all nodes, started when it is first needed.
     readers = {name: operation for name, operation in operations.items() if isinstance(operation, ReadOperation)}
     sources_read_by = cache(lambda name: _predict_sources(readers[name], zone, budget()))

@@ -1,4 +1,4 @@
-"""Posts that passed the audience check when they were made, and would fail it now."""
+"""Finding the posts that passed the audience check when they were made, and would fail it now."""
 
 from collections.abc import Iterator
 from functools import cache

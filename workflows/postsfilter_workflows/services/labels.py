@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, Literal, get_args, get_origin
+from typing import Literal, get_args, get_origin
 
 from postsfilter.extensions import registry
 from postsfilter_workflows.definitions.definition import Definition, Node
@@ -26,7 +26,7 @@ _SPECIAL_LABELS = {
 }
 
 # The editor uses this pattern too, so it must mean the same in JavaScript.
-_NAMES = re.compile(
+NAME_PATTERN = re.compile(
     # Left as they are: quoted text, an expression, and what a script raised.
     r"“[^”]*”|\{\{.*?\}\}|\b\w+Error: .*"
     # 1. The name that a message is about, as in "raw: This is required."
@@ -53,7 +53,7 @@ def with_labels(message: str, own_labels: Mapping[str, str] | None = None) -> st
             return match[0]
         return label if match[1] else f"“{label}”"
 
-    return _NAMES.sub(replace, message)
+    return NAME_PATTERN.sub(replace, message)
 
 
 def all_labels() -> dict[str, str]:
@@ -61,10 +61,6 @@ def all_labels() -> dict[str, str]:
     for node_type in node_types().values():
         names.update(*map(_names_in, node_type.operations_by_name.values()))
     return {name: get_label(name) for name in names}
-
-
-def editor_labels() -> dict[str, Any]:
-    return {"labels": all_labels(), "pattern": _NAMES.pattern}
 
 
 @cache

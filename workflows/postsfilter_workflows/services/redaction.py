@@ -10,6 +10,10 @@ from postsfilter_workflows.nodes.registry import get_node_type
 
 
 def without_secrets(data: dict[str, Any], for_storage: bool = False) -> dict[str, Any]:
+    """A draft or version without any typed secret, for a file that may be passed on.
+
+    With `for_storage`, only the secrets that saving removes are left out. One that 0.1.0 stored may still hold them.
+    """
     definition = read_definition(data)
     for node in definition.nodes:
         node.parameters |= {name: redaction.value for name, redaction in _redactions(node, for_storage).items()}

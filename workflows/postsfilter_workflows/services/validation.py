@@ -32,9 +32,9 @@ class ValidationResult:
 
 
 def validate_workflow(definition: Definition, against_forum: bool = True) -> ValidationResult:
-    """Without `against_forum`, check only what must hold for a run to start.
+    """Find a workflow's errors and notes. Without `against_forum`, check only what must hold for a run to start.
 
-    That is less, because the run may yet import the forum, and a version published under older rules must still run.
+    A run may yet import the forum, and a version that was published under older rules must still run.
     """
     result = ValidationResult(list(_graph_problems(definition)))
     try:

@@ -12,7 +12,7 @@ _WITHHELD_ERROR = "It failed. The reason is not shown, because it may quote a de
 
 
 def withheld_nodes(run: Run, rows: list[NodeRun]) -> set[str]:
-    """The nodes that read such a post or used an excluded category, and all later nodes, which may have a copy."""
+    """The nodes that read a now removed post or an excluded category, and all later nodes, which may have a copy."""
     reads = {row.name: PostReads.from_node_run(row) for row in rows}
     origins = _using_excluded_categories(rows)
     if PostReads(*reads.values()).any_removed():

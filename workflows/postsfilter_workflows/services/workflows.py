@@ -21,16 +21,6 @@ def find(name: str) -> Workflow | None:
     return Workflow.objects.filter(key=fold(UNSTORABLE_CHARACTERS.sub("", name).strip())).first()
 
 
-def export_json(stored: dict[str, Any]) -> dict[str, Any]:
-    """A draft or version without any typed secret, for a file that may be passed on."""
-    return without_secrets(stored)
-
-
-def storable_json(stored: dict[str, Any]) -> dict[str, Any]:
-    """A draft or version without the secrets that saving removes. One that 0.1.0 stored may still hold them."""
-    return without_secrets(stored, for_storage=True)
-
-
 def create(definition: Definition, owner: Any = None) -> Workflow:
     """Store a new draft, which need not be able to run yet."""
     return _save(Workflow(owner=owner), definition)
@@ -105,7 +95,7 @@ def _lock(workflow_id: int, revision: int | None = None) -> Workflow:
 
 def _save(workflow: Workflow, definition: Definition) -> Workflow:
     workflow.name = definition.name
-    workflow.draft = storable_json(definition.as_json())
+    workflow.draft = without_secrets(definition.as_json(), for_storage=True)
     try:
         with transaction.atomic():
             workflow.save()

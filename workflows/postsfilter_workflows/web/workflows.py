@@ -17,6 +17,7 @@ from postsfilter_workflows.definitions.definition import Definition, Node, read_
 from postsfilter_workflows.models import Run, Status, Workflow
 from postsfilter_workflows.services import labels, workflows
 from postsfilter_workflows.services.exposure import find_exposures
+from postsfilter_workflows.services.redaction import without_secrets
 from postsfilter_workflows.web.decorators import admin_page
 
 _UNTITLED = "Untitled workflow"
@@ -39,7 +40,7 @@ def editor(visit: Visit, workflow_id: int) -> HttpResponseBase:
         context = {
             "section": "workflows",
             "workflow": workflow,
-            "labels": labels.editor_labels(),
+            "labels": {"labels": labels.all_labels(), "pattern": labels.NAME_PATTERN.pattern},
             "node_settings": Node.model_json_schema()["properties"],
         }
         return visit.render("workflows/editor", context)
@@ -52,7 +53,7 @@ def editor(visit: Visit, workflow_id: int) -> HttpResponseBase:
 @admin_page("GET")
 def export(visit: Visit, workflow_id: int) -> HttpResponseBase:
     workflow = visit.caller.get(Workflow.objects.all(), workflow_id)
-    text = json.dumps(workflows.export_json(workflow.draft), indent=2, ensure_ascii=False)
+    text = json.dumps(without_secrets(workflow.draft), indent=2, ensure_ascii=False)
     disposition = f'attachment; filename="{slugify(workflow.name) or "workflow"}.json"'
     return HttpResponse(text, content_type="application/json", headers={"Content-Disposition": disposition})
 

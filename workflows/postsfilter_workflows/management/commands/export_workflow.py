@@ -7,6 +7,7 @@ from postsfilter.language import quote
 from postsfilter.management import PostsFilterCommand
 from postsfilter_workflows.definitions.literal_secrets import REMOVED
 from postsfilter_workflows.services import workflows
+from postsfilter_workflows.services.redaction import without_secrets
 
 
 class Command(PostsFilterCommand):
@@ -19,7 +20,7 @@ class Command(PostsFilterCommand):
         workflow = workflows.find(name)
         if workflow is None:
             raise CommandError(f"No workflow is called {quote(name)}.")
-        text = json.dumps(workflows.export_json(workflow.draft), indent=2, ensure_ascii=False)
+        text = json.dumps(without_secrets(workflow.draft), indent=2, ensure_ascii=False)
         self.stdout.write(text)
         if REMOVED in text:
             self.stderr.write(f'A typed password or key is left out. Replace {REMOVED} with {{{{ secret("NAME") }}}}.')
