@@ -5,6 +5,7 @@ and combine them freely. A condition's class tells the planner which tables and 
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,6 +81,9 @@ class OnTopic(Condition):
 
     test: Q
 
+    def __post_init__(self) -> None:
+        _replace_iterators(self.test)
+
     def as_q(self, exists: type[Exists] = Exists) -> Q:
         return Q(exists(Topic.objects.filter(self.test, pk=OuterRef("topic_id"))))
 
@@ -99,6 +103,9 @@ class Isolated(Condition):
     """An arbitrary `Q` on Post. It runs in a subquery, so it cannot repeat rows, be NULL, or vanish when empty."""
 
     test: Q
+
+    def __post_init__(self) -> None:
+        _replace_iterators(self.test)
 
     def as_q(self, exists: type[Exists] = Exists) -> Q:
         return Q(exists(Post.objects.filter(self.test, pk=OuterRef("pk"))))
@@ -152,3 +159,13 @@ class TopicHasText(Condition):
         if forum_connection().vendor == "sqlite":
             return Q(topic_id__in=matches.values("topic_id"))
         return Q(Exists(matches.filter(topic_id=OuterRef("topic_id"))))
+
+
+def _replace_iterators(test: object) -> None:
+    """Turn values such as `id__in=map(…)` into lists. Otherwise the first query to use one would empty it."""
+    children: list[Any] = test.children if isinstance(test, Q) else []
+    for position, child in enumerate(children):
+        if isinstance(child, tuple) and isinstance(child[1], Iterator):
+            children[position] = (child[0], list(child[1]))
+        else:
+            _replace_iterators(child)

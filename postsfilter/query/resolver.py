@@ -117,11 +117,11 @@ class _Resolver:
             self._collect_from_context(filter_, context)
             if isinstance(returned, list):
                 return Junction(False, tuple(self._expand(term, saved, depth + 1) for saved in returned))
+            if getattr(returned, "conditional", False):
+                return Literal(Isolated(Q(returned)))
         except BadValue as error:
             self._report_bad_value(term, error)
             return _MATCH_NOTHING
-        if getattr(returned, "conditional", False):
-            return Literal(Isolated(Q(returned)))
         if not isinstance(returned, Condition):
             raise TypeError(f"The filter {filter_.name} returned {type(returned).__name__}, not a Q or an Exists.")
         return Literal(returned)
