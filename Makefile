@@ -5,7 +5,8 @@ SEED ?= 1
 FUZZ_SECONDS ?= 180
 BIN := .venv/bin
 READY := .venv/.installed
-PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
+# One worker more than CI has cores, because many tests wait for another process.
+PYTEST := $(BIN)/python -m pytest -n 3 --dist loadfile
 NEWEST := .venv/newest-django
 NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py tests/db tests/extensions/test_orders.py tests/permissions/test_guardian_scope.py
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster

@@ -27,5 +27,5 @@ def test_only_the_names_of_parameters_become_labels(message):
 
 
 def test_a_template_still_escapes_the_message():
-    template = Template("{% load postsfilter_labels %}{{ message|with_labels }} {{ 'memory_cap_mb'|label_of }}")
+    template = Template("{% load postsfilter_runs %}{{ message|with_labels }} {{ 'memory_cap_mb'|label_of }}")
     assert template.render(Context({"message": "<b> max_results"})) == "&lt;b&gt; “Max results” Memory cap (MB)"

@@ -1,14 +1,17 @@
-"""Filters for the pages that show runs."""
+"""Filters for the pages that show workflows and their runs."""
 
 from zoneinfo import ZoneInfo
 
 from django import template
+from django.template.defaultfilters import stringfilter
 from django.utils import dateformat
 
 from postsfilter_workflows.models import Run
-from postsfilter_workflows.services import runs
+from postsfilter_workflows.services import labels, runs
 
 register = template.Library()
+register.filter("label_of", stringfilter(labels.get_label))
+register.filter("with_labels", stringfilter(labels.with_labels))
 register.filter("shown_error", runs.visible_error)
 
 
