@@ -30,7 +30,7 @@ class PostsFilterConfig(AppConfig):
 # Connected on import, because an app that is listed before ours can make the registry load before our `ready()`.
 @receiver(signals.register_built_ins)
 def _register_built_ins(registry: Any, **_: Any) -> None:
-    from postsfilter import filters, sources
+    from postsfilter import changes, filters, sources
     from postsfilter.extensions import ORDERS
     from postsfilter.sources.records import CORE_TYPES
 
@@ -38,6 +38,7 @@ def _register_built_ins(registry: Any, **_: Any) -> None:
     for order in ORDERS.values():
         registry.add_order(order)
     sources.register(registry)
+    changes.register(registry)
     registry.core_record_names.update(CORE_TYPES)
 
 
@@ -49,12 +50,15 @@ def _drop_triggers_before_migrating(using: str, plan: list[tuple[Any, bool]], **
 
 
 def _prepare_database(using: str, **_: Any) -> None:
-    """Create the forum row, id ranges, triggers and text index. A migration cannot, as a flush would undo its work."""
+    """Create the state rows, id ranges, triggers and text index. A migration cannot, as a flush would undo that."""
     from postsfilter.db import connection, triggers
-    from postsfilter.models import Forum
+    from postsfilter.models import ChangeLog, Forum
     from postsfilter.text import index
 
-    if Forum._meta.db_table in connections[using].introspection.table_names():
+    tables = connections[using].introspection.table_names()
+    if ChangeLog._meta.db_table in tables and not ChangeLog.objects.using(using).exists():
+        ChangeLog.objects.using(using).create(pk=ChangeLog.ID)
+    if Forum._meta.db_table in tables:
         # This query reads no column, because some are missing after migrating backwards.
         if not Forum.objects.using(using).exists():
             Forum.objects.using(using).create(pk=Forum.ID)

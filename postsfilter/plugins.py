@@ -1,8 +1,10 @@
 """The plugin API. A plugin imports only from this module and from `postsfilter.models`."""
 
+from postsfilter.changes import record, recording
 from postsfilter.db.batches import batched
 from postsfilter.extensions.conditions import Indexed, OnTopic
 from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
+from postsfilter.extensions.host import EVERYONE, Computed, FromModel, HostForum, PostLocation
 from postsfilter.extensions.orders import Order
 from postsfilter.extensions.registry import Registry
 from postsfilter.extensions.sources import Importer, Source
@@ -17,14 +19,19 @@ from postsfilter.sources.records import Id
 from postsfilter.sources.tables import Row, Tables
 
 __all__ = [
+    "EVERYONE",
     "BadValue",
+    "Computed",
     "Context",
+    "FromModel",
     "Guardian",
+    "HostForum",
     "Id",
     "Importer",
     "Indexed",
     "OnTopic",
     "Order",
+    "PostLocation",
     "Registry",
     "Row",
     "Source",
@@ -40,5 +47,7 @@ __all__ = [
     "parse_date",
     "parse_integer",
     "parse_range",
+    "record",
+    "recording",
     "sync_rows",
 ]

@@ -13,3 +13,5 @@ collect_stored_queries = Signal()
 
 # Argument: `registry`. It is sent before any plugin loads, and perhaps before the receiver's app is ready.
 register_built_ins = Signal()
+# Argument: `forum`, a HostForum that has just been registered.
+host_forum_added = Signal()

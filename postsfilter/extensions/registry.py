@@ -11,8 +11,10 @@ from django.apps import AppConfig, apps
 from django.core.exceptions import ImproperlyConfigured
 
 from postsfilter import discovery, signals
+from postsfilter.extensions.events import EventType
 from postsfilter.extensions.fields import CORE_FIELDS
 from postsfilter.extensions.filter import VALUE_TYPES, DescribeFunction, Filter, FilterFunction, SuggestFunction
+from postsfilter.extensions.host import HostForum
 from postsfilter.extensions.orders import Order
 from postsfilter.extensions.sources import ReadFunction, Source, SourceType
 from postsfilter.extensions.summary import Summary
@@ -39,6 +41,7 @@ class RecordType:
     shape: type
     load: Callable[[Iterator[Any], Summary], None]
     dump: Callable[[], Iterable[Any]]
+    apply: Callable[[Iterator[Any], Summary], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,9 @@ class Registry:
     record_types: dict[str, RecordType] = field(default_factory=dict)
     core_record_names: set[str] = field(default_factory=set)
     table_readers: list[TableReader] = field(default_factory=list)
+    # A system check refuses more than one.
+    host_forums: list[HostForum] = field(default_factory=list)
+    event_types: dict[str, EventType] = field(default_factory=dict)
     node_types: dict[str, Any] = field(default_factory=dict)
     templates: dict[str, Template] = field(default_factory=dict)
     # A message for each plugin that failed to load. A system check reports them.
@@ -164,9 +170,24 @@ class Registry:
         *,
         load: Callable[[Iterator[Any], Summary], None],
         dump: Callable[[], Iterable[Any]],
+        apply: Callable[[Iterator[Any], Summary], None] | None = None,
     ) -> None:
-        """Add a kind of archive record. `shape` is a dataclass, and `load` gets all such records of an import."""
-        self._add("record type", self.record_types, name, RecordType(shape, load, dump), self.core_record_names)
+        """Add a kind of archive record. `shape` is a dataclass, and `load` gets all such records of a full import.
+
+        `apply` gets those of a partial import, and must leave every other row alone.
+        """
+        if apply and not hasattr(shape, "deleted"):
+            raise ImproperlyConfigured(f"To take partial imports, the shape of {name!r} needs `deleted: bool = False`.")
+        record_type = RecordType(shape, load, dump, apply)
+        self._add("record type", self.record_types, name, record_type, self.core_record_names)
+
+    def add_host_forum(self, forum: HostForum) -> None:
+        """Declare the project's own models to be the forum, which `sync` then loads and signals keep current."""
+        if not isinstance(forum, HostForum):
+            raise ImproperlyConfigured(f"add_host_forum takes an instance of a HostForum subclass, not {forum!r}.")
+        self._load_during_startup()
+        self.host_forums.append(forum)
+        signals.host_forum_added.send(Registry, forum=forum)
 
     def add_table_reader(
         self, source: str, columns: Mapping[str, Sequence[str]], read: Callable[[TablesT], Iterable[Any]]
@@ -176,6 +197,12 @@ class Registry:
         if source not in SOURCES_WITH_TABLES:
             raise ImproperlyConfigured(f"{source!r} is none of {', '.join(SOURCES_WITH_TABLES)}.")
         self.table_readers.append(TableReader(source, columns, read))
+
+    def add_event_type(self, name: str, *, description: str = "", changes_posts: bool = True) -> None:
+        """Add a type of event. `changes_posts` says whether it can change a serialized post, or who sees one."""
+        if not re.fullmatch(r"[a-z0-9_]+\.[a-z0-9_]+", name):
+            raise ImproperlyConfigured(f"{name!r} cannot name an event type. Use the form of 'topic.solved'.")
+        self._add("event type", self.event_types, name, EventType(name, description, changes_posts))
 
     def add_node_type(self, node_type: Any) -> None:
         """Add a `postsfilter_workflows.nodes.NodeType`."""

@@ -1,6 +1,8 @@
 """The forum's tables. Read them through a `Guardian`, and write them through `postsfilter.posting`."""
 
 from postsfilter.models.base import FIRST_LOCAL_ID, Mirrored, Named
+from postsfilter.models.changes import ChangeLog as ChangeLog
+from postsfilter.models.changes import Event
 from postsfilter.models.content import Post, TagChange, Topic, TopicTag
 from postsfilter.models.forum import Forum
 from postsfilter.models.people import Group, Member, Membership
@@ -14,6 +16,7 @@ __all__ = [
     "FIRST_LOCAL_ID",
     "ApiToken",
     "Category",
+    "Event",
     "Forum",
     "Group",
     "Member",

@@ -19,6 +19,8 @@ class Forum(models.Model):
     # Whether an admin needs a group, as anyone does, to read a private category or a draft.
     restricts_admins = models.BooleanField(default=False, editable=False)
     is_demo = models.BooleanField(default=False, editable=False)
+    # The source that `sync` keeps this mirror current from. Empty if the forum came from an import.
+    live_source = models.TextField(default="", db_default="", editable=False)
     imported_at = models.DateTimeField(null=True, editable=False)
     # The time of the latest event in the last import's source, and when that source was exported, if it says.
     as_of = models.DateTimeField(null=True, editable=False)
