@@ -2,4 +2,4 @@
 
 from postsfilter.sources.built_ins import register
 from postsfilter.sources.errors import SourceError
-from postsfilter.sources.importing import import_forum
+from postsfilter.sources.importing import apply, import_forum

@@ -24,8 +24,9 @@ def read(source: OpenedSource, staging: Staging) -> None:
             if "\\u" in line:
                 record = replace_unstorable(record, staging.summary)
             staging.add_storable_record(record, number)
-    if not staging.has_forum_record:
-        raise SourceError.at(file, None, 'an archive needs a line such as {"type": "forum", "format": 1}.')
+    if not (staging.has_forum_record or staging.is_partial):
+        cause = 'an archive needs a line such as {"type": "forum", "format": 1}. If it holds only changes, add --partial.'
+        raise SourceError.at(file, None, cause)
     staging.check_end_record(number)
 
 

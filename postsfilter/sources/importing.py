@@ -1,9 +1,10 @@
 """Runs an import: recognises the source, has it read into staging, and hands that to the loader."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 from django.utils.module_loading import import_string
 
@@ -20,17 +21,47 @@ _UNSUPPORTED_COMPRESSIONS = {b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\
 
 
 def import_forum(
-    source: str | Path, *, replace: bool = False, same_forum: bool = False, allow_older: bool = False
+    source: str | Path,
+    *,
+    replace: bool = False,
+    same_forum: bool = False,
+    allow_older: bool = False,
+    allow_removals: bool = False,
+    partial: bool = False,
+    dry_run: bool = False,
 ) -> Summary:
     """Bring the database up to date with a source: all of it or, on `SourceError`, nothing."""
-    options = ImportOptions(replace, same_forum, allow_older)
+    options = ImportOptions(
+        replace=replace,
+        same_forum=same_forum,
+        allow_older=allow_older,
+        allow_removals=allow_removals,
+        partial=partial,
+        dry_run=dry_run,
+    )
     return run_import(lambda staging: read_source(str(source), staging), options)
+
+
+def apply(records: Iterable[Mapping[str, Any]], *, origin: str = "apply", dry_run: bool = False) -> Summary:
+    """Add, change and delete just these records, which have the archive's form: all or, on `SourceError`, none.
+
+    `origin` is stored in the events that the changes cause.
+    """
+    if isinstance(records, Mapping | str | bytes) or not isinstance(records, Iterable):
+        raise SourceError("Give the records as a list of dictionaries.")
+
+    def read(staging: Staging) -> None:
+        staging.summary.source = "the records"
+        for position, record in enumerate(records, start=1):
+            staging.add_record(record, position)
+
+    return run_import(read, ImportOptions(partial=True, dry_run=dry_run, origin=origin))
 
 
 def run_import(read: Callable[[Staging], None], options: ImportOptions) -> Summary:
     # The whole source is read and checked before the database is locked.
     try:
-        with closing(Staging()) as staging:
+        with closing(Staging(options.partial)) as staging:
             read(staging)
             load(staging, options)
     except sqlite3.OperationalError as error:

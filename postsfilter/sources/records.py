@@ -117,6 +117,12 @@ class PostRecord(Struct, omit_defaults=True):
     local_fields: list[Name] = []
 
 
+class DeletionRecord(Struct):
+    """All that a partial import needs of a deleted record, of any type."""
+
+    id: Id
+
+
 class EndRecord(Struct):
     pass
 

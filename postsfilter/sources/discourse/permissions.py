@@ -10,7 +10,7 @@ from postsfilter.sources.tables import Row, Tables
 EVERYONE, _ADMINS, _STAFF, _ANONYMOUS, _LOGGED_IN = 0, 1, 3, 4, 5
 
 _MAY_READ, _MAY_WRITE = ("1", "2", "3"), ("1", "2")
-_VISIBILITY_LEVELS = dict(enumerate(Group.Visibility.values))
+_VISIBILITY_LEVELS = dict(enumerate(Group.Visibility.values[:5]))
 
 # Pairs of a group id and a permission type.
 Grants = list[tuple[int, str | None]]

@@ -1,6 +1,7 @@
 """Loads posts, and updates their text index."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 from django.db.models import Expression, Func, IntegerField
 
@@ -12,8 +13,9 @@ from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.summary import Summary
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, Topic
 from postsfilter.signals import posts_imported
+from postsfilter.sources.loader.context import LoadContext
 from postsfilter.sources.loader.numbering import PostRenumberer
-from postsfilter.sources.loader.rows import Row, RowChanges, compare, mark_missing_deleted
+from postsfilter.sources.loader.rows import Row, RowChanges, compare, mark_deleted
 from postsfilter.sources.progress import progress_bar
 from postsfilter.sources.records import PostRecord
 from postsfilter.sources.staging import Staging
@@ -24,19 +26,17 @@ _INDEXED_FIELDS = ("raw", "topic_id", "number")
 _POSTS_PER_BATCH = 2_000
 
 
-def load_posts(staging: Staging, member_ids: set[int], retitled_topic_ids: set[int], is_first_import: bool) -> set[int]:
-    """Load the posts, and return the ids of the topics whose posts changed."""
-    summary, renumberer = staging.summary, PostRenumberer()
+def load_posts(context: LoadContext) -> None:
+    summary, renumberer = context.summary, PostRenumberer(context)
     language, vendor = Forum.load().index_language, forum_connection().vendor
-    changed_topic_ids: set[int] = set()
-    was_empty = not Post.objects.exists()
+    was_empty = not context.is_partial and not Post.objects.exists()
     if was_empty:
         # Posts that were deleted without going through `posting` have left their text in the index.
         index.remove(None)
 
     def store(batch: list[PostRecord], htmls: list[str | None]) -> tuple[list[int], list[index.Document]]:
         """Write a batch. Return the ids of the source's new posts, and the text that is still to be indexed."""
-        rows = _build_rows(batch, htmls, member_ids, summary)
+        rows = _build_rows(batch, htmls, context.member_ids, summary)
         changes = RowChanges(Post, {}, rows) if was_empty else compare(Post, rows, ["topic_id", "created_at"])
         added, changed, stored = changes.added, changes.changed, changes.stored
         to_reindex = [row for row in changed if any(row[name] != stored[row["id"]][name] for name in _INDEXED_FIELDS)]
@@ -45,34 +45,39 @@ def load_posts(staging: Staging, member_ids: set[int], retitled_topic_ids: set[i
                 renumberer.park_clashing(chunk)
             index.remove([row["id"] for row in added + to_reindex])
             _note_overridden_edits(batch, stored, summary)
-        changes.write(summary)
-        changed_topic_ids.update(row["topic_id"] for row in added + changed)
-        changed_topic_ids.update(stored[row["id"]]["topic_id"] for row in to_reindex)
+        changes.write(context)
+        renumberer.unpark(stored[row["id"]] for row in changed)
+        context.log(changes.events())
+        context.topic_ids_to_recount.update(row["topic_id"] for row in added + changed)
+        context.topic_ids_to_recount.update(stored[row["id"]]["topic_id"] for row in to_reindex)
         return [row["id"] for row in added if row["id"] < FIRST_LOCAL_ID], _build_documents(added + to_reindex)
 
     # Rendering and analysing go on while the database writes.
-    rendered = map_ahead(lambda batch: (batch, [_render(post) for post in batch]), _batches(staging, was_empty))
+    batches = _batches(context.staging, was_empty)
+    rendered = map_ahead(lambda batch: (batch, [_render(post) for post in batch]), batches)
     written = (store(batch, htmls) for batch, htmls in rendered)
     for new_ids, text in map_ahead(lambda done: (done[0], index.analyse(done[1], language, vendor)), written):
         index.insert(text)
-        if not is_first_import:
+        if context.announces_changes:
             for ids in batched(new_ids):
                 posts_imported.send(Post, post_ids=ids)
     if not was_empty:
-        for ids in batched(mark_missing_deleted(Post, PostRecord, staging)):
-            changed_topic_ids.update(Post.objects.filter(pk__in=ids).values_list("topic_id", flat=True))
-    changed_topic_ids |= renumberer.renumber_parked(summary)
-    for ids in batched(retitled_topic_ids):
+        mark_deleted(Post, PostRecord, context)
+    renumberer.renumber_parked()
+    for ids in batched(context.retitled_topic_ids):
         index.refresh(Post.objects.filter(topic_id__in=ids, number=1).values_list("id", flat=True))
-    return changed_topic_ids
 
 
 def _batches(staging: Staging, was_empty: bool) -> Iterator[list[PostRecord]]:
     posts = staging.records(PostRecord)
-    with progress_bar("Storing", staging.count(PostRecord), " posts") as bar:
-        for batch in batched_by_length(posts, lambda post: len(post.raw) + len(post.cooked or ""), _POSTS_PER_BATCH):
+    batches = batched_by_length(posts, lambda post: len(post.raw) + len(post.cooked or ""), _POSTS_PER_BATCH)
+    total = staging.count(PostRecord)
+    # A small change may be applied during a request, where a bar would litter the server's terminal.
+    with progress_bar("Storing", total, " posts") if total > _POSTS_PER_BATCH else nullcontext() as bar:
+        for batch in batches:
             yield from [batch] if was_empty else _split_by_stored_length(batch)
-            bar.update(len(batch))
+            if bar is not None:
+                bar.update(len(batch))
 
 
 def _split_by_stored_length(batch: list[PostRecord]) -> Iterator[list[PostRecord]]:
