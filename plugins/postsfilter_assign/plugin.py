@@ -62,6 +62,10 @@ def register(registry: Registry) -> None:
     registry.add_hint("assigned", "assigned_to:")
     registry.add_hint("in:assigned", "assigned_to:*")
     registry.add_hint("in:unassigned", "assigned_to:nobody")
-    registry.add_record_type("assignment", records.AssignmentRecord, load=records.load, dump=records.dump)
+    registry.add_record_type(
+        "assignment", records.AssignmentRecord, load=records.load, dump=records.dump, apply=records.apply
+    )
+    registry.add_event_type(records.ASSIGNED, description="A topic was assigned.", changes_posts=False)
+    registry.add_event_type(records.UNASSIGNED, description="An assignment was withdrawn.", changes_posts=False)
     registry.add_table_reader("discourse", records.DISCOURSE_COLUMNS, records.from_discourse)
     registry.add_table_reader("demo", records.DEMO_COLUMNS, records.from_demo)

@@ -1,10 +1,13 @@
 """Imports and exports assignments."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from postsfilter.models import Group, Member, Topic
-from postsfilter.plugins import Id, Summary, Tables, sync_rows
+from django.db.models import QuerySet
+
+from postsfilter.models import Event, Group, Member, Topic
+from postsfilter.plugins import Id, Summary, Tables, batched, record, sync_rows
 from postsfilter_assign.models import Assignment
 
 DISCOURSE_COLUMNS = {
@@ -13,7 +16,10 @@ DISCOURSE_COLUMNS = {
 }
 DEMO_COLUMNS = {"threads": ("topic", "responder")}
 
+ASSIGNED, UNASSIGNED = "topic.assigned", "topic.unassigned"
+
 _COLUMNS = ("topic_id", "member_id", "group_id")
+Row = tuple[int, int | None, int | None]
 
 
 @dataclass(frozen=True)
@@ -22,23 +28,65 @@ class AssignmentRecord:
     member: Id | None = None
     group: Id | None = None
     local: bool = False
+    # A deletion that names no member or group is of all the topic's assignments.
+    deleted: bool = False
 
     def __post_init__(self) -> None:
-        if (self.member is None) == (self.group is None):
+        is_whole_topic = self.deleted and self.member is None and self.group is None
+        if (self.member is None) == (self.group is None) and not is_whole_topic:
             raise ValueError("it needs either a member or a group")
+
+    @property
+    def row(self) -> Row:
+        return self.topic, self.member, self.group
 
 
 def load(records: Iterator[AssignmentRecord], summary: Summary) -> None:
-    topics, members, groups = (set(model.objects.values_list("id", flat=True)) for model in (Topic, Member, Group))
-    local_rows = set(Assignment.objects.filter(imported=False).values_list(*_COLUMNS))
-    rows = []
-    for record in records:
-        row = (record.topic, record.member, record.group)
-        if record.topic not in topics or not (record.member in members or record.group in groups):
-            summary.note("assignments of an absent topic, member or group, left out")
-        elif row not in local_rows:
-            rows.append((*row, not record.local))
-    sync_rows(Assignment.objects.filter(imported=True), [*_COLUMNS, "imported"], rows, summary)
+    _store(records, Assignment.objects.all(), summary)
+
+
+def apply(records: Iterator[AssignmentRecord], summary: Summary) -> None:
+    by_topic = defaultdict(list)
+    for assignment in records:
+        by_topic[assignment.topic].append(assignment)
+    for topic_ids in batched(by_topic):
+        scope = Assignment.objects.filter(topic_id__in=topic_ids)
+        given = [assignment for topic_id in topic_ids for assignment in by_topic[topic_id]]
+        deletions = {assignment.row for assignment in given if assignment.deleted}
+        stored = scope.filter(imported=True).values_list(*_COLUMNS)
+        deletions_by_row = {row: deletions & {row, (row[0], None, None)} for row in stored}
+        summary.note("deletions of unknown assignments, ignored", len(deletions.difference(*deletions_by_row.values())))
+        kept = [AssignmentRecord(*row) for row, matches in deletions_by_row.items() if not matches]
+        _store(kept + given, scope, summary)
+
+
+def _store(records: Iterable[AssignmentRecord], scope: QuerySet[Assignment], summary: Summary) -> None:
+    """Make the imported assignments in `scope` agree with the records."""
+    local_rows = set(scope.filter(imported=False).values_list(*_COLUMNS))
+    imported_by_row = {}
+    for batch in batched(assignment for assignment in records if not assignment.deleted):
+        topics, members, groups = (
+            set(model.objects.filter(pk__in=ids).values_list("id", flat=True))
+            for model, ids in zip((Topic, Member, Group), zip(*(each.row for each in batch), strict=True), strict=True)
+        )
+        for assignment in batch:
+            if assignment.topic not in topics or not (assignment.member in members or assignment.group in groups):
+                summary.note("assignments of an absent topic, member or group, left out")
+            elif assignment.row not in local_rows:
+                imported_by_row[assignment.row] = not assignment.local
+    wanted = ((*row, imported) for row, imported in imported_by_row.items())
+    changes = sync_rows(scope.filter(imported=True), [*_COLUMNS, "imported"], wanted, summary)
+    added, removed = (dict.fromkeys(values[:-1] for values in rows) for rows in changes)
+    record(_build_event(UNASSIGNED, row) for row in removed if row not in added)
+    record(_build_event(ASSIGNED, row) for row in added if row not in removed)
+
+
+def _build_event(event_type: str, row: Row) -> Event:
+    topic_id, member_id, group_id = row
+    assignee = {"member_id": member_id, "group_id": group_id}
+    nobody = dict.fromkeys(assignee)
+    before, after = (nobody, assignee) if event_type == ASSIGNED else (assignee, nobody)
+    return Event(type=event_type, topic_id=topic_id, before=before, after=after)
 
 
 def dump() -> Iterator[AssignmentRecord]:

@@ -34,7 +34,11 @@ def register(registry: Registry) -> None:
     registry.add_hint("status:solved", "solved:yes")
     registry.add_hint("status:unsolved", "solved:no")
     registry.add_field("accepted_answer", accepted_answer)
-    registry.add_record_type("solution", records.SolutionRecord, load=records.load, dump=records.dump)
+    registry.add_record_type(
+        "solution", records.SolutionRecord, load=records.load, dump=records.dump, apply=records.apply
+    )
+    registry.add_event_type(records.SOLVED, description="A post was accepted as an answer.")
+    registry.add_event_type(records.UNSOLVED, description="A post is no longer an accepted answer.")
     registry.add_table_reader("discourse", records.DISCOURSE_COLUMNS, records.from_discourse)
     registry.add_table_reader("stackexchange", records.STACKEXCHANGE_COLUMNS, records.from_stackexchange)
     registry.add_table_reader("demo", records.DEMO_COLUMNS, records.from_demo)

@@ -1,10 +1,12 @@
 """Imports and exports solutions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from postsfilter.models import Post
-from postsfilter.plugins import Id, Summary, Tables, batched, sync_rows
+from django.db.models import QuerySet
+
+from postsfilter.models import Event, Post
+from postsfilter.plugins import Id, Summary, Tables, batched, record, sync_rows
 from postsfilter_solved.models import Solution
 
 DISCOURSE_COLUMNS = {
@@ -15,6 +17,8 @@ DISCOURSE_COLUMNS = {
 STACKEXCHANGE_COLUMNS = {"posts": ("AcceptedAnswerId",)}
 DEMO_COLUMNS = {"threads": ("helpful_post",)}
 
+SOLVED, UNSOLVED = "topic.solved", "topic.unsolved"
+
 _CUSTOM_FIELD = "accepted_answer_post_id"
 
 
@@ -22,19 +26,46 @@ _CUSTOM_FIELD = "accepted_answer_post_id"
 class SolutionRecord:
     post: Id
     local: bool = False
+    deleted: bool = False
 
 
 def load(records: Iterator[SolutionRecord], summary: Summary) -> None:
-    local_post_ids = set(Solution.objects.filter(imported=False).values_list("post_id", flat=True))
+    _store(records, Solution.objects.all(), summary)
+
+
+def apply(records: Iterator[SolutionRecord], summary: Summary) -> None:
+    # Deletions come first, so that a solution that is both deleted and given stays, in whatever batch it falls.
+    by_post = {solution.post: solution for solution in sorted(records, key=lambda solution: not solution.deleted)}
+    for batch in batched(by_post.values()):
+        scope = Solution.objects.filter(post_id__in=[solution.post for solution in batch])
+        deleted_ids = [solution.post for solution in batch if solution.deleted]
+        unknown = len(deleted_ids) - scope.filter(post_id__in=deleted_ids, imported=True).count()
+        summary.note("deletions of unknown solutions, ignored", unknown)
+        _store(batch, scope, summary)
+
+
+def _store(records: Iterable[SolutionRecord], scope: QuerySet[Solution], summary: Summary) -> None:
+    """Make the imported solutions in `scope` agree with the records."""
+    local_post_ids = set(scope.filter(imported=False).values_list("post_id", flat=True))
     imported_by_post = {}
-    for batch in batched(records):
-        present = set(Post.objects.filter(pk__in=[record.post for record in batch]).values_list("id", flat=True))
-        for record in batch:
-            if record.post not in present:
+    for batch in batched(solution for solution in records if not solution.deleted):
+        present = set(Post.objects.filter(pk__in=[solution.post for solution in batch]).values_list("id", flat=True))
+        for solution in batch:
+            if solution.post not in present:
                 summary.note("solutions that name an absent post, left out")
-            elif record.post not in local_post_ids:
-                imported_by_post[record.post] = not record.local
-    sync_rows(Solution.objects.filter(imported=True), ["post_id", "imported"], imported_by_post.items(), summary)
+            elif solution.post not in local_post_ids:
+                imported_by_post[solution.post] = not solution.local
+    added, removed = sync_rows(scope.filter(imported=True), ["post_id", "imported"], imported_by_post.items(), summary)
+    added_ids, removed_ids = ({post_id for post_id, _ in rows} for rows in (added, removed))
+    record(_build_events(UNSOLVED, removed_ids - added_ids))
+    record(_build_events(SOLVED, added_ids - removed_ids))
+
+
+def _build_events(event_type: str, post_ids: set[int]) -> Iterator[Event]:
+    before, after = {"accepted_answer": event_type == UNSOLVED}, {"accepted_answer": event_type == SOLVED}
+    for batch in batched(sorted(post_ids)):
+        for post_id, topic_id in Post.objects.filter(pk__in=batch).order_by("id").values_list("id", "topic_id"):
+            yield Event(type=event_type, topic_id=topic_id, post_id=post_id, before=before, after=after)
 
 
 def dump() -> Iterator[SolutionRecord]:

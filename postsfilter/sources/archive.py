@@ -25,7 +25,9 @@ def read(source: OpenedSource, staging: Staging) -> None:
                 record = replace_unstorable(record, staging.summary)
             staging.add_storable_record(record, number)
     if not (staging.has_forum_record or staging.is_partial):
-        cause = 'an archive needs a line such as {"type": "forum", "format": 1}. If it holds only changes, add --partial.'
+        cause = (
+            'an archive needs a line such as {"type": "forum", "format": 1}. If it holds only changes, add --partial.'
+        )
         raise SourceError.at(file, None, cause)
     staging.check_end_record(number)
 

@@ -15,7 +15,15 @@ from postsfilter.models import FIRST_LOCAL_ID
 from postsfilter.sources.cleaning import clean_fields, replace_unstorable
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.parsing import NameMatcher
-from postsfilter.sources.records import CORE_TYPES, FORMAT, DeletionRecord, EndRecord, ForumRecord, PostRecord, TopicRecord
+from postsfilter.sources.records import (
+    CORE_TYPES,
+    FORMAT,
+    DeletionRecord,
+    EndRecord,
+    ForumRecord,
+    PostRecord,
+    TopicRecord,
+)
 
 Record = TypeVar("Record")
 
@@ -102,11 +110,16 @@ class Staging:
     def add(self, record_class: type[Any], fields: dict[str, Any], file: str, line: int | None = None) -> None:
         """Validate and add a record whose fields are already named, and times parsed, as its class has them."""
         is_core = record_class in CORE_TYPES.values()
-        if self.is_partial and is_core and _is_bare_deletion(record_class, fields):
+        try:
+            record = self._validate(record_class, fields, file, line)
+        except SourceError as error:
+            if not (is_core and _is_bare_deletion(record_class, fields)):
+                raise
+            if not self.is_partial:
+                raise SourceError(f"{error} If the source holds only changes, add --partial.") from None
             record_id = self._validate(record_class, fields, file, line, shape=DeletionRecord).id
             self._insert(record_class, _StagedRow(record_id, line, None, None, True, None), file)
             return
-        record = self._validate(record_class, fields, file, line)
         topic, number = (record.topic, record.number) if record_class is PostRecord else (None, None)
         record_id, deleted = (record.id, record.deleted) if is_core else (None, False)
         try:
@@ -163,7 +176,7 @@ class Staging:
         return {pk for (pk,) in self._select("DISTINCT topic", PostRecord, "topic NOTNULL")}
 
     def refuse_posts_in(self, absent_topic_id: int) -> None:
-        """Raise SourceError for a post whose topic is nowhere. A deleted post needs no topic, and becomes a deletion."""
+        """Raise SourceError for a post whose topic is nowhere. A deleted one needs none, and becomes a deletion."""
         in_topic = f"topic = {int(absent_topic_id)}"
         if post := self._select("id, line", PostRecord, f"{in_topic} AND NOT deleted ORDER BY line").fetchone():
             cause = f"post {post[0]} is in topic {absent_topic_id}, which is neither given nor in the database."
@@ -205,7 +218,7 @@ class Staging:
     def _validate(
         self, record_class: type, fields: dict[str, Any], file: str, line: int | None, shape: type | None = None
     ) -> Any:
-        """Build a record, or only its `shape`. A field that is None counts as absent, and numbers and flags may be strings."""
+        """Build a record, or only `shape`. None counts as absent, and numbers and flags may be strings."""
         present = {name: value for name, value in fields.items() if value is not None}
         try:
             return msgspec.convert(present, shape or record_class, strict=False)

@@ -14,6 +14,10 @@ def post(post_id, topic, number, day, raw, **fields):
     }
 
 
+def deletion(kind, record_id):
+    return {"type": kind, "id": record_id, "deleted": True}
+
+
 def small_forum():
     """Records by a name of their own, so that a test can change or drop one."""
     started = "2026-01-01T10:00:00Z"

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 from django.db import DatabaseError, transaction
 
-from postsfilter.changes import record, recording
+from postsfilter.changes import muted, record, recording
 from postsfilter.db import counters
 from postsfilter.db.connection import forum_connection, reserve_local_ids, write_transaction
 from postsfilter.extensions.registry import registry
@@ -103,4 +103,6 @@ def _load_plugin_records(staging: Staging) -> None:
             if record_type.apply:
                 record_type.apply(records, staging.summary)
             else:
-                staging.summary.note(f"{name} records, which their plugin takes only in a full import, left out", number)
+                staging.summary.note(
+                    f"{name} records, which their plugin takes only in a full import, left out", number
+                )

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from postsfilter.changes import record
 from postsfilter.db.batches import batched
 from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.summary import Summary
-from postsfilter.models import FIRST_LOCAL_ID, Event, Mirrored
+from postsfilter.models import FIRST_LOCAL_ID, Mirrored
 from postsfilter.sources.staging import Staging
 
 
@@ -41,11 +40,6 @@ class LoadContext:
     @property
     def announces_changes(self) -> bool:
         return not (self.is_first_import or self.dry_run)
-
-    def log(self, events: Iterable[Event]) -> None:
-        """Store events. Pass a generator, so that a first import does not pay for building them."""
-        if self.announces_changes:
-            record(events)
 
     def find_stored(self, model: type[Mirrored], ids: Iterable[int | None]) -> set[int]:
         """Return those of the source's ids that the database resolves. A full import must resolve its own."""

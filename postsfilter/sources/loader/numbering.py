@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from django.db.models import Max, OuterRef, Q, Subquery
 
-from postsfilter.changes import row_events
+from postsfilter.changes import record, row_events
 from postsfilter.db.batches import batched
 from postsfilter.db.bulk import update_rows
 from postsfilter.db.expressions import in_ids, row_by_row
@@ -88,7 +88,7 @@ class PostRenumberer:
         new_numbers = {post_id: number for number, post_id in enumerate(moving, start=max(highest, 1) + 1)}
         rows = [{"id": post_id, "number": number} for post_id, number in new_numbers.items()]
         update_rows(Post, rows)
-        self._context.log(
+        record(
             event
             for row in rows
             for event in row_events(Post, {"topic_id": topic_id, "number": self._parked[row["id"]]}, row)

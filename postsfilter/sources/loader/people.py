@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.db.models import Exists, OuterRef, Q
 from msgspec.structs import asdict
 
-from postsfilter.changes import row_events
+from postsfilter.changes import record, row_events
 from postsfilter.db.batches import batched, iterate_rows
 from postsfilter.db.expressions import in_ids
 from postsfilter.language.names import fold
@@ -33,7 +33,7 @@ def load_members(context: LoadContext) -> None:
         before = {"id": member.pk, "username": member.username}
         member.username = find_free_username(f"{member.username}-local")
         member.save(update_fields=["username"])
-        context.log(row_events(Member, before, {"username": member.username}))
+        record(row_events(Member, before, {"username": member.username}))
         staging.summary.note("local members whose name the source now uses, renamed NAME-local")
 
 

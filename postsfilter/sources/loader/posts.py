@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 from django.db.models import Expression, Func, IntegerField
 
+from postsfilter.changes import record
 from postsfilter.content import markup
 from postsfilter.content.markup_limits import TooComplex
 from postsfilter.db.batches import batched, batched_by_length, map_ahead
@@ -47,7 +48,7 @@ def load_posts(context: LoadContext) -> None:
             _note_overridden_edits(batch, stored, summary)
         changes.write(context)
         renumberer.unpark(stored[row["id"]] for row in changed)
-        context.log(changes.events())
+        record(changes.events())
         context.topic_ids_to_recount.update(row["topic_id"] for row in added + changed)
         context.topic_ids_to_recount.update(stored[row["id"]]["topic_id"] for row in to_reindex)
         return [row["id"] for row in added if row["id"] < FIRST_LOCAL_ID], _build_documents(added + to_reindex)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import IntegrityError, models, transaction
 
-from postsfilter.changes import row_events
+from postsfilter.changes import record, row_events
 from postsfilter.db.batches import batched, iterate_rows
 from postsfilter.db.bulk import insert_rows, update_rows
 from postsfilter.db.connection import forum_connection
@@ -96,7 +96,7 @@ def upsert_rows(
     for batch in batched(rows):
         changes = compare(model, batch, key_fields)
         changes.write(context)
-        context.log(changes.events())
+        record(changes.events())
         ids |= {row["id"] for row in batch} - changes.local_ids
         if context.is_partial:
             # A record that leaves `readers` out by mistake is public, so say that it happened.
@@ -114,7 +114,7 @@ def change_rows(model: type[Mirrored], rows: Iterable[Row], context: LoadContext
         changes = RowChanges(model, {row["id"]: dict(row) for row in existing}, changed=batch)
         check_locked(context, model, changes.stored.values())
         update_rows(model, batch)
-        context.log(changes.events())
+        record(changes.events())
         if model is Post:
             context.topic_ids_to_recount.update(row["topic_id"] for row in changes.stored.values())
 

@@ -20,8 +20,12 @@ def load_settings(forum: Forum, staging: Staging) -> None:
         values = settings | {"as_of": staging.as_of, "exported_at": source.exported_at, "imported_at": timezone.now()}
         values |= {"is_demo": source.demo, "live_source": staging.live_source}
     else:
-        times = {"as_of": staging.as_of, "exported_at": source.exported_at} if source.as_of or source.exported_at else {}
-        values = changed | {name: time for name, time in times.items() if time and _is_later(time, getattr(forum, name))}
+        times = (
+            {"as_of": staging.as_of, "exported_at": source.exported_at} if source.as_of or source.exported_at else {}
+        )
+        values = changed | {
+            name: time for name, time in times.items() if time and _is_later(time, getattr(forum, name))
+        }
     # Most partial imports leave the row alone, and so do not wait for each other here.
     if values:
         forum, _ = Forum.objects.update_or_create(pk=Forum.ID, defaults=values)
@@ -34,7 +38,9 @@ def _given_permissions(staging: Staging) -> list[str]:
     return [
         name
         for name in FORUM_PERMISSIONS
-        if not staging.is_partial or name in staging.named_forum_fields or getattr(source, name) != getattr(default, name)
+        if not staging.is_partial
+        or name in staging.named_forum_fields
+        or getattr(source, name) != getattr(default, name)
     ]
 
 

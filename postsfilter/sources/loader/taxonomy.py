@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.utils.text import slugify
 from msgspec.structs import asdict
 
-from postsfilter.changes import row_events
+from postsfilter.changes import record, row_events
 from postsfilter.db.batches import batched
 from postsfilter.db.expressions import in_ids
 from postsfilter.language.names import fold
@@ -115,8 +115,8 @@ def _merge_tag(old_id: int, new_id: int, context: LoadContext) -> None:
     if old_tag := Tag.objects.filter(pk=old_id).values("id", "deleted").first():
         for topic_ids in batched(TopicTag.objects.filter(tag_id=old_id).values_list("topic_id", flat=True)):
             check_locked(context, Topic, ({"id": topic_id} for topic_id in topic_ids))
-            context.log(_retagging_events(topic_ids, old_id, new_id))
-        context.log(row_events(Tag, old_tag, {"deleted": True}))
+            record(_retagging_events(topic_ids, old_id, new_id))
+        record(row_events(Tag, old_tag, {"deleted": True}))
         merge_row(Tag, old_id, new_id)
         context.summary.count("tags", "merged")
 

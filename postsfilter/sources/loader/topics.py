@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from postsfilter.changes import row_events
+from postsfilter.changes import record, row_events
 from postsfilter.content.validation import topic_slug
 from postsfilter.db.batches import batched
 from postsfilter.db.expressions import in_ids
@@ -32,7 +32,7 @@ def load_topics(context: LoadContext) -> None:
             row["id"] for row in changes.changed if row["title"] != changes.stored[row["id"]]["title"]
         }
         imported = [topic for topic in batch if topic.id not in changes.local_ids]
-        context.log(_build_events(changes, *_load_tags(imported, context.tag_ids, summary)))
+        record(_build_events(changes, *_load_tags(imported, context.tag_ids, summary)))
     mark_deleted(Topic, TopicRecord, context)
     if context.is_partial:
         known_ids = context.staging.ids(TopicRecord) | {pk for pk in context.locked_ids[Topic] if pk < FIRST_LOCAL_ID}
