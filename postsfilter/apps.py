@@ -1,6 +1,8 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.core.checks import Tags
+from django.core.checks import register as register_check
 from django.db import connections
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate, pre_migrate
@@ -16,11 +18,16 @@ class PostsFilterConfig(AppConfig):
 
     def ready(self) -> None:
         from postsfilter import checks  # noqa: F401
+        from postsfilter.changes.saves import log_save
         from postsfilter.db import connection
         from postsfilter.extensions.registry import registry
+        from postsfilter.tasks import monitoring
         from postsfilter.text import upgrade
 
         registry.load()
+        register_check(monitoring.check_consumers)
+        register_check(monitoring.check_tasks, Tags.database)
+        signals.row_saving.connect(log_save)
         connection_created.connect(connection.turn_off_jit)
         pre_migrate.connect(_drop_triggers_before_migrating, sender=self)
         post_migrate.connect(_prepare_database, sender=self)

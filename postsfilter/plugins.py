@@ -1,6 +1,7 @@
 """The plugin API. A plugin imports only from this module and from `postsfilter.models`."""
 
 from postsfilter.changes import record, recording
+from postsfilter.content.markup import to_markdown
 from postsfilter.db.batches import batched
 from postsfilter.extensions.conditions import Indexed, OnTopic
 from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
@@ -13,6 +14,7 @@ from postsfilter.filters.people import find_members
 from postsfilter.language import BadValue, parse_date
 from postsfilter.language.numbers import parse_integer, parse_range
 from postsfilter.permissions.guardian import Guardian
+from postsfilter.signals import changes_committed
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.loader.rows import sync_rows
 from postsfilter.sources.records import Id
@@ -39,6 +41,7 @@ __all__ = [
     "Summary",
     "Tables",
     "batched",
+    "changes_committed",
     "find_members",
     "ids_by_name",
     "names_near",
@@ -50,4 +53,5 @@ __all__ = [
     "record",
     "recording",
     "sync_rows",
+    "to_markdown",
 ]

@@ -8,6 +8,12 @@ post_created = Signal()
 # Argument: `post_ids`, one batch at a time. It is not sent for a forum's first import.
 posts_imported = Signal()
 
+# Argument: `events`, one batch of a write's events at a time. It is sent after the commit, by the process that wrote.
+changes_committed = Signal()
+
+# Arguments: `row` and `update_fields`. Each receiver returns a context manager, inside which the row is saved.
+row_saving = Signal()
+
 # Argument: `guardian`, who will read the queries' labels. Each receiver returns its app's `StoredQuery` objects.
 collect_stored_queries = Signal()
 

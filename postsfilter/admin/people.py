@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from postsfilter.admin.guards import GuardedAdmin, GuardedForm
+from postsfilter.changes import recording
 from postsfilter.confirmation import Consequence
 from postsfilter.errors import InvalidInput
 from postsfilter.models import Group, Member, Membership
@@ -91,7 +92,8 @@ class MemberAdmin(_MirroredAdmin):
         # Only `link` changes the login, so the row is saved with its old one.
         new_login = row.user
         row.user = None if row._state.adding else Member.objects.get(pk=row.pk).user
-        row.save()
+        with recording(actor=guardian.member):
+            row.save()
         if new_login:
             return link(guardian, new_login, row)
         return link(guardian, row.user, None) if row.user else []

@@ -1,5 +1,12 @@
 """The change log: an event for every change to the forum, stored in the transaction that makes the change."""
 
-from postsfilter.changes.event_types import register, row_events
+from postsfilter.changes import event_types, pruning
+from postsfilter.changes.event_types import BUILT_IN_TYPES, row_events
 from postsfilter.changes.log import is_muted, muted, record, recording
 from postsfilter.changes.positions import assign_positions
+from postsfilter.extensions.registry import Registry
+
+
+def register(registry: Registry) -> None:
+    event_types.register(registry)
+    registry.add_periodic_task("prune_change_log", pruning.prune, seconds=3_600)

@@ -41,10 +41,11 @@ _DESCRIPTIONS = {
     "category.changed": "A category's name, slug, parent or readers changed, or it was deleted or restored.",
     "forum.imported": "A first or replacing import loaded the forum. It logs no other event.",
 }
+BUILT_IN_TYPES = frozenset(_DESCRIPTIONS)
 _LEAVE_POSTS_ALONE = {"topic.archived", "topic.unarchived"}
 
 # For each logged column, the type of event that reports it. A pair is for a value that rose, and for one that fell.
-_COLUMNS: dict[type[Model], dict[str, str | tuple[str, str]]] = {
+COLUMNS: dict[type[Model], dict[str, str | tuple[str, str]]] = {
     Post: {
         **dict.fromkeys(("topic_id", "number"), "moved"),
         **dict.fromkeys(("raw", "cooked", "updated_at"), "edited"),
@@ -79,7 +80,7 @@ def row_events(model: type[Model], before: Row | None, after: Row) -> list[Event
     Rows are keyed by attribute name, and a topic's tags are `tag_ids`. Only the columns in `after` are compared, and
     `before` must have them too. One of the two must have `id`, and for a post `topic_id`.
     """
-    columns = _COLUMNS.get(model, {})
+    columns = COLUMNS.get(model, {})
     if before is not None:
         changes = [*_column_changes(columns, before, after), *_tag_changes(before, after)]
     elif model in (Post, Topic):

@@ -23,7 +23,7 @@ _NUMBER_EVENTS = """
             SELECT id, MAX(id) OVER (PARTITION BY transaction) AS last_id FROM postsfilter_event WHERE position IS NULL
         ) unnumbered
     ) numbered
-    WHERE postsfilter_event.id = numbered.id AND position IS NULL
+    WHERE postsfilter_event.id = numbered.id
 """
 
 

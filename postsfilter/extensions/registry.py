@@ -5,22 +5,24 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field, fields
+from inspect import iscoroutinefunction
 from typing import Any, Protocol, TypeVar
 
 from django.apps import AppConfig, apps
 from django.core.exceptions import ImproperlyConfigured
 
 from postsfilter import discovery, signals
-from postsfilter.extensions.events import EventType
+from postsfilter.extensions.events import Consumer, EventType
 from postsfilter.extensions.fields import CORE_FIELDS
 from postsfilter.extensions.filter import VALUE_TYPES, DescribeFunction, Filter, FilterFunction, SuggestFunction
 from postsfilter.extensions.host import HostForum
 from postsfilter.extensions.orders import Order
 from postsfilter.extensions.sources import ReadFunction, Source, SourceType
 from postsfilter.extensions.summary import Summary
+from postsfilter.extensions.tasks import PeriodicTask
 from postsfilter.extensions.templates import Template, TemplateWorkflow
 from postsfilter.language.tree import DIRECTIVES, KEY_PATTERN, read_key
-from postsfilter.models import Post
+from postsfilter.models import Event, Post
 from postsfilter.permissions.guardian import Guardian
 
 SOURCES_WITH_TABLES = ("discourse", "stackexchange", "demo")
@@ -68,6 +70,8 @@ class Registry:
     # A system check refuses more than one.
     host_forums: list[HostForum] = field(default_factory=list)
     event_types: dict[str, EventType] = field(default_factory=dict)
+    consumers: dict[str, Consumer] = field(default_factory=dict)
+    periodic_tasks: dict[str, PeriodicTask] = field(default_factory=dict)
     node_types: dict[str, Any] = field(default_factory=dict)
     templates: dict[str, Template] = field(default_factory=dict)
     # A message for each plugin that failed to load. A system check reports them.
@@ -204,6 +208,32 @@ class Registry:
             raise ImproperlyConfigured(f"{name!r} cannot name an event type. Use the form of 'topic.solved'.")
         self._add("event type", self.event_types, name, EventType(name, description, changes_posts))
 
+    def add_consumer(
+        self,
+        name: str,
+        handle: Callable[[Event], object],
+        *,
+        types: Iterable[str] | None = None,
+        on_gap: Callable[[], object] | None = None,
+    ) -> None:
+        """Call `handle` with each new event of these types, or of any, in order and at least once.
+
+        `on_gap` is called if events were pruned before the consumer read them. Without it, the consumer then stops.
+        """
+        _check_task(name, handle)
+        wanted = None if types is None else frozenset(types)
+        if isinstance(types, str) or wanted == frozenset():
+            raise ImproperlyConfigured(f"The types of {name!r} must be a list of at least one, or None for all.")
+        self._add("task", self.consumers, name, Consumer(name, handle, wanted, on_gap), self.periodic_tasks)
+
+    def add_periodic_task(self, name: str, run: Callable[[], object], *, seconds: float | Callable[[], float]) -> None:
+        """Call `run` in one process at a time, and again `seconds` after it ends. `seconds` may be a function."""
+        _check_task(name, run)
+        if not callable(seconds) and not (isinstance(seconds, int | float) and 0 < seconds <= 10**9):
+            raise ImproperlyConfigured(f"The seconds of {name!r} must be a number above 0 and up to 1,000,000,000.")
+        task = PeriodicTask(name, run, seconds if callable(seconds) else lambda: seconds)
+        self._add("task", self.periodic_tasks, name, task, self.consumers)
+
     def add_node_type(self, node_type: Any) -> None:
         """Add a `postsfilter_workflows.nodes.NodeType`."""
         self._add("node type", self.node_types, node_type.name, node_type)
@@ -271,6 +301,16 @@ class Registry:
             collection.clear()
             add_all = collection.extend if isinstance(collection, list) else collection.update
             add_all(contents)
+
+
+def _check_task(name: str, function: object) -> None:
+    if not re.fullmatch(r"[a-z0-9_][a-z0-9_.-]{0,99}", name):
+        raise ImproperlyConfigured(
+            f"{name!r} cannot name a task. Use up to 100 lower-case letters, digits, _, . and -."
+        )
+    # A coroutine that nobody awaits would seem to have succeeded.
+    if not callable(function) or iscoroutinefunction(function):
+        raise ImproperlyConfigured(f"The task {name!r} needs a function that is not async.")
 
 
 def _refuse_duplicate(kind: str, name: str, taken: Container[str], reserved: Container[str]) -> None:

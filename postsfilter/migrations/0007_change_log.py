@@ -20,10 +20,43 @@ class Migration(migrations.Migration):
                 ("epoch", models.UUIDField(default=uuid.uuid4)),
             ],
         ),
+        migrations.CreateModel(
+            name="ConsumerCursor",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField(unique=True)),
+                ("position", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TaskState",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField(unique=True)),
+                ("due_at", models.DateTimeField()),
+                ("failures", models.IntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+            ],
+        ),
         migrations.AddField(
             model_name="forum",
             name="live_source",
             field=models.TextField(db_default="", default="", editable=False),
+        ),
+        migrations.AlterField(
+            model_name="group",
+            name="visibility",
+            field=models.TextField(
+                choices=[
+                    ("everyone", "Everyone"),
+                    ("logged_in", "Logged In"),
+                    ("members", "Members"),
+                    ("staff", "Staff"),
+                    ("admins", "Admins"),
+                    ("nobody", "Nobody"),
+                ],
+                default="everyone",
+            ),
         ),
         migrations.CreateModel(
             name="Event",
@@ -45,7 +78,6 @@ class Migration(migrations.Migration):
             options={
                 "indexes": [
                     models.Index(fields=["transaction", "id"], name="pf_event_transaction"),
-                    models.Index(fields=["type", "position"], name="pf_event_type"),
                     models.Index(
                         condition=models.Q(("post_id__isnull", False)), fields=["post_id"], name="pf_event_post"
                     ),

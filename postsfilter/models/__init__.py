@@ -1,18 +1,21 @@
 """The forum's tables. Read them through a `Guardian`, and write them through `postsfilter.posting`."""
 
-from postsfilter.models.base import FIRST_LOCAL_ID, Mirrored, Named
+from postsfilter.models.base import ANONYMOUS_GROUP, FIRST_LOCAL_ID, Mirrored, Named
 from postsfilter.models.changes import ChangeLog as ChangeLog
+from postsfilter.models.changes import ConsumerCursor as ConsumerCursor
 from postsfilter.models.changes import Event
 from postsfilter.models.content import Post, TagChange, Topic, TopicTag
 from postsfilter.models.forum import Forum
 from postsfilter.models.people import Group, Member, Membership
 from postsfilter.models.saved import SavedFilter
 from postsfilter.models.submissions import Submission as Submission
+from postsfilter.models.tasks import TaskState as TaskState
 from postsfilter.models.taxonomy import Category, Tag, TagSynonym
 from postsfilter.models.text_index import TextIndex as TextIndex
 from postsfilter.models.tokens import ApiToken
 
 __all__ = [
+    "ANONYMOUS_GROUP",
     "FIRST_LOCAL_ID",
     "ApiToken",
     "Category",

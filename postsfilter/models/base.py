@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from typing import Any, ClassVar
 
 from django.db import models
@@ -5,12 +6,15 @@ from django.db.models.signals import class_prepared
 
 from postsfilter.language.names import fold
 from postsfilter.models.lookups import register_bare_exact
+from postsfilter.signals import row_saving
 
 # This must be connected before any of our models is defined.
 class_prepared.connect(register_bare_exact)
 
 # Imported rows keep their source's ids as primary keys, so rows created here get ids far above those.
 FIRST_LOCAL_ID = 2**40
+# The id that, in a list of groups, stands for everyone who is not logged in. It needs no group row.
+ANONYMOUS_GROUP = -(2**40)
 
 
 class Mirrored(models.Model):
@@ -21,6 +25,14 @@ class Mirrored(models.Model):
 
     class Meta:
         abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """Save the row. A change to an existing one goes into the change log, in the same transaction."""
+        with ExitStack() as stack:
+            if self.pk is not None and not kwargs.get("force_insert"):
+                for _, context in row_saving.send(type(self), row=self, update_fields=kwargs.get("update_fields")):
+                    stack.enter_context(context)
+            super().save(*args, **kwargs)
 
 
 class Named(models.Model):

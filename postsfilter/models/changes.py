@@ -34,7 +34,6 @@ class Event(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["transaction", "id"], name="pf_event_transaction"),
-            models.Index(fields=["type", "position"], name="pf_event_type"),
             models.Index(fields=["post_id"], condition=models.Q(post_id__isnull=False), name="pf_event_post"),
             models.Index(fields=["topic_id"], condition=models.Q(post_id__isnull=True), name="pf_event_topic"),
         ]
@@ -59,3 +58,13 @@ class ChangeLog(models.Model):
     @classmethod
     def load(cls) -> "ChangeLog":
         return cls.objects.get_or_create(pk=cls.ID)[0]
+
+
+class ConsumerCursor(models.Model):
+    """The position through which a consumer has handled the log."""
+
+    name = models.TextField(unique=True)
+    position = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.name} at position {self.position}"

@@ -40,6 +40,8 @@ class Group(Mirrored, Named):
         MEMBERS = "members"
         STAFF = "staff"
         ADMINS = "admins"
+        # For a group that only carries permissions: no query can name it.
+        NOBODY = "nobody"
 
     name = models.TextField()
     visibility = models.TextField(choices=Visibility.choices, default=Visibility.EVERYONE)

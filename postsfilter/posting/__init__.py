@@ -1,4 +1,4 @@
-"""Every write to the forum. Each checks permissions, and updates the counters and keyword index, in one transaction.
+"""Every write to the forum. Each checks permissions, logs its events and updates derived data, in one transaction.
 
 They raise `NotFound` for what the actor cannot see, `NotAllowed` for what they may not change, and `InvalidInput`.
 """

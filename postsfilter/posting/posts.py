@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Max
 from django.utils import timezone
 
+from postsfilter.changes import record, recording, row_events
 from postsfilter.content import markup
 from postsfilter.content.validation import MAX_RAW_CHARACTERS, MAX_TITLE_CHARACTERS, clean_line, clean_text, topic_slug
 from postsfilter.db import counters
@@ -15,7 +16,7 @@ from postsfilter.db.connection import write_transaction
 from postsfilter.errors import InvalidInput
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.problems import quote
-from postsfilter.models import Category, Member, Post, Topic
+from postsfilter.models import Category, Member, Post, Topic, TopicTag
 from postsfilter.permissions.guardian import Guardian, permission_denied
 from postsfilter.posting.authors import LOGIN_REQUIRED, get_or_create_member
 from postsfilter.posting.tagging import change_tags
@@ -48,6 +49,7 @@ def create_topic(
             created_at=body["created_at"],
         )
         change_tags(guardian, topic, add=tags or (), remove=(), replace=None)
+        record(row_events(Topic, None, vars(topic) | _read_tags(topic)))
         return _create_post(topic=topic, number=1, author=member, **body)
 
 
@@ -82,19 +84,20 @@ def reply(
 
 def edit_post(guardian: Guardian, post: Post | int, raw: str | None = None, *, title: str | None = None) -> Post:
     """Change a post's text and, for a first post, its topic's title."""
-    changes = {} if raw is None else _prepare_body(guardian, raw, None)
-    changes.pop("created_at", None)
+    body = {} if raw is None else _prepare_body(guardian, raw, None)
+    body.pop("created_at", None)
     with _writing_as(guardian) as (guardian, member):
         post = _lock_post(guardian, post)
         _check_may_change(guardian, member, post.topic, post.author_id)
+        changes = body if raw != post.raw else {}
         if title is not None:
             if post.number != 1:
                 raise InvalidInput("A title is changed through the topic's first post.")
             title = clean_line("A title", title, MAX_TITLE_CHARACTERS)
             if title != post.topic.title:
                 _update(post.topic, title=title, slug=topic_slug(title))
-                _update(post, updated_at=timezone.now())
-        if raw is not None and raw != post.raw:
+                changes.setdefault("updated_at", timezone.now())
+        if changes:
             _update(post, **changes)
         return _refresh_derived_data(post)
 
@@ -149,7 +152,10 @@ def tag_topic(
     with _writing_as(guardian) as (guardian, member):
         topic = _lock_topic(guardian, topic)
         _check_may_change(guardian, member, topic, topic.author_id)
-        return change_tags(guardian, topic, add, remove, replace)
+        before = _read_tags(topic)
+        names = change_tags(guardian, topic, add, remove, replace)
+        record(row_events(Topic, before, _read_tags(topic)))
+        return names
 
 
 def close_topic(guardian: Guardian, topic: Topic | int, reason: str | None = None) -> Topic:
@@ -177,7 +183,9 @@ def _writing_as(guardian: Guardian) -> Iterator[tuple[Guardian, Member]]:
     """Start a write. Permissions are read after taking the lock, as an import that held it may have changed them."""
     with write_transaction():
         guardian = guardian.without_snapshot().snapshot()
-        yield guardian, get_or_create_member(guardian)
+        member = get_or_create_member(guardian)
+        with recording(actor=member):
+            yield guardian, member
 
 
 def _prepare_body(guardian: Guardian, raw: str, created_at: datetime | None) -> dict[str, Any]:
@@ -247,6 +255,11 @@ def _update(row: Post | Topic, **values: Any) -> None:
     row.save(update_fields=list(values))
 
 
+def _read_tags(topic: Topic) -> dict[str, Any]:
+    """Return all the topic's tags, hidden ones too, as a row for `row_events`."""
+    return {"id": topic.pk, "tag_ids": list(TopicTag.objects.filter(topic=topic).values_list("tag_id", flat=True))}
+
+
 def _update_and_recount(post: Post, field: str, value: Any) -> Post:
     if getattr(post, field) != value:
         _update(post, **{field: value})
@@ -257,6 +270,7 @@ def _update_and_recount(post: Post, field: str, value: Any) -> Post:
 
 def _create_post(**fields: Any) -> Post:
     post = _refresh_derived_data(Post.objects.create(**fields))
+    record(row_events(Post, None, vars(post)))
     post_created.send(Post, post=post)
     return post
 

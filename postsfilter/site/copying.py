@@ -17,14 +17,14 @@ from postsfilter.db.batches import batched_by_length
 from postsfilter.db.bulk import insert_rows
 from postsfilter.db.connection import reserve_local_ids, write_transaction
 from postsfilter.errors import InvalidInput
-from postsfilter.models import Forum, TextIndex
+from postsfilter.models import ChangeLog, ConsumerCursor, Forum, TaskState, TextIndex
 from postsfilter.posting.reindex import rebuild_index
 from postsfilter.site.upgrading import has_pending_migrations
 from postsfilter.sources.loader.db_tuning import bulk_settings, refresh_statistics, vacuum
 
 _SOURCE_ALIAS = "source"
-# A new database has rows in these already.
-_PREFILLED_MODELS = (ContentType, Permission, Forum, TextIndex)
+# A new database has rows in these already, or gets them as soon as it is served.
+_PREFILLED_MODELS = (ContentType, Permission, Forum, TextIndex, ChangeLog, ConsumerCursor, TaskState)
 
 
 def copy_from_sqlite(path: Path) -> dict[str, int]:

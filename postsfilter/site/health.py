@@ -11,11 +11,16 @@ from postsfilter.api.errors import errors_body
 from postsfilter.db.connection import close_if_broken
 from postsfilter.language import Problem
 from postsfilter.models import Forum
+from postsfilter.tasks.monitoring import find_problems
 
 logger = logging.getLogger(__name__)
 
 # The components that each health check covers.
-PATHS = {"/health/": ("database",), "/health/workers/": ("database", "workers")}
+PATHS = {
+    "/health/": ("database",),
+    "/health/workers/": ("database", "workers"),
+    "/health/tasks/": ("database", "tasks"),
+}
 
 _UNAVAILABLE = "The database cannot be used just now. Try again shortly; the server's log says why."
 
@@ -28,6 +33,8 @@ def check(path: str) -> tuple[int, dict[str, str]]:
         Forum.objects.exists()
         if "workers" in PATHS[path]:
             states["workers"] = "ok" if _has_worker() else "none"
+        if "tasks" in PATHS[path]:
+            states["tasks"] = "stuck" if find_problems() else "ok"
     except Error as error:
         _log_failure(error)
         states = {"database": "unavailable"}

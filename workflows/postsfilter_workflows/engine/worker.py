@@ -5,25 +5,22 @@ import sqlite3
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from threading import Event, Thread
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
-from django.db import OperationalError, connections
+from django.db import OperationalError
 from django.utils import timezone
 from filelock import FileLock
 from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
 
 from postsfilter.db import forum_connection, retry_during_outage
+from postsfilter.tasks import repeating, running_tasks
 from postsfilter_workflows.engine import crashes, dispatch, liveness, notifications, ownership, scheduler, threads
 from postsfilter_workflows.services import post_events
-
-logger = logging.getLogger(__name__)
 
 _MAX_CONCURRENT_RUNS = 4
 # DBOS resumes only runs that were started under the same version. Change it only if `execute_run`'s steps change.
 _ENGINE_VERSION = "1"
-_SECONDS_AFTER_FAILURE = 5
 
 
 def _start_runs() -> None:
@@ -87,29 +84,8 @@ def _launch_dbos() -> ExitStack:
 @contextmanager
 def run_worker() -> Iterator[None]:
     """Act as a worker until the block is left. The next worker continues any run that is cut short."""
-    stopping = Event()
-    with engine(is_worker=True):
-        task_threads = [Thread(target=_repeat, args=(*task, stopping), daemon=True) for task in _PERIODIC_TASKS]
-        for thread in task_threads:
-            thread.start()
-        try:
-            yield
-        finally:
-            stopping.set()
-            for thread in task_threads:
-                thread.join(timeout=2)
-
-
-def _repeat(task: Callable[[], None], seconds: float, stopping: Event) -> None:
-    pause = 0.0
-    while not stopping.wait(pause):
-        try:
-            task()
-            pause = seconds
-        except Exception as error:
-            pause = min(max(pause * 2, _SECONDS_AFTER_FAILURE), 60)
-            logger.error("%s failed, and is tried again in %g seconds: %r", task.__name__, pause, error)
-            connections.close_all()
+    with engine(is_worker=True), repeating(_PERIODIC_TASKS), running_tasks():
+        yield
 
 
 def _dbos_database_url() -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 
+from postsfilter.changes import recording
 from postsfilter.db import forum_connection, write_transaction
 from postsfilter_workflows.models import Effect
 from postsfilter_workflows.runtime.context import Context
@@ -27,7 +28,7 @@ def write_once(context: Context, write: Callable[[], Result]) -> Result:
         return result
     token = is_workflow_writing.set(True)
     try:
-        with write_transaction():
+        with write_transaction(), recording(origin="workflow"):
             context.check_reads()
             effect = Effect.objects.create(run=context.run, key=context.effect_key)
             result = write()

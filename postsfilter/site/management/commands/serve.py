@@ -11,6 +11,7 @@ from django.urls import reverse
 from postsfilter.db import outages
 from postsfilter.management import base
 from postsfilter.site import environment, first_admin
+from postsfilter.tasks import running_tasks
 
 # Room for the longest query twice, percent-encoded: in the URL and in the Referer header.
 _MAX_HEADER_BYTES = 300_000
@@ -19,20 +20,20 @@ _LOOPBACK_HOSTS = {"127.0.0.1": "127.0.0.1", "localhost": "localhost", "::1": "[
 
 def _embedded_worker() -> AbstractContextManager[Any]:
     if not apps.is_installed("postsfilter_workflows"):
-        return nullcontext()
+        return running_tasks()
     from postsfilter_workflows.engine.worker import run_worker
 
     return run_worker()
 
 
 class Command(base.PostsFilterCommand):
-    help = "Serve the explorer and the API, and run workflows."
+    help = "Serve the explorer and the API, and run workflows and tasks."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, default=8000, metavar="N", help="Default: 8000. 0 takes a free one.")
         parser.add_argument("--host", default="127.0.0.1", help="The address to listen on. Default: this machine only.")
         parser.add_argument(
-            "--no-worker", dest="worker", action="store_false", help="Leave workflows to other processes."
+            "--no-worker", dest="worker", action="store_false", help="Leave workflows and tasks to other processes."
         )
 
     def handle(self, *, host: str, port: int, worker: bool, **_: Any) -> None:
