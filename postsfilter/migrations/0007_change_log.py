@@ -78,6 +78,7 @@ class Migration(migrations.Migration):
             options={
                 "indexes": [
                     models.Index(fields=["transaction", "id"], name="pf_event_transaction"),
+                    models.Index(fields=["type", "position"], name="pf_event_type"),
                     models.Index(
                         condition=models.Q(("post_id__isnull", False)), fields=["post_id"], name="pf_event_post"
                     ),

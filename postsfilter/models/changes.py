@@ -34,6 +34,7 @@ class Event(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["transaction", "id"], name="pf_event_transaction"),
+            models.Index(fields=["type", "position"], name="pf_event_type"),
             models.Index(fields=["post_id"], condition=models.Q(post_id__isnull=False), name="pf_event_post"),
             models.Index(fields=["topic_id"], condition=models.Q(post_id__isnull=True), name="pf_event_topic"),
         ]
