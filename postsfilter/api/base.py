@@ -58,6 +58,8 @@ class ApiView(APIView):
 
     # Validates a GET's query string into `params`. Other methods take no query string.
     params_serializer: type[QueryStringSerializer] = QueryStringSerializer
+    # Whether `get` applies the query time limit itself.
+    limits_own_time = False
     params: dict[str, Any]
     guardian: Guardian
 
@@ -83,7 +85,7 @@ class ApiView(APIView):
 
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
         """Put reads under the query time limit, and make writes honour an Idempotency-Key."""
-        if hasattr(self, "get"):
+        if hasattr(self, "get") and not self.limits_own_time:
             self.get = self.head = time_limit()(self.get)  # type: ignore[has-type]
         name = request.method.lower()
         if "Idempotency-Key" in request.headers and name in ("post", "put", "patch", "delete") and hasattr(self, name):

@@ -13,6 +13,7 @@ from postsfilter.auth.rate_limits import RateLimited
 from postsfilter.db.timeouts import QueryTimeout
 from postsfilter.errors import Conflict, NotAllowed, NotFound, PostsFilterError, ValidationErrors
 from postsfilter.language import InvalidFilter, Problem
+from postsfilter.results.feed import CursorExpired
 
 
 class BodyTooLarge(PostsFilterError):
@@ -23,6 +24,7 @@ ERROR_STATUSES: dict[type[Exception], int] = {
     NotAllowed: 403,
     NotFound: 404,
     Conflict: 409,
+    CursorExpired: 410,
     BodyTooLarge: 413,
     QueryTimeout: 422,
     RateLimited: 429,

@@ -67,6 +67,18 @@ class PostPageSerializer(ResponseSerializer):
     warnings = ProblemSerializer(many=True)
 
 
+class ChangeSerializer(ResponseSerializer):
+    action = serializers.ChoiceField(["upsert", "remove"])
+    id = IntegerField()
+    post = PostSerializer(required=False, help_text="Only in an upsert.")
+
+
+class ChangePageSerializer(ResponseSerializer):
+    results = ChangeSerializer(many=True)
+    cursor = CharField()
+    has_more = BooleanField()
+
+
 class CountSerializer(ResponseSerializer):
     count = IntegerField()
     warnings = ProblemSerializer(many=True, required=False)

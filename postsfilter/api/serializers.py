@@ -15,6 +15,7 @@ from postsfilter.language.names import closest_match
 from postsfilter.language.numbers import parse_integer
 from postsfilter.language.problems import quote
 from postsfilter.posting.bulk_tagging import MAX_TOPICS_AT_ONCE
+from postsfilter.results.feed import MAX_CHANGES
 
 
 def refuse_unknown(kind: str, names: Iterable[str], known: Collection[str]) -> None:
@@ -74,6 +75,13 @@ class PostParamsSerializer(QueryStringSerializer):
 class ListParamsSerializer(FilterParamsSerializer, PostParamsSerializer):
     limit = IntegerField(default=50, min_value=1, max_value=1_000)
     cursor = CharField(required=False, allow_blank=True, help_text="From the previous page's `next`.")
+
+
+class ChangeParamsSerializer(PostParamsSerializer):
+    limit = IntegerField(default=50, min_value=1, max_value=MAX_CHANGES)
+    # A blank cursor is refused, because taking it for none would skip changes.
+    cursor = CharField(required=False, help_text="From the previous answer. Without it, the feed starts now.")
+    include_existing = BooleanField(default=False, help_text="Without a cursor: start with an upsert of every post.")
 
 
 class ExportParamsSerializer(FilterParamsSerializer, PostParamsSerializer):

@@ -2,7 +2,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from postsfilter.api import filters, posts, saved_filters, schema, topics
+from postsfilter.api import changes, filters, posts, saved_filters, schema, topics
 from postsfilter.api.errors import errors_body
 from postsfilter.language import Problem
 
@@ -19,6 +19,7 @@ urlpatterns = [
     path("posts/stats/", posts.PostStatsView.as_view(), name="api-stats"),
     path("posts/export/", posts.PostExportView.as_view(), name="api-export"),
     path("posts/<str:id>/", posts.PostDetailView.as_view(), name="api-post"),
+    path("changes/", changes.ChangeListView.as_view(), name="api-changes"),
     path("filters/", filters.FilterListView.as_view(), name="api-filters"),
     path("filters/validate/", filters.ValidateView.as_view(), name="api-validate"),
     path("filters/complete/", filters.CompleteView.as_view(), name="api-complete"),

@@ -141,9 +141,29 @@ class Access:
         return CategoryTree([]) if self.is_locked_out else tree.pruned(is_readable)
 
     @cached_property
-    def hidden_tag_ids(self) -> set[int]:
+    def _restricted_tags(self) -> dict[int, bool]:
+        """The ids of the tags that have readers, each with whether the actor is one. No tag restricts an admin."""
         rows = [] if self.is_admin else _RESTRICTED_TAGS.rows()
-        return {tag_id for tag_id, readers in rows if not self.is_admin_or_in_groups(readers)}
+        return {tag_id: self.is_admin_or_in_groups(readers) for tag_id, readers in rows}
+
+    @cached_property
+    def hidden_tag_ids(self) -> set[int]:
+        return {tag_id for tag_id, is_reader in self._restricted_tags.items() if not is_reader}
+
+    def reading_rights(self) -> tuple[object, ...]:
+        """Everything about the actor that decides which posts and tags they see. It holds nothing that is hidden from
+        them, so that comparing it over time reveals nothing."""
+        return (
+            self.member and self.member.pk,
+            self.is_suspended,
+            self.is_locked_out,
+            self.is_admin,
+            self.is_staff,
+            self.sees_whispers,
+            self.sees_drafts,
+            sorted(self.categories.by_id),
+            sorted(self._restricted_tags.keys() - self.hidden_tag_ids),
+        )
 
     def topic_rule(self) -> Q:
         """Nobody sees a deleted topic. Any other is visible to its audience."""

@@ -1,5 +1,6 @@
 """What a query's matches are turned into: serialized posts, export formats, statistics and totals."""
 
+from postsfilter.results.feed import read_changes
 from postsfilter.results.post_links import PostLinks
 from postsfilter.results.serializer import format_time, serialize_posts
 from postsfilter.results.stats import author_term, compute_stats

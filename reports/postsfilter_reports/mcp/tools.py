@@ -15,7 +15,7 @@ from postsfilter.language import Query, term
 from postsfilter.models import Post
 from postsfilter.permissions import Guardian
 from postsfilter.query import PostsFilter, option_info
-from postsfilter.results import compute_stats, serialize_posts
+from postsfilter.results import compute_stats, read_changes, serialize_posts
 from postsfilter_reports import research
 from postsfilter_reports.llm import formatter, tokens
 from postsfilter_reports.mcp.memory import Memory
@@ -124,6 +124,20 @@ class Reading(_ActorTools):
     def run_saved_filter(self, name: FilterName, limit: Limit = 20, cursor: Cursor = None) -> str:
         """List the posts that a saved filter matches, newest first."""
         return self._list_page(term("saved", name), limit, cursor)
+
+    def list_changes(
+        self,
+        cursor: Annotated[str | None, Field(description="The cursor of the answer before.")] = None,
+        limit: Limit = 20,
+    ) -> str:
+        """List the posts that were added or changed (upsert) or went away (remove) since a cursor. Call it without
+        one first, to get a cursor for now. Long posts lose their middle: get_post gives more.
+        """
+        page = read_changes(self.guardian, cursor, limit, include_cooked=False)
+        self._remember(_sources_of_posts(page.posts, self.guardian))
+        for post in (change["post"] for change in page.results if "post" in change):
+            post["raw"] = tokens.truncate_middle(post["raw"], _LISTED_POST_TOKENS)
+        return mark_as_data(_json({"results": page.results, "cursor": page.cursor, "has_more": page.has_more}))
 
     def _list_page(self, query: str | Query, limit: int, cursor: str | None) -> str:
         posts_filter = PostsFilter(query, self.guardian)
