@@ -1,22 +1,16 @@
 """The language and the permission table over plain sets. It shares no code with the product."""
 
 import re
+from collections import namedtuple
 from datetime import datetime
 
 from tests.helpers import CONFORMANCE, read_jsonl
 
 _RECORDS = read_jsonl(CONFORMANCE / "forum.jsonl")
-MEMBERS, GROUPS, CATEGORIES, TAGS, TOPICS, POSTS = (
-    {record["id"]: record for record in _RECORDS if record["type"] == kind}
-    for kind in ("member", "group", "category", "tag", "topic", "post")
-)
+Tables = namedtuple("Tables", "member group category tag topic post")
+_TABLES = Tables(*({record["id"]: record for record in _RECORDS if record["type"] == kind} for kind in Tables._fields))
+MEMBERS, GROUPS, CATEGORIES, TAGS, TOPICS, POSTS = _TABLES
 SOLUTIONS = {record["post"] for record in _RECORDS if record["type"] == "solution"}
-
-
-def _lineage(category_id):
-    while category_id is not None:
-        yield CATEGORIES[category_id]
-        category_id = CATEGORIES[category_id].get("parent")
 
 
 def _time(text):
@@ -28,29 +22,50 @@ def _counted(topic):
     return [post for post in posts if not (post.get("deleted") or post.get("hidden") or post.get("whisper"))]
 
 
-class Model:
-    def __init__(self, username):
-        member = next((each for each in MEMBERS.values() if each["username"] == username), {})
+class Reader:
+    """What one actor sees of any forum, given as tables of records by id."""
+
+    def __init__(self, username, tables):
+        member = next((each for each in tables.member.values() if each["username"] == username), {})
+        self.tables = tables
         self.id = member.get("id")
         self.admin = member.get("admin", False)
         self.staff = self.admin or member.get("moderator", False)
-        self.groups = {group["id"] for group in GROUPS.values() if self.id in group["members"]}
-        self.visible = [post for post in POSTS.values() if self._sees(post)]
+        self.groups = {group["id"] for group in tables.group.values() if self.id in group["members"]}
+        self.whisperer = self.admin or any(tables.group[group]["whispers"] for group in self.groups)
+        self.visible = [post for post in tables.post.values() if self._sees(post)]
+
+    def rights(self):
+        categories = {each for each in self.tables.category if all(map(self._reads, self._lineage(each)))}
+        tags = [] if self.admin else self.tables.tag.values()
+        grants = {(tag["id"], group) for tag in tags for group in self.groups & set(tag.get("readers") or ())}
+        return self.admin, self.staff, self.whisperer, categories, grants
+
+    def _lineage(self, category_id):
+        while category_id is not None:
+            yield self.tables.category[category_id]
+            category_id = self.tables.category[category_id].get("parent")
 
     def _reads(self, thing):
         return self.admin or thing.get("readers") is None or bool(self.groups & set(thing["readers"]))
 
     def _sees(self, post):
-        topic = TOPICS[post["topic"]]
+        topic = self.tables.topic[post["topic"]]
         kind = topic.get("kind", "regular")
-        whisperer = self.admin or any(GROUPS[group]["whispers"] for group in self.groups)
         return (
             not (post.get("deleted") or topic.get("deleted") or kind == "message")
-            and all(map(self._reads, _lineage(topic.get("category"))))
+            and all(map(self._reads, self._lineage(topic.get("category"))))
             and (self.staff or (kind == "regular" and topic.get("listed", True)))
             and (self.staff or not post.get("hidden") or (self.id is not None and post.get("author") == self.id))
-            and (whisperer or not post.get("whisper"))
+            and (self.whisperer or not post.get("whisper"))
         )
+
+
+class Model(Reader):
+    """The language, over the conformance forum."""
+
+    def __init__(self, username):
+        super().__init__(username, _TABLES)
 
     def _sees_group(self, group):
         return {
@@ -74,7 +89,7 @@ class Model:
         return {
             "username": lambda: MEMBERS.get(post.get("author"), {}).get("username") == value,
             "group": lambda: any(post.get("author") in group["members"] for group in groups),
-            "category": lambda: int(value) in [each["id"] for each in _lineage(topic.get("category"))],
+            "category": lambda: int(value) in [each["id"] for each in self._lineage(topic.get("category"))],
             "tag": lambda: bool(tags) if value == "*" else value in tags,
             "topic": lambda: topic["id"] == int(value),
             "post_type": lambda: {

@@ -141,18 +141,24 @@ class Access:
         return CategoryTree([]) if self.is_locked_out else tree.pruned(is_readable)
 
     @cached_property
-    def _restricted_tags(self) -> dict[int, bool]:
-        """The ids of the tags that have readers, each with whether the actor is one. No tag restricts an admin."""
-        rows = [] if self.is_admin else _RESTRICTED_TAGS.rows()
-        return {tag_id: self.is_admin_or_in_groups(readers) for tag_id, readers in rows}
+    def _restricted_tags(self) -> dict[int, Any]:
+        """The `readers` of the tags that have any, by id. No tag restricts an admin."""
+        return {} if self.is_admin else dict(_RESTRICTED_TAGS.rows())
 
     @cached_property
     def hidden_tag_ids(self) -> set[int]:
-        return {tag_id for tag_id, is_reader in self._restricted_tags.items() if not is_reader}
+        return {tag_id for tag_id, readers in self._restricted_tags.items() if not self.is_admin_or_in_groups(readers)}
 
     def reading_rights(self) -> tuple[object, ...]:
         """Everything about the actor that decides which posts and tags they see. It holds nothing that is hidden from
         them, so that comparing it over time reveals nothing."""
+        tag_grants = [
+            (tag_id, group_id)
+            for tag_id, readers in self._restricted_tags.items()
+            if tag_id not in self.hidden_tag_ids
+            for group_id in self._group_ids
+            if group_id in (readers or ())
+        ]
         return (
             self.member and self.member.pk,
             self.is_suspended,
@@ -162,7 +168,7 @@ class Access:
             self.sees_whispers,
             self.sees_drafts,
             sorted(self.categories.by_id),
-            sorted(self._restricted_tags.keys() - self.hidden_tag_ids),
+            sorted(tag_grants),
         )
 
     def topic_rule(self) -> Q:

@@ -54,6 +54,8 @@ REQUESTS = [
         ("get", route, {})
         for route in ("/api/filters/", "/api/schema/", "/api/docs/", "/api/saved-filters/", "/saved/", "/settings/")
     ),
+    ("get", "/api/changes/", {}),
+    ("get", "/api/changes/", {"include_existing": "true", "limit": 1000}),
     ("get", "/people/", {}),
     ("get", "/export/", {"q": "keywords:secret", "format": "csv"}),
     *((method, f"/api/saved-filters/{ID}/", {}) for method in ("get", "patch", "delete")),
@@ -95,7 +97,7 @@ def answers(client):
         response = getattr(client, method)(route, data, **options)
         # These differ at each request.
         text = re.sub(
-            r'(nonce|token|csrfmiddlewaretoken" value)="[^"]*"|cursor=[^&"]*', "", response.getvalue().decode()
+            r'(nonce|token|csrfmiddlewaretoken" value)="[^"]*"|cursor(=|":")[^&"]*', "", response.getvalue().decode()
         )
         found[method, route, str(data)] = (response.status_code, text)
     return found

@@ -89,7 +89,7 @@ class Effects:
             return visible.filter(author_id=event.subject_id)
         if event.type == "category.changed" and "name" in event.before:
             return visible.filter(topic__category_id=event.subject_id)
-        if event.type == "tag.changed" and len(set(self._tag_names(event.subject_id, event))) > 1:
+        if event.type == "tag.changed" and len(set(self._tag_views(event.subject_id, event))) > 1:
             tagged = TopicTag.objects.filter(tag_id=event.subject_id).values("topic_id")
             untagged = self._history.topics_that_lost(event.subject_id)
             return visible.filter(Q(topic_id__in=tagged) | in_ids("topic_id", untagged))
@@ -102,21 +102,23 @@ class Effects:
         if event.type in ("topic.tagged", "topic.untagged"):
             old, new = set(event.before["tag_ids"]), set(event.after["tag_ids"])
             self._history.tags.load(old ^ new)
-            names = [self._tag_names(tag_id, event)[0 if tag_id in old else 1] for tag_id in old ^ new]
-            return any(name is not None for name in names)
+            return any(self._tag_views(tag_id, event)[0 if tag_id in old else 1] for tag_id in old ^ new)
         return seen.before != seen.after or _shows_in_posts(event)
 
-    def _tag_names(self, tag_id: int, event: Event) -> list[str | None]:
-        """A tag's name before and after the write, or None where the actor may not read it."""
+    def _tag_views(self, tag_id: int, event: Event) -> tuple[object, object]:
+        """What the actor reads of a tag just before and just after the write. None means nothing."""
 
-        def name_of(tag: Row | None) -> str | None:
+        def view(tag: Row | None) -> object:
             # A tag that was merged into another has no row, and may well have been readable.
             if tag is None:
-                return ""
-            is_readable = not tag["deleted"] and self._access.is_admin_or_in_groups(tag["readers"])
-            return tag["name"] if is_readable else None
+                return "merged"
+            if tag["deleted"] or not self._access.is_admin_or_in_groups(tag["readers"]):
+                return None
+            # Becoming public is always a change, as the actor may have joined its readers only after the cursor.
+            return tag["name"], tag["readers"] is None
 
-        return [name_of(tag) for tag in self._history.tags.around(tag_id, event)[:2]]
+        states = self._history.tags.around(tag_id, event)
+        return view(states.before), view(states.after)
 
     def _recounted(self, event: Event) -> set[tuple[int, int]]:
         """The topic and number of each post whose `reply_count` the write changed through this event's post."""
