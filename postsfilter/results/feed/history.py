@@ -38,7 +38,9 @@ class RowHistory:
         columns = column_names(self._model, without=Post.BODY_FIELDS)
         rows = self._model._default_manager.filter(in_ids("id", missing)).values(*columns)
         self._rows |= dict.fromkeys(missing) | {row["id"]: row for row in rows}
-        newest_first = self._log.filter(in_ids(self._key, missing)).order_by(F("position").desc(nulls_first=True), "-id")
+        newest_first = self._log.filter(in_ids(self._key, missing)).order_by(
+            F("position").desc(nulls_first=True), "-id"
+        )
         for event in newest_first.values(self._key, "position", "transaction", "type", "before").iterator(100):
             # Earlier text can be long, and is not needed.
             event["before"] = {name: value for name, value in event["before"].items() if name in columns}

@@ -10,6 +10,7 @@ import pytest
 from django.utils import timezone
 from mcp import Client, StdioServerParameters
 
+from postsfilter import posting
 from postsfilter.auth.tokens import create_token
 from postsfilter.models import Post
 from postsfilter.saved_filters import create_saved_filter
@@ -76,6 +77,21 @@ def test_every_way_of_reading_is_remembered_for_the_token(topics):
         assert not over_http(key, tool, **arguments).startswith("Error"), (tool, arguments)
         assert what in over_http(key, "create_post", topic_id=topics["open"].pk, raw="Leak"), (tool, arguments)
     assert not Post.objects.filter(raw="Leak").exists()
+
+
+def test_the_feed_is_remembered_too(topics):
+    key = create_token(actor("boss"))
+
+    def read(**arguments):
+        return json.loads(over_http(key, "list_changes", **arguments).split("\n")[1])
+
+    start = read()
+    post = posting.reply(actor("boss"), topics["staff"], "Layoffs are coming. " * 500)
+    assert (start["results"], TokenRead.objects.exists()) == ([], False)
+    (change,) = read(cursor=start["cursor"])["results"]
+    assert (change["action"], change["id"], len(change["post"]["raw"]) < 2_000) == ("upsert", post.pk, True)
+    assert "the category “Staff”" in over_http(key, "create_post", topic_id=topics["open"].pk, raw="Leak")
+    assert "cursor is damaged" in over_http(key, "list_changes", cursor="x")
 
 
 def test_it_may_write_where_no_reader_is_an_outsider(topics, settings):

@@ -98,7 +98,9 @@ def test_hidden_activity_shows_in_nothing(source, kim, monkeypatch):
         mirror.apply([{"type": "solution", "post": 21}, {"type": "assignment", "topic": 1, "member": number}])
         source.set("topic", 1, tags=[BUG, LEGAL] if number == 1 else [BUG]).apply()
         source.set("tag", LEGAL, name=f"secret{number}").set("category", PRIVATE, name=f"Secret {number}").apply()
-        source.set("category", 10 + number, name="Board", readers=[]).set("tag", 10 + number, name=f"t{number}", readers=[])
+        source.set("category", 10 + number, name="Board", readers=[]).set(
+            "tag", 10 + number, name=f"t{number}", readers=[]
+        )
         source.add_post(30 + number, 2).set("topic", 2, title=f"Plan {number}").apply()
         source.set("group", CUSTOMERS, name=f"clients{number}").apply()
 
