@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q
 from postsfilter.db.compiled import CompiledStatement, column_names
 from postsfilter.db.expressions import in_ids, match_nothing
 from postsfilter.db.internals import instance_builder
-from postsfilter.models import Forum, Group, Member, Membership, Tag, Topic, TopicTag
+from postsfilter.models import ANONYMOUS_GROUP, Forum, Group, Member, Membership, Tag, Topic, TopicTag
 from postsfilter.permissions.categories import CategoryRow, CategoryTree
 from postsfilter.permissions.exclusions import excluded_ids
 
@@ -104,7 +104,7 @@ class Access:
 
     @cached_property
     def _group_ids(self) -> set[int]:
-        implied = self.forum.logged_in_group if self._counts_as_logged_in else None
+        implied = self.forum.logged_in_group if self._counts_as_logged_in else ANONYMOUS_GROUP
         return set(self._own_groups) if implied is None else {*self._own_groups, implied}
 
     @property
