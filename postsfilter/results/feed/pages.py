@@ -113,6 +113,8 @@ def _check_can_continue(cursor: Cursor, present: Cursor, log: ChangeLog) -> None
     # A login and its member's token are one actor. So is a login whose member has changed, which gets the next error.
     if cursor.identity != present.identity and cursor.member != present.member:
         raise InvalidInput("This cursor belongs to another actor.")
+    if events_since(cursor.place.position).filter(type="forum.imported").exists():
+        raise CursorExpired("The forum has been imported anew.")
     if cursor.rights != present.rights:
         raise CursorExpired("What you may see has changed.")
     if cursor.site != present.site:
@@ -124,5 +126,3 @@ def _check_can_continue(cursor: Cursor, present: Cursor, log: ChangeLog) -> None
     retention = conf.get_number("POSTSFILTER_CHANGE_LOG_DAYS") * 86_400
     if present.current_at - cursor.current_at > retention or cursor.place.position <= log.pruned_through:
         raise CursorExpired("This cursor is older than the change log.")
-    if events_since(cursor.place.position).filter(type="forum.imported").exists():
-        raise CursorExpired("The forum has been imported anew.")

@@ -83,6 +83,7 @@ def test_a_new_address_ends_it(source, kim):
 
 
 def test_a_replacing_import_ends_it(source, kim):
+    source.forum |= {"name": "Another", "url": "https://another.example"}
     source.import_all(replace=True)
     with pytest.raises(CursorExpired, match="imported anew"):
         kim.read()

@@ -83,7 +83,7 @@ class Changer:
         source, pick, name = self.source, self.rng.choice, f"name{self.new_id()}"
         post, topic = pick(source.of_type("post")), pick(source.of_type("topic"))
 
-        def setter(kind, record_id, **fields):
+        def setter(kind, record_id, /, **fields):
             return lambda: source.set(kind, record_id, **fields)
 
         def flags(*names):
