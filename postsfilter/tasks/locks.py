@@ -1,9 +1,10 @@
 """A lock for each task, shared by all processes. It needs no renewing, and ends with the process that holds it."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from hashlib import blake2b
 from pathlib import Path
+from typing import Any
 
 from django.db import connections
 from filelock import FileLock, Timeout
@@ -20,7 +21,11 @@ _LOCK_SETTINGS = """
 
 def try_lock(name: str) -> AbstractContextManager[bool]:
     """Hold the lock for the block if it is free, and give whether it was. This never waits."""
-    return _try_advisory_lock(name) if forum_connection().vendor == "postgresql" else _try_file_lock(name)
+    connection: Any = forum_connection()
+    if connection.vendor == "postgresql":
+        return _try_advisory_lock(name)
+    # No other process can reach a database in memory, such as that of a project's tests.
+    return nullcontext(True) if connection.is_in_memory_db() else _try_file_lock(name)
 
 
 @contextmanager
