@@ -64,7 +64,9 @@ def deliver(consumer: Consumer, should_stop: Callable[[], bool] = lambda: False)
     cursor = _Cursor(consumer, end)
     try:
         while cursor.position < end and not should_stop():
-            events = list(_wanted(consumer, cursor.position, end)[:EVENTS_PER_READ])
+            # Positions have no holes, so a range is a batch, and is quick even before the table has statistics.
+            through = min(end, cursor.position + EVENTS_PER_READ)
+            events = list(_wanted(consumer, cursor.position, through))
             # This is read after the events, because pruning may have taken some of them meanwhile.
             if cursor.position < (pruned_through := ChangeLog.load().pruned_through):
                 _report_gap(consumer, pruned_through - cursor.position)
@@ -75,8 +77,7 @@ def deliver(consumer: Consumer, should_stop: Callable[[], bool] = lambda: False)
                     return
                 _handle(consumer, event)
                 cursor.advance(event.position or 0)
-            if len(events) < EVENTS_PER_READ:
-                cursor.advance(end)
+            cursor.advance(through)
     finally:
         cursor.save()
 

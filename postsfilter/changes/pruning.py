@@ -27,11 +27,11 @@ def prune() -> None:
     """Delete old events from the start of the log, a batch in each transaction. What is left has no holes."""
     cutoff, through = keep_since(), assign_positions().pruned_through
     while True:
-        oldest = Event.objects.filter(position__gt=through).order_by("position").values_list("position", "created_at")
-        expired = list(takewhile(lambda row: row[1] < cutoff, oldest[:BATCH_SIZE]))
+        oldest = Event.objects.filter(position__range=(through + 1, through + BATCH_SIZE)).order_by("position")
+        expired = list(takewhile(lambda row: row[1] < cutoff, oldest.values_list("position", "created_at")))
         if not expired:
             return
-        through = expired[-1][0] or 0
+        first, through = through + 1, expired[-1][0] or 0
         with transaction.atomic(forum_connection().alias):
             ChangeLog.objects.filter(pruned_through__lt=through).update(pruned_through=through)
-            Event.objects.filter(position__lte=through).delete()
+            Event.objects.filter(position__range=(first, through)).delete()
