@@ -76,6 +76,11 @@ class _Forum:
         for post_id, slot in enumerate(sorted(slots), 1):
             yield self._post(post_id, *slot)
 
+    def later_replies(self) -> Iterator[Record]:
+        """Posts that follow the forum's last. The caller gives each one its topic and number."""
+        for step in range(1, sys.maxsize):
+            yield self._post(step % self.posts, _SPAN + step, 0, 2) | {"id": self.posts + step}
+
     def _people(self) -> Iterator[Record]:
         staff = self.members[2:60:4]
         for member in self.members:
@@ -170,6 +175,10 @@ class _Forum:
             )
             raw[-1], cooked[-1] = raw[-1] + marked, cooked[-1] + html
         return "\n\n".join(raw), "".join(f"<p>{paragraph}</p>\n" for paragraph in cooked)
+
+
+def later_replies(posts: int, seed: int) -> Iterator[Record]:
+    return _Forum(posts, seed, with_html=True).later_replies()
 
 
 def write_forum(path: Path, posts: int, seed: int = 1, with_html: bool = True) -> None:

@@ -26,7 +26,7 @@ def write(results: dict[str, Results], folder: Path) -> str:
     versions = ", ".join(f"{database} {result['full']['version']}" for database, result in results.items())
     machine = f"{os.cpu_count()} cores ({platform.machine()}), Python {platform.python_version()}"
     heading = f"{posts:,} posts. {machine}, {versions}."
-    text = "\n\n".join([heading, _targets(results), _times(results)]) + "\n"
+    text = "\n\n".join([heading, _targets(results, _findings), apply_table(results), _times(results)]) + "\n"
     (folder / "speed.md").write_text(text)
     return f"{text}\nThis table, its chart and the raw figures are in {folder}."
 
@@ -56,9 +56,24 @@ def _cell(case: Results, side: str) -> str:
     return f">{text}" if side in case["stopped"] else text
 
 
-def _targets(results: dict[str, Results]) -> str:
+def apply_table(results: dict[str, Results]) -> str:
+    return _targets(results, lambda result, _: _apply_findings(result))
+
+
+def _apply_findings(results: Results) -> Iterator[tuple[str, str, Finding]]:
+    runs = [run for run in results.values() if "apply" in run]
+    for name, topics in (("any", "any topics"), ("long", "long topics")):
+        for run in runs:
+            median, worst = run["apply"][name]["median_ms"], run["apply"][name]["worst_ms"]
+            label = f"Apply 100 replies to {topics}, in {run['posts']:,} posts: median, worst"
+            yield label, "1,000 ms", (f"{median:,.0f}, {worst:,.0f} ms", worst <= 1_000)
+        growth = runs[-1]["apply"][name]["median_ms"] / runs[0]["apply"][name]["median_ms"]
+        yield f"… the median, against that in {runs[0]['posts']:,} posts", "2×", (f"{growth:.1f}×", growth <= 2)
+
+
+def _targets(results: dict[str, Results], find: Callable[[Results, bool], Iterator[tuple[str, str, Finding]]]) -> str:
     rows = [["Measure", "Target", *results]]
-    findings = {database: list(_findings(result, database == "PostgreSQL")) for database, result in results.items()}
+    findings = {database: list(find(result, database == "PostgreSQL")) for database, result in results.items()}
     for per_database in zip(*findings.values(), strict=True):
         cells = [f"{text} **missed**" if is_met is False else text for _, _, (text, is_met) in per_database]
         rows.append([*per_database[0][:2], *cells])
