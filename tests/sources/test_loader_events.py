@@ -76,7 +76,7 @@ def test_a_swap_is_logged_with_the_real_numbers(load, archive, monkeypatch, batc
 def test_a_renamed_local_member_and_a_merged_tag_are_logged(load, archive):
     load()
     kim = posting.reply(Guardian(User.objects.create(username="kim")), 1, "local").author_id
-    posting.tag_topic(actor("mod"), 2, add=["idea"])
+    posting.tag_topic(actor("system"), 2, add=["idea"])
     archive["idea"]["name"] = "Bug"
     assert events_of(lambda: load([*archive.values(), {"type": "member", "id": 3, "username": "Kim"}])) == [
         ("member.changed", kim, {"username": "kim"}),
