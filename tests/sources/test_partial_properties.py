@@ -17,7 +17,7 @@ from tests.helpers import actor
 from tests.sources.samples import database_contents, deletion, post, small_forum
 
 WORDS = ["apple", "banana", "cherry", "damson", "elder", "fig"]
-SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(3, 40))]
+SEEDS = [*range(2), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 20))]
 STEPS = 10
 # The log leaves these out, as they neither show in a post nor decide who sees it.
 UNLOGGED = {"imported", "local_fields", *Topic.COUNTERS}

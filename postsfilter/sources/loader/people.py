@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from django.db.models import Exists, OuterRef, Q
 from msgspec.structs import asdict
 
-from postsfilter.changes import record, row_events
 from postsfilter.db.batches import batched, iterate_rows
 from postsfilter.db.expressions import in_ids
 from postsfilter.language.names import fold
@@ -30,10 +29,8 @@ def load_members(context: LoadContext) -> None:
         merge_row(Member, old_id, new_id)
     # Members of one name are never merged, or one person would gain another's rights. The local one is renamed.
     for member in _find_local_namesakes(staging):
-        before = {"id": member.pk, "username": member.username}
         member.username = find_free_username(f"{member.username}-local")
         member.save(update_fields=["username"])
-        record(row_events(Member, before, {"username": member.username}))
         staging.summary.note("local members whose name the source now uses, renamed NAME-local")
 
 
