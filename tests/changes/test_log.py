@@ -8,7 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
 from django.db.models import F
 
-from postsfilter import InvalidInput, posting
+from postsfilter import InvalidInput, mirror, posting
 from postsfilter.changes import BUILT_IN_TYPES, muted, row_events
 from postsfilter.changes.event_types import COLUMNS
 from postsfilter.models import Event, Post, Topic
@@ -140,6 +140,13 @@ def test_a_rename_in_the_admin_is_logged_with_its_actor(client):
     for fields in ({"username": "sam", "name": "Sam"}, {"username": "samuel"}):
         assert client.post(f"/admin/postsfilter/member/{sam.pk}/change/", fields).status_code == 302
     assert logged("type", "subject_id", "actor", "before") == [("member.changed", sam.pk, "boss", {"username": "sam"})]
+
+
+def test_a_rename_at_the_source_is_logged():
+    for username in ("sam", "sam", "samuel"):
+        mirror.apply([{"type": "member", "id": 5, "username": username}], origin="apply")
+
+    assert logged("type", "subject_id", "origin", "before") == [("member.changed", 5, "apply", {"username": "sam"})]
 
 
 def test_a_workflows_writes_name_it_as_their_origin():
