@@ -87,13 +87,9 @@ def muted() -> Iterator[None]:
         _is_muted.reset(token)
 
 
-def is_muted() -> bool:
-    return _is_muted.get()
-
-
 def record(events: Iterable[Event]) -> None:
     """Store unsaved events as part of the current write, which gives them their origin, actor and transaction id."""
-    if not is_muted():
+    if not _is_muted.get():
         with _join_write(None, None) as write:
             _store(events, write)
 

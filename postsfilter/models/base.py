@@ -30,7 +30,8 @@ class Mirrored(models.Model):
         """Save the row. A change to an existing one goes into the change log, in the same transaction."""
         with ExitStack() as stack:
             if self.pk is not None and not kwargs.get("force_insert"):
-                for _, context in row_saving.send(type(self), row=self, update_fields=kwargs.get("update_fields")):
+                answers: Any = row_saving.send(type(self), row=self, update_fields=kwargs.get("update_fields"))
+                for _, context in answers:
                     stack.enter_context(context)
             super().save(*args, **kwargs)
 
