@@ -66,7 +66,7 @@ def _store(records: Iterable[AssignmentRecord], scope: QuerySet[Assignment], sum
     imported_by_row = {}
     for batch in batched(assignment for assignment in records if not assignment.deleted):
         topics, members, groups = (
-            set(model.objects.filter(pk__in=ids).values_list("id", flat=True))
+            set(model._default_manager.filter(pk__in=ids).values_list("pk", flat=True))
             for model, ids in zip((Topic, Member, Group), zip(*(each.row for each in batch), strict=True), strict=True)
         )
         for assignment in batch:

@@ -1,5 +1,6 @@
 """Writes the staged records to the database, in one transaction."""
 
+from collections.abc import Iterator
 from contextlib import nullcontext
 
 from django.db import DatabaseError, transaction
@@ -96,7 +97,7 @@ def _write(context: LoadContext, forum: Forum, origin: str) -> None:
 
 def _load_plugin_records(staging: Staging) -> None:
     for name, record_type in registry.record_types.items():
-        records = staging.records(record_type.shape)
+        records: Iterator[object] = staging.records(record_type.shape)
         if not staging.is_partial:
             record_type.load(records, staging.summary)
         elif number := staging.count(record_type.shape):

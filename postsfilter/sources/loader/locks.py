@@ -40,7 +40,7 @@ def is_conflict(error: Exception) -> bool:
 
 def _lock(context: LoadContext, model: type[Mirrored], ids: Iterable[int]) -> None:
     # This weaker lock does not hold up writers that only refer to the row.
-    rows = model._base_manager.select_for_update(no_key=True).order_by("id").values_list("id", flat=True)
+    rows = model._base_manager.select_for_update(no_key=True).order_by("pk").values_list("pk", flat=True)
     for batch in batched(sorted(set(ids))):
         context.locked_ids[model].update(rows.filter(in_ids("id", batch)))
 
@@ -54,7 +54,8 @@ def _find_affected_topics(staging: Staging) -> Iterator[int]:
     yield from staging.topic_ids_of_posts()
     post_ids = _named_ids(staging, records.PostRecord)
     for record_type in registry.record_types.values():
-        for record in staging.records(record_type.shape) if record_type.apply else ():
+        plugin_records: Iterable[object] = staging.records(record_type.shape) if record_type.apply else ()
+        for record in plugin_records:
             if isinstance(topic_id := getattr(record, "topic", None), int):
                 yield topic_id
             if isinstance(post_id := getattr(record, "post", None), int):
