@@ -49,6 +49,13 @@ def _register_built_ins(registry: Any, **_: Any) -> None:
     registry.core_record_names.update(CORE_TYPES)
 
 
+@receiver(signals.host_forum_added)
+def _follow_host_forum(forum: Any, **_: Any) -> None:
+    from postsfilter import host
+
+    host.follow(forum)
+
+
 def _drop_triggers_before_migrating(using: str, plan: list[tuple[Any, bool]], **_: Any) -> None:
     from postsfilter.db import triggers
 

@@ -12,7 +12,9 @@ from django.db import DatabaseError, router
 
 from postsfilter import conf, discovery
 from postsfilter.db.connection import forum_connection
+from postsfilter.extensions.host import HOST_SOURCE
 from postsfilter.extensions.registry import registry
+from postsfilter.host.validation import find_mistakes
 from postsfilter.models import Forum
 from postsfilter.permissions.categories import CategoryTree
 from postsfilter.permissions.exclusions import describe_unmatched
@@ -24,6 +26,12 @@ from postsfilter.text.backends import BACKENDS
 def check_plugins(**_: Any) -> list[checks.CheckMessage]:
     hint = "Mend or uninstall the plugin."
     return [checks.Error(failure, hint, id="postsfilter.E001") for failure in registry.failures]
+
+
+@checks.register()
+def check_host_forum(**_: Any) -> list[checks.CheckMessage]:
+    hint = "The page “Over your own models” lists what can be declared."
+    return [checks.Error(mistake, hint, id="postsfilter.E030") for mistake in find_mistakes()]
 
 
 @checks.register()
@@ -97,6 +105,12 @@ def check_forum(databases: Sequence[str] | None = None, **_: Any) -> list[checks
     if forum.index_language != conf.language():
         message = f"Keywords are still stemmed as {forum.index_language}, not {conf.language()}."
         messages.append(checks.Warning(message, "Run the reindex command.", id="postsfilter.W002"))
+    if registry.host_forums and forum.live_source != HOST_SOURCE:
+        message = "The project's models are declared as the forum, but this database does not follow them yet."
+        messages.append(checks.Warning(message, "Run the sync command.", id="postsfilter.W030"))
+    if forum.live_source == HOST_SOURCE and not registry.host_forums:
+        message = "This database mirrors models that are no longer declared, so its permissions are out of date."
+        messages.append(checks.Warning(message, "Call registry.add_host_forum again.", id="postsfilter.W031"))
     if is_index_old:
         message = "The keyword index's upgrade is unfinished. Searches work, but not yet in every new way."
         messages.append(checks.Warning(message, "The migrate command finishes it.", id="postsfilter.W004"))

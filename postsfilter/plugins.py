@@ -11,6 +11,7 @@ from postsfilter.extensions.registry import Registry
 from postsfilter.extensions.sources import Importer, Source
 from postsfilter.extensions.summary import Summary
 from postsfilter.filters.people import find_members
+from postsfilter.host import sync_host_forum
 from postsfilter.language import BadValue, parse_date
 from postsfilter.language.numbers import parse_integer, parse_range
 from postsfilter.permissions.guardian import Guardian
@@ -52,6 +53,7 @@ __all__ = [
     "parse_range",
     "record",
     "recording",
+    "sync_host_forum",
     "sync_rows",
     "to_markdown",
 ]

@@ -19,6 +19,17 @@ class Audience(Enum):
 EVERYONE = Audience.EVERYONE
 
 
+# Models or relation paths. A mapping gives the columns that matter in each: None is all, and [] is none, so that only
+# new and deleted rows count.
+Watch = Iterable[Any] | Mapping[Any, Iterable[str] | None]
+
+
+def _columns_by_target(watch: Watch) -> dict[Any, tuple[str, ...] | None]:
+    if isinstance(watch, Mapping):
+        return {target: None if columns is None else tuple(columns) for target, columns in watch.items()}
+    return dict.fromkeys([watch] if isinstance(watch, str | type) else watch)
+
+
 class FromModel:
     """One kind of record, made from the rows of a model or queryset. A row that leaves the queryset is deleted.
 
@@ -27,11 +38,9 @@ class FromModel:
     it may also hold models.
     """
 
-    def __init__(
-        self, rows: type[Model] | QuerySet[Any], /, *, watch: Iterable[str | type[Model]] = (), **fields: Any
-    ) -> None:
+    def __init__(self, rows: type[Model] | QuerySet[Any], /, *, watch: Watch = (), **fields: Any) -> None:
         self.queryset: QuerySet[Any] = rows._default_manager.all() if isinstance(rows, type) else rows.all()
-        self.watch = [watch] if isinstance(watch, str | type) else list(watch)
+        self.watch = _columns_by_target(watch)
         self.fields = fields
 
     def get_queryset(self) -> QuerySet[Any]:
@@ -42,9 +51,9 @@ class FromModel:
 class Computed:
     """All the groups, categories or tags, as a function yields them. It runs again when a watched model changes."""
 
-    def __init__(self, function: Callable[[], Iterable[Mapping[str, Any]]], *, watch: Iterable[type[Model]]) -> None:
+    def __init__(self, function: Callable[[], Iterable[Mapping[str, Any]]], *, watch: Watch) -> None:
         self.function = function
-        self.watch = [watch] if isinstance(watch, str | type) else list(watch)
+        self.watch = _columns_by_target(watch)
 
 
 @dataclass(frozen=True)

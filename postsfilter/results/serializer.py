@@ -12,7 +12,7 @@ from postsfilter.db.counters import COUNTED_POSTS
 from postsfilter.db.expressions import in_ids, row_by_row
 from postsfilter.extensions.fields import CORE_FIELDS
 from postsfilter.extensions.registry import registry
-from postsfilter.models import FIRST_LOCAL_ID, Member, Post, Topic, TopicTag
+from postsfilter.models import Member, Post, Topic, TopicTag
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.results.post_links import PostLinks
 
@@ -42,6 +42,7 @@ def serialize_posts(
     authors = Member.objects.filter(in_ids("id", {post.author_id for post in posts if post.author_id is not None}))
     usernames: dict[int | None, str] = dict(authors.values_list("id", "username"))
     categories: dict[int | None, str] = {row.id: row.name for row in guardian.categories()}
+    category_slugs: dict[int | None, str] = {row.id: row.slug for row in guardian.categories()}
     tags = _load_tag_names(topics, guardian)
     reply_counts = _count_replies(posts)
     plugin_fields = {name: get_values(posts, guardian) for name, get_values in registry.fields.items()}
@@ -50,13 +51,14 @@ def serialize_posts(
     serialized = []
     for post in posts:
         topic = post.topic = topics[post.topic_id]
+        post_url, url = links.urls(post, category_slugs.get(topic.category_id, ""))
         fields = {
             "id": post.pk,
             "topic_id": topic.pk,
             "topic_title": topic.title,
             "topic_slug": topic.slug,
             "post_number": post.number,
-            "post_url": links.root + post.forum_path,
+            "post_url": post_url,
             "username": usernames.get(post.author_id),
             "user_id": post.author_id,
             "created_at": format_time(post.created_at),
@@ -73,7 +75,7 @@ def serialize_posts(
             "close_reason": topic.close_reason,
         }
         fields |= {name: values.get(post.pk) for name, values in plugin_fields.items()}
-        fields.setdefault("url", links.absolute_url(post.forum_path, is_local=post.pk >= FIRST_LOCAL_ID))
+        fields.setdefault("url", url)
         serialized.append(fields)
     return serialized
 

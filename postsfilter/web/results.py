@@ -27,7 +27,8 @@ def posts_context(visit: Visit, posts: Sequence[Post]) -> list[dict[str, Any]]:
         post |= {"created": row.created_at, "whisper": row.whisper, "hidden": row.hidden, "closed": row.topic.closed}
         # A plugin's field whose value is True, such as an accepted answer, is shown as a badge.
         post["marks"] = [name.replace("_", " ") for name in registry.fields if post[name] is True]
-        post["link"] = post_link(visit, post, row.number)
+        is_on_host = post["post_url"] != row.url
+        post["link"] = post["post_url"] if is_on_host else post_link(visit, post, row.number)
     return serialized
 
 
