@@ -17,6 +17,7 @@ from postsfilter.sources.loader import ImportOptions, load
 from postsfilter.sources.opening import OpenedSource
 from postsfilter.sources.staging import Staging
 
+_MAX_ORIGIN_CHARACTERS = 100
 _UNSUPPORTED_COMPRESSIONS = {b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"Rar!": "RAR"}
 
 
@@ -49,6 +50,8 @@ def apply(records: Iterable[Mapping[str, Any]], *, origin: str = "apply", dry_ru
     """
     if isinstance(records, Mapping | str | bytes) or not isinstance(records, Iterable):
         raise SourceError("Give the records as a list of dictionaries.")
+    if not (isinstance(origin, str) and origin.isprintable() and 0 < len(origin) <= _MAX_ORIGIN_CHARACTERS):
+        raise SourceError(f"An origin is a name of 1 to {_MAX_ORIGIN_CHARACTERS} printable characters.")
 
     def read(staging: Staging) -> None:
         staging.summary.source = "the records"

@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from postsfilter import Guardian, posting
 from postsfilter.db import batches
 from postsfilter.extensions.registry import registry
-from postsfilter.mirror import apply
+from postsfilter.mirror import SourceError, apply
 from postsfilter.models import Event
 from tests.helpers import actor
 from tests.sources.samples import deletion, post
@@ -31,6 +31,8 @@ def test_events_carry_their_origin(load, archive):
     load()
     apply([post(12, 1, 3, 4, "new")])
     apply([deletion("post", 12)], origin="webhook")
+    with pytest.raises(SourceError, match="An origin is"):
+        apply([deletion("post", 11)], origin="")
     load([archive["post10"] | {"like_count": 1}], partial=True)
     assert list(Event.objects.order_by("id").values_list("type", "origin", "actor_id")) == [
         ("forum.imported", "import", None),

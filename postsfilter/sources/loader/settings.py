@@ -1,7 +1,5 @@
 """Loads the forum's own row."""
 
-from datetime import datetime
-
 from django.utils import timezone
 
 from postsfilter.models import Forum
@@ -16,19 +14,14 @@ def load_settings(forum: Forum, staging: Staging) -> None:
     changed = {name: value for name, value in settings.items() if getattr(forum, name) != value}
     if changed and (forum.imported_at or staging.is_partial):
         staging.summary.count("forum settings", "changed")
-    if not staging.is_partial:
-        values = settings | {"as_of": staging.as_of, "exported_at": source.exported_at, "imported_at": timezone.now()}
-        values |= {"is_demo": source.demo, "live_source": staging.live_source}
+    if staging.is_partial:
+        _advance_times(staging)
     else:
-        times = (
-            {"as_of": staging.as_of, "exported_at": source.exported_at} if source.as_of or source.exported_at else {}
-        )
-        values = changed | {
-            name: time for name, time in times.items() if time and _is_later(time, getattr(forum, name))
-        }
+        changed |= {"as_of": staging.as_of, "exported_at": source.exported_at, "imported_at": timezone.now()}
+        changed |= settings | {"is_demo": source.demo, "live_source": staging.live_source}
     # Most partial imports leave the row alone, and so do not wait for each other here.
-    if values:
-        forum, _ = Forum.objects.update_or_create(pk=Forum.ID, defaults=values)
+    if changed:
+        forum, _ = Forum.objects.update_or_create(pk=Forum.ID, defaults=changed)
     staging.summary.audience = _describe_audience(forum)
 
 
@@ -44,8 +37,12 @@ def _given_permissions(staging: Staging) -> list[str]:
     ]
 
 
-def _is_later(time: datetime, other: datetime | None) -> bool:
-    return other is None or time > other
+def _advance_times(staging: Staging) -> None:
+    """Store the times of a `forum` record that has any. The database compares them, as other imports may be running."""
+    if staging.forum.as_of or staging.forum.exported_at:
+        for name, time in (("as_of", staging.as_of), ("exported_at", staging.forum.exported_at)):
+            if time:
+                Forum.objects.exclude(**{f"{name}__gte": time}).update(**{name: time})
 
 
 def _describe_audience(forum: Forum) -> str:
