@@ -1,4 +1,3 @@
-"""The change feed: the change log, turned into what one actor must do to keep a copy of the posts that they see."""
-
-from postsfilter.results.feed.cursors import CursorExpired
-from postsfilter.results.feed.pages import MAX_CHANGES, ChangePage, read_changes
+from postsfilter.results.feed.cursors import CursorExpired as CursorExpired
+from postsfilter.results.feed.pages import MAX_CHANGES as MAX_CHANGES
+from postsfilter.results.feed.pages import read_changes as read_changes

@@ -87,7 +87,8 @@ class Effects:
         visible = self._guardian.posts()
         if event.type == "member.changed" and "username" in event.before:
             return visible.filter(author_id=event.subject_id)
-        if event.type == "category.changed" and "name" in event.before:
+        # A host's URL for a post may hold its category's slug.
+        if event.type == "category.changed" and event.before.keys() & {"name", "slug"}:
             return visible.filter(topic__category_id=event.subject_id)
         if event.type == "tag.changed" and len(set(self._tag_views(event.subject_id, event))) > 1:
             tagged = TopicTag.objects.filter(tag_id=event.subject_id).values("topic_id")

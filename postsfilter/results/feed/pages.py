@@ -92,6 +92,7 @@ def _present_cursor(guardian: Guardian, log: ChangeLog) -> Cursor:
     access = guardian.access
     user, member_id, built_in = access.identity.user, access.identity.member_id, access.identity.built_in
     identity = digest(getattr(user, "pk", None), member_id, None if built_in == "anonymous" else built_in)
+    addresses = access.forum.url, access.forum.live_source, str(conf.setting("POSTSFILTER_BASE_URL")), site_root()
     return Cursor(
         place=Place(log.last_position + 1),
         current_at=timezone.now().timestamp(),
@@ -101,7 +102,7 @@ def _present_cursor(guardian: Guardian, log: ChangeLog) -> Cursor:
         identity=identity,
         member=digest(access.member.pk) if access.member else identity,
         rights=digest(access.reading_rights()),
-        site=digest(access.forum.url, str(conf.setting("POSTSFILTER_BASE_URL")), site_root(), sorted(field_names())),
+        site=digest(addresses, sorted(field_names())),
     )
 
 

@@ -63,9 +63,12 @@ def test_a_reply_changes_the_post_that_it_answers(source, kim):
     assert kim.copy == listing("kim")
 
 
-@pytest.mark.parametrize(("kind", "row_id"), [("member", PAT), ("category", OPEN), ("tag", BUG)])
-def test_a_new_name_reaches_every_post_that_shows_it(source, kim, kind, row_id):
-    source.set(kind, row_id, **{"username" if kind == "member" else "name": "renamed"}).apply()
+@pytest.mark.parametrize(
+    ("kind", "row_id", "field"),
+    [("member", PAT, "username"), ("category", OPEN, "name"), ("category", OPEN, "slug"), ("tag", BUG, "name")],
+)
+def test_a_new_name_reaches_every_post_that_shows_it(source, kim, kind, row_id, field):
+    source.set(kind, row_id, **{field: "renamed"}).apply()
     assert kim.catch_up(limit=2) == upserts(11, 12, 13)
     assert kim.copy == listing("kim")
 
