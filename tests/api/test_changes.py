@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import urllib3
 
 from postsfilter.auth.tokens import create_token
 from tests.docs.pages import blocks
@@ -70,7 +71,10 @@ def test_the_manuals_client_keeps_a_copy(source, live_server):
     exec(next(block for block in blocks("api.md", "python") if "catch_up" in block), names)
 
     def catch_up(cursor):
-        return names["catch_up"](live_server.url, token, posts, cursor)
+        # The module's own pool would keep a server thread, and its database connection, alive after the test.
+        with urllib3.PoolManager() as pool:
+            names["urllib3"] = pool
+            return names["catch_up"](live_server.url, token, posts, cursor)
 
     source.add_topic(3, range(100, 160)).apply()
     cursor = catch_up(None)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from django.db.models import F, Model, Q, QuerySet
 
@@ -81,10 +81,10 @@ class History:
 
     def posts_moved_from(self, topic_id: int) -> set[int]:
         moves = self.events.filter(type="post.moved", before__topic_id=topic_id)
-        return set(moves.values_list("post_id", flat=True))
+        return {post_id for post_id in moves.values_list("post_id", flat=True) if post_id is not None}
 
     def topics_that_lost(self, tag_id: int) -> set[int]:
-        losses = self.events.filter(type="topic.untagged").values_list("topic_id", "before", "after")
+        losses: Iterable[Any] = self.events.filter(type="topic.untagged").values_list("topic_id", "before", "after")
         return {topic_id for topic_id, old, new in losses if tag_id in set(old["tag_ids"]) - set(new["tag_ids"])}
 
 
@@ -94,4 +94,5 @@ def events_since(position: int) -> QuerySet[Event]:
 
 
 def start_of_write(event: Event) -> int:
-    return Event.objects.filter(transaction=event.transaction).order_by("id").values_list("position", flat=True)[0]
+    positions = Event.objects.filter(transaction=event.transaction).order_by("id").values_list("position", flat=True)
+    return cast(int, positions[0])

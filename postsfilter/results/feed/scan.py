@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from django.db.models import Exists, OuterRef, Q
 
@@ -61,4 +61,5 @@ def _load_events(guardian: Guardian, start: int, end: int) -> dict[int, Event]:
     topic_events = events_since(start_of_write(first)).filter(post_id=None, topic_id=OuterRef("topic_id"))
     is_visible = Exists(guardian.topics().filter(pk=OuterRef("topic_id")))
     may_matter = Q(topic_id=None) | Q(type="post.moved") | Q(is_visible) | Q(Exists(topic_events))
-    return {event.position: event for event in events.filter(may_matter, type__in=types)[:_EVENTS_PER_QUERY]}
+    batch = events.filter(may_matter, type__in=types)[:_EVENTS_PER_QUERY]
+    return {cast(int, event.position): event for event in batch}
