@@ -33,7 +33,8 @@ class _StagedRow(NamedTuple):
     line: int | None
     topic: int | None
     number: int | None
-    deleted: bool
+    # Not a bool, which sqlite3 binds more slowly.
+    deleted: int
     body: bytes | None
 
 
@@ -124,7 +125,7 @@ class Staging:
         record_id, deleted = (record.id, record.deleted) if is_core else (None, False)
         try:
             body = msgspec.msgpack.encode(record)
-            self._insert(record_class, _StagedRow(record_id, line, topic, number, deleted, body), file)
+            self._insert(record_class, _StagedRow(record_id, line, topic, number, int(deleted), body), file)
         except OverflowError:
             raise SourceError.at(file, line, "a number is too large.") from None
         if record_class in (PostRecord, TopicRecord) and record.id < FIRST_LOCAL_ID:

@@ -47,5 +47,5 @@ class LoadContext:
             return set()
         stored: set[int] = set()
         for batch in batched({pk for pk in ids if pk is not None and pk < FIRST_LOCAL_ID}):
-            stored.update(model._base_manager.filter(in_ids("id", batch)).values_list("id", flat=True))
+            stored.update(model._base_manager.filter(in_ids("id", batch)).values_list("pk", flat=True))
         return stored

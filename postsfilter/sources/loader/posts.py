@@ -34,9 +34,11 @@ def load_posts(context: LoadContext) -> None:
     if was_empty:
         # Posts that were deleted without going through `posting` have left their text in the index.
         index.remove(None)
+    live_posts = 0
 
     def store(batch: list[PostRecord], htmls: list[str | None]) -> tuple[list[int], list[index.Document]]:
         """Write a batch. Return the ids of the source's new posts, and the text that is still to be indexed."""
+        nonlocal live_posts
         rows = _build_rows(batch, htmls, context.member_ids, summary)
         changes = RowChanges(Post, {}, rows) if was_empty else compare(Post, rows, ["topic_id", "created_at"])
         added, changed, stored = changes.added, changes.changed, changes.stored
@@ -47,6 +49,7 @@ def load_posts(context: LoadContext) -> None:
             index.remove([row["id"] for row in added + to_reindex])
             _note_overridden_edits(batch, stored, summary)
         changes.write(context)
+        live_posts += sum(row["id"] < FIRST_LOCAL_ID and not row["deleted"] for row in rows) - len(changes.local_ids)
         renumberer.unpark(stored[row["id"]] for row in changed)
         record(changes.events())
         context.topic_ids_to_recount.update(row["topic_id"] for row in added + changed)
@@ -62,7 +65,9 @@ def load_posts(context: LoadContext) -> None:
         if context.announces_changes:
             for ids in batched(new_ids):
                 posts_imported.send(Post, post_ids=ids)
-    if not was_empty:
+    # Counting is much quicker than looking for missing posts, and mostly shows that there are none.
+    stored_posts = Post.objects.filter(imported=True, deleted=False, id__lt=FIRST_LOCAL_ID)
+    if context.is_partial or not (was_empty or stored_posts.count() == live_posts):
         mark_deleted(Post, PostRecord, context)
     renumberer.renumber_parked()
     for ids in batched(context.retitled_topic_ids):

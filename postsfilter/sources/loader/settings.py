@@ -9,7 +9,7 @@ from postsfilter.sources.staging import Staging
 
 def load_settings(forum: Forum, staging: Staging) -> None:
     source = staging.forum
-    settings = {"name": source.name or forum.name, "url": source.url or forum.url}
+    settings: dict[str, object] = {"name": source.name or forum.name, "url": source.url or forum.url}
     settings |= {name: getattr(source, name) for name in _given_permissions(staging)}
     changed = {name: value for name, value in settings.items() if getattr(forum, name) != value}
     if changed and (forum.imported_at or staging.is_partial):
