@@ -1,0 +1,8 @@
+from django.contrib import admin
+from django.urls import include, path
+
+urlpatterns = [
+    path("admin/", admin.site.urls),
+    path("board/", include("machina.urls")),
+    path("posts/", include("postsfilter.urls")),
+]
