@@ -1,6 +1,6 @@
 import pytest
 
-from postsfilter.models import Forum, Membership
+from postsfilter.models import ANONYMOUS_GROUP, Forum, Membership
 from postsfilter.testing.factories import CategoryFactory, PostFactory, TopicFactory
 from postsfilter_workflows.runtime import audience
 from tests.helpers import ids
@@ -115,3 +115,12 @@ def test_a_private_parent_is_named_once():
     children = [CategoryFactory(parent=parent) for _ in range(2)]
     found = audience.get_restrictions({("category", each.pk) for each in (parent, *children)})
     assert [restriction.description for restriction in found] == ["the category “Vault”"]
+
+
+def test_a_category_that_admits_visitors_but_not_every_member():
+    with_visitors = audience.sources_of_category(CategoryFactory(readers=[ANONYMOUS_GROUP]).pk)
+    staff = audience.sources_of_category(7)
+    assert audience.find_audience_gap(staff, with_visitors)[0] == "Anyone could read this"
+    assert audience.find_audience_gap(with_visitors, with_visitors) is None
+    assert audience.find_audience_gap(with_visitors, staff)[0].startswith("@")
+    audience.check_sending(with_visitors)

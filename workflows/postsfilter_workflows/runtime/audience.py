@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from postsfilter.db import in_ids
 from postsfilter.extensions import registry
 from postsfilter.language import quote
-from postsfilter.models import Forum, Group, Member, Membership, Post, Tag, Topic
+from postsfilter.models import ANONYMOUS_GROUP, Forum, Group, Member, Membership, Post, Tag, Topic
 from postsfilter.permissions import CategoryTree, Guardian
 from postsfilter_workflows.errors import NodeError
 
@@ -37,6 +37,8 @@ class Restriction:
     description: str
     # The members who may read it. None means everyone who is logged in.
     members: Q | None
+    # A category may admit those who are not logged in, and still not every member.
+    admits_anonymous: bool = False
 
 
 def sources_of_columns(
@@ -87,7 +89,8 @@ def check_publishing(sources: Iterable[Source], destination: Iterable[Source]) -
 def check_sending(sources: Iterable[Source]) -> None:
     """We cannot know who reads what leaves the site, so it may be made only from sources that anyone may read."""
     for restriction in get_restrictions(sources):
-        raise _audience_error("This would leave the site", restriction)
+        if not restriction.admits_anonymous:
+            raise _audience_error("This would leave the site", restriction)
 
 
 def find_audience_gap(sources: Iterable[Source], destination: Iterable[Source]) -> tuple[str, Restriction] | None:
@@ -98,8 +101,9 @@ def find_audience_gap(sources: Iterable[Source], destination: Iterable[Source]) 
     """
     on_destination = get_restrictions({FORUM, *destination})
     reader_conditions = [restriction.members for restriction in on_destination if restriction.members is not None]
+    admits_anonymous = all(restriction.admits_anonymous for restriction in on_destination)
     for restriction in get_restrictions(sources):
-        if not on_destination:
+        if not on_destination or (admits_anonymous and not restriction.admits_anonymous):
             return "Anyone could read this", restriction
         if restriction.members is None:
             continue
@@ -167,7 +171,9 @@ def _category_restrictions(category_ids: list[int], forum: Forum) -> Iterator[Re
         if category is None or category.deleted:
             yield Restriction("a category that has been removed", _topic_readers([], forum))
         elif category.readers is not None:
-            yield Restriction(f"the category {quote(category.name)}", _topic_readers(category.readers, forum))
+            admits_anonymous = isinstance(category.readers, list) and ANONYMOUS_GROUP in category.readers
+            members = _topic_readers(category.readers, forum)
+            yield Restriction(f"the category {quote(category.name)}", members, admits_anonymous)
         if category and category.parent_id is not None and category.parent_id not in seen:
             seen.add(category.parent_id)
             pending.append(category.parent_id)
