@@ -25,7 +25,14 @@ Post = apps.get_model("forum_conversation", "Post")
 UserForumPermission = apps.get_model("forum_permission", "UserForumPermission")
 GroupForumPermission = apps.get_model("forum_permission", "GroupForumPermission")
 
-_RIGHTS = [User, User.groups.through, Group, UserForumPermission, GroupForumPermission]
+# The columns are named because machina saves rows that have not changed, such as a forum at each of its posts.
+_RIGHTS = {
+    User: [],
+    User.groups.through: None,
+    Group: ["name"],
+    UserForumPermission: ["permission", "forum", "has_perm", "user", "anonymous_user", "authenticated_user"],
+    GroupForumPermission: ["permission", "forum", "has_perm", "group"],
+}
 
 
 def _get_username(user: Any) -> str:
@@ -65,7 +72,7 @@ class MachinaForum(HostForum):
 
     members = FromModel(User, username=_get_username, admin="is_superuser")
     groups = Computed(_compute_groups, watch=_RIGHTS)
-    categories = Computed(_compute_categories, watch=[*_RIGHTS, Forum])
+    categories = Computed(_compute_categories, watch={**_RIGHTS, Forum: ["name", "slug", "parent"]})
     topics = FromModel(
         Topic._default_manager.filter(approved=True),
         title="subject",

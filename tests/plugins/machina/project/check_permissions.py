@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from copy import copy
 
 import pytest
 from django.contrib.auth.models import AnonymousUser, Group, User
@@ -39,7 +40,7 @@ def set_defaults(monkeypatch, codenames):
 def replace_permissions(rows):
     for model in (UserForumPermission, GroupForumPermission):
         model.objects.all().delete()
-        model.objects.bulk_create(row for row in rows if isinstance(row, model))
+        model.objects.bulk_create(copy(row) for row in rows if isinstance(row, model))
 
 
 @pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 400), marks=pytest.mark.full)])
