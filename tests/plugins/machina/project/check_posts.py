@@ -62,7 +62,7 @@ def test_a_topics_life_in_machinas_pages(forum, ann, root):
     submit(root, "forum_moderation:approve_queued_post", [reply.pk])
     assert [result["username"] for result in results()] == ["ann", None]
 
-    edit = {"subject": "Re", "content": "Descale it", "username": "ann"}
+    edit = {"subject": "Re", "content": "Descale it", "attachment-TOTAL_FORMS": 0, "attachment-INITIAL_FORMS": 0}
     submit(root, "forum_conversation:post_update", [*in_forum, *topic, reply.pk], **edit)
     assert shown(query="descale") == {reply.pk}
     submit(root, "forum_moderation:topic_lock", topic)
