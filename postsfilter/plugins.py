@@ -1,30 +1,40 @@
 """The plugin API. A plugin imports only from this module and from `postsfilter.models`."""
 
+from postsfilter.changes import record, recording
+from postsfilter.content.markup import to_markdown
 from postsfilter.db.batches import batched
 from postsfilter.extensions.conditions import Indexed, OnTopic
 from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
+from postsfilter.extensions.host import EVERYONE, Computed, FromModel, HostForum, PostLocation
 from postsfilter.extensions.orders import Order
 from postsfilter.extensions.registry import Registry
 from postsfilter.extensions.sources import Importer, Source
 from postsfilter.extensions.summary import Summary
 from postsfilter.filters.people import find_members
+from postsfilter.host import sync_host_forum
 from postsfilter.language import BadValue, parse_date
 from postsfilter.language.numbers import parse_integer, parse_range
 from postsfilter.permissions.guardian import Guardian
+from postsfilter.signals import changes_committed
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.loader.rows import sync_rows
 from postsfilter.sources.records import Id
 from postsfilter.sources.tables import Row, Tables
 
 __all__ = [
+    "EVERYONE",
     "BadValue",
+    "Computed",
     "Context",
+    "FromModel",
     "Guardian",
+    "HostForum",
     "Id",
     "Importer",
     "Indexed",
     "OnTopic",
     "Order",
+    "PostLocation",
     "Registry",
     "Row",
     "Source",
@@ -32,6 +42,7 @@ __all__ = [
     "Summary",
     "Tables",
     "batched",
+    "changes_committed",
     "find_members",
     "ids_by_name",
     "names_near",
@@ -40,5 +51,9 @@ __all__ = [
     "parse_date",
     "parse_integer",
     "parse_range",
+    "record",
+    "recording",
+    "sync_host_forum",
     "sync_rows",
+    "to_markdown",
 ]

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q
 from postsfilter.db.compiled import CompiledStatement, column_names
 from postsfilter.db.expressions import in_ids, match_nothing
 from postsfilter.db.internals import instance_builder
-from postsfilter.models import Forum, Group, Member, Membership, Tag, Topic, TopicTag
+from postsfilter.models import ANONYMOUS_GROUP, Forum, Group, Member, Membership, Tag, Topic, TopicTag
 from postsfilter.permissions.categories import CategoryRow, CategoryTree
 from postsfilter.permissions.exclusions import excluded_ids
 
@@ -104,7 +104,7 @@ class Access:
 
     @cached_property
     def _group_ids(self) -> set[int]:
-        implied = self.forum.logged_in_group if self._counts_as_logged_in else None
+        implied = self.forum.logged_in_group if self._counts_as_logged_in else ANONYMOUS_GROUP
         return set(self._own_groups) if implied is None else {*self._own_groups, implied}
 
     @property
@@ -141,9 +141,35 @@ class Access:
         return CategoryTree([]) if self.is_locked_out else tree.pruned(is_readable)
 
     @cached_property
+    def _restricted_tags(self) -> dict[int, Any]:
+        """The `readers` of the tags that have any, by id. No tag restricts an admin."""
+        return {} if self.is_admin else dict(_RESTRICTED_TAGS.rows())
+
+    @cached_property
     def hidden_tag_ids(self) -> set[int]:
-        rows = [] if self.is_admin else _RESTRICTED_TAGS.rows()
-        return {tag_id for tag_id, readers in rows if not self.is_admin_or_in_groups(readers)}
+        return {tag_id for tag_id, readers in self._restricted_tags.items() if not self.is_admin_or_in_groups(readers)}
+
+    def reading_rights(self) -> tuple[object, ...]:
+        """Everything about the actor that decides which posts and tags they see. It holds nothing that is hidden from
+        them, so that comparing it over time reveals nothing."""
+        tag_grants = [
+            (tag_id, group_id)
+            for tag_id, readers in self._restricted_tags.items()
+            if tag_id not in self.hidden_tag_ids
+            for group_id in self._group_ids
+            if group_id in (readers or ())
+        ]
+        return (
+            self.member and self.member.pk,
+            self.is_suspended,
+            self.is_locked_out,
+            self.is_admin,
+            self.is_staff,
+            self.sees_whispers,
+            self.sees_drafts,
+            sorted(self.categories.by_id),
+            sorted(tag_grants),
+        )
 
     def topic_rule(self) -> Q:
         """Nobody sees a deleted topic. Any other is visible to its audience."""
