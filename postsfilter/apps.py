@@ -38,6 +38,7 @@ class PostsFilterConfig(AppConfig):
 @receiver(signals.register_built_ins)
 def _register_built_ins(registry: Any, **_: Any) -> None:
     from postsfilter import changes, filters, sources
+    from postsfilter.discourse import sync
     from postsfilter.extensions import ORDERS
     from postsfilter.sources.records import CORE_TYPES
 
@@ -46,6 +47,7 @@ def _register_built_ins(registry: Any, **_: Any) -> None:
         registry.add_order(order)
     sources.register(registry)
     changes.register(registry)
+    sync.register(registry)
     registry.core_record_names.update(CORE_TYPES)
 
 

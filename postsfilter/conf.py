@@ -13,7 +13,12 @@ DEFAULTS: dict[str, Any] = {
     "POSTSFILTER_BASE_URL": "",
     "POSTSFILTER_CHANGE_LOG_DAYS": 30,
     "POSTSFILTER_DISCOURSE_API_KEY": "",
+    "POSTSFILTER_DISCOURSE_API_USERNAME": "",
+    "POSTSFILTER_DISCOURSE_DATA_EXPLORER": False,
+    "POSTSFILTER_DISCOURSE_LOGIN_SECRET": "",
+    "POSTSFILTER_DISCOURSE_REQUESTS_PER_MINUTE": 30,
     "POSTSFILTER_DISCOURSE_URL": "",
+    "POSTSFILTER_DISCOURSE_WEBHOOK_SECRET": "",
     "POSTSFILTER_EXCLUDED_CATEGORIES": "",
     "POSTSFILTER_HTTP_PRIVATE_HOSTS": "",
     "POSTSFILTER_KEEP_JIT": False,
@@ -36,6 +41,7 @@ DEFAULTS: dict[str, Any] = {
     "POSTSFILTER_RUN_RETENTION_DAYS": 30,
     "POSTSFILTER_SOURCE": "",
     "POSTSFILTER_SYNC_SECONDS": 300,
+    "POSTSFILTER_SYNC_STALE_MINUTES": 30,
     "POSTSFILTER_TIME_ZONE": "",
     "POSTSFILTER_WORKER_TIMEOUT_SECONDS": 20,
 }
@@ -47,6 +53,10 @@ _BOOLEANS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("fa
 def setting(name: str) -> Any:
     """Return the value from Django's settings, else from the environment, else the default."""
     return getattr(settings, name, os.environ.get(name) or DEFAULTS[name])
+
+
+def is_set(name: str) -> bool:
+    return hasattr(settings, name) or bool(os.environ.get(name))
 
 
 def get_bool(name: str) -> bool:

@@ -13,6 +13,7 @@ from postsfilter.extensions.summary import Summary
 from postsfilter.filters.people import find_members
 from postsfilter.host import sync_host_forum
 from postsfilter.language import BadValue, parse_date
+from postsfilter.language.names import fold
 from postsfilter.language.numbers import parse_integer, parse_range
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.signals import changes_committed
@@ -44,6 +45,7 @@ __all__ = [
     "batched",
     "changes_committed",
     "find_members",
+    "fold",
     "ids_by_name",
     "names_near",
     "names_starting",

@@ -68,4 +68,5 @@ def register(registry: Registry) -> None:
     registry.add_event_type(records.ASSIGNED, description="A topic was assigned.", changes_posts=False)
     registry.add_event_type(records.UNASSIGNED, description="An assignment was withdrawn.", changes_posts=False)
     registry.add_table_reader("discourse", records.DISCOURSE_COLUMNS, records.from_discourse)
+    registry.add_table_reader("discourse_api", records.DISCOURSE_API_COLUMNS, records.from_discourse_api)
     registry.add_table_reader("demo", records.DEMO_COLUMNS, records.from_demo)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from postsfilter.models import Event, Group, Member, Topic
-from postsfilter.plugins import Id, Summary, Tables, batched, record, sync_rows
+from postsfilter.plugins import Id, Summary, Tables, batched, fold, record, sync_rows
 from postsfilter_assign.models import Assignment
 
 DISCOURSE_COLUMNS = {
     "assignments": ("topic_id", "target_type", "active", "assigned_to_id", "assigned_to_type"),
     "topic_custom_fields": ("topic_id", "name", "value"),
 }
+DISCOURSE_API_COLUMNS = {"topics": ("id", "assigned_to_user.username", "assigned_to_group.name")}
 DEMO_COLUMNS = {"threads": ("topic", "responder")}
 
 ASSIGNED, UNASSIGNED = "topic.assigned", "topic.unassigned"
@@ -108,6 +109,19 @@ def from_discourse(tables: Tables) -> Iterator[AssignmentRecord]:
             yield AssignmentRecord(row.id("topic_id"), group=row.id("assigned_to_id"))
         else:
             yield AssignmentRecord(row.id("topic_id"), member=row.id("assigned_to_id"))
+
+
+def from_discourse_api(tables: Tables) -> Iterator[AssignmentRecord]:
+    """A topic's own answer names its assignee without an id."""
+    rows = list(tables.rows("topics"))
+    stored = Assignment.objects.filter(topic_id__in=[row.id() for row in rows], imported=True)
+    yield from (AssignmentRecord(pk, deleted=True) for pk in set(stored.values_list("topic_id", flat=True)))
+    members, groups = (model._default_manager.filter(imported=True, deleted=False) for model in (Member, Group))
+    for row in rows:
+        if username := row.text("assigned_to_user.username"):
+            yield from (AssignmentRecord(row.id(), member=each.pk) for each in members.filter(key=fold(username)))
+        elif name := row.text("assigned_to_group.name"):
+            yield from (AssignmentRecord(row.id(), group=each.pk) for each in groups.filter(key=fold(name)))
 
 
 def from_demo(tables: Tables) -> Iterator[AssignmentRecord]:

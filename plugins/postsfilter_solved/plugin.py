@@ -40,5 +40,6 @@ def register(registry: Registry) -> None:
     registry.add_event_type(records.SOLVED, description="A post was accepted as an answer.")
     registry.add_event_type(records.UNSOLVED, description="A post is no longer an accepted answer.")
     registry.add_table_reader("discourse", records.DISCOURSE_COLUMNS, records.from_discourse)
+    registry.add_table_reader("discourse_api", records.DISCOURSE_API_COLUMNS, records.from_discourse_api)
     registry.add_table_reader("stackexchange", records.STACKEXCHANGE_COLUMNS, records.from_stackexchange)
     registry.add_table_reader("demo", records.DEMO_COLUMNS, records.from_demo)

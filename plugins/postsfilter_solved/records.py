@@ -14,6 +14,8 @@ DISCOURSE_COLUMNS = {
     "discourse_solved_topic_answers": ("answer_post_id",),
     "topic_custom_fields": ("name", "value"),
 }
+# Naming the topic's flag makes the sync read the topic's posts whenever it changes.
+DISCOURSE_API_COLUMNS = {"posts": ("id", "accepted_answer"), "topics": ("has_accepted_answer",)}
 STACKEXCHANGE_COLUMNS = {"posts": ("AcceptedAnswerId",)}
 DEMO_COLUMNS = {"threads": ("helpful_post",)}
 
@@ -81,6 +83,15 @@ def from_discourse(tables: Tables) -> Iterator[SolutionRecord]:
         return (SolutionRecord(row.id("value")) for row in rows if (row.text("value") or "").isdecimal())
     # Once the newer table is filled, the older one's column is no longer kept up to date.
     return _read_column(tables, new_table if any(tables.rows(new_table)) else old_table, "answer_post_id")
+
+
+def from_discourse_api(tables: Tables) -> Iterator[SolutionRecord]:
+    """A forum whose plugin is off sends no flag, and its solutions stay, as they do in a backup."""
+    flags = {row.id(): row.flag("accepted_answer") for row in tables.rows("posts")}
+    for post_ids in batched(flags):
+        stored = set(Solution.objects.filter(post_id__in=post_ids).values_list("post_id", flat=True))
+        changed = (pk for pk in post_ids if flags[pk] not in (None, pk in stored))
+        yield from (SolutionRecord(pk, deleted=not flags[pk]) for pk in changed)
 
 
 def from_stackexchange(tables: Tables) -> Iterator[SolutionRecord]:

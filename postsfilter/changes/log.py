@@ -78,9 +78,9 @@ def _join_write(origin: str | None, actor: Member | None) -> Iterator[_Write]:
 
 
 @contextmanager
-def muted() -> Iterator[None]:
+def muted(is_muted: bool = True) -> Iterator[None]:
     """Make `record` do nothing in the block, as during a first import."""
-    token = _is_muted.set(True)
+    token = _is_muted.set(is_muted or _is_muted.get())
     try:
         yield
     finally:

@@ -25,7 +25,7 @@ from postsfilter.language.tree import DIRECTIVES, KEY_PATTERN, read_key
 from postsfilter.models import Event, Post
 from postsfilter.permissions.guardian import Guardian
 
-SOURCES_WITH_TABLES = ("discourse", "stackexchange", "demo")
+SOURCES_WITH_TABLES = ("discourse", "discourse_api", "stackexchange", "demo")
 
 
 class HasRows(Protocol):
@@ -226,12 +226,22 @@ class Registry:
             raise ImproperlyConfigured(f"The types of {name!r} must be a list of at least one, or None for all.")
         self._add("task", self.consumers, name, Consumer(name, handle, wanted, on_gap), self.periodic_tasks)
 
-    def add_periodic_task(self, name: str, run: Callable[[], object], *, seconds: float | Callable[[], float]) -> None:
-        """Call `run` in one process at a time, and again `seconds` after it ends. `seconds` may be a function."""
+    def add_periodic_task(
+        self,
+        name: str,
+        run: Callable[[], object],
+        *,
+        seconds: float | Callable[[], float],
+        when: Callable[[], bool] = lambda: True,
+    ) -> None:
+        """Call `run` in one process at a time, and again `seconds` after it ends. `seconds` may be a function.
+
+        A task that is due waits until `when()` is true. That is asked twice a second, so it must be quick.
+        """
         _check_task(name, run)
         if not callable(seconds) and not (isinstance(seconds, int | float) and 0 < seconds <= 10**9):
             raise ImproperlyConfigured(f"The seconds of {name!r} must be a number above 0 and up to 1,000,000,000.")
-        task = PeriodicTask(name, run, seconds if callable(seconds) else lambda: seconds)
+        task = PeriodicTask(name, run, seconds if callable(seconds) else lambda: seconds, when)
         self._add("task", self.periodic_tasks, name, task, self.consumers)
 
     def add_node_type(self, node_type: Any) -> None:

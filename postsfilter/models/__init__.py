@@ -5,6 +5,12 @@ from postsfilter.models.changes import ChangeLog as ChangeLog
 from postsfilter.models.changes import ConsumerCursor as ConsumerCursor
 from postsfilter.models.changes import Event
 from postsfilter.models.content import Post, TagChange, Topic, TopicTag
+from postsfilter.models.discourse import DiscourseRequest as DiscourseRequest
+from postsfilter.models.discourse import DiscourseSettings as DiscourseSettings
+from postsfilter.models.discourse import PendingRead as PendingRead
+from postsfilter.models.discourse import RemoteTopic as RemoteTopic
+from postsfilter.models.discourse import Sighting as Sighting
+from postsfilter.models.discourse import SyncState as SyncState
 from postsfilter.models.forum import Forum
 from postsfilter.models.people import Group, Member, Membership
 from postsfilter.models.saved import SavedFilter

@@ -106,6 +106,9 @@ class Tables:
         return Row(msgspec.msgpack.decode(body), self._files[table], line)
 
     def stage_plugin_records(self, staging: Staging, file: str) -> None:
+        for record in self.read_plugin_records():
+            staging.add(type(record), msgspec.to_builtins(record, builtin_types=[datetime]), file)
+
+    def read_plugin_records(self) -> Iterator[object]:
         for reader in self._readers:
-            for record in reader.read(self):
-                staging.add(type(record), msgspec.to_builtins(record, builtin_types=[datetime]), file)
+            yield from reader.read(self)

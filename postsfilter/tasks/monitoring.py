@@ -28,7 +28,8 @@ def find_delays() -> Iterator[str]:
     """Describe the work that has waited too long, as when a task hangs or no process runs the tasks."""
     long_ago = timezone.now() - _MAX_DELAY
     for state in TaskState.objects.filter(name__in=registry.periodic_tasks, due_at__lt=long_ago).order_by("name"):
-        yield f"The task {state.name} is more than an hour overdue."
+        if registry.periodic_tasks[state.name].has_work():
+            yield f"The task {state.name} is more than an hour overdue."
     for name in registry.consumers:
         position = consumers.get_position(name)
         if position is None:

@@ -1,20 +1,19 @@
 """The feed's cursors. They are encrypted, because a position in the log would count hidden activity."""
 
-import base64
 import hashlib
 import struct
 from typing import NamedTuple
 
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
-from django.conf import settings
-from django.utils.crypto import salted_hmac
+from cryptography.fernet import InvalidToken
 
+from postsfilter.content.encryption import cipher
 from postsfilter.errors import InvalidInput, PostsFilterError
 
 _DIGEST_BYTES = 10
 # A constant size gives a constant length. At this size the token has no "=", so it needs no escaping in a URL.
 _LAYOUT = struct.Struct(">qq?dq" + f"{_DIGEST_BYTES}s" * 6)
 _CHARACTERS = 204
+_CIPHER_PURPOSE = "postsfilter.feed"
 
 
 class CursorExpired(PostsFilterError):
@@ -48,14 +47,14 @@ class Cursor(NamedTuple):
     site: bytes
 
     def encrypt(self) -> str:
-        return _cipher().encrypt(_LAYOUT.pack(*self.place, *self[1:])).decode()
+        return cipher(_CIPHER_PURPOSE).encrypt(_LAYOUT.pack(*self.place, *self[1:])).decode()
 
     @classmethod
     def decrypt(cls, text: str) -> "Cursor":
         try:
             if len(text) != _CHARACTERS or not text.isascii():
                 raise InvalidToken
-            position, after_id, is_listing, *rest = _LAYOUT.unpack(_cipher().decrypt(text))
+            position, after_id, is_listing, *rest = _LAYOUT.unpack(cipher(_CIPHER_PURPOSE).decrypt(text))
         except InvalidToken:
             raise InvalidInput("This cursor is damaged, or does not come from this site's change feed.") from None
         return cls(Place(position, after_id, is_listing), *rest)
@@ -63,9 +62,3 @@ class Cursor(NamedTuple):
 
 def digest(*values: object) -> bytes:
     return hashlib.blake2b(repr(values).encode(), digest_size=_DIGEST_BYTES).digest()
-
-
-def _cipher() -> MultiFernet:
-    secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
-    keys = (salted_hmac("postsfilter.feed", "cursor", secret, algorithm="sha256").digest() for secret in secrets)
-    return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in keys])

@@ -36,15 +36,22 @@ COLUMNS = {
     ),
 }
 
-_SYSTEM_USER = -1
-_REGULAR, _MODERATOR_ACTION, _WHISPER = 1, 2, 4
+SYSTEM_USER = -1
+_REGULAR, _MODERATOR_ACTION, WHISPER = 1, 2, 4
+# Any other topic is a private message, or of a kind that a plugin has added.
+MIRRORED_ARCHETYPES = ("regular", "banner")
+
+
+def is_notice(post_type: int, action_code: str | None) -> bool:
+    """Notices for staff, such as "assigned", are whispers with an action code."""
+    return post_type not in (_REGULAR, _MODERATOR_ACTION, WHISPER) or bool(post_type == WHISPER and action_code)
 
 
 def stage(tables: Tables, staging: Staging, name: str) -> None:
     for table in ("topics", "posts"):
         if table not in tables:
             raise SourceError.at(name, None, f"this is not Discourse's: it has no table public.{table}.")
-    converter = _Converter(tables, staging)
+    converter = Converter(tables, staging, Settings.from_tables(tables))
     converter.stage_forum()
     converter.stage_categories()
     converter.stage_topics(converter.stage_tags())
@@ -53,14 +60,14 @@ def stage(tables: Tables, staging: Staging, name: str) -> None:
     tables.stage_plugin_records(staging, name)
 
 
-class _Converter:
-    def __init__(self, tables: Tables, staging: Staging) -> None:
+class Converter:
+    def __init__(self, tables: Tables, staging: Staging, settings: Settings) -> None:
         self.tables, self.staging, self.summary = tables, staging, staging.summary
-        self.settings = Settings(tables)
+        self.settings = settings
         self.pseudo_groups = permissions.pseudo_groups(tables)
         self.authors: set[int | None] = set()
         archetypes = ((row, normalise(row.text("archetype") or "regular")) for row in tables.rows("topics"))
-        self.private_topics = {row.id() for row, archetype in archetypes if archetype not in ("regular", "banner")}
+        self.private_topics = {row.id() for row, archetype in archetypes if archetype not in MIRRORED_ARCHETYPES}
 
     def stage_forum(self) -> None:
         # Rows that are left out also date the source: the newest topic may have become a private message.
@@ -92,7 +99,7 @@ class _Converter:
                 name=row.text("name"),
                 admin=row.flag("admin"),
                 moderator=row.flag("moderator"),
-                system=row.id() == _SYSTEM_USER,
+                system=row.id() == SYSTEM_USER,
                 **self._suspension_fields(row),
             )
         members = defaultdict(list)
@@ -180,9 +187,7 @@ class _Converter:
             if row.id("post_number") < 1:
                 self.summary.note("posts numbered below 1, left out")
                 continue
-            # Notices for staff, such as "assigned", are whispers with an action code.
-            is_staff_notice = post_type == _WHISPER and row.text("action_code")
-            if is_staff_notice or post_type not in (_REGULAR, _MODERATOR_ACTION, _WHISPER):
+            if is_notice(post_type, row.text("action_code")):
                 self.summary.note("small-action notices, left out")
                 continue
             self._add(
@@ -193,7 +198,7 @@ class _Converter:
                 raw=row.text("raw") or "",
                 cooked=row.text("cooked"),
                 updated_at=row.time("last_version_at") or row.time("updated_at"),
-                whisper=post_type == _WHISPER,
+                whisper=post_type == WHISPER,
                 hidden=row.flag("hidden"),
                 like_count=max(row.integer("like_count") or 0, 0),
                 score=row.number("score"),

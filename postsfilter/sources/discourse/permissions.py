@@ -17,10 +17,14 @@ Grants = list[tuple[int, str | None]]
 
 
 def pseudo_groups(tables: Tables) -> set[int]:
-    """Return the group ids that stand for a kind of visitor. In an older forum, 4 and 5 may be real groups."""
     custom = {row.id() for row in tables.rows("groups") if row.flag("automatic") is False}
     with_members = {row.id("group_id") for row in tables.rows("group_users")}
-    return {EVERYONE} | ({_ANONYMOUS, _LOGGED_IN} - custom - with_members)
+    return pseudo_groups_beside(custom | with_members)
+
+
+def pseudo_groups_beside(real_group_ids: set[int]) -> set[int]:
+    """Return the group ids that stand for a kind of visitor. In an older forum, 4 and 5 may be real groups."""
+    return {EVERYONE} | ({_ANONYMOUS, _LOGGED_IN} - real_group_ids)
 
 
 def logged_in_group(pseudo_group_ids: set[int]) -> int:
@@ -63,7 +67,7 @@ def category_access(category: Row, grants: Grants) -> dict[str, list[int] | None
         grants = [grant for grant in grants if grant[0] != EVERYONE]
     elif not grants:
         return {"readers": None, "writers": None}
-    return {"readers": _granted_groups(grants, _MAY_READ), "writers": _granted_groups(grants, _MAY_WRITE)}
+    return {"readers": granted_readers(grants), "writers": _granted_groups(grants, _MAY_WRITE)}
 
 
 def tag_readers(tables: Tables) -> dict[int, list[int] | None]:
@@ -75,7 +79,7 @@ def tag_readers(tables: Tables) -> dict[int, list[int] | None]:
     by_tag: dict[int, Grants] = defaultdict(list)
     for row in tables.rows("tag_group_memberships"):
         by_tag[row.id("tag_id")] += by_tag_group[row.id("tag_group_id")]
-    return {tag_id: _granted_groups(grants, _MAY_READ) for tag_id, grants in by_tag.items()}
+    return {tag_id: granted_readers(grants) for tag_id, grants in by_tag.items()}
 
 
 def tag_categories(tables: Tables) -> dict[int, list[int]]:
@@ -89,6 +93,10 @@ def tag_categories(tables: Tables) -> dict[int, list[int]]:
     for row in tables.rows("tag_group_memberships"):
         by_tag[row.id("tag_id")] |= by_tag_group[row.id("tag_group_id")]
     return {tag_id: sorted(categories) for tag_id, categories in by_tag.items() if categories}
+
+
+def granted_readers(grants: Grants) -> list[int] | None:
+    return _granted_groups(grants, _MAY_READ)
 
 
 def _granted_groups(grants: Grants, permissions: Collection[str]) -> list[int] | None:

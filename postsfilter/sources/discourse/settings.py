@@ -7,7 +7,7 @@ from postsfilter.sources.tables import Tables
 
 _TABLES = ("backup_metadata", "site_settings")
 
-_NEEDED_SETTINGS = (
+NEEDED_SETTINGS = (
     *("title", "base_url", "login_required", "suppress_secured_categories_from_admin"),
     *("whispers_allowed_groups", "enable_whispers"),
     *("shared_drafts_category", "shared_drafts_allowed_groups", "shared_drafts_min_trust_level"),
@@ -16,7 +16,7 @@ _NEEDED_SETTINGS = (
 
 def is_row_needed(table: str, values: Mapping[str, str | None]) -> bool:
     """Reject the rows of all site settings but the few that are used, because some of the others are secrets."""
-    return table not in _TABLES or normalise(values.get("name")) in _NEEDED_SETTINGS
+    return table not in _TABLES or normalise(values.get("name")) in NEEDED_SETTINGS
 
 
 def normalise(text: str | None) -> str:
@@ -24,9 +24,13 @@ def normalise(text: str | None) -> str:
 
 
 class Settings:
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, values: Mapping[str, str]) -> None:
+        self._values = values
+
+    @classmethod
+    def from_tables(cls, tables: Tables) -> "Settings":
         rows = (row for table in _TABLES for row in tables.rows(table))
-        self._values = {normalise(row.text("name")): (row.text("value") or "").strip() for row in rows}
+        return cls({normalise(row.text("name")): (row.text("value") or "").strip() for row in rows})
 
     def __contains__(self, name: str) -> bool:
         return name in self._values

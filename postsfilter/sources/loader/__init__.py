@@ -62,7 +62,7 @@ def _load_partial(staging: Staging, options: ImportOptions) -> None:
     for _ in range(_MAX_ATTEMPTS):
         try:
             with write_transaction():
-                context = LoadContext(staging, dry_run=options.dry_run)
+                context = LoadContext(staging, dry_run=options.dry_run, quiet=options.quiet)
                 forum = check_import_allowed(staging, options)
                 lock_affected_rows(context)
                 _write(context, forum, options.origin)
@@ -80,7 +80,7 @@ def _load_partial(staging: Staging, options: ImportOptions) -> None:
 
 def _write(context: LoadContext, forum: Forum, origin: str) -> None:
     with recording(origin=origin):
-        with nullcontext() if context.announces_changes else muted():
+        with muted(not context.announces_changes):
             load_members(context)
             load_groups(context)
             load_categories(context)

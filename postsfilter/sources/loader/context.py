@@ -20,6 +20,7 @@ class LoadContext:
     staging: Staging
     is_first_import: bool = False
     dry_run: bool = False
+    quiet: bool = False
     # The members that records may refer to.
     member_ids: set[int] = field(default_factory=set)
     # The id in the database of each tag that records may refer to. They differ where tags were merged.
@@ -39,7 +40,7 @@ class LoadContext:
 
     @property
     def announces_changes(self) -> bool:
-        return not (self.is_first_import or self.dry_run)
+        return not (self.is_first_import or self.dry_run or self.quiet)
 
     def find_stored(self, model: type[Mirrored], ids: Iterable[int | None]) -> set[int]:
         """Return those of the source's ids that the database resolves. A full import must resolve its own."""

@@ -31,6 +31,8 @@ class ImportOptions:
     partial: bool = False
     dry_run: bool = False
     origin: str = "import"
+    # Log no event and start no workflow, as these changes are one part of a first load.
+    quiet: bool = False
 
     def __post_init__(self) -> None:
         if self.partial and self.replace:

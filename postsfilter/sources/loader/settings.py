@@ -22,7 +22,7 @@ def load_settings(forum: Forum, staging: Staging) -> None:
     # Most partial imports leave the row alone, and so do not wait for each other here.
     if changed:
         forum, _ = Forum.objects.update_or_create(pk=Forum.ID, defaults=changed)
-    staging.summary.audience = _describe_audience(forum)
+    staging.summary.audience = describe_audience(forum)
 
 
 def _given_permissions(staging: Staging) -> list[str]:
@@ -45,7 +45,7 @@ def _advance_times(staging: Staging) -> None:
                 Forum.objects.exclude(**{f"{name}__gte": time}).update(**{name: time})
 
 
-def _describe_audience(forum: Forum) -> str:
+def describe_audience(forum: Forum) -> str:
     if not forum.requires_login:
         return "Anyone can read the forum's public categories. If it is private, set POSTSFILTER_LOGIN_REQUIRED."
     cause = "the source requires a login" if forum.login_required else "POSTSFILTER_LOGIN_REQUIRED is on"

@@ -1,0 +1,8 @@
+"""A live Discourse forum: the connection to it, the one HTTP client, and the sync that keeps the mirror current."""
+
+from postsfilter.discourse.budget import Priority
+from postsfilter.discourse.client import Client
+from postsfilter.discourse.connection import Connection, get_connection
+from postsfilter.discourse.errors import DiscourseError, Refused, Unavailable
+from postsfilter.discourse.status import SyncStatus, get_status, is_connected
+from postsfilter.discourse.sync import holding_topic, refresh_topic

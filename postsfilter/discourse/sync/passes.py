@@ -1,0 +1,200 @@
+"""What a sync does: a first load, then quick passes with a share of the sweep, and webhooks' hints at once."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db.models import Max
+from django.utils import timezone
+
+from postsfilter import conf
+from postsfilter.changes import record, recording
+from postsfilter.discourse.budget import Priority
+from postsfilter.discourse.client import Client
+from postsfilter.discourse.connection import Connection, get_connection
+from postsfilter.discourse.errors import DiscourseError
+from postsfilter.discourse.status import is_connected
+from postsfilter.discourse.sync import access, draining, news, pending, stored, sweep, walks
+from postsfilter.discourse.sync.session import Session
+from postsfilter.discourse.sync.starting import begin_sync
+from postsfilter.errors import PostsFilterError
+from postsfilter.extensions.registry import Registry
+from postsfilter.extensions.summary import Summary
+from postsfilter.models import Event, Forum, PendingRead, Post, RemoteTopic, SyncState
+from postsfilter.sources.loader.db_tuning import refresh_statistics
+from postsfilter.sources.loader.settings import describe_audience
+from postsfilter.tasks.locks import try_lock
+
+SYNC_TASK, HINTS_TASK = "discourse_sync", "discourse_hints"
+
+# A background task returns after this long, so that it can be stopped and is not taken to be stuck.
+_SLICE_SECONDS = 60
+_SECONDS_BETWEEN_SLICES = 0.1
+_PUBLIC_ONLY = "There is no API key, so only what visitors can see is mirrored."
+
+
+def register(registry: Registry) -> None:
+    registry.add_periodic_task(SYNC_TASK, _sync_in_background, seconds=_seconds_until_next_slice, when=is_connected)
+    registry.add_periodic_task(HINTS_TASK, _read_hints, seconds=_SECONDS_BETWEEN_SLICES, when=_has_hints)
+
+
+def sync_discourse(
+    *,
+    full: bool = False,
+    replace: bool = False,
+    same_forum: bool = False,
+    on_progress: Callable[[SyncState], None] = lambda _: None,
+    on_waiting: Callable[[], None] = lambda: None,
+) -> Summary:
+    """Load the forum, or finish loading it, or else make one quick pass. With `full`, read everything again."""
+    with _sync_lock(on_waiting), Client(_require_connection(), Priority.PROMPT) as client:
+        session = Session(client, begin_sync(client, replace=replace, same_forum=same_forum))
+        with _storing_errors(session):
+            if session.state.loaded_at is None or full:
+                _read_everything(session, on_progress, restart=session.state.loaded_at is not None)
+            else:
+                _quick_pass(session)
+                sweep.advance(session)
+    return _sum_up(session)
+
+
+def _require_connection() -> Connection:
+    if (connection := get_connection()) is None:
+        raise DiscourseError("The forum's address is not set. Set POSTSFILTER_DISCOURSE_URL, or use the Connect page.")
+    return connection
+
+
+@contextmanager
+def _sync_lock(on_waiting: Callable[[], None]) -> Iterator[None]:
+    has_waited = False
+    while True:
+        with try_lock(SYNC_TASK) as is_locked:
+            if is_locked:
+                yield
+                return
+        if not has_waited:
+            on_waiting()
+        has_waited = True
+        time.sleep(_SECONDS_BETWEEN_SLICES)
+
+
+@contextmanager
+def _storing_errors(session: Session) -> Iterator[None]:
+    try:
+        yield
+    except PostsFilterError as error:
+        session.save(error=str(error))
+        raise
+    failing = PendingRead.objects.filter(failures__gt=0).values("kind", "object_id").distinct()
+    names = [f"{row['kind']} {row['object_id']}" for row in failing.order_by("kind", "object_id")[:10]]
+    session.save(error=f"The forum fails to serve {', '.join(names)}. They are tried again later." if names else "")
+
+
+def _quick_pass(session: Session, deadline: float = float("inf")) -> None:
+    began = timezone.now()
+    access.read_permissions(session)
+    news.read_news(session)
+    # A first load has a long queue of its own.
+    while session.state.loaded_at and draining.read_next(session):
+        if time.monotonic() > deadline:
+            return
+    session.save(current_at=began)
+    # A backup from before now would undo what the sync has brought.
+    Forum.objects.update(as_of=began)
+
+
+def _read_everything(
+    session: Session, on_progress: Callable[[SyncState], None], restart: bool = False, deadline: float = float("inf")
+) -> None:
+    """Walk through everything until the deadline. Quick passes go on meanwhile, so that permissions stay current."""
+    state = session.state
+    if state.permissions_at is None:
+        session.save(stage="Reading permissions")
+        on_progress(state)
+    if restart or deadline == float("inf") or _is_pass_due(state):
+        access.read_permissions(session)
+    if restart or not walks.is_under_way(session, walks.EVERYTHING):
+        walks.start(session, walks.EVERYTHING, 0 if restart else _find_highest_adopted_post())
+    while not walks.step(session, walks.EVERYTHING):
+        if not state.last_post_id:
+            _mark_news_as_read(session)
+        elif _is_pass_due(state):
+            _quick_pass(session, deadline)
+        on_progress(state)
+        if time.monotonic() > deadline:
+            return
+    _quick_pass(session)
+    if state.loaded_at is None:
+        while draining.read_next(session):
+            pass
+        _finish_first_load(session)
+
+
+def _find_highest_adopted_post() -> int:
+    is_from_backup = RemoteTopic.objects.filter(extra_posts__isnull=True).exists()
+    return (stored.live(Post).aggregate(highest=Max("id"))["highest"] or 0) if is_from_backup else 0
+
+
+def _mark_news_as_read(session: Session) -> None:
+    """Once the walk has its newest posts, it covers all that is older, and quick passes can take over from there."""
+    cursor = walks.get_cursor(session, walks.EVERYTHING)
+    highest = stored.live(Post).aggregate(highest=Max("id"))["highest"]
+    if cursor and highest and (cursor.uses_explorer or cursor.posts.before is not None):
+        session.save(last_post_id=highest, last_bumped_at=cursor.started_at)
+
+
+def _finish_first_load(session: Session) -> None:
+    with session.writing(), recording(origin=session.origin):
+        session.save(loaded_at=timezone.now(), swept_until=timezone.now())
+        record([Event(type="forum.imported")])
+    refresh_statistics()
+
+
+def _is_pass_due(state: SyncState) -> bool:
+    interval = timedelta(seconds=conf.get_number("POSTSFILTER_SYNC_SECONDS"))
+    return state.permissions_at is None or timezone.now() - state.permissions_at >= interval
+
+
+def _sum_up(session: Session) -> Summary:
+    summary = session.summary
+    summary.source, summary.topics = session.state.url, stored.shown_topics().count()
+    summary.posts = stored.live(Post).filter(topic__in=stored.shown_topics()).count()
+    summary.audience = describe_audience(Forum.load()) if session.has_key else _PUBLIC_ONLY
+    if session.state.error:
+        raise DiscourseError(f"{summary}\n{session.state.error}")
+    return summary
+
+
+def _sync_in_background() -> None:
+    state, deadline = SyncState.objects.get(), time.monotonic() + _SLICE_SECONDS
+    with Client(_require_connection(), Priority.BACKGROUND if state.loaded_at else Priority.PROMPT) as client:
+        session = Session(client, state)
+        with _storing_errors(session):
+            if state.loaded_at is None:
+                session.verify_key(unless_known=True)
+                _read_everything(session, lambda _: None, deadline=deadline)
+            else:
+                _quick_pass(session, time.monotonic() + conf.get_number("POSTSFILTER_SYNC_SECONDS"))
+                sweep.advance(session)
+
+
+def _seconds_until_next_slice() -> float:
+    is_behind = SyncState.objects.filter(loaded_at=None).exists() or pending.due().exists()
+    return _SECONDS_BETWEEN_SLICES if is_behind else conf.get_number("POSTSFILTER_SYNC_SECONDS")
+
+
+def _has_hints() -> bool:
+    return pending.due(urgent_only=True).exists() and is_connected()
+
+
+def _read_hints() -> None:
+    deadline = time.monotonic() + _SLICE_SECONDS
+    with Client(_require_connection(), Priority.PROMPT) as client:
+        session = Session(client, SyncState.objects.get())
+        session.verify_key(unless_known=True)
+        # Until the permissions are in, a topic cannot be told from a draft.
+        if session.state.permissions_at is None:
+            PendingRead.objects.update(is_urgent=False)
+        while time.monotonic() < deadline and draining.read_next(session, urgent_only=True):
+            session.unknown_tags.clear()
