@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.contrib.auth.models import Group
 from django.core import checks
 from django.urls import reverse
 from machina.conf import settings as machina_settings
+from machina.core.db.models import get_model
 from machina.core.loading import get_class
 
 from postsfilter.models import ANONYMOUS_GROUP
@@ -19,11 +19,11 @@ from postsfilter_machina.readers import LOGGED_IN_GROUP, Readers
 
 # By label, because a project may replace any of machina's models with its own.
 User: Any = get_user_model()
-Forum = apps.get_model("forum", "Forum")
-Topic = apps.get_model("forum_conversation", "Topic")
-Post = apps.get_model("forum_conversation", "Post")
-UserForumPermission = apps.get_model("forum_permission", "UserForumPermission")
-GroupForumPermission = apps.get_model("forum_permission", "GroupForumPermission")
+Forum = get_model("forum", "Forum")
+Topic = get_model("forum_conversation", "Topic")
+Post = get_model("forum_conversation", "Post")
+UserForumPermission = get_model("forum_permission", "UserForumPermission")
+GroupForumPermission = get_model("forum_permission", "GroupForumPermission")
 
 # The columns are named because machina saves rows that have not changed, such as a forum at each of its posts.
 _RIGHTS = {

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from importlib import metadata
 from typing import NamedTuple
 
-from django.apps import apps
 from django.db.models import Q
 from machina.conf import settings as machina_settings
+from machina.core.db.models import get_model
 from machina.core.loading import get_class
 
 _READ = "can_read_forum"
@@ -81,7 +81,7 @@ class ReadPermissions:
         relevant = Q(permission__codename=_READ)
         if self._reads_by_default:
             relevant |= Q(forum=None, has_perm=True)
-        rows = apps.get_model("forum_permission", "UserForumPermission").objects.filter(relevant)
+        rows = get_model("forum_permission", "UserForumPermission").objects.filter(relevant)
         columns = ("permission__codename", "forum", "has_perm", "user", "anonymous_user", "authenticated_user")
         for codename, forum_id, has_perm, user_id, is_anonymous, is_authenticated in rows.values_list(*columns):
             applies = {
@@ -100,7 +100,7 @@ class ReadPermissions:
                 self._without_defaults.update(holders)
 
     def _load_group_rows(self) -> None:
-        rows = apps.get_model("forum_permission", "GroupForumPermission").objects.filter(permission__codename=_READ)
+        rows = get_model("forum_permission", "GroupForumPermission").objects.filter(permission__codename=_READ)
         for forum_id, has_perm, group_id in rows.values_list("forum", "has_perm", "group"):
             self.group_ids.add(group_id)
             (self._global_groups if forum_id is None else self._groups[forum_id]).add([group_id], has_perm)

@@ -40,6 +40,10 @@ def related_setter(field: "ForeignKey[Any, Any]") -> Callable[[Any, Any], None]:
     return field.set_cached_value
 
 
+def is_sliced_or_values(queryset: QuerySet[Any, Any]) -> bool:
+    return bool(queryset.query.is_sliced or queryset.query.values_select)
+
+
 def as_filterable(model: type[ModelT], queryset: QuerySet[ModelT]) -> QuerySet[ModelT]:
     """The same rows, in a queryset that can be filtered and ordered, defers no field, and repeats no row."""
     if not queryset.query.combinator:

@@ -205,7 +205,7 @@ class Registry:
     def add_event_type(self, name: str, *, description: str = "", changes_posts: bool = True) -> None:
         """Add a type of event. `changes_posts` says whether it can change a serialized post, or who sees one."""
         if not re.fullmatch(r"[a-z0-9_]+\.[a-z0-9_]+", name):
-            raise ImproperlyConfigured(f"{name!r} cannot name an event type. Use the form of 'topic.solved'.")
+            raise ImproperlyConfigured(f"{name!r} cannot name an event type. Use the form of 'topic.pinned'.")
         self._add("event type", self.event_types, name, EventType(name, description, changes_posts))
 
     def add_consumer(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Model, Q, QuerySet
 from msgspec.structs import asdict
 
 from postsfilter.content import markup
@@ -16,10 +16,10 @@ from postsfilter.models import FIRST_LOCAL_ID, Forum, Membership, TagSynonym, To
 from postsfilter.sources.records import FORUM_PERMISSIONS, ForumRecord
 
 # The list fields that are stored as rows: their table, and its columns for the owner and the value.
-_LINKS: dict[Kind, tuple[str, QuerySet[Any], str, str]] = {
-    GROUPS: ("members", Membership.objects.filter(member_id__lt=FIRST_LOCAL_ID), "group_id", "member_id"),
-    TAGS: ("synonyms", TagSynonym.objects.all(), "tag_id", "name"),
-    TOPICS: ("tags", TopicTag.objects.all(), "topic_id", "tag_id"),
+_LINKS: dict[Kind, tuple[str, type[Model], Q, str, str]] = {
+    GROUPS: ("members", Membership, Q(member_id__lt=FIRST_LOCAL_ID), "group_id", "member_id"),
+    TAGS: ("synonyms", TagSynonym, Q(), "tag_id", "name"),
+    TOPICS: ("tags", TopicTag, Q(), "topic_id", "tag_id"),
 }
 
 
@@ -61,7 +61,8 @@ def _load_stored(kind: Kind, ids: Collection[int]) -> dict[int, dict[str, Any]]:
     columns = [field.name for field in kind.model._meta.fields if field.name in kind.record_class.__struct_fields__]
     stored = {row["id"]: row for row in mirrored(kind).filter(in_ids("id", ids)).values(*columns)}
     if kind in _LINKS:
-        name, table, owner, column = _LINKS[kind]
+        name, model, condition, owner, column = _LINKS[kind]
+        table = model._base_manager.filter(condition)
         values = defaultdict(set)
         for pk, value in table.filter(in_ids(owner, ids)).values_list(owner, column):
             values[pk].add(value)

@@ -121,7 +121,7 @@ class HostReader:
             return bool(values["topic"] == place.topic_id)
 
         rows = self._read_values(POSTS, [pk for pk in ids if pk in places])
-        return self._build(POSTS, filter(put_in_place, rows))
+        return self._build(POSTS, (row for row in rows if put_in_place(row)))
 
     @cached_property
     def _merged_tags(self) -> dict[int, TagRecord]:

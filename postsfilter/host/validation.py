@@ -7,6 +7,7 @@ from django.contrib.auth import get_user_model
 from django.core.exceptions import FieldDoesNotExist
 from django.db.models import IntegerField, Model
 
+from postsfilter.db.internals import is_sliced_or_values
 from postsfilter.extensions.host import Computed, FromModel, HostForum
 from postsfilter.extensions.registry import registry
 from postsfilter.host.kinds import KINDS, POSTS, Kind
@@ -66,7 +67,7 @@ def _check_rows(declared: FromModel) -> Iterator[str]:
         key = key.target_field
     if not isinstance(key, IntegerField):
         yield f"needs integer primary keys, but that of {model._meta.label} is a {type(key).__name__}."
-    if declared.queryset.query.is_sliced or declared.queryset.query.values_select:
+    if is_sliced_or_values(declared.queryset):
         yield "needs a queryset of model instances that can be filtered, without a slice or values()."
 
 

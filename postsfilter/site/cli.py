@@ -1,5 +1,7 @@
 """The `postsfilter` command, which is also `manage.py`. It migrates the database, then runs a Django command."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -18,12 +20,16 @@ _MAINTENANCE_COMMANDS = ("export_forum", "demo", "reindex", "run_tasks", "copy_f
 _AUTOMATION_COMMANDS = ("run_workflow", "import_workflow", "export_workflow", "worker", "research", "mcp")
 _LONG_LIVED_COMMANDS = ("serve", "worker", "run_tasks")
 _NO_MIGRATE_COMMANDS = {"check", "dbshell", "diffsettings", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "postsfilter.site.settings")
     # Treat SIGTERM like Ctrl-C, so that a transaction is rolled back and temporary files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Starting makes many objects that stay for good. Collecting this often would take a quarter of its time.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Files and pipes get UTF-8, whatever the locale.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -27,6 +27,7 @@ PINNED = Path(__file__).with_name("surface.txt")
 
 _MODULES = [
     "postsfilter",
+    "postsfilter.mirror",
     "postsfilter.models",
     "postsfilter.plugins",
     "postsfilter.posting",
@@ -60,7 +61,7 @@ def _call(name, function):
 
 def _python():
     """Of a class, what the docs name."""
-    pages = "".join((ROOT / "docs" / page).read_text() for page in ("python.md", "plugins.md"))
+    pages = "".join((ROOT / "docs" / page).read_text() for page in ("python.md", "plugins.md", "changes.md"))
     documented = set(re.findall(r"(?:`|[\w)]\.)(?=([a-z]\w*))", pages))
     names = [(module, name) for module in _MODULES for name in import_module(module).__all__]
     yield from (f"python {import_module(module).__name__}" for module in _OTHER_MODULES)

@@ -25,7 +25,7 @@ class Categories(NamedTuple):
 def fetch(session: Session, group_ids: Mapping[str, int]) -> Categories:
     """Read the list, and the own page of each category that is or was restricted, or that the list lacks."""
     listed = {category.id: category for category in _fetch_list(session)}
-    before, records = stored.records(Category), []
+    before, records = stored.records(Category), list[Record]()
     for pk in sorted(listed.keys() | before.keys()):
         category, old = listed.get(pk), before.get(pk)
         if category and not category.read_restricted and (old is None or old["readers"] is None):
@@ -67,6 +67,8 @@ def _fetch_one(session: Session, pk: int, old: Record | None, group_ids: Mapping
     if answer is None:
         if session.sees_everything:
             return deletion("category", pk)
+        if session.has_key:
+            session.summary.note("categories that the key's admin cannot read, made private")
         return old and old | {"readers": [], "writers": []}
     category = parse(answer, answers.Category, "category")
     if category.group_permissions is None:
@@ -90,6 +92,12 @@ def build_records(session: Session, asked_at: datetime, records: list[Record]) -
     return [record for record in records if record["id"] not in newer]
 
 
+def read_unknown(session: Session, ids: set[int | None]) -> None:
+    category_ids = {pk for pk in ids if pk is not None}
+    for pk in sorted(category_ids - stored.live_ids(Category, category_ids)):
+        read_category(session, pk)
+
+
 def read_category(session: Session, category_id: int) -> None:
     asked_at = timezone.now()
     old = stored.records(Category, [category_id]).get(category_id)
@@ -102,6 +110,4 @@ def read_category(session: Session, category_id: int) -> None:
         if records := build_records(session, asked_at, [record]):
             session.apply(records)
             note_seen("category", [category_id], asked_at)
-    parent_id = record.get("parent")
-    if parent_id is not None and not stored.live_ids(Category, [parent_id]):
-        read_category(session, parent_id)
+    read_unknown(session, {record.get("parent")})

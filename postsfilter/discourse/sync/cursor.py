@@ -26,9 +26,9 @@ class Cursor(Struct):
     # Posts up to this id came from a backup, and are left to the sweep.
     lowest_post_id: int = 0
 
-    # For Data Explorer: the id of each table's stored query, the tags' names by id, and the rows to ask for at once.
+    # For Data Explorer: the id of each table's stored query, each tag's id in the mirror, and the rows to ask for at once.
     query_ids: dict[str, int] = {}
-    tag_names: dict[int, str] = {}
+    tag_ids: dict[int, int] = {}
     row_limit: int | None = None
 
     # For the estimate of the time left.

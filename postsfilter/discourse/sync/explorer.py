@@ -6,19 +6,20 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from postsfilter.changes import muted, recording
 from postsfilter.db.batches import batched
 from postsfilter.db.expressions import in_ids
-from postsfilter.discourse.sync import counters, members, pending, stored, tags, topics
+from postsfilter.discourse.sync import categories, counters, members, pending, stored, tags, topics
 from postsfilter.discourse.sync.cursor import Cursor
 from postsfilter.discourse.sync.explorer_queries import Explorer, Row
 from postsfilter.discourse.sync.pending import Kind
 from postsfilter.discourse.sync.session import Record, Session, note_seen
 from postsfilter.extensions.registry import registry
 from postsfilter.language.names import fold
-from postsfilter.models import Member, Mirrored, Post, Topic
+from postsfilter.models import Member, Post, Topic
 from postsfilter.sources import records
 from postsfilter.sources.discourse.converter import COLUMNS, Converter
 from postsfilter.sources.staging import Staging
@@ -45,7 +46,10 @@ def store_queries(session: Session, cursor: Cursor) -> bool:
 
 
 def _convert(
-    session: Session, rows: Mapping[str, Iterable[Row]], stage: Callable[[Converter], object], record_class: type
+    session: Session,
+    rows: Mapping[str, Iterable[Row]],
+    stage: Callable[[Converter], object],
+    record_class: type[Struct],
 ) -> list[Record]:
     with closing(Tables("discourse", COLUMNS)) as tables, closing(Staging(is_partial=True)) as staging:
         _fill(session, tables, rows)
@@ -75,7 +79,7 @@ def _id(row: Row, column: str = "id") -> int:
     return int(str(row[column]))
 
 
-def _absent(live: QuerySet[Mirrored], rows: list[Row], before: int | None) -> QuerySet[Mirrored]:
+def _absent(live: QuerySet[stored.Row], rows: list[Row], before: int | None) -> QuerySet[stored.Row]:
     """Return the stored rows that the page should have had. Each is then asked for directly, as a page can be short."""
     live = live if before is None else live.filter(pk__lt=before)
     return live.filter(pk__gt=_id(rows[-1])).exclude(in_ids("id", map(_id, rows))) if rows else live
@@ -85,7 +89,8 @@ def read_tags(session: Session, cursor: Cursor) -> bool:
     """Read the tags' synonyms and categories. Their readers are permissions, which each quick pass reads."""
     explorer = Explorer(session.client, cursor)
     rows = {table: list(explorer.fetch_all(table)) for table in _TAG_TABLES if explorer.has(table)}
-    cursor.tag_names = {_id(row): str(row["name"]) for row in rows.get("tags", ())}
+    # Any tag in those rows is now in the mirror, unless only private messages use it.
+    tags.read_tags(session)
     found = _convert(session, rows, Converter.stage_tags, records.TagRecord)
     with session.writing():
         ids, before = tags.find_ids(tag["name"] for tag in found), tags.stored_records()
@@ -96,6 +101,9 @@ def read_tags(session: Session, cursor: Cursor) -> bool:
                     new["id"]: new for new in tags.build_detail_records(old, tag["synonyms"], tag["categories"])
                 }
         session.apply(changes.values())
+    keys = {_id(row): fold(str(row["name"])) for row in rows.get("tags", ())}
+    ids = tags.find_ids(keys.values())
+    cursor.tag_ids = {pk: ids[key] for pk, key in keys.items() if key in ids}
     return True
 
 
@@ -122,14 +130,16 @@ def read_topics(session: Session, cursor: Cursor) -> bool:
         if rows and explorer.has(table)
     }
     found = _convert(session, {"topics": rows, **related}, lambda each: each.stage_topics({}), records.TopicRecord)
-    tag_ids = tags.find_ids(cursor.tag_names.values())
+    categories.read_unknown(session, {topic["category"] for topic in found if not topic["deleted"]})
     for batch in batched(found, _ROWS_PER_WRITE):
         with session.writing():
             newer = session.newer_ids("topic", asked_at, [topic["id"] for topic in batch])
             current = [topic for topic in batch if topic["id"] not in newer]
             for topic in current:
-                keys = [fold(cursor.tag_names.get(pk, "")) for pk in topic["tags"]]
-                topic["tags"] = [tag_ids[key] for key in keys if key in tag_ids]
+                if not cursor.tag_ids.keys() >= set(topic["tags"]):
+                    # A tag is newer than this walk.
+                    pending.add(Kind.TOPIC, [topic["id"]])
+                topic["tags"] = [cursor.tag_ids[pk] for pk in topic["tags"] if pk in cursor.tag_ids]
             session.apply(current)
             note_seen("topic", (topic["id"] for topic in current))
     for ids in batched(_absent(stored.shown_topics(), rows, before).values_list("pk", flat=True)):

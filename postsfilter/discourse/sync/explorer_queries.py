@@ -30,6 +30,12 @@ _CONDITIONS = {
     "users": f"(NOT t.staged OR {_HAS_MIRRORED_POST})",
 }
 
+_COLUMNS_SQL = """-- [params]
+-- bigint :skipped = 0
+SELECT CAST(table_name AS text) AS a, CAST(column_name AS text) AS b, CAST(COUNT(*) OVER () AS text) AS total
+FROM information_schema.columns WHERE table_schema = 'public' AND table_name IN ({})
+ORDER BY 1, 2 LIMIT 10000 OFFSET :skipped"""
+
 Row = dict[str, str | None]
 
 
@@ -52,15 +58,8 @@ class Explorer:
 
     def prepare(self, wanted: dict[str, set[str]]) -> None:
         """Store a query for each of these tables that the forum has, with those of the columns that it has."""
-        tables = ", ".join(repr(table) for table in sorted(wanted) if _NAME.fullmatch(table))
-        sql = (
-            "SELECT CAST(table_name AS text) AS c0, CAST(column_name AS text) AS c1 FROM information_schema.columns"
-            f" WHERE table_schema = 'public' AND table_name IN ({tables})"
-        )
         existing = self._list_queries()
-        present: dict[str, set[str]] = {}
-        for table, column in self._run(self._store("columns", sql, existing), {}, MAX_ROWS)["rows"]:
-            present.setdefault(table, set()).add(column)
+        present = self._fetch_columns(wanted, existing)
         if not {"topics", "posts", "users"} <= present.keys():
             raise Unavailable("Data Explorer does not show Discourse's tables.")
         self._cursor.query_ids = {
@@ -68,6 +67,20 @@ class Explorer:
             for table, columns in sorted(present.items())
             if "id" in columns
         }
+
+    def _fetch_columns(self, tables: Iterable[str], existing: dict[str, int]) -> dict[str, set[str]]:
+        """Each row has the total, because a column that went missing, such as `hidden`, would reveal posts."""
+        names = ", ".join(repr(table) for table in sorted(tables) if _NAME.fullmatch(table))
+        query_id = self._store("columns", _COLUMNS_SQL.format(names), existing)
+        rows: list[list[str]] = []
+        while not rows or len(rows) < int(rows[0][2]):
+            if not (page := self._run(query_id, {"skipped": len(rows)}, MAX_ROWS)["rows"]):
+                raise Unavailable("Data Explorer's list of columns is cut off.")
+            rows += page
+        columns: dict[str, set[str]] = {}
+        for table, column, _ in rows:
+            columns.setdefault(table, set()).add(column)
+        return columns
 
     def _list_queries(self) -> dict[str, int]:
         ids: dict[str, int] = {}

@@ -35,8 +35,8 @@ _PUBLIC_ONLY = "There is no API key, so only what visitors can see is mirrored."
 
 
 def register(registry: Registry) -> None:
-    registry.add_periodic_task(SYNC_TASK, _sync_in_background, seconds=_seconds_until_next_slice, when=is_connected)
-    registry.add_periodic_task(HINTS_TASK, _read_hints, seconds=_SECONDS_BETWEEN_SLICES, when=_has_hints)
+    registry.add_periodic_task(SYNC_TASK, sync_in_background, seconds=_seconds_until_next_slice, when=is_connected)
+    registry.add_periodic_task(HINTS_TASK, read_hints, seconds=_SECONDS_BETWEEN_SLICES, when=_has_hints)
 
 
 def sync_discourse(
@@ -166,7 +166,7 @@ def _sum_up(session: Session) -> Summary:
     return summary
 
 
-def _sync_in_background() -> None:
+def sync_in_background() -> None:
     state, deadline = SyncState.objects.get(), time.monotonic() + _SLICE_SECONDS
     with Client(_require_connection(), Priority.BACKGROUND if state.loaded_at else Priority.PROMPT) as client:
         session = Session(client, state)
@@ -188,7 +188,7 @@ def _has_hints() -> bool:
     return pending.due(urgent_only=True).exists() and is_connected()
 
 
-def _read_hints() -> None:
+def read_hints() -> None:
     deadline = time.monotonic() + _SLICE_SECONDS
     with Client(_require_connection(), Priority.PROMPT) as client:
         session = Session(client, SyncState.objects.get())

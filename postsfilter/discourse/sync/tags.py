@@ -33,7 +33,7 @@ def find_ids(names: Iterable[str]) -> dict[str, int]:
 
 
 def stored_records(ids: Collection[int] | None = None) -> dict[int, Record]:
-    records = {pk: record | {"synonyms": []} for pk, record in stored.records(Tag, ids).items()}
+    records: dict[int, Record] = {pk: record | {"synonyms": []} for pk, record in stored.records(Tag, ids).items()}
     for pk, name in TagSynonym.objects.filter(in_ids("tag_id", records)).order_by("name").values_list("tag_id", "name"):
         records[pk]["synonyms"].append(name)
     return records
@@ -47,7 +47,8 @@ def fetch(session: Session, group_ids: Mapping[str, int]) -> list[Record]:
         return []
     listing = parse(answer, answers.TagList)
     holders = (holder for kind in ("tag_groups", "categories") for holder in listing.extras.get(kind) or ())
-    listed = {tag.text: tag for holder in (listing, *holders) for tag in holder.tags if not tag.pm_only}
+    every_tag = [*listing.tags, *(tag for holder in holders for tag in holder.tags)]
+    listed = {tag.text: tag for tag in every_tag if not tag.pm_only}
     grants, tag_groups = _fetch_grants(session, group_ids)
     before = stored.records(Tag)
     ids, records = _assign_ids(listed.values(), before), []

@@ -12,7 +12,7 @@ from postsfilter.discourse.sync.answers import parse, part
 from postsfilter.discourse.sync.pending import Kind
 from postsfilter.discourse.sync.session import Record, Session, note_seen
 from postsfilter.language.names import fold
-from postsfilter.models import Category, RemoteTopic, Topic, TopicTag
+from postsfilter.models import RemoteTopic, Topic, TopicTag
 from postsfilter.sources.discourse.converter import MIRRORED_ARCHETYPES
 
 PAGE_SIZE = 100
@@ -68,9 +68,7 @@ def read_listed(session: Session, ids: Collection[int]) -> set[int]:
 
 def read_references(session: Session, topics: Sequence[answers.Topic]) -> None:
     """Read the categories and tags that the mirror lacks, as a topic must not arrive before their permissions."""
-    category_ids = {topic.category_id for topic in topics if topic.category_id is not None}
-    for pk in sorted(category_ids - stored.live_ids(Category, category_ids)):
-        categories.read_category(session, pk)
+    categories.read_unknown(session, {topic.category_id for topic in topics})
     names = {fold(name) for topic in topics for name in answers.tag_names(topic.tags or [])}
     if unknown := names - tags.find_ids(names).keys() - session.unknown_tags:
         tags.read_tags(session)

@@ -70,6 +70,7 @@ def site(request):
     readable = guardian.readable_categories
     rows = [row for row in readable.values() if row["parent_category_id"] in (None, *readable)]
     if guardian.loads_categories_lazily:
+        data["lazy_load_categories"] = True
         rows = categories.children(guardian, None)[:_SIDEBAR_CATEGORIES] if guardian.user else []
     if rows:
         data["categories"] = [categories.in_site(guardian, row) for row in rows]

@@ -64,7 +64,7 @@ def test_a_topics_life_in_machinas_pages(forum, ann, root):
 
     edit = {"subject": "Re", "content": "Descale it", "attachment-TOTAL_FORMS": 0, "attachment-INITIAL_FORMS": 0}
     submit(root, "forum_conversation:post_update", [*in_forum, *topic, reply.pk], **edit)
-    assert shown(query="descale") == {reply.pk}
+    assert shown(query="keywords:descale") == {reply.pk}
     submit(root, "forum_moderation:topic_lock", topic)
     assert shown(query="status:closed") == {first.pk, reply.pk}
     submit(root, "forum_conversation:post_delete", [*in_forum, *topic, reply.pk])
