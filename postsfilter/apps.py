@@ -38,7 +38,7 @@ class PostsFilterConfig(AppConfig):
 @receiver(signals.register_built_ins)
 def _register_built_ins(registry: Any, **_: Any) -> None:
     from postsfilter import changes, filters, sources
-    from postsfilter.discourse import sync
+    from postsfilter.discourse import sync, watch
     from postsfilter.extensions import ORDERS
     from postsfilter.sources.records import CORE_TYPES
 
@@ -48,6 +48,7 @@ def _register_built_ins(registry: Any, **_: Any) -> None:
     sources.register(registry)
     changes.register(registry)
     sync.register(registry)
+    watch.register(registry)
     registry.core_record_names.update(CORE_TYPES)
 
 

@@ -12,6 +12,8 @@ from django.db import DatabaseError, router
 
 from postsfilter import conf, discovery
 from postsfilter.db.connection import forum_connection
+from postsfilter.discourse.connection import clean_url
+from postsfilter.errors import InvalidInput
 from postsfilter.extensions.host import HOST_SOURCE
 from postsfilter.extensions.registry import registry
 from postsfilter.host.validation import find_mistakes
@@ -58,6 +60,17 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
         except ImproperlyConfigured as error:
             messages.append(checks.Error(str(error), id="postsfilter.E006"))
     return messages
+
+
+@checks.register()
+def check_discourse_url(**_: Any) -> list[checks.CheckMessage]:
+    """Only a warning, since all else works without the forum. It leaves out the value, which may hold a password."""
+    try:
+        if url := str(conf.setting("POSTSFILTER_DISCOURSE_URL") or "").strip():
+            clean_url(url)
+    except InvalidInput as error:
+        return [checks.Warning("POSTSFILTER_DISCOURSE_URL is malformed.", str(error), id="postsfilter.W040")]
+    return []
 
 
 @checks.register()

@@ -2,7 +2,7 @@
 
 from django.urls import include, path, re_path
 
-from postsfilter.web import account, explorer, hooks, people, saved, topics
+from postsfilter.web import account, connect, explorer, forum_login, hooks, people, saved, topics
 
 app_name = "postsfilter"
 
@@ -18,6 +18,9 @@ urlpatterns = [
     path("people/", people.people, name="people"),
     path("settings/", account.settings, name="settings"),
     path("settings/tokens/<int:token_id>/revoke/", account.revoke_token, name="revoke-token"),
+    path("connect/", connect.connect, name="connect"),
+    path("login/forum/", forum_login.begin, name="forum-login"),
+    path("login/forum/done/", forum_login.finish, name="forum-login-done"),
     path("hooks/discourse/", hooks.discourse_hook, name="discourse-hook"),
     path("api/docs/", account.api_docs, name="api-docs"),
     path("api/", include("postsfilter.api.urls")),

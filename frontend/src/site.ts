@@ -4,6 +4,7 @@ import "./styles/query-box.css";
 import "./styles/explorer.css";
 import "./styles/posts.css";
 import "./styles/workflows.css";
+import "./styles/sync.css";
 import { addDatePicker } from "./date-picker";
 import { enhanceExplorer } from "./explorer";
 import { guardForms, restoreTypedFields } from "./forms";

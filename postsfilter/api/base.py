@@ -21,6 +21,8 @@ from postsfilter.api.serializers import BodySerializer, FilterParamsSerializer, 
 from postsfilter.auth.viewers import impersonate
 from postsfilter.db.connection import without_request_transaction
 from postsfilter.db.timeouts import time_limit
+from postsfilter.discourse import notices
+from postsfilter.discourse.status import get_mirror_status
 from postsfilter.errors import InvalidInput
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
@@ -92,6 +94,8 @@ class ApiView(APIView):
             setattr(self, name, partial(self._write_once, getattr(self, name)))
         response = super().dispatch(request, *args, **kwargs)
         add_never_cache_headers(response)
+        if response.status_code < 400 and (status := get_mirror_status(self.guardian.access.forum)):
+            response[notices.HEADER] = notices.format_header(status)
         return response
 
     def _write_once(self, handler: Callable[..., Response], request: Request, **kwargs: Any) -> Response:

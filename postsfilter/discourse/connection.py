@@ -45,8 +45,12 @@ def clean_url(text: str) -> str:
 
 
 def get_connection() -> Connection | None:
-    """Return the connection, or None if no address is set. A key is only used with the address it was given for."""
-    stored = load_stored_connection()
+    """Return the connection, or None if no address is set."""
+    return apply_environment(load_stored_connection())
+
+
+def apply_environment(stored: Connection | None) -> Connection | None:
+    """Lay the environment over what the page has. A key is only used with the address that it was given for."""
     given = {name: text for name in ("url", "api_username", *_SECRETS) if (text := _from_environment(name))}
     if "url" in given:
         url = clean_url(given.pop("url"))
@@ -59,6 +63,14 @@ def get_connection() -> Connection | None:
     explorer = "POSTSFILTER_DISCOURSE_DATA_EXPLORER"
     uses_data_explorer = conf.get_bool(explorer) if conf.is_set(explorer) else connection.uses_data_explorer
     return replace(connection, uses_data_explorer=uses_data_explorer, **given)
+
+
+def find_overrides() -> dict[str, str]:
+    """Return the fields that the environment decides, each with the name of its setting."""
+    names = [name for name in ("url", "api_username", *_SECRETS) if _from_environment(name)]
+    overrides = {name: f"POSTSFILTER_DISCOURSE_{name.upper()}" for name in names if name != "api_key" or "url" in names}
+    explorer = "POSTSFILTER_DISCOURSE_DATA_EXPLORER"
+    return overrides | ({"uses_data_explorer": explorer} if conf.is_set(explorer) else {})
 
 
 def _from_environment(name: str) -> str:

@@ -26,6 +26,10 @@ class WeakKey(DiscourseError):
     """The key cannot read the whole forum, so the absence of something from an answer means nothing."""
 
 
+class HoldsPrivatePosts(DiscourseError):
+    """There is no key, but the database may hold posts that visitors cannot see."""
+
+
 class Refused(DiscourseError):
     """The forum, or a proxy in front of it, answered with a status in the 400s. `body` is its JSON, if it has any."""
 

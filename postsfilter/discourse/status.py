@@ -10,6 +10,8 @@ from postsfilter.models import Forum, SyncState
 
 # The value of `Forum.live_source` from the start of a first sync until an import takes over.
 DISCOURSE_SOURCE = "discourse"
+# Its value once an admin has disconnected. The sync's state stays, so that the next sync carries on from it.
+DISCONNECTED_SOURCE = "discourse-disconnected"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class SyncStatus:
     stage: str
     fraction_done: float
     seconds_left: float | None
+    is_disconnected: bool = False
 
 
 def is_connected() -> bool:
@@ -35,7 +38,14 @@ def is_connected() -> bool:
 
 def get_status() -> SyncStatus | None:
     """Return None unless the database mirrors a live Discourse forum."""
-    state = SyncState.objects.defer("walks").first() if is_connected() else None
+    status = get_mirror_status(Forum.load())
+    return None if status is None or status.is_disconnected else status
+
+
+def get_mirror_status(forum: Forum) -> SyncStatus | None:
+    """Like `get_status`, but also for a mirror that has been disconnected. For any other forum it makes no query."""
+    is_synced = forum.live_source in (DISCOURSE_SOURCE, DISCONNECTED_SOURCE)
+    state = SyncState.objects.defer("walks").first() if is_synced else None
     if state is None:
         return None
     limit = timedelta(minutes=conf.get_number("POSTSFILTER_SYNC_STALE_MINUTES"))
@@ -50,4 +60,5 @@ def get_status() -> SyncStatus | None:
         stage=state.stage,
         fraction_done=state.fraction_done,
         seconds_left=state.seconds_left,
+        is_disconnected=forum.live_source == DISCONNECTED_SOURCE,
     )

@@ -7,6 +7,8 @@ from postsfilter.models.changes import Event
 from postsfilter.models.content import Post, TagChange, Topic, TopicTag
 from postsfilter.models.discourse import DiscourseRequest as DiscourseRequest
 from postsfilter.models.discourse import DiscourseSettings as DiscourseSettings
+from postsfilter.models.discourse import ForumLogin as ForumLogin
+from postsfilter.models.discourse import LoginNonce as LoginNonce
 from postsfilter.models.discourse import PendingRead as PendingRead
 from postsfilter.models.discourse import RemoteTopic as RemoteTopic
 from postsfilter.models.discourse import Sighting as Sighting

@@ -1,5 +1,6 @@
 """The connection to a live Discourse forum, and how far its sync has come. No table here holds the forum's text."""
 
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -20,6 +21,30 @@ class DiscourseSettings(models.Model):
 
     def __str__(self) -> str:
         return self.url
+
+
+class LoginNonce(models.Model):
+    """A login through the forum that has begun. The row is deleted when the forum's answer is used."""
+
+    nonce = models.TextField(unique=True)
+    # A digest of the cookie of the browser that began, and of the forum that it was sent to.
+    binding = models.TextField()
+    next_url = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"a login begun at {self.created_at}"
+
+
+class ForumLogin(models.Model):
+    """Marks a login that has been entered through the forum. It has no rights but those of a member of the forum."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    # The forum's id of the user who entered it.
+    external_id = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"the login of the forum's user {self.external_id}"
 
 
 class DiscourseRequest(models.Model):

@@ -31,7 +31,7 @@ def administering(guardian: Guardian, confirmation: str = "") -> Iterator[list[C
         consequences: list[Consequence] = []
         yield consequences
         if not _is_admin_now(guardian):
-            if not _any_admin_can_log_in():
+            if not any(_find_admins()):
                 raise InvalidInput("No login would be an admin any more. Make another one an admin first.")
             consequences.append(Consequence("You will no longer be an admin, and cannot undo this yourself."))
         require_confirmation(consequences, confirmation)
@@ -43,9 +43,15 @@ def _is_admin_now(guardian: Guardian) -> bool:
     return Guardian(get_user_model()._default_manager.filter(pk=login.pk).first()).is_admin
 
 
-def _any_admin_can_log_in() -> bool:
+def _find_admins() -> Iterator[Any]:
     logins = get_user_model()
     candidates = Q(postsfilter_member__admin=True)
     if any(field.name == "is_superuser" for field in logins._meta.fields):
         candidates |= Q(is_superuser=True)
-    return any(Guardian(login).is_admin for login in logins._default_manager.filter(candidates))
+    return (login for login in logins._default_manager.filter(candidates) if Guardian(login).is_admin)
+
+
+def list_admin_addresses() -> list[str]:
+    """The e-mail addresses of the admins who have one."""
+    addresses = (getattr(login, login.get_email_field_name(), "") for login in _find_admins())
+    return sorted({address for address in addresses if address and not address.endswith(".invalid")})

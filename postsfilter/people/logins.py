@@ -13,7 +13,7 @@ from postsfilter.content.validation import clean_line, clean_text
 from postsfilter.errors import InvalidInput, NotFound
 from postsfilter.language.names import fold
 from postsfilter.language.problems import quote
-from postsfilter.models import Member
+from postsfilter.models import ForumLogin, Member
 from postsfilter.people.administering import is_superuser
 from postsfilter.permissions.guardian import Guardian, permission_denied
 
@@ -103,6 +103,9 @@ def change_login(
     if superuser is not None:
         login.is_superuser = login.is_staff = superuser
     _store(login, password)
+    if password is not None:
+        # The admin now vouches for the login, and the sessions that came through the forum have ended.
+        ForumLogin.objects.filter(user=login).delete()
 
 
 def _check_managed_here(guardian: Guardian) -> None:

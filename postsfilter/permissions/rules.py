@@ -9,7 +9,18 @@ from django.db.models import Exists, OuterRef, Q
 from postsfilter.db.compiled import CompiledStatement, column_names
 from postsfilter.db.expressions import in_ids, match_nothing
 from postsfilter.db.internals import instance_builder
-from postsfilter.models import ANONYMOUS_GROUP, Forum, Group, Member, Membership, Tag, Topic, TopicTag
+from postsfilter.models import (
+    ANONYMOUS_GROUP,
+    FIRST_LOCAL_ID,
+    Forum,
+    ForumLogin,
+    Group,
+    Member,
+    Membership,
+    Tag,
+    Topic,
+    TopicTag,
+)
 from postsfilter.permissions.categories import CategoryRow, CategoryTree
 from postsfilter.permissions.exclusions import excluded_ids
 
@@ -19,6 +30,7 @@ _MEMBERS = CompiledStatement(lambda: Member.objects.filter(deleted=False).order_
 _GROUPS = CompiledStatement(
     lambda: Membership.objects.filter(group__deleted=False).values_list("group_id", "group__whispers")
 )
+_FORUM_LOGINS = CompiledStatement(lambda: ForumLogin.objects.values_list("id"))
 _RESTRICTED_TAGS = CompiledStatement(lambda: Tag.objects.filter(readers__isnull=False).values_list("id", "readers"))
 
 
@@ -73,7 +85,14 @@ class Access:
     @cached_property
     def is_suspended(self) -> bool:
         """A suspended member reads as an anonymous visitor does, and may write nothing."""
-        return not self._is_operator and self.member is not None and self.member.is_suspended
+        return not self._is_operator and (bool(self.member and self.member.is_suspended) or self._has_left_forum)
+
+    @property
+    def _has_left_forum(self) -> bool:
+        """Whether the login came through the forum, and its member has since been deleted, unlinked or replaced."""
+        if not self._has_login or (self.member is not None and self.member.pk < FIRST_LOCAL_ID):
+            return False
+        return bool(_FORUM_LOGINS.rows(Q(user=self.identity.user)))
 
     @property
     def _counts_as_logged_in(self) -> bool:

@@ -9,6 +9,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from postsfilter.api.errors import errors_body
 from postsfilter.db.connection import close_if_broken
+from postsfilter.discourse import get_status
 from postsfilter.language import Problem
 from postsfilter.models import Forum
 from postsfilter.tasks.monitoring import find_problems
@@ -20,6 +21,7 @@ PATHS = {
     "/health/": ("database",),
     "/health/workers/": ("database", "workers"),
     "/health/tasks/": ("database", "tasks"),
+    "/health/sync/": ("database", "sync"),
 }
 
 _UNAVAILABLE = "The database cannot be used just now. Try again shortly; the server's log says why."
@@ -35,6 +37,8 @@ def check(path: str) -> tuple[int, dict[str, str]]:
             states["workers"] = "ok" if _has_worker() else "none"
         if "tasks" in PATHS[path]:
             states["tasks"] = "stuck" if find_problems() else "ok"
+        if "sync" in PATHS[path]:
+            states["sync"] = "stale" if (status := get_status()) and status.is_stale else "ok"
     except Error as error:
         _log_failure(error)
         states = {"database": "unavailable"}

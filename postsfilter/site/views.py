@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from django.urls import reverse_lazy
 
 from postsfilter.auth.rate_limits import LOGINS, RateLimited
+from postsfilter.discourse.login import find_provider
 from postsfilter.errors import NotAllowed, NotFound, PostsFilterError
 from postsfilter.language.names import fold
 from postsfilter.permissions.guardian import Guardian
@@ -50,7 +51,8 @@ class Login(views.LoginView):
 
     def render_to_response(self, context: dict[str, Any], **_: Any) -> HttpResponse:
         note = "There is no admin yet. Open the set-up link that the server printed." if first_admin.is_needed() else ""
-        return _form_page(self.request, "Log in", "Log in", form=context["form"], next=context["next"], note=note)
+        fields = {"form": context["form"], "next": context["next"], "offers_forum_login": find_provider() is not None}
+        return _form_page(self.request, "Log in", "Log in", note=note, **fields)
 
 
 class PasswordChange(views.PasswordChangeView):
@@ -64,7 +66,7 @@ class _FirstAdminForm(UserCreationForm):  # type: ignore[type-arg]
     class Meta:
         model = User
         fields = ("username", "email")
-        labels = {"email": "E-mail address, for notices of failed workflows (optional)"}
+        labels = {"email": "E-mail address, for notices of failures (optional)"}
 
 
 def create_first_admin(request: HttpRequest, secret: str) -> HttpResponse:

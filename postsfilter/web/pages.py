@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, wraps
 from typing import Any
+from urllib.parse import urljoin
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
@@ -20,7 +21,12 @@ from postsfilter.api.errors import ERROR_STATUSES
 from postsfilter.auth.rate_limits import REQUESTS, RateLimited, get_client_id
 from postsfilter.auth.viewers import impersonate, may_use_site
 from postsfilter.db.connection import without_request_transaction
+from postsfilter.discourse import login, notices
+from postsfilter.discourse.status import get_mirror_status
 from postsfilter.errors import PostsFilterError
+from postsfilter.extensions.registry import registry
+from postsfilter.people.administering import is_superuser
+from postsfilter.people.logins import are_managed_here
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.web.security import style_nonce, with_policy
 from postsfilter.web.submissions import back_to_form, parent_page, referring_page, submit_once
@@ -43,10 +49,30 @@ class Visit:
         query = {key: value for key, value in {**parameters, "as": self.view_as}.items() if value}
         return reverse(f"postsfilter:{name}", args=path, query=query)
 
+    def absolute_url(self, name: str) -> str:
+        """The URL that others reach a core page at: POSTSFILTER_BASE_URL is trusted before the request's host."""
+        base_url = str(conf.setting("POSTSFILTER_BASE_URL")) or self.request.build_absolute_uri("/")
+        return urljoin(base_url, reverse(f"postsfilter:{name}"))
+
+    @property
+    def may_connect(self) -> bool:
+        """Being the forum's admin is not enough: whoever chooses the forum decides who this site's admins are."""
+        is_own_forum = bool(registry.host_forums)
+        return self.caller.is_logged_in and is_superuser(self.request.user) and not is_own_forum
+
+    @property
+    def needs_forum_login_link(self) -> bool:
+        """Our login page has this link, but a host project's may not."""
+        return not are_managed_here() and login.find_provider() is not None
+
     def render(self, template: str, context: dict[str, Any] | None = None, status: int = 200) -> HttpResponse:
+        forum = self.caller.access.forum if may_use_site(self.caller) else None
+        mirror = get_mirror_status(forum) if forum else None
         base_context = {
             "visit": self,
-            "forum": self.caller.access.forum if may_use_site(self.caller) else None,
+            "forum": forum,
+            "mirror": mirror,
+            "mirror_warnings": notices.list_warnings(mirror),
             "style_nonce": style_nonce(self.request),
             "login_url": _login_url(),
             "csrf_cookie": settings.CSRF_COOKIE_NAME,
@@ -82,10 +108,14 @@ def error_page(visit: Visit, error: Exception) -> HttpResponse:
 def page(
     *methods: str,
     needs_login: bool = False,
+    is_open: bool = False,
     is_download: bool = False,
     on_error: Callable[[Visit, Exception], HttpResponse] = error_page,
 ) -> Callable[[View], View]:
-    """Turn a function that takes a `Visit` into a view. A successful POST must redirect: see `submit_once`."""
+    """Turn a function that takes a `Visit` into a view. A successful POST must redirect: see `submit_once`.
+
+    An open page is served to anyone, even on a site that is not public.
+    """
 
     def decorate(handler: View) -> View:
         @wraps(handler)
@@ -97,7 +127,7 @@ def page(
             visit = Visit(request, caller, caller)
             try:
                 REQUESTS.count(get_client_id(request))
-                if not (caller.is_logged_in if needs_login else may_use_site(caller)):
+                if not (is_open or (caller.is_logged_in if needs_login else may_use_site(caller))):
                     return _login_redirect(request, is_download)
                 # A page that needs a login shows the caller's own data, so "view as" does not apply.
                 view_as = None if needs_login else request.GET.get("as", "").strip() or None

@@ -1,9 +1,38 @@
 """Fixtures for the tests of the pages."""
 
 import pytest
+from django.contrib.auth.models import User
+from django.test import Client
 from playwright.sync_api import expect
 
+from postsfilter.discourse import Connection, connecting
+from postsfilter.discourse.sync import sync_discourse
+from tests.discourse.server import Server, small_forum
 from tests.helpers import CONFORMANCE, expected_ids
+
+
+@pytest.fixture
+def discourse(settings):
+    settings.POSTSFILTER_DISCOURSE_REQUESTS_PER_MINUTE = 100_000
+    with Server(small_forum()) as server:
+        yield server
+
+
+@pytest.fixture
+def connected(db, discourse):
+    """The small forum, connected as the Connect page does it, and loaded."""
+    connecting.connect(Connection(discourse.url, discourse.key))
+    sync_discourse()
+    discourse.clear_requests()
+    return discourse
+
+
+@pytest.fixture
+def boss(db):
+    """A superuser's client."""
+    client = Client()
+    client.force_login(User.objects.create(username="boss", email="boss@example.org", is_superuser=True))
+    return client
 
 
 @pytest.fixture

@@ -69,7 +69,7 @@ class Session:
         """Store only these fields of the state, as other threads store others."""
         for name, value in fields.items():
             setattr(self.state, name, value)
-        SyncState.objects.filter(pk=SyncState.ID).update(**fields)
+        SyncState.objects.filter(pk=SyncState.ID, started_at=self.state.started_at).update(**fields)
 
     def verify_key(self, *, unless_known: bool = False) -> None:
         """Call this before believing that something is gone: to a weaker key, all that is private looks gone."""

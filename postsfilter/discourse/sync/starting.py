@@ -8,8 +8,8 @@ from django.utils import timezone
 from postsfilter.changes import record, recording
 from postsfilter.db.connection import write_transaction
 from postsfilter.discourse.client import Client
-from postsfilter.discourse.errors import DiscourseError, Unavailable
-from postsfilter.discourse.status import DISCOURSE_SOURCE, is_connected
+from postsfilter.discourse.errors import DiscourseError, HoldsPrivatePosts, Unavailable
+from postsfilter.discourse.status import DISCONNECTED_SOURCE, DISCOURSE_SOURCE, get_mirror_status
 from postsfilter.discourse.sync import answers, stages, stored
 from postsfilter.discourse.sync.answers import parse
 from postsfilter.discourse.sync.session import ORIGIN, check_key
@@ -27,8 +27,9 @@ def begin_sync(client: Client, *, replace: bool = False, same_forum: bool = Fals
     """
     connection = client.connection
     is_public_only = not connection.api_key
-    state = SyncState.objects.first() if is_connected() else None
+    state = SyncState.objects.first() if get_mirror_status(Forum.load()) else None
     if state and (state.url, state.is_public_only) == (connection.url, is_public_only):
+        Forum.objects.filter(live_source=DISCONNECTED_SOURCE).update(live_source=DISCOURSE_SOURCE)
         return state
     basics = parse(client.get("/site/basic-info.json"), dict[str, Any])
     if "title" not in basics:
@@ -51,7 +52,7 @@ def begin_sync(client: Client, *, replace: bool = False, same_forum: bool = Fals
 
 def _drop_private_mirror(replace: bool) -> None:
     if not replace:
-        raise DiscourseError(
+        raise HoldsPrivatePosts(
             "This database may hold private posts of the forum, and without an API key they would all seem to be gone."
             " Give the key, or add --replace to delete them and mirror only what is public."
         )
@@ -59,14 +60,14 @@ def _drop_private_mirror(replace: bool) -> None:
 
 
 def _reset(forum: Forum, url: str, is_public_only: bool, title: str) -> SyncState:
-    had_public_mirror = SyncState.objects.filter(is_public_only=True).exists() and is_connected()
+    before = get_mirror_status(Forum.load())
     for model in (SyncState, Sighting, RemoteTopic, PendingRead):
         model.objects.all().delete()
     forum.name, forum.url, forum.is_demo, forum.live_source = title, url, False, DISCOURSE_SOURCE
     forum.imported_at = timezone.now()
     forum.save()
-    # What a visitor saw is no backup: the private posts among the old ones are still to be read.
-    if not had_public_mirror:
+    # What a visitor saw is no backup, nor is half a first load: some of the old posts are still to be read.
+    if before is None or (before.is_complete and not before.is_public_only):
         stages.adopt_backup()
     with recording(origin=ORIGIN):
         record([Event(type="forum.imported")])

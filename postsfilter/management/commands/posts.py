@@ -6,6 +6,8 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from postsfilter import conf
+from postsfilter.discourse.notices import list_warnings
+from postsfilter.discourse.status import get_mirror_status
 from postsfilter.language import BadValue
 from postsfilter.language.dates import parse_time
 from postsfilter.language.numbers import parse_integer
@@ -56,6 +58,8 @@ class Command(base.PostsFilterCommand):
             raise CommandError(message, returncode=2)
         for warning in posts_filter.warnings:
             self.stderr.write(f"Warning: {terminal.format_problem(warning, query)}", self.style.WARNING)
+        for sentence in list_warnings(get_mirror_status(Forum.load())):
+            self.stderr.write(f"Warning: {sentence}", self.style.WARNING)
         if options["explain"]:
             self.stdout.write(explain(posts_filter, is_count=options["count"]))
         elif options["count"]:
