@@ -38,7 +38,7 @@ def test_from_an_empty_site_to_a_members_search(cli, page, discourse):
 
         for name, count in (("sam", "1 post"), ("kim", "0 posts")):
             discourse.forum.log_in(name)
-            page.goto(f"{server.url}/?q=plans")
+            page.goto(f"{server.url}/?q=keywords:plans")
             page.get_by_role("link", name="Log in with your forum account").click()
             expect(page.locator("#count")).to_have_text(count)
             expect(page.locator("#mirror")).to_contain_text("Small forum · last current")

@@ -1,7 +1,7 @@
 """What pages, the API, the `posts` command, the health check and the admins are told about the mirror."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from io import StringIO
 
 import pytest
