@@ -9,7 +9,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from postsfilter.api.errors import errors_body
 from postsfilter.db.connection import close_if_broken
-from postsfilter.discourse import get_status
+from postsfilter.discourse.status import get_status
 from postsfilter.language import Problem
 from postsfilter.models import Forum
 from postsfilter.tasks.monitoring import find_problems

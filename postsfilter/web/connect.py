@@ -12,9 +12,10 @@ from django.views.decorators.debug import sensitive_post_parameters, sensitive_v
 
 from postsfilter import conf
 from postsfilter.confirmation import fingerprint
-from postsfilter.discourse import DiscourseError, connecting, get_connection, get_status, probing, watch
-from postsfilter.discourse.connection import Connection, find_overrides, load_stored_connection
-from postsfilter.discourse.errors import HoldsPrivatePosts
+from postsfilter.discourse import connecting, probing, watch
+from postsfilter.discourse.connection import Connection, find_overrides, get_connection, load_stored_connection
+from postsfilter.discourse.errors import DiscourseError, HoldsPrivatePosts
+from postsfilter.discourse.status import get_status
 from postsfilter.errors import Conflict, InvalidInput
 from postsfilter.extensions.registry import registry
 from postsfilter.models import Forum

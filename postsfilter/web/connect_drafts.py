@@ -8,7 +8,7 @@ from cryptography.fernet import InvalidToken
 from django.http import HttpRequest
 
 from postsfilter.content.encryption import cipher
-from postsfilter.discourse import Connection
+from postsfilter.discourse.connection import Connection
 from postsfilter.discourse.probing import Findings
 
 _SESSION_KEY = "postsfilter_connection_draft"

@@ -12,7 +12,8 @@ from django.views.decorators.debug import sensitive_variables
 
 from postsfilter.api.errors import ERROR_STATUSES
 from postsfilter.auth.rate_limits import LOGINS, RateLimited
-from postsfilter.discourse import Connection, login
+from postsfilter.discourse import login
+from postsfilter.discourse.connection import Connection
 from postsfilter.errors import NotAllowed, NotFound
 from postsfilter.people.forum_logins import get_or_create_login
 from postsfilter.web.pages import Visit, error_page, page
