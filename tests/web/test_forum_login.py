@@ -151,13 +151,14 @@ def test_our_own_request_and_an_altered_answer_are_refused(provider):
         assert "not signed" in reason(client.get("/login/forum/done/", each))
 
 
-@pytest.mark.parametrize("user_id", ["-1", "0", "", "3x", str(2**40), "9" * 5000], ids=lambda text: text[:20])
-def test_an_id_that_is_no_person_of_the_forum_is_refused(provider, user_id):
+def test_an_id_that_is_no_person_of_the_forum_is_refused(provider):
     client = Client()
     client.get("/login/forum/")
-    payload = base64.b64encode(urlencode({"nonce": LoginNonce.objects.get().nonce, "external_id": user_id}).encode())
-    signature = hmac.digest(get_connection().login_secret.encode(), payload, "sha256").hex()
-    assert "did not say who" in reason(client.get("/login/forum/done/", {"sso": payload.decode(), "sig": signature}))
+    nonce, secret = LoginNonce.objects.get().nonce, get_connection().login_secret
+    for user_id in ("-1", "0", "", "3x", str(2**40), "9" * 5000):
+        payload = base64.b64encode(urlencode({"nonce": nonce, "external_id": user_id}).encode())
+        answer = {"sso": payload.decode(), "sig": hmac.digest(secret.encode(), payload, "sha256").hex()}
+        assert "did not say who" in reason(client.get("/login/forum/done/", answer))
 
 
 def test_only_a_path_on_this_site_is_followed(provider):
