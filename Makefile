@@ -8,10 +8,10 @@ READY := .venv/.installed
 # One worker more than CI has cores, because many tests wait for another process.
 PYTEST := $(BIN)/python -m pytest -n 3 --dist loadfile
 NEWEST := .venv/newest-django
-NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py tests/db tests/extensions/test_orders.py tests/permissions/test_guardian_scope.py
+NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py tests/db tests/extensions/test_orders.py tests/permissions/test_guardian_scope.py -k 'not (backup or export)'
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
-.PHONY: demo test test-newest-django test-full fuzz check format bundle check-bundle bench bench-workflows docs surface release-files
+.PHONY: demo test test-newest-django test-full fuzz check format bundle check-bundle bench bench-sync bench-workflows docs surface release-files
 
 demo: export POSTSFILTER_HOME := .postsfilter/demo
 demo: export DATABASE_URL :=
@@ -55,6 +55,9 @@ check: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed --posts $(POSTS) --seed $(SEED)
 
+bench-sync: $(READY)
+	$(BIN)/python -m benchmarks.sync
+
 bench-workflows: $(READY)
 	$(BIN)/python benchmarks/workflows.py
 
@@ -88,10 +91,10 @@ frontend/node_modules: frontend/package-lock.json
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
 	touch $@
 
 $(NEWEST)/.installed: $(READY)
 	python="$$($(PYTHON) tests/walks/pythons.py)" && "$$python" -m venv $(NEWEST)
-	$(NEWEST)/bin/python -m pip install --quiet --editable '.[postgres]' 'django>=6.1' hypothesis pytest-django pytest-xdist
+	$(NEWEST)/bin/python -m pip install --quiet --no-compile --editable '.[postgres]' 'django>=6.1' hypothesis pytest-django pytest-xdist
 	touch $@

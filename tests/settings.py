@@ -11,12 +11,12 @@ _home = os.environ["POSTSFILTER_HOME"] = tempfile.mkdtemp(prefix="postsfilter-te
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 
 from postsfilter.site.settings import *  # noqa: E402, F403
-from postsfilter.site.settings import DATABASES  # noqa: E402
+from postsfilter.site.settings import DATABASES, MIDDLEWARE  # noqa: E402
 
 ALLOWED_HOSTS = ["testserver", "localhost", "127.0.0.1"]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-# Else each new test client would index the static files.
-SERVESTATIC_AUTOREFRESH = True
+# Each new test client would index the static files. The tests that run `serve` cover them.
+MIDDLEWARE = [name for name in MIDDLEWARE if not name.startswith("servestatic")]
 
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, as in production: threads lock an in-memory database differently.

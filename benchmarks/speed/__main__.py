@@ -3,46 +3,19 @@
 import argparse
 import json
 import os
-import subprocess
-import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from benchmarks.speed import forum, queries, report
 from benchmarks.speed.load import measure_load
-from tests.postgres_cluster import cluster, find_binaries
+from benchmarks.speed.processes import DATABASES, empty_database, run
+from tests.postgres_cluster import find_binaries
 
-DATABASES = ("PostgreSQL", "SQLite")
 # The size against which the cost of `apply` is judged.
 REFERENCE_POSTS = 10_000
-
-
-def run(environment: dict[str, str], *arguments: object) -> dict[str, float]:
-    """Run a Python module, and return its time and peak memory."""
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"This failed: {' '.join(map(str, arguments))}")
-    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-    return {"seconds": time.perf_counter() - started, "megabytes": kilobytes / 1024}
-
-
-@contextmanager
-def empty_database(name: str, folder: Path) -> Iterator[dict[str, str]]:
-    with tempfile.TemporaryDirectory(dir=folder) as home:
-        environment = os.environ | {"POSTSFILTER_HOME": home, "DATABASE_URL": ""}
-        environment["DJANGO_SETTINGS_MODULE"] = "postsfilter.site.settings"
-        if name == "SQLite":
-            yield environment
-            return
-        with cluster(find_binaries(), settings="") as server:
-            yield environment | {"DATABASE_URL": server.url}
 
 
 def measure(database: str, archive: Path, posts: int, stages: str, options: argparse.Namespace) -> dict[str, Any]:
@@ -95,7 +68,7 @@ def main() -> None:
         for name, (posts, stages) in runs.items():
             # In a process of its own: a child's peak memory starts at its parent's.
             flags = ["--no-html"] if name == "markdown" else []
-            run(dict(os.environ), "benchmarks.speed.forum", archive, posts, options.seed, *flags)
+            run(None, "benchmarks.speed.forum", archive, posts, options.seed, *flags)
             for database in databases:
                 results[database][name] = measure(database, archive, posts, stages, options)
     print(report.apply_table(results) if options.only_apply else report.write(results, options.out))

@@ -18,6 +18,7 @@ from postsfilter.testing.factories import PostFactory
 from tests.helpers import CONFORMANCE, actor
 
 
+@pytest.mark.full
 @pytest.mark.hypothesis
 def test_schemathesis_finds_no_error_and_no_answer_outside_the_schema(cli):
     cli("import_forum", CONFORMANCE / "forum.jsonl")

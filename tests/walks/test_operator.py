@@ -138,6 +138,7 @@ def test_deploying_behind_a_proxy_then_restoring_a_backup(site, postgres):
     assert site("posts", "keywords:quokka", "--count").stdout == "2\n"
 
 
+@pytest.mark.full
 def test_moving_from_sqlite_keeps_everything(site):
     on_sqlite = Cli(site.folder, None)
     on_sqlite.env |= QUICK
