@@ -26,7 +26,7 @@ class Cursor(Struct):
     # Posts up to this id came from a backup, and are left to the sweep.
     lowest_post_id: int = 0
 
-    # For Data Explorer: the id of each table's stored query, each tag's id in the mirror, and the rows to ask for at once.
+    # For Data Explorer: each table's stored query, each tag's id in the mirror, and the rows to ask for at once.
     query_ids: dict[str, int] = {}
     tag_ids: dict[int, int] = {}
     row_limit: int | None = None
@@ -43,3 +43,5 @@ class Stage(NamedTuple):
     description: str
     # Makes about one request, and returns True once the stage is done. A step that is cut short can be repeated.
     step: Callable[[Session, Cursor], bool]
+    # Guesses the number of steps, before the stage has begun.
+    guess_steps: Callable[[], float] = lambda: 1

@@ -36,13 +36,12 @@ def _plugin_columns() -> dict[str, set[str]]:
         return tables.columns
 
 
-def store_queries(session: Session, cursor: Cursor) -> bool:
+def store_queries(session: Session, cursor: Cursor) -> None:
     wanted = _plugin_columns()
     for table in _TABLES:
         # The query itself leaves out staged users without a post.
         wanted.setdefault(table, set()).update(set(COLUMNS[table]) - {"staged"})
     Explorer(session.client, cursor).prepare(wanted)
-    return True
 
 
 def _convert(

@@ -174,8 +174,11 @@ def test_another_forum_is_replaced_only_when_asked(live):
     assert set(Topic.objects.values_list("id", flat=True)) == {1, 2}
 
 
-def test_a_forum_in_a_folder_whose_data_explorer_is_off(connect):
+@pytest.mark.parametrize("is_off", [True, False], ids=["off", "read-only key"])
+def test_a_forum_in_a_folder_whose_data_explorer_cannot_be_used(connect, is_off):
     with Server(small_forum(), prefix="/forum") as server:
-        connect(server, explorer=True).use(plugins=())
+        connect(server, key=server.forum.create_key(scopes=["global:read"]), explorer=True)
+        if is_off:
+            server.forum.use(plugins=())
         assert "could not use Data Explorer" in str(sync())
         assert seen("sam") == {1, 2, 3}
