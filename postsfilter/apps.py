@@ -37,7 +37,7 @@ class PostsFilterConfig(AppConfig):
 # Connected on import, because an app that is listed before ours can make the registry load before our `ready()`.
 @receiver(signals.register_built_ins)
 def _register_built_ins(registry: Any, **_: Any) -> None:
-    from postsfilter import changes, filters, sources
+    from postsfilter import actions, changes, filters, sources
     from postsfilter.discourse import sync, watch
     from postsfilter.extensions import ORDERS
     from postsfilter.sources.records import CORE_TYPES
@@ -47,6 +47,7 @@ def _register_built_ins(registry: Any, **_: Any) -> None:
         registry.add_order(order)
     sources.register(registry)
     changes.register(registry)
+    actions.register(registry)
     sync.register(registry)
     watch.register(registry)
     registry.core_record_names.update(CORE_TYPES)

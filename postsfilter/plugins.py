@@ -3,6 +3,8 @@
 from postsfilter.changes import record, recording
 from postsfilter.content.markup import to_markdown
 from postsfilter.db.batches import batched
+from postsfilter.errors import InvalidInput, NotAllowed
+from postsfilter.extensions.actions import Action, ActionParameter, DiscourseCall, RemoteTarget
 from postsfilter.extensions.conditions import Indexed, OnTopic
 from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
 from postsfilter.extensions.host import EVERYONE, Computed, FromModel, HostForum, PostLocation
@@ -16,6 +18,7 @@ from postsfilter.language import BadValue, parse_date
 from postsfilter.language.names import fold
 from postsfilter.language.numbers import parse_integer, parse_range
 from postsfilter.permissions.guardian import Guardian
+from postsfilter.posting.posts import changing_post, changing_topic
 from postsfilter.signals import changes_committed
 from postsfilter.sources.errors import SourceError
 from postsfilter.sources.loader.rows import sync_rows
@@ -24,19 +27,25 @@ from postsfilter.sources.tables import Row, Tables
 
 __all__ = [
     "EVERYONE",
+    "Action",
+    "ActionParameter",
     "BadValue",
     "Computed",
     "Context",
+    "DiscourseCall",
     "FromModel",
     "Guardian",
     "HostForum",
     "Id",
     "Importer",
     "Indexed",
+    "InvalidInput",
+    "NotAllowed",
     "OnTopic",
     "Order",
     "PostLocation",
     "Registry",
+    "RemoteTarget",
     "Row",
     "Source",
     "SourceError",
@@ -44,6 +53,8 @@ __all__ = [
     "Tables",
     "batched",
     "changes_committed",
+    "changing_post",
+    "changing_topic",
     "find_members",
     "fold",
     "ids_by_name",

@@ -20,3 +20,14 @@ class Assignment(models.Model):
 
     def __str__(self) -> str:
         return f"{self.topic} for {self.member or self.group}"
+
+
+class WithdrawnAssignment(models.Model):
+    """An imported assignment that was withdrawn here. Imports leave it out for as long as the source has it."""
+
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="+")
+    member = models.ForeignKey(Member, models.CASCADE, null=True, blank=True, related_name="+")
+    group = models.ForeignKey(Group, models.CASCADE, null=True, blank=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"{self.topic} no longer for {self.member or self.group}"

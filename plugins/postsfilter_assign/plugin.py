@@ -13,7 +13,7 @@ from postsfilter.plugins import (
     names_starting,
     one_of,
 )
-from postsfilter_assign import records
+from postsfilter_assign import actions, records
 from postsfilter_assign.models import Assignment
 
 ANYONE, NOBODY = "*", "nobody"
@@ -65,6 +65,14 @@ def register(registry: Registry) -> None:
     registry.add_record_type(
         "assignment", records.AssignmentRecord, load=records.load, dump=records.dump, apply=records.apply
     )
+    registry.add_record_type(
+        "withdrawn_assignment",
+        records.WithdrawnAssignmentRecord,
+        load=records.load_withdrawn,
+        dump=records.dump_withdrawn,
+    )
+    for action in actions.ACTIONS:
+        registry.add_action(action)
     registry.add_event_type(records.ASSIGNED, description="A topic was assigned.", changes_posts=False)
     registry.add_event_type(records.UNASSIGNED, description="An assignment was withdrawn.", changes_posts=False)
     registry.add_table_reader("discourse", records.DISCOURSE_COLUMNS, records.from_discourse)

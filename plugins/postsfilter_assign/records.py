@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Q
 
 from postsfilter.models import Event, Group, Member, Topic
 from postsfilter.plugins import Id, Summary, Tables, batched, fold, record, sync_rows
-from postsfilter_assign.models import Assignment
+from postsfilter_assign.models import Assignment, WithdrawnAssignment
 
 DISCOURSE_COLUMNS = {
     "assignments": ("topic_id", "target_type", "active", "assigned_to_id", "assigned_to_type"),
@@ -42,8 +42,15 @@ class AssignmentRecord:
         return self.topic, self.member, self.group
 
 
+@dataclass(frozen=True)
+class WithdrawnAssignmentRecord:
+    topic: Id
+    member: Id | None = None
+    group: Id | None = None
+
+
 def load(records: Iterator[AssignmentRecord], summary: Summary) -> None:
-    _store(records, Assignment.objects.all(), summary)
+    _store(records, Q(), summary)
 
 
 def apply(records: Iterator[AssignmentRecord], summary: Summary) -> None:
@@ -51,18 +58,24 @@ def apply(records: Iterator[AssignmentRecord], summary: Summary) -> None:
     for assignment in records:
         by_topic[assignment.topic].append(assignment)
     for topic_ids in batched(by_topic):
-        scope = Assignment.objects.filter(topic_id__in=topic_ids)
+        among = Q(topic_id__in=topic_ids)
         given = [assignment for topic_id in topic_ids for assignment in by_topic[topic_id]]
         deletions = {assignment.row for assignment in given if assignment.deleted}
-        stored = scope.filter(imported=True).values_list(*_COLUMNS)
-        deletions_by_row = {row: deletions & {row, (row[0], None, None)} for row in stored}
+        deletions_by_row = {row: deletions & {row, (row[0], None, None)} for row in _sources_rows(among)}
         summary.note("deletions of unknown assignments, ignored", len(deletions.difference(*deletions_by_row.values())))
         kept = [AssignmentRecord(*row) for row, matches in deletions_by_row.items() if not matches]
-        _store(kept + given, scope, summary)
+        _store(kept + given, among, summary)
 
 
-def _store(records: Iterable[AssignmentRecord], scope: QuerySet[Assignment], summary: Summary) -> None:
-    """Make the imported assignments in `scope` agree with the records."""
+def _sources_rows(among: Q) -> list[Row]:
+    """The assignments that the source had at the last import."""
+    imported = Assignment.objects.filter(among, imported=True).values_list(*_COLUMNS)
+    return [*imported, *WithdrawnAssignment.objects.filter(among).values_list(*_COLUMNS)]
+
+
+def _store(records: Iterable[AssignmentRecord], among: Q, summary: Summary) -> None:
+    """Make the imported assignments `among` these agree with the records, apart from those withdrawn here."""
+    scope = Assignment.objects.filter(among)
     local_rows = set(scope.filter(imported=False).values_list(*_COLUMNS))
     imported_by_row = {}
     for batch in batched(assignment for assignment in records if not assignment.deleted):
@@ -75,14 +88,17 @@ def _store(records: Iterable[AssignmentRecord], scope: QuerySet[Assignment], sum
                 summary.note("assignments of an absent topic, member or group, left out")
             elif assignment.row not in local_rows:
                 imported_by_row[assignment.row] = not assignment.local
+    for withdrawn in WithdrawnAssignment.objects.filter(among):
+        if imported_by_row.pop((withdrawn.topic_id, withdrawn.member_id, withdrawn.group_id), None) is None:
+            withdrawn.delete()
     wanted = ((*row, imported) for row, imported in imported_by_row.items())
     changes = sync_rows(scope.filter(imported=True), [*_COLUMNS, "imported"], wanted, summary)
     added, removed = (dict.fromkeys(values[:-1] for values in rows) for rows in changes)
-    record(_build_event(UNASSIGNED, row) for row in removed if row not in added)
-    record(_build_event(ASSIGNED, row) for row in added if row not in removed)
+    record(build_event(UNASSIGNED, row) for row in removed if row not in added)
+    record(build_event(ASSIGNED, row) for row in added if row not in removed)
 
 
-def _build_event(event_type: str, row: Row) -> Event:
+def build_event(event_type: str, row: Row) -> Event:
     topic_id, member_id, group_id = row
     assignee = {"member_id": member_id, "group_id": group_id}
     nobody = dict.fromkeys(assignee)
@@ -93,6 +109,21 @@ def _build_event(event_type: str, row: Row) -> Event:
 def dump() -> Iterator[AssignmentRecord]:
     for row in Assignment.objects.order_by("topic_id", "id"):
         yield AssignmentRecord(row.topic_id, row.member_id, row.group_id, local=not row.imported)
+
+
+def load_withdrawn(records: Iterator[WithdrawnAssignmentRecord], _: Summary) -> None:
+    for each in records:
+        assignees = (
+            Group.objects.filter(pk=each.group) if each.member is None else Member.objects.filter(pk=each.member)
+        )
+        if assignees.exists() and Topic.objects.filter(pk=each.topic).exists():
+            group_id = each.group if each.member is None else None
+            WithdrawnAssignment.objects.get_or_create(topic_id=each.topic, member_id=each.member, group_id=group_id)
+
+
+def dump_withdrawn() -> Iterator[WithdrawnAssignmentRecord]:
+    for row in WithdrawnAssignment.objects.order_by("topic_id", "id").values_list(*_COLUMNS):
+        yield WithdrawnAssignmentRecord(*row)
 
 
 def from_discourse(tables: Tables) -> Iterator[AssignmentRecord]:
@@ -114,8 +145,8 @@ def from_discourse(tables: Tables) -> Iterator[AssignmentRecord]:
 def from_discourse_api(tables: Tables) -> Iterator[AssignmentRecord]:
     """A topic's own answer names its assignee without an id."""
     rows = list(tables.rows("topics"))
-    stored = Assignment.objects.filter(topic_id__in=[row.id() for row in rows], imported=True)
-    yield from (AssignmentRecord(pk, deleted=True) for pk in set(stored.values_list("topic_id", flat=True)))
+    stored = _sources_rows(Q(topic_id__in=[row.id() for row in rows]))
+    yield from (AssignmentRecord(pk, deleted=True) for pk in {topic_id for topic_id, _, _ in stored})
     members, groups = (model._default_manager.filter(imported=True, deleted=False) for model in (Member, Group))
     for row in rows:
         if username := row.text("assigned_to_user.username"):

@@ -12,3 +12,12 @@ class Solution(models.Model):
 
     def __str__(self) -> str:
         return f"solution in {self.post}"
+
+
+class WithdrawnSolution(models.Model):
+    """An imported solution that was withdrawn here. Imports leave it out for as long as the source has it."""
+
+    post = models.OneToOneField(Post, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return f"withdrawn solution in {self.post}"

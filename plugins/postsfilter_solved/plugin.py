@@ -4,7 +4,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from postsfilter.models import Post
 from postsfilter.plugins import Context, Guardian, OnTopic, Registry, one_of
-from postsfilter_solved import records
+from postsfilter_solved import actions, records
 from postsfilter_solved.models import Solution
 
 _DESCRIPTIONS = {"yes": "a solved", "no": "an unsolved"}
@@ -37,6 +37,11 @@ def register(registry: Registry) -> None:
     registry.add_record_type(
         "solution", records.SolutionRecord, load=records.load, dump=records.dump, apply=records.apply
     )
+    registry.add_record_type(
+        "withdrawn_solution", records.WithdrawnSolutionRecord, load=records.load_withdrawn, dump=records.dump_withdrawn
+    )
+    for action in actions.ACTIONS:
+        registry.add_action(action)
     registry.add_event_type(records.SOLVED, description="A post was accepted as an answer.")
     registry.add_event_type(records.UNSOLVED, description="A post is no longer an accepted answer.")
     registry.add_table_reader("discourse", records.DISCOURSE_COLUMNS, records.from_discourse)

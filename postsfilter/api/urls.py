@@ -2,7 +2,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from postsfilter.api import changes, filters, posts, saved_filters, schema, topics
+from postsfilter.api import actions, changes, filters, posts, saved_filters, schema, topics
 from postsfilter.api.errors import errors_body
 from postsfilter.language import Problem
 
@@ -30,6 +30,7 @@ urlpatterns = [
     path("topics/tags/", topics.BulkTopicTagsView.as_view(), name="api-bulk-tags"),
     path("topics/<str:id>/replies/", topics.ReplyView.as_view(), name="api-replies"),
     path("topics/<str:id>/tags/", topics.TopicTagsView.as_view(), name="api-tags"),
+    *actions.build_routes(),
     path("schema/", schema.SchemaView.as_view(), name="api-schema"),
     re_path("", unknown_route),
 ]

@@ -12,6 +12,7 @@ from django.apps import AppConfig, apps
 from django.core.exceptions import ImproperlyConfigured
 
 from postsfilter import discovery, signals
+from postsfilter.extensions.actions import Action
 from postsfilter.extensions.events import Consumer, EventType
 from postsfilter.extensions.fields import CORE_FIELDS
 from postsfilter.extensions.filter import VALUE_TYPES, DescribeFunction, Filter, FilterFunction, SuggestFunction
@@ -72,6 +73,8 @@ class Registry:
     event_types: dict[str, EventType] = field(default_factory=dict)
     consumers: dict[str, Consumer] = field(default_factory=dict)
     periodic_tasks: dict[str, PeriodicTask] = field(default_factory=dict)
+    # By target and name, such as "topic.close".
+    actions: dict[str, Action] = field(default_factory=dict)
     node_types: dict[str, Any] = field(default_factory=dict)
     templates: dict[str, Template] = field(default_factory=dict)
     # A message for each plugin that failed to load. A system check reports them.
@@ -243,6 +246,11 @@ class Registry:
             raise ImproperlyConfigured(f"The seconds of {name!r} must be a number above 0 and up to 1,000,000,000.")
         task = PeriodicTask(name, run, seconds if callable(seconds) else lambda: seconds, when)
         self._add("task", self.periodic_tasks, name, task, self.consumers)
+
+    def add_action(self, action: Action) -> None:
+        """Add a change to a topic or post. It gets a route in the API, and an operation in the Topic or Post node."""
+        action.validate()
+        self._add("action", self.actions, f"{action.target}.{action.name}", action)
 
     def add_node_type(self, node_type: Any) -> None:
         """Add a `postsfilter_workflows.nodes.NodeType`."""

@@ -2,3 +2,4 @@
 
 from postsfilter.management.base import PostsFilterCommand, QueryParser
 from postsfilter.management.terminal import format_problem, printable
+from postsfilter.management.waiting import run_until_stopped

@@ -38,6 +38,8 @@ class Topic(Content):
 
     PLANNER_FIELDS = ("open_post_count", "first_activity_at", "last_activity_at", "last_edit_at", "most_likes")
     COUNTERS = ("reply_count", "participant_count", *PLANNER_FIELDS)
+    # In `local_fields`, this and the id of the source's category mark a topic that was moved here.
+    MOVED_FROM = "moved_from:"
 
     title = models.TextField()
     slug = models.TextField()

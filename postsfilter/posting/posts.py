@@ -40,7 +40,7 @@ def create_topic(
     body = _prepare_body(guardian, raw, created_at)
     with _writing_as(guardian) as (guardian, member):
         category_id = find_category(guardian, category)
-        _check_may_write_in(guardian, category_id)
+        check_may_write_in(guardian, category_id)
         topic = Topic.objects.create(
             title=title,
             slug=topic_slug(title),
@@ -66,7 +66,7 @@ def reply(
     body = _prepare_body(guardian, raw, created_at)
     with _writing_as(guardian) as (guardian, member):
         topic = _lock_topic(guardian, topic)
-        _check_may_write_in(guardian, topic.category_id)
+        check_may_write_in(guardian, topic.category_id)
         if (topic.closed or topic.archived) and not guardian.is_staff:
             raise permission_denied(guardian, f"This topic is {'closed' if topic.closed else 'archived'}.")
         if whisper and not guardian.access.sees_whispers:
@@ -179,6 +179,20 @@ def _set_closed(guardian: Guardian, topic: Topic | int, closed: bool, reason: st
 
 
 @contextmanager
+def changing_topic(guardian: Guardian, topic: Topic | int) -> Iterator[tuple[Guardian, Topic]]:
+    """Start a write to a topic that the actor sees, and lock it. The caller checks that the actor may change it."""
+    with _writing_as(guardian) as (guardian, _):
+        yield guardian, _lock_topic(guardian, topic)
+
+
+@contextmanager
+def changing_post(guardian: Guardian, post: Post | int) -> Iterator[tuple[Guardian, Post]]:
+    """Like `changing_topic`, for a post."""
+    with _writing_as(guardian) as (guardian, _):
+        yield guardian, _lock_post(guardian, post)
+
+
+@contextmanager
 def _writing_as(guardian: Guardian) -> Iterator[tuple[Guardian, Member]]:
     """Start a write. Permissions are read after taking the lock, as an import that held it may have changed them."""
     with write_transaction():
@@ -229,7 +243,7 @@ def find_category(guardian: Guardian, category: Category | int | str | None) -> 
     return ids.pop()
 
 
-def _check_may_write_in(guardian: Guardian, category_id: int | None) -> None:
+def check_may_write_in(guardian: Guardian, category_id: int | None) -> None:
     if category_id is not None and not guardian.access.is_admin_or_in_groups(
         guardian.categories().by_id[category_id].writers
     ):
@@ -243,7 +257,7 @@ def _check_may_change(guardian: Guardian, member: Member, topic: Topic, author_i
         raise permission_denied(guardian, "Only its author and staff may change this.")
     if topic.archived:
         raise permission_denied(guardian, "This topic is archived.")
-    _check_may_write_in(guardian, topic.category_id)
+    check_may_write_in(guardian, topic.category_id)
 
 
 def _update(row: Post | Topic, **values: Any) -> None:

@@ -8,6 +8,7 @@ from django.urls import resolve
 from postsfilter import urls
 from postsfilter.api import urls as api_urls
 from postsfilter.auth.tokens import create_token
+from postsfilter.extensions import registry
 from postsfilter.models import Member, Post, Topic
 from postsfilter.testing.factories import (
     CategoryFactory,
@@ -41,6 +42,7 @@ FILTERING = [
     "/api/posts/export/",
     "/api/filters/validate/",
 ]
+_ARGUMENTS = {"move": {"category": "dev"}, "edit": {"raw": "x"}, "assign": {"member": "mod"}}
 REQUESTS = [
     *(("get", route, {"q": query}) for route in FILTERING for query in QUERIES),
     *(
@@ -66,6 +68,13 @@ REQUESTS = [
     ("post", f"/api/topics/{ID}/replies/", {"raw": "x"}),
     ("post", "/api/topics/1/replies/", {"raw": "x", "reply_to_post_number": 90}),
     ("post", f"/api/topics/{ID}/tags/", {"add": ["bug"]}),
+    *(
+        ("post", f"/api/{action.target}s/{ID + offset}/{action.name}/", _ARGUMENTS.get(action.name, {}))
+        for action in registry.actions.values()
+        for offset in (0, 4)
+    ),
+    ("post", "/api/topics/1/move/", {"category": "secret"}),
+    ("post", "/api/topics/1/assign/", {"group": "secret"}),
     ("post", "/api/topics/tags/", {"topic_ids": [ID, ID + 1], "remove": ["secret"]}),
 ]
 

@@ -44,6 +44,7 @@ function firstParameters(type: NodeType, operation: Operation, afterTemplate: bo
   const text = Object.entries(operation.schema.properties).find(([, schema]) => schema.widget === "markdown")?.[0];
   return {
     ...(operation.name && { operation: operation.name }),
+    ...operation.initial,
     ...(type.type === "trigger:schedule" && { cron: "0 9 * * mon" }),
     ...(text && afterTemplate && { [text]: "{{ json.text }}" }),
   };

@@ -59,6 +59,8 @@ export interface FieldSchema {
 export interface Operation {
   name: string | null;
   schema: { properties: Record<string, FieldSchema>; required?: string[] };
+  /** What a new node is given on this site. */
+  initial: Parameters;
 }
 
 export interface NodeType {
@@ -98,6 +100,8 @@ export interface Run {
   version: number | null;
   /** Set for a test in which no action ran. */
   note: string | null;
+  /** Set while the run waits for the mirror. */
+  waiting: string | null;
   finished_at: string | null;
   nodes: Record<string, NodeResult>;
 }

@@ -85,6 +85,10 @@ def _keep_local_fields(row: Row, stored: Row) -> None:
         if pair & differing:
             differing |= pair & set(stored["local_fields"])
     row |= {name: stored[name] for name in differing}
+    # A move made here stands only while the source leaves the topic where it was. It may move it out of sight.
+    if (moved_from := f"{Topic.MOVED_FROM}{row.get('category_id')}") in stored["local_fields"]:
+        row["category_id"] = stored["category_id"]
+        differing.add(moved_from)
     row["local_fields"] = sorted(differing | set(row["local_fields"] or ())) or None
 
 

@@ -16,7 +16,7 @@ from postsfilter.sources.records import TopicRecord
 # A topic's id and a tag's.
 Links = set[tuple[int, int]]
 
-_LOCAL_FIELDS = {"title", "slug", "closed", "close_reason", "deleted"}
+_LOCAL_FIELDS = {"title", "slug", "closed", "close_reason", "archived", "listed", "deleted"}
 _KINDS = set(Topic.Kind.values)
 _CLOSE_REASONS = {*Topic.CloseReason.values, None}
 
@@ -77,8 +77,12 @@ def _build_row(topic: TopicRecord, member_ids: set[int], summary: Summary) -> Ro
         "listed": topic.listed,
         "deleted": topic.deleted,
         "created_at": topic.created_at,
-        "local_fields": sorted(_LOCAL_FIELDS.intersection(topic.local_fields)) or None,
+        "local_fields": sorted(set(filter(_is_local_field, topic.local_fields))) or None,
     }
+
+
+def _is_local_field(name: str) -> bool:
+    return name in _LOCAL_FIELDS or name.startswith(Topic.MOVED_FROM)
 
 
 def _load_tags(topics: list[TopicRecord], tag_ids: dict[int, int], summary: Summary) -> tuple[Links, Links]:

@@ -8,7 +8,7 @@ from postsfilter.api import BodySerializer, QueryTextField
 from postsfilter_reports.nodes.report import DEFAULT_INSTRUCTIONS
 from postsfilter_reports.nodes.research import DEFAULT_POSTS, MAX_POSTS
 from postsfilter_reports.research.questions import MAX_QUESTION_CHARACTERS
-from postsfilter_reports.stored.reports import DELIVERY_LABELS
+from postsfilter_reports.stored.reports import DELIVERY_LABELS, DESTINATION_LABELS
 
 _MAX_REVISION = 2**31 - 1
 
@@ -72,6 +72,11 @@ class ReportBodySerializer(BodySerializer):
     instructions = CharField(default=DEFAULT_INSTRUCTIONS, max_length=20_000)
     model = _text_field("Model", "Without one, the default.")
     deliver_as = ChoiceField(list(DELIVERY_LABELS.items()), label="Deliver as", default="topic")
+    deliver_to = ChoiceField(
+        list(DESTINATION_LABELS.items()),
+        required=False,
+        help_text="Where a topic or reply goes. Without it, this site.",
+    )
     category = _text_field("The new topic's category", "Without one, everyone can read the topic.")
     topic_id = IntegerField(label="The topic to reply in, by id", required=False)
     recipients = _names_field("E-mail recipients")

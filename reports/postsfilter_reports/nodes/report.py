@@ -21,7 +21,7 @@ from postsfilter_reports.nodes.coverage import Coverage
 from postsfilter_workflows.gallery import CLOSING_LINE
 from postsfilter_workflows.nodes import Context, Json, Names, NodeError, NodeType, parameter
 from postsfilter_workflows.nodes.reading import record_post_sources, searched_text_sources, stale_mirror_end
-from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime import audience, mirror
 from postsfilter_workflows.scripting.escaping import escape_markdown
 
 DEFAULT_INSTRUCTIONS = "Summarise the period for the forum's community manager: the main themes, problems and praise."
@@ -155,7 +155,7 @@ def _find_missing_names(posts_filter: PostsFilter) -> list[UnknownName]:
 
 def _build_caveats(context: Context, posts_filter: PostsFilter) -> list[str]:
     """Sentences on why the figures may be too low. They never give a missing name, which may be private by now."""
-    caveats = []
+    caveats = [mirror.INCOMPLETE] if context.is_mirror_incomplete else []
     if data_end := stale_mirror_end(context, posts_filter.guardian):
         caveats.append(f"The forum's data ends on {data_end[:10]}, so later posts are missing here.")
         context.warn(caveats[-1])

@@ -11,7 +11,7 @@ from postsfilter_reports.llm import formatter, tokens
 from postsfilter_reports.nodes.base import ModelReadOperation, check_later_audiences
 from postsfilter_workflows.nodes import Context, Json, NodeType, parameter
 from postsfilter_workflows.nodes.reading import record_post_sources, searched_text_sources
-from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime import audience, mirror
 
 DEFAULT_POSTS, MAX_POSTS = 1_000, 10_000
 
@@ -63,7 +63,8 @@ class Research(ModelReadOperation):
             instructions = f"Answer in Markdown from the posts, or say that they do not tell. The goals:\n{self.goals}"
             text = self.ask_model(context, instructions, threads, post_urls)
         counts = {"posts_read": len(rows), "posts_matched": matched, "estimated_tokens": estimate}
-        return {"text": f"{text}\n\n{omission}".strip(), **counts, "post_urls": post_urls}
+        caveats = f"{omission} {mirror.INCOMPLETE if context.is_mirror_incomplete else ''}".strip()
+        return {"text": f"{text}\n\n{caveats}".strip(), **counts, "post_urls": post_urls}
 
 
 NODE_TYPE = NodeType("action:research", "Research", "Has a language model read posts and answer a question.", Research)

@@ -21,6 +21,7 @@ from postsfilter_workflows.services.validation import (
 )
 
 DELIVERY_LABELS = {"topic": "A new topic", "reply": "A reply", "email": "E-mail"}
+DESTINATION_LABELS = {"site": "This site only", "discourse": "The Discourse forum"}
 
 
 def save(settings: Settings, report: Report | None = None, owner: Any = None) -> Report:

@@ -32,6 +32,8 @@ def build_workflow(settings: Settings) -> Definition:
         "reply": {"raw": text},
         "email": {"subject": title, "body": text},
     }[deliver_as] | {parameter: settings.get(setting), "allow_wider_audience": settings.get("allow_wider_audience")}
+    if deliver_as != "email" and settings.get("deliver_to"):
+        delivery["deliver_to"] = settings["deliver_to"]
     schedule, refresh = scheduled_start("Schedule", settings["cron"])
     schedule["parameters"] = {name: settings[name] for name in ("cron", "interval") if settings.get(name)}
     parameters = {name: value for name, value in settings.items() if name in ReportNode.model_fields}
@@ -71,6 +73,7 @@ def read_settings(report: Report) -> Settings:
         destination = delivery.parameters.get(parameter)
         settings |= {
             "deliver_as": deliver_as,
+            "deliver_to": delivery.parameters.get("deliver_to"),
             setting: None if destination in _EMPTY else _ensure_list(destination) if parameter == "to" else destination,
             "allow_wider_audience": delivery.parameters.get("allow_wider_audience") or False,
         }

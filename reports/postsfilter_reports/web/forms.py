@@ -8,11 +8,12 @@ from django import forms
 from rest_framework.fields import empty
 
 from postsfilter.api import BodySerializer
+from postsfilter.discourse import get_connection
 from postsfilter.errors import ValidationErrors
 from postsfilter.language import Problem
 from postsfilter_reports.api.serializers import ReportBodySerializer, ResearchBodySerializer
 from postsfilter_reports.research.questions import MAX_QUESTION_CHARACTERS
-from postsfilter_reports.stored.reports import DELIVERY_LABELS
+from postsfilter_reports.stored.reports import DELIVERY_LABELS, DESTINATION_LABELS
 from postsfilter_workflows.errors import WorkflowProblem
 from postsfilter_workflows.services.labels import get_label, with_labels
 
@@ -148,7 +149,15 @@ class ReportForm(SerializerForm):
         "Schedule": ("cron", "interval", "timezone"),
         "Posts": ("categories", "exclude_categories", "tags", "exclude_tags", "query", "actor_username"),
         "Summary": ("instructions", "priority_groups", "sample_size", "tokens_per_post", "model"),
-        "Delivery": ("deliver_as", "category", "topic_id", "recipients", "include_empty", "allow_wider_audience"),
+        "Delivery": (
+            "deliver_as",
+            "deliver_to",
+            "category",
+            "topic_id",
+            "recipients",
+            "include_empty",
+            "allow_wider_audience",
+        ),
     }
 
     name = forms.CharField(label="Name")
@@ -169,6 +178,7 @@ class ReportForm(SerializerForm):
     tokens_per_post = _number("Tokens per post", "A longer post loses its middle.")
     model = _model()
     deliver_as = forms.ChoiceField(label="Deliver as", choices=DELIVERY_LABELS, required=False)
+    deliver_to = forms.ChoiceField(label="Post it on", choices=DESTINATION_LABELS, required=False)
     category = _text(
         "The new topic's category",
         "Without one, everyone can read the topic.",
@@ -185,6 +195,14 @@ class ReportForm(SerializerForm):
     revision = forms.IntegerField(label="Revision", required=False, widget=forms.HiddenInput)
     discard_changes = forms.BooleanField(label="Discard these changes when saving", required=False)
 
+    def __init__(self, data: Any = None, initial: Mapping[str, Any] | None = None) -> None:
+        super().__init__(data, {"deliver_to": "site", **(initial or {})})
+        connection = get_connection()
+        if connection and connection.api_key:
+            self.fields["deliver_to"].help_text = f"For a topic or a reply. The forum is {connection.url}."
+        elif "discourse" not in (self.initial["deliver_to"], self.data.get("deliver_to")):
+            del self.fields["deliver_to"]
+
     def clean(self) -> None:
         super().clean()
         # An emptied schedule must not turn into the default one.
@@ -192,7 +210,9 @@ class ReportForm(SerializerForm):
             self.add_error(None, "The schedule is empty. Fill in the field after “Repeat”.")
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
-        return {heading: [self[name] for name in names] for heading, names in self.layout.items()}
+        return {
+            heading: [self[name] for name in names if name in self.fields] for heading, names in self.layout.items()
+        }
 
     def differences(self) -> Iterator[tuple[str, str]]:
         """The label and the stored value of each setting for which something else was sent."""
@@ -207,4 +227,4 @@ def _display_value(field: forms.Field, value: Any) -> str:
     if isinstance(field, forms.BooleanField):
         return "yes" if value else "no"
     text = " ".join(str(field.prepare_value(value) or "").split())
-    return DELIVERY_LABELS.get(text, text) if isinstance(field, forms.ChoiceField) else text
+    return (DELIVERY_LABELS | DESTINATION_LABELS).get(text, text) if isinstance(field, forms.ChoiceField) else text

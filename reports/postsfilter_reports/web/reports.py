@@ -15,6 +15,7 @@ from postsfilter_reports import stored
 from postsfilter_reports.models import Report
 from postsfilter_reports.stored.workflow import describe_editor_changes, has_unpublished_changes, read_settings
 from postsfilter_reports.web.forms import ReportForm
+from postsfilter_workflows.nodes.writing import WriteOperation
 from postsfilter_workflows.services import runs, workflows
 from postsfilter_workflows.services.exposure import find_exposures
 from postsfilter_workflows.web.decorators import admin_page
@@ -76,7 +77,11 @@ def _act_without_saving(report: Report, data: QueryDict) -> HttpResponseBase | N
 
 
 def _initial(report: Report | None) -> dict[str, Any]:
-    return read_settings(report) | {"revision": report.workflow.revision} if report else {}
+    return (
+        read_settings(report) | {"revision": report.workflow.revision}
+        if report
+        else WriteOperation.initial_parameters()
+    )
 
 
 def _save(visit: Visit, report: Report | None, form: ReportForm) -> Report:

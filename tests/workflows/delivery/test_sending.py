@@ -1,4 +1,4 @@
-"""HTTP, e-mail and Discourse, against servers that the tests start on loopback."""
+"""HTTP and e-mail, against servers that the tests start on loopback."""
 
 import email
 import email.policy
@@ -8,10 +8,9 @@ import socket
 import pytest
 from aiosmtpd.controller import Controller
 
-from postsfilter.models import Forum, Post, Topic
+from postsfilter.models import Forum, Post
 from postsfilter_workflows.delivery import network
-from postsfilter_workflows.services import runs
-from tests.workflows.helpers import drive, giving, listing, mock_server, new_topic, node, run_chain, succeeding
+from tests.workflows.helpers import giving, listing, mock_server, node, run_chain, succeeding
 
 pytestmark = pytest.mark.usefixtures("forum")
 
@@ -142,60 +141,3 @@ def test_email_through_a_real_server(settings):
     (message,) = received
     assert (message["Subject"], message["Bcc"]) == ("Hi Bcc: b@example.org", None)
     assert 'href="https://posts.example/t/' in message.get_body(["html"]).get_content()
-
-
-class MockDiscourse:
-    """The four routes that delivery uses. `mishaps` are what happens to the next POSTs."""
-
-    def __init__(self, *mishaps):
-        self.posts, self.mishaps = [{"id": 1, "topic_id": 1, "post_number": 1, "raw": "First"}], list(mishaps)
-
-    def __call__(self, request):
-        assert (request.headers["Api-Key"], request.headers["Api-Username"]) == ("the-key", "sam")
-        *_, kind, key = request.path.removesuffix(".json").split("/")
-        if request.method == "POST":
-            return self.create(json.loads(request.body), self.mishaps.pop(0) if self.mishaps else None)
-        if kind == "external_id":
-            found = [post for post in self.posts if post.get("external_id") == key]
-            return (301, {}, {"Location": f"/t/slug/{found[0]['topic_id']}.json"}) if found else (404, {})
-        if kind == "posts":
-            return 200, self.posts[int(key) - 1]
-        posts = [post for post in self.posts if post["topic_id"] == int(key)]
-        return 200, {"post_stream": {"posts": posts, "stream": [post["id"] for post in posts]}}
-
-    def create(self, fields, mishap):
-        if isinstance(mishap, tuple):
-            return mishap
-        self.posts.append({"topic_id": 77, **fields, "id": len(self.posts) + 1, "post_number": 2, "topic_slug": "slug"})
-        return None if mishap == "answer lost" else (200, self.posts[-1])
-
-
-DELIVERY = {"deliver_to": "discourse", "author_username": "sam"}
-
-
-@pytest.mark.parametrize(
-    "create", [new_topic(category="dev", **DELIVERY), node("Report", "create_post", topic_id=1, raw="Text", **DELIVERY)]
-)
-@pytest.mark.parametrize(
-    ("mishap", "first_error"),
-    [
-        ((429, {"extras": {"wait_seconds": 1}}, {"Retry-After": "1"}), ""),
-        ((429, {"extras": {"wait_seconds": 3600}}), "wait of 3600 seconds"),
-        ((422, {"errors": ["Body is too short"]}), "Body is too short"),
-        ((502, "Bad gateway"), "502"),
-        ("answer lost", "failed"),
-    ],
-)
-def test_delivery_to_discourse_posts_once(settings, create, mishap, first_error):
-    Topic.objects.update(closed=False, archived=False)
-    discourse, local_posts = MockDiscourse(mishap), Post.objects.count()
-    with mock_server(discourse) as server:
-        settings.POSTSFILTER_DISCOURSE_URL, settings.POSTSFILTER_DISCOURSE_API_KEY = server.url, "the-key"
-        assert (run_chain(create, dry_run=True).error, server.requests) == ("", [])
-        result = run_chain(create)
-        assert first_error in result.error
-        assert bool(first_error) == bool(result.error)
-        result = drive(runs.retry(result.run.pk)) if first_error else result
-    assert (result.status, len(discourse.posts), Post.objects.count()) == ("success", 2, local_posts)
-    assert result.last[0]["post"]["post_url"].startswith(f"{server.url}/t/slug/")
-    assert f"appears on {server.url}" in result.nodes["Report"].log[0]["message"]

@@ -117,12 +117,12 @@ class TestPostCreated:
         assert (self.started(), self.started()) == (["help"], [])
         assert len(succeeding(listing(keywords="help again"))) == 1
 
-    @pytest.mark.parametrize(("opted_in", "expected"), [(False, []), (True, ["new"])])
+    @pytest.mark.parametrize(("opted_in", "expected"), [(False, []), (True, ["new", "typed <!-- postsfilter:abc -->"])])
     def test_only_later_imports_and_only_on_request(self, load, opted_in, expected):
         published(node("New", "trigger:post_created", include_imported=opted_in))
         load()
         assert self.started() == []
-        load(post(12, 1, 3, 9, "new"), post(13, 1, 4, 9, "ours <!-- postsfilter:abc -->"))
+        load(post(12, 1, 3, 9, "new"), post(13, 1, 4, 9, "typed <!-- postsfilter:abc -->"))
         assert self.started() == expected
 
 

@@ -14,7 +14,7 @@ from postsfilter_workflows.api.serializers import RestartRunSerializer, RunSeria
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import Run, Workflow
 from postsfilter_workflows.nodes.registry import get_node_type
-from postsfilter_workflows.services import restarts, runs, workflows
+from postsfilter_workflows.services import restarts, runs, waiting, workflows
 from postsfilter_workflows.services.dry_runs import no_action_note
 from postsfilter_workflows.services.withholding import WITHHELD
 
@@ -26,6 +26,7 @@ def _serialize_run(run: Run) -> dict[str, object]:
     return runs.describe(run) | {
         "nodes": {row.name: runs.describe_node(row) for row in rows},
         "note": no_action_note(run, rows),
+        "waiting": waiting.explain_wait(run),
         "warnings": restarts.retry_advice(run).warnings,
     }
 

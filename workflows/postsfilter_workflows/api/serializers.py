@@ -120,6 +120,7 @@ class RunSerializer(ResponseSerializer):
     replaced_by_id = IntegerField(allow_null=True)
     nodes = DictField(required=False)
     note = CharField(required=False, allow_null=True)
+    waiting = CharField(required=False, allow_null=True, help_text="Why it waits for the mirror.")
     warnings = ListField(child=CharField(), required=False)
 
 

@@ -13,7 +13,7 @@ from postsfilter_workflows.api import serializers
 from postsfilter_workflows.api.base import AdminView
 from postsfilter_workflows.api.serializers import PublishingSerializer, RestoringSerializer, WorkflowSerializer
 from postsfilter_workflows.definitions.definition import read_definition
-from postsfilter_workflows.gallery import build_template
+from postsfilter_workflows.gallery import new_from_template
 from postsfilter_workflows.models import Version, Workflow
 from postsfilter_workflows.nodes.registry import node_types
 from postsfilter_workflows.services import runs, workflows
@@ -60,7 +60,7 @@ class WorkflowListView(AdminView):
     def post(self, request: Request) -> Response:
         body = self.validate_body(serializers.NewWorkflowSerializer)
         if "template" in body:
-            definition = build_template(body["template"], body.get("category", ""))
+            definition = new_from_template(body["template"], body.get("category", ""))
         else:
             definition = read_definition(body["definition"])
         return Response(_serialize_saved(workflows.create(definition, self.user)), 201)
@@ -138,8 +138,13 @@ class CheckView(AdminView):
 class NodeTypeListView(AdminView):
     @operation("list_node_types", "List node types", _TAG, serializers.ObjectListSerializer)
     def get(self, request: Request) -> Response:
-        """Each operation has a JSON Schema of its parameters."""
-        return Response({"results": [node_type.describe() for node_type in node_types().values()]})
+        """Each operation has a JSON Schema of its parameters, and the `initial` ones for a new node on this site."""
+        results = []
+        for node_type in node_types().values():
+            results.append(described := node_type.describe())
+            for fields, each in zip(described["operations"], node_type.operations_by_name.values(), strict=True):
+                fields["initial"] = each.initial_parameters()
+        return Response({"results": results})
 
 
 class TemplateListView(AdminView):

@@ -1,108 +1,163 @@
-"""Posting to the Discourse site that the forum mirrors.
+"""Making a change on Discourse once, and bringing it into the mirror.
 
-Discourse has no idempotency key. So each post ends in a hidden marker, which a retry looks for before posting.
+An `Effect` without a result notes that a try has begun. The next try then looks on the forum before it writes.
 """
 
-import json
-from contextlib import suppress
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
-from urllib.parse import urlsplit
 
-from postsfilter import conf
-from postsfilter_workflows.delivery import network
+from postsfilter.discourse import (
+    Connection,
+    DiscourseError,
+    Unavailable,
+    Writer,
+    get_connection,
+    get_status,
+    holding_topic,
+    is_connected,
+    refresh_topic,
+)
 from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.models import Effect
 from postsfilter_workflows.runtime.context import Context
-from postsfilter_workflows.runtime.effects import Result, check_before_sending
+from postsfilter_workflows.runtime.effects import Result, check_before_publishing, send_once
 
-MARKER_PREFIX = "<!-- postsfilter:"
+Json = dict[str, Any]
 
-_DEFAULT_WAIT_SECONDS = 10
-
-
-def address() -> str:
-    url = str(conf.setting("POSTSFILTER_DISCOURSE_URL")).rstrip("/")
-    if not (url and conf.setting("POSTSFILTER_DISCOURSE_API_KEY")):
-        raise NodeError("To deliver to Discourse, set POSTSFILTER_DISCOURSE_URL and POSTSFILTER_DISCOURSE_API_KEY.")
-    return url
+# A killed worker cannot end its hold, and the sync must not be kept from a topic for long.
+_MAX_HOLD_SECONDS = 60
+_LOGGED_WAIT_SECONDS = 1
 
 
-class Delivery:
-    def __init__(self, context: Context, username: str) -> None:
-        self.context = context
-        self.username = username
-        self.marker = f"{MARKER_PREFIX}{context.effect_key} -->"
+def require_connection() -> Connection:
+    connection, status = get_connection(), get_status()
+    if connection is None or not connection.api_key:
+        raise NodeError(
+            "To deliver to Discourse, connect it with an API key: use the Connect page, or set"
+            " POSTSFILTER_DISCOURSE_URL and POSTSFILTER_DISCOURSE_API_KEY."
+        )
+    if status and (status.url != connection.url or status.is_public_only):
+        raise NodeError("The forum's address or key has changed since the first sync. Run `sync` again.")
+    return connection
 
-    def send(self, fields: dict[str, Any]) -> Result:
-        """`fields` are those of POST /posts.json: a reply if they have a `topic_id`, and otherwise a new topic."""
-        key, topic_id = self.context.effect_key, fields.get("topic_id")
-        earlier_try = Effect.objects.filter(key=key).first()
-        post_ids = self._call("GET", f"/t/{topic_id}.json")["post_stream"]["stream"] if topic_id else []
-        if earlier_try is None:
-            # A retry need look only at the posts after this one.
-            Effect.objects.create(run=self.context.run, key=key, note=max(post_ids, default=0))
-        elif post := self._find_reply(post_ids, after_id=earlier_try.note) if topic_id else self._find_topic():
-            return self._to_result(post)
-        payload = fields | {"raw": f"{fields['raw']}\n\n{self.marker}"} | ({} if topic_id else {"external_id": key})
-        data = self._call("POST", "/posts.json", payload)
-        if "post_number" not in data:
-            self.context.warn("Discourse holds the post for a moderator's approval.")
-            return {"id": None, "topic_id": topic_id, "post_number": None, "post_url": None, "url": None}
-        return self._to_result(data)
 
-    def _find_reply(self, post_ids: list[int], after_id: int) -> Any:
-        posts = (self._call("GET", f"/posts/{pk}.json", may_be_absent=True) for pk in post_ids if pk > after_id)
-        return next((post for post in posts if post and self.marker in post.get("raw", "")), None)
+def default_address() -> str | None:
+    """The forum that new workflows write to: one that is synced, with a key."""
+    with suppress(NodeError):
+        return require_connection().url if is_connected() else None
+    return None
 
-    def _find_topic(self) -> Any:
-        topic = self._call("GET", f"/t/external_id/{self.context.effect_key}.json", may_be_absent=True)
-        return topic and topic["post_stream"]["posts"][0]
 
-    def _to_result(self, post: dict[str, Any]) -> Result:
-        url = f"{address()}/t/{post.get('topic_slug') or '-'}/{post['topic_id']}/{post['post_number']}"
-        return {name: post[name] for name in ("id", "topic_id", "post_number")} | {"post_url": url, "url": url}
+class Change(ABC):
+    """One write. Its note is JSON that outlasts a crash, and holds no post's text."""
 
-    def _call(self, method: str, path: str, fields: Any = None, may_be_absent: bool = False) -> Any:
-        url, redirects = address() + path, 0
-        while True:
-            check_before_sending(self.context)
-            response = self._request(method, url, fields)
-            data: Any = None
-            with suppress(ValueError):
-                data = json.loads(response.body)
-            if response.status == 429:
-                self._wait_for_rate_limit(response, data)
-            elif response.status in (301, 302) and method == "GET" and redirects < 3:
-                # Follow only the path and query, so that the API key is never sent to another host.
-                target = urlsplit(response.headers.get("Location", ""))
-                url = urlsplit(url)._replace(path=target.path, query=target.query).geturl()
-                redirects += 1
-            elif response.status == 404 and may_be_absent:
-                return None
-            elif response.status == 200 and isinstance(data, dict):
-                return data
-            else:
-                reasons = " ".join(map(str, data.get("errors", ()))) if isinstance(data, dict) else ""
-                error_class = TemporaryError if response.status >= 500 else NodeError
-                raise error_class(f"Discourse answered {response.status} to {method} {path}. {reasons[:500]}".strip())
+    # None for a topic that does not exist yet.
+    topic_id: int | None
 
-    def _request(self, method: str, url: str, fields: Any) -> network.Response:
-        headers = {
-            "Api-Key": conf.setting("POSTSFILTER_DISCOURSE_API_KEY"),
-            # Send UTF-8 bytes, since the library encodes headers as Latin-1.
-            "Api-Username": self.username.encode().decode("latin-1"),
-            "Accept": "application/json",
-            "Content-Type": "application/json",
-        }
-        body = json.dumps(fields).encode() if fields else None
-        return network.request(self.context, method, url, headers, body, may_be_private=True)
+    @abstractmethod
+    def prepare(self, writer: Writer, rehearsal: Json) -> Json:
+        """Return the note, before the first try."""
 
-    def _wait_for_rate_limit(self, response: network.Response, data: Any) -> None:
-        extras = data.get("extras", {}) if isinstance(data, dict) else {}
-        retry_after = str(response.headers.get("Retry-After") or extras.get("wait_seconds"))
-        seconds = max(int(retry_after), 1) if retry_after.isdecimal() else _DEFAULT_WAIT_SECONDS
+    @abstractmethod
+    def find(self, writer: Writer, note: Any) -> Json | None:
+        """Return what `send` would, if the forum has the change already."""
+
+    @abstractmethod
+    def send(self, writer: Writer, note: Any) -> Json: ...
+
+    @abstractmethod
+    def settle(self, made: Json, note: Any) -> tuple[int | None, Collection[int]]:
+        """Give up any change made here that would mask this one. Return the topic and the posts to read back."""
+
+
+class NodeWriter(Writer):
+    """A writer that keeps to its node's time limit, and makes the run's checks just before each write."""
+
+    def __init__(self, context: Context, username: str = "", uses_reads: bool = True) -> None:
+        super().__init__(require_connection(), username, context.known_of_forum)
+        self.context, self.uses_reads = context, uses_reads
+
+    def wait(self, seconds: float) -> None:
         if seconds >= self.context.seconds_left:
-            message = f"Discourse's rate limit asks for a wait of {seconds} seconds, past the node's time limit."
-            raise TemporaryError(message)
-        self.context.log(f"Waiting {seconds} seconds for Discourse's rate limit.")
+            raise TemporaryError(f"Discourse needs a wait of {seconds:.0f} seconds, past the node's time limit.")
+        if seconds > _LOGGED_WAIT_SECONDS:
+            self.context.log(f"Waiting {seconds:.0f} seconds for Discourse.")
         self.context.sleep(seconds)
+        self._check()
+
+    def before_request(self) -> None:
+        self._check()
+        super().before_request()
+
+    def request_seconds(self) -> float:
+        return min(super().request_seconds(), self.context.seconds_left)
+
+    def _check(self) -> None:
+        if self.is_writing:
+            check_before_publishing(self.context, self.uses_reads)
+        self.context.check_time()
+
+
+@contextmanager
+def as_node_errors(preface: str = "") -> Iterator[None]:
+    try:
+        yield
+    except DiscourseError as error:
+        raise (TemporaryError if isinstance(error, Unavailable) else NodeError)(f"{preface}{error}") from None
+
+
+def deliver(
+    context: Context,
+    username: str,
+    change: Change,
+    rehearse: Callable[[], Json],
+    describe: Callable[[Json, Any], Result],
+    uses_reads: bool = True,
+) -> Result:
+    """`rehearse` raises unless the write is allowed. `describe` turns what was made into the result."""
+
+    def send() -> Result:
+        seconds = min(context.seconds_left, _MAX_HOLD_SECONDS)
+        with nullcontext() if change.topic_id is None else holding_topic(change.topic_id, seconds):
+            with NodeWriter(context, username, uses_reads) as writer, as_node_errors():
+                made, note = _make_once(writer, change, rehearse)
+            topic_id, post_ids = change.settle(made, note)
+            if topic_id is not None:
+                preface = "The change is on Discourse, and a retry will not repeat it. It could not be read back: "
+                with NodeWriter(context) as reader, as_node_errors(preface):
+                    refresh_topic(reader, topic_id, post_ids, origin="workflow")
+        return describe(made, note)
+
+    return send_once(context, send, uses_reads)
+
+
+def _make_once(writer: NodeWriter, change: Change, rehearse: Callable[[], Json]) -> tuple[Json, Json]:
+    context = writer.context
+    effect = Effect.objects.filter(key=context.effect_key).first()
+    made = None
+    if effect is not None:
+        # Release 0.1.0 noted only the id of the topic's last post.
+        effect.note = effect.note if isinstance(effect.note, dict) else {"after_id": effect.note or 0}
+        made = effect.note["made"] if "made" in effect.note else change.find(writer, effect.note)
+    if effect is None or made is None:
+        rehearsal = rehearse()
+        if effect is None:
+            note = change.prepare(writer, rehearsal)
+            effect = Effect.objects.create(run=context.run, key=context.effect_key, note=note)
+        made = _send(writer, change, effect.note)
+    effect.note |= {"made": made}
+    effect.save(update_fields=["note"])
+    return made, effect.note
+
+
+def _send(writer: Writer, change: Change, note: Any) -> Json:
+    try:
+        return change.send(writer, note)
+    except Unavailable:
+        # The answer may have been lost after the write was made.
+        with suppress(DiscourseError, TemporaryError):
+            if (made := change.find(writer, note)) is not None:
+                return made
+        raise

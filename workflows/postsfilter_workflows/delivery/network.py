@@ -30,14 +30,7 @@ def is_public(address: str) -> bool:
     return ip.is_global and not (ip.is_multicast or ip.is_reserved or getattr(ip, "is_site_local", False))
 
 
-def request(
-    context: Context,
-    method: str,
-    url: str,
-    headers: Mapping[str, str],
-    body: bytes | None,
-    may_be_private: bool = False,
-) -> Response:
+def request(context: Context, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> Response:
     """Make a request. Redirects are not followed: one could lead to a private address or take a secret elsewhere."""
     try:
         parts = urllib3.util.parse_url(url)
@@ -48,7 +41,7 @@ def request(
     host = parts.host.strip("[]")
     port = parts.port or (443 if parts.scheme == "https" else 80)
     failure: Exception | None = None
-    for address in _resolve(host, port, may_be_private):
+    for address in _resolve(host, port):
         # Connect to the IP address that was checked, because a second DNS look-up could give a private one.
         pool = (
             urllib3.HTTPSConnectionPool(address, port, server_hostname=host, assert_hostname=host)
@@ -71,13 +64,13 @@ def request(
     raise TemporaryError(f"{host} cannot be reached: {getattr(failure, '__cause__', None) or failure}")
 
 
-def _resolve(host: str, port: int, may_be_private: bool) -> list[str]:
+def _resolve(host: str, port: int) -> list[str]:
     try:
         addresses = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
     except (OSError, UnicodeError):
         raise TemporaryError(f"The host {host} was not found.") from None
     allowed = [name.strip("[]").lower() for name in conf.get_list("POSTSFILTER_HTTP_PRIVATE_HOSTS")]
-    if not (may_be_private or host in allowed or all(map(is_public, addresses))):
+    if not (host in allowed or all(map(is_public, addresses))):
         raise NodeError(f"{host} is a private address. To allow it, add it to POSTSFILTER_HTTP_PRIVATE_HOSTS.")
     return addresses
 

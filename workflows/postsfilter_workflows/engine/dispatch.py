@@ -2,9 +2,10 @@
 
 from datetime import timedelta
 from functools import partial
+from uuid import UUID
 
 from dbos import DBOS, SetWorkflowID, WorkflowStatus
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from postsfilter import conf
@@ -12,12 +13,15 @@ from postsfilter.db import batched
 from postsfilter_workflows.engine import liveness, ownership
 from postsfilter_workflows.engine.durable import execute_run
 from postsfilter_workflows.models import UNFINISHED, Heartbeat, Run, Status
-from postsfilter_workflows.services import runs
+from postsfilter_workflows.runtime import mirror
+from postsfilter_workflows.services import runs, waiting
 
 QUEUE = "runs"
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _BATCH_SIZE = 200
 _list_states = partial(DBOS.list_workflows, load_input=False, load_output=False)
+# The runs that are known to wait, so that their definitions are not read several times a second.
+_publishing_uids: set[UUID] = set()
 
 
 def load_states(rows: list[Run]) -> dict[str, WorkflowStatus]:
@@ -31,13 +35,29 @@ def enqueue_runs() -> None:
     # A command starts its own run, with its own environment. A worker steps in only if the command dies first.
     new_from_command = Q(cause=Run.Cause.COMMAND, attempt=1, created_at__gt=timezone.now() - timedelta(seconds=10))
     unfinished = Run.objects.filter(~new_from_command, status__in=UNFINISHED).defer("definition").order_by("id")
-    batch = list(unfinished[:_BATCH_SIZE])
+    batch = _leave_out_waiting(unfinished)
     states = load_states(batch)
     for run in batch:
         if run.engine_id not in states:
             with SetWorkflowID(run.engine_id):
                 DBOS.enqueue_workflow(QUEUE, execute_run, run.pk, run.attempt)
         fail_if_dbos_gave_up(run, states.get(run.engine_id))
+
+
+def _leave_out_waiting(unfinished: QuerySet[Run]) -> list[Run]:
+    """Return the next batch. Runs that wait for the mirror stay queued, and hold up no other."""
+    if not mirror.reason_to_wait():
+        _publishing_uids.clear()
+        return list(unfinished[:_BATCH_SIZE])
+    ids = []
+    for run_id, uid, status in unfinished.values_list("id", "uid", "status"):
+        if status == Status.QUEUED and uid not in _publishing_uids:
+            _publishing_uids.update(run.uid for run in Run.objects.filter(pk=run_id) if waiting.publishes(run))
+        if status != Status.QUEUED or uid not in _publishing_uids:
+            ids.append(run_id)
+    # One of them may have been postponed since it was read.
+    batch = unfinished.filter(pk__in=ids[:_BATCH_SIZE])
+    return [run for run in batch if run.status != Status.QUEUED or not waiting.publishes(run)]
 
 
 def fail_if_dbos_gave_up(run: Run, state: WorkflowStatus | None) -> None:

@@ -1,6 +1,7 @@
 """The synchronous work inside DBOS's steps: deciding whether a node runs, running it, and storing its outcome."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
@@ -18,10 +19,11 @@ from postsfilter_workflows.engine.invocations import iter_invocations
 from postsfilter_workflows.errors import InvalidWorkflow, TemporaryError
 from postsfilter_workflows.models import NodeRun, Run, Status
 from postsfilter_workflows.nodes.registry import get_node_type
+from postsfilter_workflows.runtime import mirror
 from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.items import OutputBuffer, OutputFull
 from postsfilter_workflows.runtime.post_reads import PostReads
-from postsfilter_workflows.services import runs
+from postsfilter_workflows.services import runs, waiting
 
 logger = logging.getLogger(__name__)
 
@@ -98,9 +100,21 @@ def try_node(context: Context, crashes: int) -> Outcome:
         message = f"{crashes} workers died while running this node, so it was not run again."
         return Outcome(is_fatal=True).fail(context, f"{message} It may take too much memory.")
     try:
+        _warn_of_waiting(context)
         return _run_invocations(context)
+    except mirror.MirrorNotCurrent:
+        # This ends the attempt, so the empty outcome is not stored.
+        waiting.postpone(context.run)
+        return Outcome()
     except OutputFull as error:
         return Outcome().fail(context, str(error))
+
+
+def _warn_of_waiting(context: Context) -> None:
+    if context.dry_run and (reason := mirror.reason_to_wait()):
+        with suppress(InvalidWorkflow):
+            if get_node_type(context.node).get_operation(context.node)[0].publishes:
+                context.warn(f"A real run would wait before it publishes anything, because {reason}.")
 
 
 def _run_invocations(context: Context) -> Outcome:
@@ -124,7 +138,7 @@ def _run_invocations(context: Context) -> Outcome:
 
 def _record_failure(outcome: Outcome, error: Exception, context: Context) -> None:
     # After a database error, DBOS retries the whole step on a new connection.
-    if isinstance(error, DatabaseError | OutputFull):
+    if isinstance(error, DatabaseError | OutputFull | mirror.MirrorNotCurrent):
         raise error
     error = context.timeout_error() if isinstance(error, QueryTimeout) else error
     is_expected = isinstance(error, PostsFilterError)

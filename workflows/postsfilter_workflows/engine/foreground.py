@@ -10,7 +10,8 @@ from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.engine import dispatch, liveness, ownership
 from postsfilter_workflows.engine.durable import execute_run
 from postsfilter_workflows.models import UNFINISHED, Run
-from postsfilter_workflows.services import runs
+from postsfilter_workflows.runtime import mirror
+from postsfilter_workflows.services import runs, waiting
 
 
 def start(definition: Definition, now: datetime | None, fields: dict[str, Any]) -> Run:
@@ -46,13 +47,26 @@ def poll(run: Run) -> None:
         DBOS.wait_first([DBOS.retrieve_workflow(run.engine_id)], polling_interval_sec=0.01)
 
 
+def is_own(run: Run) -> bool:
+    """Whether this process has started the run's current attempt."""
+    return (run.pk, run.attempt) in ownership.own_attempts
+
+
 def _is_unattended(state: WorkflowStatus | None, is_dead: Callable[[str], bool]) -> bool:
     if state is None or state.status == "ENQUEUED":
         return True
     return state.status == "PENDING" and state.executor_id != DBOS.executor_id and is_dead(state.executor_id or "")
 
 
+def _may_refresh_mirror(run: Run) -> bool:
+    """No sync runs beside a command, so a new run with a Refresh forum node gets the chance to make one."""
+    has_refresh = any(node["type"] == "action:refresh_forum" for node in run.definition["nodes"])
+    return has_refresh and run.attempt == 1 and not mirror.is_incomplete()
+
+
 def _launch(run: Run, replacing: WorkflowStatus | None = None) -> None:
+    if waiting.explain_wait(run) and not _may_refresh_mirror(run):
+        return
     if replacing:
         if not ownership.supersede(run.pk, run.attempt):
             return

@@ -92,6 +92,8 @@ class Operation(BaseModel):
     review_reads_forum: ClassVar[bool] = False
     # True if its expressions may call `secret("NAME")`.
     takes_secrets: ClassVar[bool] = False
+    # True if it writes or sends. A run with such a node waits while the mirror of a live forum is not current.
+    publishes: ClassVar[bool] = False
 
     # The names of the parameters whose values came from expressions.
     _computed: frozenset[str] = frozenset()
@@ -113,6 +115,11 @@ class Operation(BaseModel):
     def predict_query(self) -> Query | None:
         """The query for the posts that the node would read, if it reads some that its `queries()` do not describe."""
         return None
+
+    @classmethod
+    def initial_parameters(cls) -> Json:
+        """What the editor and the gallery give a new node on this site. Unlike a default, it is stored in the node."""
+        return {}
 
     @classmethod
     def editor_hints(cls, name: str) -> Json:

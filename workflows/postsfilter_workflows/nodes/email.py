@@ -22,7 +22,7 @@ from postsfilter_workflows.nodes import (
     TemporaryError,
     parameter,
 )
-from postsfilter_workflows.nodes.publishing import wider_audience_parameter
+from postsfilter_workflows.nodes.writing import wider_audience_parameter
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.runtime.effects import send_once
 from postsfilter_workflows.scripting.escaping import unescape_markdown
@@ -30,6 +30,7 @@ from postsfilter_workflows.scripting.expressions import Expression, split_expres
 
 
 class SendEmail(Operation):
+    publishes = True
     review_reads_forum = True
 
     to: Names = parameter(

@@ -14,7 +14,7 @@ from postsfilter_workflows.delivery import network
 from postsfilter_workflows.delivery.http_errors import status_error
 from postsfilter_workflows.delivery.links import with_absolute_links
 from postsfilter_workflows.nodes import Context, Json, NodeError, NodeType, Operation, Review, parameter
-from postsfilter_workflows.nodes.publishing import wider_audience_parameter
+from postsfilter_workflows.nodes.writing import wider_audience_parameter
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.runtime.effects import send_once
 from postsfilter_workflows.runtime.items import encode
@@ -67,6 +67,7 @@ def _load_secret(name: str) -> str:
 
 
 class HttpRequest(Operation):
+    publishes = True
     review_reads_forum = True
     takes_secrets = True
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from postsfilter import posting
 from postsfilter.language import Query, term
 from postsfilter_workflows.nodes import Context, Json, NodeType, Operation, Review, parameter
+from postsfilter_workflows.nodes.actions import WithActions
 from postsfilter_workflows.nodes.base import Id
 from postsfilter_workflows.nodes.post_list import ListPosts
-from postsfilter_workflows.nodes.publishing import DRY_RUN_ID, PublishOperation
+from postsfilter_workflows.nodes.publishing import PublishOperation
 from postsfilter_workflows.nodes.reading import ReadOperation, record_and_serialize_post
+from postsfilter_workflows.nodes.writing import DRY_RUN_ID
 from postsfilter_workflows.runtime import audience
 
 
@@ -35,6 +37,7 @@ class CreatePost(PublishOperation):
         if self.topic_id is not None and self.author_username is not None and not review.errors:
             with review.catching("topic_id"):
                 self.author().get_topic(self.topic_id)
+                self.check_is_on_forum("topic", self.topic_id)
 
     def predict_audience(self, sources: set[audience.Source]) -> None:
         if None not in (self.topic_id, self.author_username) and not self.allow_wider_audience:
@@ -43,12 +46,9 @@ class CreatePost(PublishOperation):
     def run(self, context: Context) -> Iterator[Json]:
         fields = {"topic_id": self.topic_id, "raw": self.raw, "reply_to_post_number": self.reply_to_post_number}
         if context.dry_run and self.topic_id == DRY_RUN_ID:
-            # The topic does not exist, so check the categories in which earlier nodes would have made one.
-            for row in context.earlier_nodes().values():
-                if "category_id" in row.summary and not self.allow_wider_audience:
-                    audience.check_publishing(
-                        context.earlier_sources, audience.sources_of_category(row.summary["category_id"])
-                    )
+            self.check_audience_of_unmade_topic(context)
+            if not self.is_local:
+                self.check_forum_limits(context, raw=self.raw, key=context.effect_key)
             context.log("Dry run: this would reply in the topic that an earlier node would make.")
             yield {"post": fields | {"id": DRY_RUN_ID}, "dry_run": True}
             return
@@ -63,7 +63,7 @@ class CreatePost(PublishOperation):
 
 _OPERATIONS: dict[str, type[Operation]] = {"list": ListPosts, "get": GetPost, "create": CreatePost}
 NODE_TYPES = [
-    NodeType("action:post", "Post", "List, get or create posts.", _OPERATIONS),
+    NodeType("action:post", "Post", "List, get, create or change posts.", WithActions("post", _OPERATIONS)),
     NodeType(
         "action:create_post", "Create post", "Reply in a topic, as Post: create does.", CreatePost, deprecated=True
     ),

@@ -17,7 +17,7 @@ from postsfilter.query import PostsFilter, UnknownName, literals
 from postsfilter.results import format_time, serialize_posts
 from postsfilter.text import TextMatches
 from postsfilter_workflows.nodes import Context, Json, NodeError, Operation, Review, parameter
-from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime import audience, mirror
 from postsfilter_workflows.scripting.interpolation import has_slot, parse_with_slots
 
 LOCKED_OUT = "The forum requires a login, so anonymous sees nothing. Set actor_username to logged_in."
@@ -42,6 +42,8 @@ class ReadOperation(Operation):
         guardian = Guardian.for_username(self.actor_name()).snapshot()
         if guardian.access.is_locked_out:
             context.warn(LOCKED_OUT)
+        if context.is_mirror_incomplete:
+            context.warn(mirror.INCOMPLETE)
         return guardian
 
     def search(self, context: Context, query: Query) -> PostsFilter:

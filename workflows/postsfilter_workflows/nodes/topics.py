@@ -1,22 +1,20 @@
 """The Topic node."""
 
 from collections.abc import Iterator
-from typing import ClassVar
 
 from postsfilter import posting
 from postsfilter.errors import NotFound
-from postsfilter.filters import find_tags
 from postsfilter.language import Query, quote, term
 from postsfilter.models import Post
-from postsfilter.permissions import Guardian
 from postsfilter_workflows.nodes import Context, Json, Names, NodeError, NodeType, Operation, Review, parameter
+from postsfilter_workflows.nodes.actions import WithActions
 from postsfilter_workflows.nodes.base import Id
 from postsfilter_workflows.nodes.collector import ItemFormat
 from postsfilter_workflows.nodes.post_list import ListOperation
-from postsfilter_workflows.nodes.publishing import DRY_RUN_ID, PublishOperation, wider_audience_parameter
+from postsfilter_workflows.nodes.publishing import PublishOperation
 from postsfilter_workflows.nodes.reading import ReadOperation, record_and_serialize_post
+from postsfilter_workflows.nodes.tags import AddTags, RemoveTags, ReplaceTags, review_tags
 from postsfilter_workflows.runtime import audience
-from postsfilter_workflows.runtime.effects import write_once
 
 # A topic item's fields come from its serialized first post: these under a new name, and the next under their own.
 _RENAMED = {"id": "topic_id", "title": "topic_title", "slug": "topic_slug", "url": "post_url"}
@@ -56,14 +54,6 @@ class GetTopic(ReadOperation):
         yield _topic_item(post, first) | {"post": post}
 
 
-def _review_tags(review: Review, names: list[str] | None, guardian: Guardian, may_be_new: bool) -> None:
-    for name in (name for name, ids in find_tags(names or (), guardian).items() if not ids):
-        if may_be_new and guardian.is_admin:
-            review.note("tags", f"The tag {quote(name)} does not exist yet, and will be made.")
-        else:
-            review.error("tags", f"No tag that {guardian} can see is called {quote(name)}.")
-
-
 class CreateTopic(PublishOperation):
     title: str = parameter(..., "The title.", min_length=1)
     category: str = parameter(
@@ -74,9 +64,11 @@ class CreateTopic(PublishOperation):
     def review(self, review: Review) -> None:
         super().review(review)
         if self.author_username is not None and not review.errors:
-            _review_tags(review, self.tags, self.author(), may_be_new=True)
+            review_tags(review, self.tags, self.author(), may_be_new=True)
             with review.catching("category"):
                 posting.find_category(self.author(), self.category or None)
+        if self.category == "" and not self.is_local:
+            review.warn("category", "Most Discourse forums refuse a topic without a category.")
 
     def predict_audience(self, sources: set[audience.Source]) -> None:
         if None not in (self.category, self.author_username) and not self.allow_wider_audience:
@@ -102,50 +94,6 @@ class CreateTopic(PublishOperation):
         yield _topic_item({"topic_title": self.title, **result["post"]}) | result
 
 
-class _ChangeTags(Operation):
-    review_reads_forum = True
-    change: ClassVar[str]
-
-    topic_id: Id = parameter(..., "The topic's id.", widget="topic")
-    tags: Names = parameter(..., "The tags.", widget="tag")
-    author_username: str = parameter("system", "Who makes the change, which is made on this site only.", widget="actor")
-    allow_wider_audience: bool = wider_audience_parameter()
-
-    def review(self, review: Review) -> None:
-        with review.catching("author_username"):
-            guardian = Guardian.for_username(self.author_username or "system")
-            _review_tags(review, self.tags, guardian, may_be_new=self.change != "remove")
-
-    def run(self, context: Context) -> Iterator[Json]:
-        guardian = Guardian.for_username(self.author_username)
-
-        def write() -> Json:
-            tags = posting.tag_topic(guardian, self.topic_id, **{self.change: self.tags})
-            return {"topic": {"id": self.topic_id, "tags": tags}, "dry_run": context.dry_run}
-
-        if context.dry_run and self.topic_id == DRY_RUN_ID:
-            yield {"topic": {"id": DRY_RUN_ID, "tags": self.tags}, "dry_run": True}
-            return
-        destination = audience.sources_of_topic(guardian.get_topic(self.topic_id))
-        if "tags" in self._computed and self.change != "remove" and not self.allow_wider_audience:
-            audience.check_publishing(context.earlier_sources, destination)
-        result = write_once(context, write)
-        context.record_sources({*destination, *audience.sources_of_tags(guardian, [self.topic_id])})
-        yield result
-
-
-class AddTags(_ChangeTags):
-    change = "add"
-
-
-class RemoveTags(_ChangeTags):
-    change = "remove"
-
-
-class ReplaceTags(_ChangeTags):
-    change = "replace"
-
-
 _OPERATIONS: dict[str, type[Operation]] = {
     "create": CreateTopic,
     "get": GetTopic,
@@ -154,4 +102,6 @@ _OPERATIONS: dict[str, type[Operation]] = {
     "remove_tags": RemoveTags,
     "replace_tags": ReplaceTags,
 }
-NODE_TYPES = [NodeType("action:topic", "Topic", "Create, get, list or tag topics.", _OPERATIONS)]
+NODE_TYPES = [
+    NodeType("action:topic", "Topic", "Create, get, list, tag or change topics.", WithActions("topic", _OPERATIONS))
+]

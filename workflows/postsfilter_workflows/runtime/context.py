@@ -17,6 +17,7 @@ from postsfilter.results import format_time
 from postsfilter_workflows.definitions.definition import Definition, Node
 from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.models import NodeRun, Run
+from postsfilter_workflows.runtime import mirror
 from postsfilter_workflows.runtime.audience import Source
 from postsfilter_workflows.runtime.items import Item, read_items
 from postsfilter_workflows.runtime.post_reads import PostReads, ReadCheck
@@ -65,6 +66,8 @@ class Context:
         self.log_entries: list[dict[str, str]] = []
         self.own_sources: set[Source] = set()
         self.posts_read, self.posts_created = PostReads(), PostReads()
+        # What Discourse has told of itself, so that it is asked once and not for each item.
+        self.known_of_forum: dict[str, Any] = {}
         # secret("NAME") puts this on both sides of NAME. It is random, so that no item's text can ask for a secret.
         self.secret_mark = secrets.token_hex(16)
         # Set at the time limit, when the run is cancelled or taken over, and when the process is ending.
@@ -117,6 +120,10 @@ class Context:
     @cached_property
     def _read_check(self) -> ReadCheck:
         return ReadCheck(self.ancestors.values())
+
+    @cached_property
+    def is_mirror_incomplete(self) -> bool:
+        return mirror.is_incomplete()
 
     @property
     def effect_key(self) -> str:

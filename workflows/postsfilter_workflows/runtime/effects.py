@@ -13,6 +13,7 @@ from django.db import IntegrityError, transaction
 from postsfilter.changes import recording
 from postsfilter.db import forum_connection, write_transaction
 from postsfilter_workflows.models import Effect
+from postsfilter_workflows.runtime import mirror
 from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.items import encode
 
@@ -22,14 +23,19 @@ Result = dict[str, Any]
 is_workflow_writing = ContextVar("is_workflow_writing", default=False)
 
 
-def write_once(context: Context, write: Callable[[], Result]) -> Result:
-    """Write exactly once: the write and its `Effect` commit in one transaction. A dry run rolls both back."""
+def write_once(context: Context, write: Callable[[], Result], uses_reads: bool = True) -> Result:
+    """Write exactly once: the write and its `Effect` commit in one transaction. A dry run rolls both back.
+
+    `uses_reads` is false for a write that holds nothing of the posts that the run has read.
+    """
     if (result := load_recorded_result(context)) is not None:
         return result
     token = is_workflow_writing.set(True)
     try:
         with write_transaction(), recording(origin="workflow"):
-            context.check_reads()
+            _check_mirror(context)
+            if uses_reads:
+                context.check_reads()
             effect = Effect.objects.create(run=context.run, key=context.effect_key)
             result = write()
             effect.result = encode(result).decode()
@@ -45,11 +51,11 @@ def write_once(context: Context, write: Callable[[], Result]) -> Result:
     return result
 
 
-def send_once(context: Context, send: Callable[[], Result]) -> Result:
+def send_once(context: Context, send: Callable[[], Result], uses_reads: bool = True) -> Result:
     """Send at least once. No transaction covers a send, so a crash before its `Effect` is saved repeats it."""
     if (result := load_recorded_result(context)) is not None:
         return result
-    check_before_sending(context)
+    check_before_publishing(context, uses_reads)
     result = send()
     fields = {"run": context.run, "result": encode(result).decode()}
     Effect.objects.update_or_create(key=context.effect_key, defaults=fields)
@@ -65,6 +71,19 @@ def check_before_sending(context: Context) -> None:
     """Call this immediately before anything leaves the site, and again after any wait."""
     _check_not_cancelled(context)
     context.check_reads()
+
+
+def check_before_publishing(context: Context, uses_reads: bool = True) -> None:
+    """Like `check_before_sending`, for what people will read."""
+    _check_not_cancelled(context)
+    _check_mirror(context)
+    if uses_reads:
+        context.check_reads()
+
+
+def _check_mirror(context: Context) -> None:
+    if not context.dry_run and mirror.reason_to_wait():
+        raise mirror.MirrorNotCurrent
 
 
 def _check_not_cancelled(context: Context) -> None:

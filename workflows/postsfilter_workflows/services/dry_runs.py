@@ -23,7 +23,4 @@ def no_action_note(run: Run, rows: list[NodeRun]) -> str | None:
 
 
 def _is_action(node: Node) -> bool:
-    """Every operation that posts, tags or sends has the parameter allow_wider_audience."""
-    return (
-        node.type in node_types() and "allow_wider_audience" in get_node_type(node).get_operation(node)[0].model_fields
-    )
+    return node.type in node_types() and get_node_type(node).get_operation(node)[0].publishes

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from postsfilter.errors import PostsFilterError
 from postsfilter.models import Post
-from postsfilter_workflows.delivery.discourse import MARKER_PREFIX
+from postsfilter_workflows.delivery.discourse_changes import find_delivered
 from postsfilter_workflows.models import PostEvent, Run, Trigger
 from postsfilter_workflows.nodes.triggers import PostCreated
 from postsfilter_workflows.runtime.effects import is_workflow_writing
@@ -24,10 +24,10 @@ def on_post_created(post: Post, **_: Any) -> None:
 
 
 def on_posts_imported(post_ids: list[int], **_: Any) -> None:
-    for trigger in Trigger.objects.filter(on_imports=True):
+    if triggers := list(Trigger.objects.filter(on_imports=True)):
         # A post that a workflow delivered to Discourse comes back by import, and must not trigger workflows.
-        ids = Post.objects.filter(pk__in=post_ids).exclude(raw__contains=MARKER_PREFIX).values_list("id", flat=True)
-        PostEvent.objects.bulk_create(PostEvent(trigger=trigger, post_id=post_id) for post_id in ids)
+        ids = sorted(set(post_ids) - find_delivered(post_ids))
+        PostEvent.objects.bulk_create(PostEvent(trigger=trigger, post_id=pk) for trigger in triggers for pk in ids)
 
 
 def start_runs() -> None:

@@ -13,7 +13,7 @@ from postsfilter.errors import Conflict, InvalidInput
 from postsfilter.web import Visit
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import UNFINISHED, Run, Status, Workflow
-from postsfilter_workflows.services import restarts, runs
+from postsfilter_workflows.services import restarts, runs, waiting
 from postsfilter_workflows.services.dry_runs import no_action_note
 from postsfilter_workflows.services.exposure import find_exposures
 from postsfilter_workflows.web.decorators import admin_page
@@ -74,6 +74,7 @@ def _render_run(visit: Visit, run: Run, refusal: Exception | None = None) -> Htt
         "run": run,
         "error": runs.visible_error(run, rows),
         "note": no_action_note(run, rows),
+        "waiting": waiting.explain_wait(run),
         "nodes": nodes,
         "panels": [visit.render(*panel).content.decode() for panel in panels],
         "is_unfinished": run.status in UNFINISHED,

@@ -14,6 +14,7 @@ from postsfilter.web import Visit
 from postsfilter_workflows import gallery
 from postsfilter_workflows.definitions import builder
 from postsfilter_workflows.definitions.definition import Definition, Node, read_content, read_definition
+from postsfilter_workflows.delivery.discourse import default_address
 from postsfilter_workflows.models import Run, Status, Workflow
 from postsfilter_workflows.services import labels, workflows
 from postsfilter_workflows.services.exposure import find_exposures
@@ -69,6 +70,7 @@ def _render_list(visit: Visit, error: str = "") -> HttpResponseBase:
         "exposures": list(find_exposures(visit.caller)),
         "missed_runs": missed[:10],
         "runs": latest[:10],
+        "forum_address": default_address(),
         "templates": registry.templates.values(),
         "categories": sorted((tree.full_name(row), tree.query_value(row)) for row in tree if not row.deleted),
     }
@@ -80,7 +82,7 @@ def _requested_definition(visit: Visit) -> Definition:
     if file := visit.request.FILES.get("file"):
         return read_content(file.read(MAX_BODY_BYTES + 1), str(file.name))
     if form.get("template") in registry.templates:
-        return gallery.build_template(form["template"], form.get("category", ""))
+        return gallery.new_from_template(form["template"], form.get("category", ""))
     if "query" not in form:
         return builder.workflow(_UNTITLED)
     # Made from the explorer: the node lists the same posts, whispers included, as the same actor.

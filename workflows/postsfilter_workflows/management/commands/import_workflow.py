@@ -27,7 +27,7 @@ class Command(PostsFilterCommand):
         is_template = source in registry.templates and not Path(source).is_file()
         if category and not is_template:
             raise CommandError("--category is for templates only.")
-        definition = gallery.build_template(source, category) if is_template else read_file(Path(source))
+        definition = gallery.new_from_template(source, category) if is_template else read_file(Path(source))
         with write_transaction():
             existing = workflows.find(definition.name)
             if existing and not replace:

@@ -15,7 +15,7 @@ from postsfilter.management import PostsFilterCommand, printable
 from postsfilter_workflows.definitions.definition import Definition, read_file
 from postsfilter_workflows.errors import InvalidWorkflow, WorkflowProblem
 from postsfilter_workflows.models import UNFINISHED, NodeRun, Run, Status
-from postsfilter_workflows.services import runs, workflows
+from postsfilter_workflows.services import runs, waiting, workflows
 from postsfilter_workflows.services.validation import validate_workflow
 
 _POLL_SECONDS = 0.05
@@ -58,11 +58,15 @@ class Command(PostsFilterCommand):
                 self._progress(f"Going on with run {run.pk}, which was interrupted.")
             run = run or foreground.start(definition, now, fields)
             printed: dict[str, str] = {}
+            told = None
             try:
                 while run.status in UNFINISHED:
                     time.sleep(_POLL_SECONDS)
                     foreground.poll(run)
                     self._print_changes(run, printed)
+                    if (wait := waiting.explain_wait(run)) and wait != told and not foreground.is_own(run):
+                        self._progress(f"Run {run.pk}: {wait} That needs `sync`, `serve` or `worker`.")
+                        told = wait
             except KeyboardInterrupt:
                 run.refresh_from_db()
                 runs.finish(run.pk, run.attempt, Status.CANCELLED)
