@@ -16,7 +16,10 @@ const shortened = (text: string) => (text.length > SHOWN_CHARACTERS ? `${text.sl
 
 export function RunBar({ run, onCancel }: { run: Run; onCancel: () => void }) {
   return (
-    <p className={run.status === "error" ? "problem error" : run.note || run.waiting ? "problem warning" : "notice"} role="status">
+    <p
+      className={run.status === "error" ? "problem error" : run.note || run.waiting ? "problem warning" : "notice"}
+      role="status"
+    >
       The {run.dry_run ? "test" : "run"} {run.waiting ? `is queued. ${run.waiting}` : `${ENDINGS[run.status]}.`}{" "}
       {!run.dry_run && `It ${run.finished_at ? "ran" : "runs"} version ${run.version}. `}
       {shortened(withLabels(run.error ?? ""))}
