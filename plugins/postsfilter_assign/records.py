@@ -113,12 +113,11 @@ def dump() -> Iterator[AssignmentRecord]:
 
 def load_withdrawn(records: Iterator[WithdrawnAssignmentRecord], _: Summary) -> None:
     for each in records:
-        assignees = (
-            Group.objects.filter(pk=each.group) if each.member is None else Member.objects.filter(pk=each.member)
+        model, field, pk = (
+            (Group, "group_id", each.group) if each.member is None else (Member, "member_id", each.member)
         )
-        if assignees.exists() and Topic.objects.filter(pk=each.topic).exists():
-            group_id = each.group if each.member is None else None
-            WithdrawnAssignment.objects.get_or_create(topic_id=each.topic, member_id=each.member, group_id=group_id)
+        if pk is not None and model._default_manager.filter(pk=pk).exists() and Topic.objects.filter(pk=each.topic):
+            WithdrawnAssignment.objects.get_or_create(topic_id=each.topic, defaults={}, **{field: pk})
 
 
 def dump_withdrawn() -> Iterator[WithdrawnAssignmentRecord]:

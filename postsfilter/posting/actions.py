@@ -37,7 +37,9 @@ def forget_local_fields(model: type[Topic] | type[Post], row_id: int, fields: Co
         rows = model.objects.select_for_update().filter(pk=row_id, local_fields__isnull=False)
         for names in rows.values_list("local_fields", flat=True):
             kept = [
-                name for name in names if ("category_id" if name.startswith(Topic.MOVED_FROM) else name) not in fields
+                name
+                for name in names or ()
+                if ("category_id" if name.startswith(Topic.MOVED_FROM) else name) not in fields
             ]
             rows.update(local_fields=kept or None)
 

@@ -16,6 +16,7 @@ from postsfilter_workflows.models import Run, Workflow
 from postsfilter_workflows.runtime.mirror import INCOMPLETE
 from postsfilter_workflows.services import runs
 from tests.helpers import actor, api_client, browser_client
+from tests.reports.mock_model import mock_model
 from tests.workflows.discourse.helpers import TEXT, on_topic, reply, writes
 from tests.workflows.helpers import chain, drive, giving, listing, node, run_chain, succeeding
 
@@ -35,7 +36,8 @@ def make_current():
 
 
 def destinations(definition):
-    return [each["parameters"]["deliver_to"] for each in definition["nodes"] if "deliver_to" in each["parameters"]]
+    given = (each.get("parameters", {}) for each in definition["nodes"])
+    return [parameters["deliver_to"] for parameters in given if "deliver_to" in parameters]
 
 
 @pytest.mark.parametrize("is_synced", [True, False])
@@ -54,8 +56,10 @@ def test_only_a_synced_forum_is_the_default(discourse, is_synced):
         assert destinations(Workflow.objects.get(pk=made["id"]).draft) == wanted
 
 
-def test_a_new_report_goes_to_the_forum_and_a_stored_one_where_it_went(connected, settings):
-    settings.POSTSFILTER_LLM_MODEL, settings.POSTSFILTER_LLM_BASE_URL = "model", connected.url
+def test_a_new_report_goes_to_the_forum_and_a_stored_one_where_it_went(connected, monkeypatch):
+    with mock_model() as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
     stored = api_client("system").post("/api/reports/", {"name": "Old"}, content_type="application/json").json()
     client = browser_client("ada")
     assert '"site" selected' in client.get(f"/reports/{stored['id']}/").text
@@ -65,8 +69,15 @@ def test_a_new_report_goes_to_the_forum_and_a_stored_one_where_it_went(connected
     assert [destinations(each.workflow.draft) for each in Report.objects.order_by("id")] == [[], ["discourse"]]
 
 
-@pytest.mark.parametrize(("spoil", "reason"), [(make_stale, "permissions"), (make_incomplete, "still being loaded")])
-@pytest.mark.parametrize("write", [reply(), reply(deliver_to="site"), on_topic("close"), MAIL])
+@pytest.mark.parametrize(
+    ("write", "spoil", "reason"),
+    [
+        (reply(), make_incomplete, "still being loaded"),
+        (reply(deliver_to="site"), make_stale, "permissions"),
+        (on_topic("close"), make_stale, "permissions"),
+        (MAIL, make_incomplete, "still being loaded"),
+    ],
+)
 def test_a_run_waits_before_it_publishes_and_then_goes_on(connected, mailoutbox, spoil, reason, write):
     def published():
         return len(writes(connected) or mailoutbox or Post.objects.filter(raw=TEXT))

@@ -63,7 +63,6 @@ def test_the_editor_writes_to_the_forum_and_says_so(cli, discourse, page):
         page.get_by_label("Password").fill(password)
         button(page, "Log in").click()
         expect(page.get_by_text(f"writes to {discourse.url}")).to_be_visible()
-        page.screenshot(path="/tmp/team/wb_gallery.png", full_page=True)
         button(page, "New workflow").click()
         add(page, "manual")
         add(page, "topic move")
@@ -76,5 +75,4 @@ def test_the_editor_writes_to_the_forum_and_says_so(cli, discourse, page):
         button(page, "Publish").click()
         button(page, "Run now").click()
         expect(page.get_by_role("status")).to_contain_text("The run succeeded")
-        page.screenshot(path="/tmp/team/wb_editor.png")
     assert discourse.forum.get("topics", 1)["category_id"] == 2

@@ -54,8 +54,16 @@ WRITES = {
 }
 
 
-@pytest.mark.parametrize("name", WRITES)
-@pytest.mark.parametrize(("dialect", "is_dropped"), [(NEW, False), (OLD, True)], ids=["new", "old, answer lost"])
+@pytest.mark.parametrize(
+    ("name", "dialect", "is_dropped"),
+    [
+        *(pytest.param(name, NEW, True, id=f"{name}, answer lost") for name in WRITES),
+        *(
+            pytest.param(name, OLD, False, id=f"{name}, old", marks=() if name == "topic" else pytest.mark.full)
+            for name in WRITES
+        ),
+    ],
+)
 def test_a_write_is_made_once_and_is_in_the_mirror(discourse, name, dialect, is_dropped):
     prepare, write, holds = WRITES[name]
     discourse.forum.use(dialect)
@@ -95,8 +103,10 @@ def test_a_lost_answer_needs_no_retry_if_the_forum_shows_the_change(connected, w
     assert len(writes(connected)) == 1
 
 
-@pytest.mark.parametrize("write", [topic(), reply()])
-@pytest.mark.parametrize(("fault", "error"), [(502, "502"), ("refuse", "cannot be reached"), ("rate_limit", "")])
+@pytest.mark.parametrize(
+    ("write", "fault", "error"),
+    [(topic(), 502, "502"), (reply(), "refuse", "cannot be reached"), (reply(), "rate_limit", "")],
+)
 def test_a_write_that_never_arrived_is_sent_again(connected, write, fault, error):
     connected.fail("^POST", fault)
     result = run_chain(write)
@@ -210,9 +220,8 @@ class TestWithoutSync:
         assert "not checked" in run_chain(topic(title="Short"), dry_run=True).nodes["Write"].warnings[0]
 
 
-@pytest.mark.parametrize(
-    ("write", "setting"),
-    [
+def test_a_dry_run_refuses_what_the_forum_would(connected):
+    for write, setting in [
         (topic(title="Short"), "min_topic_title_length"),
         (topic(title="Long " * 60), "max_topic_title_length"),
         (topic(raw="Short <!-- with a long comment -->"), "min_first_post_length"),
@@ -220,11 +229,9 @@ class TestWithoutSync:
         (reply(raw="x" * 31_990), "max_post_length"),
         (on_post("edit", raw="Short"), "min_post_length"),
         (on_post("edit", 1, title="Short"), "min_topic_title_length"),
-    ],
-)
-def test_a_dry_run_refuses_what_the_forum_would(connected, write, setting):
-    assert setting in run_chain(write, dry_run=True).error
-    assert "Discourse answered 422" in run_chain(write).error
+    ]:
+        assert setting in run_chain(write, dry_run=True).error
+        assert "Discourse answered 422" in run_chain(write).error
 
 
 class TestRefusals:

@@ -147,9 +147,9 @@ def _make_once(writer: NodeWriter, change: Change, rehearse: Callable[[], Json])
             note = change.prepare(writer, rehearsal)
             effect = Effect.objects.create(run=context.run, key=context.effect_key, note=note)
         made = _send(writer, change, effect.note)
-    effect.note |= {"made": made}
+    effect.note = note = {**(effect.note or {}), "made": made}
     effect.save(update_fields=["note"])
-    return made, effect.note
+    return made, note
 
 
 def _send(writer: Writer, change: Change, note: Any) -> Json:

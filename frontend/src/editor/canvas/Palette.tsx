@@ -14,7 +14,11 @@ export function Palette({ types, onAdd }: Props) {
   const entries = types
     .filter((type) => !type.deprecated)
     .flatMap((type) => type.operations.map((operation) => ({ type, operation, label: labelOf(type, operation) })));
-  const byLabel = entries.filter((entry) => holdsWords(entry.label));
+  // A match at the start of a word comes first, so that Enter adds "move" and not "remove tags".
+  const startsWords = (text: string) => Number(words.every((word) => ` ${text.toLowerCase()}`.includes(` ${word}`)));
+  const byLabel = entries
+    .filter((entry) => holdsWords(entry.label))
+    .sort((a, b) => startsWords(b.label) - startsWords(a.label));
   const shown = byLabel.length ? byLabel : entries.filter((entry) => holdsWords(entry.type.description));
 
   function add(entry?: (typeof entries)[number]) {
