@@ -84,5 +84,5 @@ def test_a_renamed_local_member_and_a_merged_tag_are_logged(load, archive):
         ("member.changed", kim, {"username": "kim"}),
         ("topic.untagged", 2, {"tag_ids": [2]}),
         ("topic.tagged", 2, {"tag_ids": []}),
-        ("tag.changed", 2, {"deleted": False}),
+        ("tag.changed", 2, {"name": "idea", "readers": None, "deleted": False, "merged_into": None}),
     ]

@@ -110,9 +110,9 @@ class Effects:
         """What the actor reads of a tag just before and just after the write. None means nothing."""
 
         def view(tag: Row | None) -> object:
-            # A tag that was merged into another has no row, and may well have been readable.
+            # A tag whose row was removed without an event may well have been readable.
             if tag is None:
-                return "merged"
+                return "removed"
             if tag["deleted"] or not self._access.is_admin_or_in_groups(tag["readers"]):
                 return None
             # Becoming public is always a change, as the actor may have joined its readers only after the cursor.

@@ -42,6 +42,9 @@ class RowHistory:
             F("position").desc(nulls_first=True), "-id"
         )
         for event in newest_first.values(self._key, "position", "transaction", "type", "before").iterator(100):
+            # A merge removes the row, and its event has the row's last state.
+            if "merged_into" in event["before"] and self._rows[event[self._key]] is None:
+                self._rows[event[self._key]] = {**event["before"], "deleted": True}
             # Earlier text can be long, and is not needed.
             event["before"] = {name: value for name, value in event["before"].items() if name in columns}
             self._events[event[self._key]].append(event)

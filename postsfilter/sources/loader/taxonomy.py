@@ -112,11 +112,13 @@ def find_replaced_tags(staging: Staging, tags: list[TagRecord]) -> dict[int, int
 
 
 def _merge_tag(old_id: int, new_id: int, context: LoadContext) -> None:
-    if old_tag := Tag.objects.filter(pk=old_id).values("id", "deleted").first():
+    if old_tag := Tag.objects.filter(pk=old_id).values("name", "readers", "deleted").first():
         for topic_ids in batched(TopicTag.objects.filter(tag_id=old_id).values_list("topic_id", flat=True)):
             check_locked(context, Topic, ({"id": topic_id} for topic_id in topic_ids))
             record(_retagging_events(topic_ids, old_id, new_id))
-        record(row_events(Tag, old_tag, {"deleted": True}))
+        # The row goes, so the event keeps what the feed needs to tell who saw the tag.
+        before, after = {**old_tag, "merged_into": None}, {**old_tag, "deleted": True, "merged_into": new_id}
+        record([Event(type="tag.changed", subject_id=old_id, before=before, after=after)])
         merge_row(Tag, old_id, new_id)
         context.summary.count("tags", "merged")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from postsfilter import changes, mirror, posting
-from postsfilter.models import Event
+from postsfilter.models import Event, Tag
 from postsfilter.results.feed import effects, pages, scan
 from postsfilter.testing import temporary_registration
 from tests.helpers import actor
@@ -88,6 +88,16 @@ def test_a_tag_arrives_that_became_public_after_the_actor_joined_its_readers(sou
     source.set("tag", BUG, readers=None).apply()
     kim.catch_up()
     assert kim.copy[11]["tags"] == ["tag1"]
+
+
+@pytest.mark.parametrize(("readers", "expected"), [([], []), (None, upserts(11, 12, 13))])
+def test_a_merged_tag_sends_its_posts_only_to_those_who_saw_it(source, readers, expected):
+    source.set("tag", 9, name="old", readers=readers).set("topic", 1, tags=[BUG, 9]).apply()
+    kim = Follower("kim")
+    source.set("tag", 9, name=f"tag{LEGAL}").import_all()
+    assert not Tag.objects.filter(pk=9).exists()
+    assert kim.catch_up() == expected
+    assert kim.copy == listing("kim")
 
 
 def test_hidden_activity_shows_in_nothing(source, kim, monkeypatch):
