@@ -79,6 +79,7 @@ ACTIONS = [
         accept_answer,
         _set_accepted("accept", True),
         follow_source=_follow_source,
+        discourse_scope=("solved:answer", DiscourseCall("POST", "/solution/accept.json")),
     ),
     Action(
         "post",

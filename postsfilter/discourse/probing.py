@@ -1,5 +1,6 @@
 """Tests an address and a key. Discourse does not list a key's scopes, so each is tried with a write to nothing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ from postsfilter.discourse.errors import DiscourseError, Refused, Unavailable, W
 from postsfilter.discourse.page_client import PageClient
 from postsfilter.discourse.sync import explorer_queries
 from postsfilter.discourse.sync.session import check_key
+from postsfilter.extensions.registry import registry
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,14 @@ _NARROW_SCOPES = (
     Scope("topics:write", "creating topics and replies", ("POST", "/posts.json")),
     Scope("topics:update", "closing, reopening, archiving, unlisting and moving topics", ("PUT", "/t/0/status.json")),
     Scope("posts:edit", "editing posts", ("PUT", "/posts/0.json")),
-    Scope("solved:answer", "accepting an answer", ("POST", "/solution/accept.json")),
 )
+
+
+def _plugins_scopes() -> Iterator[Scope]:
+    for action in registry.actions.values():
+        if action.discourse_scope:
+            name, call = action.discourse_scope
+            yield Scope(name, f"the action “{action.name}”", (call.method, call.path))
 
 
 @dataclass
@@ -93,7 +101,7 @@ class _KeyProbe:
 
     def _try_writes(self) -> bool:
         """Note the scopes that are missing, and return whether the key has any."""
-        scopes, has_any = (GLOBAL, *_NARROW_SCOPES), False
+        scopes, has_any = (GLOBAL, *_NARROW_SCOPES, *_plugins_scopes()), False
         for position, scope in enumerate(scopes):
             try:
                 is_allowed = self._allows(scope)

@@ -66,6 +66,8 @@ class Action:
     # (the target's id). After a change on Discourse, it gives up what was changed here in the plugin's own tables.
     # It returns the ids of any other posts that the change may have touched, which are read again.
     follow_source: Callable[[int], Iterable[int]] = lambda _: ()
+    # The name of the API key's scope for it, and a call that the scope covers but that can change nothing.
+    discourse_scope: tuple[str, DiscourseCall] | None = None
 
     def validate(self) -> None:
         if self.target not in get_args(Target):

@@ -22,11 +22,11 @@ def sync(**options):
 
 def sweep(everything=False):
     """A pass in which the walk through the topics goes round, and perhaps the one through everything."""
-    state = SyncState.objects.get()
-    if everything:
-        state.walks["everything"] = None
-    state.swept_until = timezone.now() - timedelta(days=1)
-    state.save()
+    for state in SyncState.objects.all():
+        if everything:
+            state.walks["everything"] = None
+        state.swept_until = timezone.now() - timedelta(days=1)
+        state.save()
     return sync_discourse()
 
 
@@ -45,16 +45,15 @@ def seen(name="anonymous"):
     return set(Guardian.for_username(name).posts().values_list("id", flat=True))
 
 
-def answers(names):
+def answers(names, except_tags=()):
     """All that the mirror tells these actors."""
     found = {
         "assignments": set(Assignment.objects.filter(topic__deleted=False).values_list("topic", "member", "group")),
         "categories": list(Category.objects.filter(deleted=False).order_by("id").values()),
         "tags": {
             tag.name: (tag.readers, tag.categories, sorted(each.name for each in tag.synonyms.all()))
-            # The API cannot tell a tag that only private messages use from one that a short list lacks.
             for tag in Tag.objects.filter(deleted=False)
-            if tag.readers != [] or tag.topics.filter(deleted=False).exists()
+            if tag.name not in except_tags
         },
         "members": {
             member.pk: (member.username, member.name, member.admin, member.moderator, member.is_suspended)
@@ -73,11 +72,16 @@ def answers(names):
 
 
 def assert_same_as_backup(forum, names=("anonymous", "sam", "kim", "mod", "system")):
-    synced = answers(names)
+    # The API leaves out a tag that is on messages and on no live topic, while a backup also counts deleted topics.
+    except_tags = forum.column(
+        "SELECT name FROM tags JOIN topic_tags ON tag_id = tags.id JOIN topics ON topics.id = topic_id GROUP BY name"
+        " HAVING max(archetype = 'private_message') AND NOT max(archetype = 'regular' AND deleted_at IS NULL)"
+    )
+    synced = answers(names, except_tags)
     with tempfile.TemporaryDirectory() as folder, transaction.atomic():
         delete_forum()
         import_forum(forum.write_backup(Path(folder, "backup.sql")), same_forum=True, allow_older=True)
-        imported = answers(names)
+        imported = answers(names, except_tags)
         transaction.set_rollback(True)
     differing = [key for key in synced.keys() | imported.keys() if synced.get(key) != imported.get(key)]
     assert not differing, [(key, *_unlike(synced.get(key), imported.get(key))) for key in differing[:3]]

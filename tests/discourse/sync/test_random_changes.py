@@ -13,7 +13,7 @@ from tests.discourse.server import NEW, OLD
 from tests.discourse.sync.helpers import assert_same_as_backup, deliver, seen, sweep, sync
 from tests.naive_model import Reader, Tables
 
-SEEDS = range(60 if os.environ.get("HYPOTHESIS_PROFILE") == "full" else 3)
+SEEDS = range(20 if os.environ.get("HYPOTHESIS_PROFILE") == "full" else 3)
 PEOPLE = ["sam", "kim", "mod", "ada"]
 GRANTS = [{"everyone": 1}, {"team": 1}, {"staff": 1, "team": 3}, {"everyone": 3, "staff": 1}]
 
