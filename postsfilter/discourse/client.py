@@ -26,6 +26,8 @@ _CONNECT_SECONDS = 10
 _DEFAULT_RATE_LIMIT_SECONDS = 10
 _MAX_PAUSE_SECONDS = 3_600
 _MAX_REDIRECTS = 3
+# The budget is for a minute, so a longer wait means that others keep taking it.
+_STARVED_SECONDS = 61
 
 
 class _Response(NamedTuple):
@@ -42,6 +44,7 @@ class Client:
         self.connection, self.priority = connection, priority
         self.username = username or connection.api_username
         self.request_count = 0
+        self._is_starved = False
         self._pool = urllib3.PoolManager(retries=False)
 
     def __enter__(self) -> Self:
@@ -93,10 +96,7 @@ class Client:
         url = self.connection.url + path + (f"?{urlencode(params, doseq=True)}" if params else "")
         name, redirects, waited = f"{method} {path}", 0, 0
         while True:
-            while seconds := budget.take(self.priority):
-                if seconds > MAX_RATE_LIMIT_SECONDS:
-                    raise Unavailable(f"Discourse's rate limit asks for a wait of {seconds:.0f} more seconds.")
-                self.wait(seconds)
+            self._wait_for_budget()
             self.before_request()
             response = self._send(method, url, body)
             if response.status == 429:
@@ -109,6 +109,16 @@ class Client:
                 url = self._follow(url, response, may_follow=method == "GET" and redirects <= _MAX_REDIRECTS)
             else:
                 return _checked(name, response)
+
+    def _wait_for_budget(self) -> None:
+        waited = 0.0
+        while seconds := budget.take(Priority.PROMPT if self._is_starved else self.priority):
+            if seconds > MAX_RATE_LIMIT_SECONDS:
+                raise Unavailable(f"Discourse's rate limit asks for a wait of {seconds:.0f} more seconds.")
+            self.wait(seconds)
+            waited += seconds
+            # A steady stream of webhooks would otherwise keep the permissions from ever being read.
+            self._is_starved |= self.priority is Priority.BACKGROUND and waited > _STARVED_SECONDS
 
     def _follow(self, url: str, response: _Response, may_follow: bool) -> str:
         """Follow only the path and query, so that the key is never sent to another host."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
+from postsfilter.discourse.errors import Refused
 from postsfilter.discourse.sync import answers, stored
 from postsfilter.discourse.sync.answers import parse
 from postsfilter.discourse.sync.session import Record, Session, deletion, note_seen
@@ -63,9 +64,13 @@ def _fetch_children(session: Session, parent_id: int | None) -> Iterator[answers
 
 
 def _fetch_one(session: Session, pk: int, old: Record | None, group_ids: Mapping[str, int]) -> Record | None:
-    answer = session.client.find(f"/c/{pk}/show.json")
-    if answer is None:
-        if session.sees_everything:
+    try:
+        answer = session.client.get(f"/c/{pk}/show.json")
+    except Refused as error:
+        if not error.is_absence:
+            raise
+        # Older versions do not tell of the setting that hides categories from admins, but a forbidden one exists.
+        if session.sees_everything and error.status != 403:
             return deletion("category", pk)
         if session.has_key:
             session.summary.note("categories that the key's admin cannot read, made private")

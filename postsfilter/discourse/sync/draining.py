@@ -1,6 +1,7 @@
 """Works through the queue of pending reads."""
 
 import logging
+import time
 from collections.abc import Callable
 from datetime import timedelta
 
@@ -27,6 +28,14 @@ _READERS: dict[str, Callable[[Session, int], None]] = {
 }
 
 
+def drain(session: Session, deadline: float) -> bool:
+    """Fetch all that is due, and return False if the deadline has come first."""
+    while time.monotonic() <= deadline:
+        if not read_next(session):
+            return True
+    return False
+
+
 def read_next(session: Session, *, urgent_only: bool = False) -> bool:
     """Fetch one object, and return False if none was due. One that the forum cannot serve holds up no other."""
     first = pending.due(urgent_only=urgent_only).first()
@@ -36,13 +45,14 @@ def read_next(session: Session, *, urgent_only: bool = False) -> bool:
     rows = [first, *same_object.exclude(pk=first.pk)[: _MAX_POSTS_PER_READ - 1]]
     try:
         if first.kind == Kind.TOPIC:
-            threads.read_thread(session, first.object_id, {row.post_id for row in rows if row.post_id})
+            if not threads.try_read_thread(session, first.object_id, {row.post_id for row in rows if row.post_id}):
+                # Queueing the rows anew would keep the other reader from removing them, and both would start again.
+                pending.postpone(Kind.TOPIC, first.object_id)
+                return True
         else:
             _READERS[first.kind](session, first.object_id)
     except (Unavailable, Refused, SourceError) as error:
-        # These raise if the fault is the whole forum's or the key's, so that the sync stops and the row stays due.
-        session.client.get("/site/basic-info.json")
-        session.verify_key()
+        session.verify_forum()
         logger.warning("The forum's %s could not be read, and is tried again later: %s", first, error)
         pause = timedelta(seconds=min(_FIRST_RETRY_SECONDS * 2 ** min(first.failures, 20), _MAX_RETRY_SECONDS))
         same_object.update(failures=first.failures + 1, due_at=timezone.now() + pause)

@@ -152,9 +152,7 @@ def read_posts(session: Session, cursor: Cursor) -> bool:
         found = _convert(session, {"posts": batch}, Converter.stage_posts, records.PostRecord)
         with session.writing():
             _store_posts(session, asked_at, batch, found)
-    absent = _absent(stored.live(Post).filter(topic__deleted=False), rows, before)
-    for pairs in batched(absent.values_list("topic_id", "id").iterator()):
-        pending.add_posts(pairs)
+    pending.add_stored_posts(_absent(stored.live(Post).filter(topic__deleted=False), rows, before))
     return not rows
 
 

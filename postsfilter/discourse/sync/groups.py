@@ -16,6 +16,9 @@ from postsfilter.sources.tables import Row
 
 MEMBERS_PER_PAGE = 1_000
 
+# This many may leave a group between two of its pages.
+_OVERLAP = 20
+
 
 class Members(NamedTuple):
     ids: set[int]
@@ -62,15 +65,28 @@ def _fetch_members(session: Session, group: answers.Group) -> Members | None:
     known = {pk for pk in _stored_members(group.id) if pk > 0}
     if _is_newest_first(newest) and newest[-1].id in known and len(known | ids) == total:
         return Members(known | ids, newest)
-    # The order of names has no ties, so its pages do not overlap.
-    people: dict[int, answers.GroupMember] = {}
-    while len(people) < total:
-        answer = session.client.get(path, {"limit": MEMBERS_PER_PAGE, "offset": len(people)})
-        known_count, total = len(people), parse(answer, int, "meta", "total")
-        people |= {member.id: member for member in parse(answer, list[answers.GroupMember], "members")}
-        if len(people) == known_count < total:
-            raise Unavailable(f"Discourse lists fewer members of {group.name} than it says that it has.")
+    people = _fetch_every_member(session, path, group.name)
     return Members(set(people), list(people.values()))
+
+
+def _fetch_every_member(session: Session, path: str, name: str) -> dict[int, answers.GroupMember]:
+    """Nobody is skipped if the group changes meanwhile: the oldest members come first, and the pages overlap.
+
+    One who leaves after being read is one too many for the total, so the next pass reads every page again.
+    """
+    people: dict[int, answers.GroupMember] = {}
+    offset = 0
+    while True:
+        params = {"limit": MEMBERS_PER_PAGE, "offset": offset, "order": "added_at", "asc": "true"}
+        answer = session.client.get(path, params)
+        page, total = parse(answer, list[answers.GroupMember], "members"), parse(answer, int, "meta", "total")
+        known_count, has_gap = len(people), bool(people and page and page[0].id not in people)
+        people |= {member.id: member for member in page}
+        if not has_gap and offset + len(page) >= total and len(people) >= total:
+            return people
+        if has_gap or len(people) == known_count:
+            raise Unavailable(f"Discourse lists fewer members of {name} than it says that it has.")
+        offset += len(page) - min(_OVERLAP, (len(page) + 1) // 2)
 
 
 def _is_newest_first(members: list[answers.GroupMember]) -> bool:

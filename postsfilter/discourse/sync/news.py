@@ -7,6 +7,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from postsfilter.db.batches import batched
+from postsfilter.discourse.errors import Unavailable
 from postsfilter.discourse.sync import counters, pending, posts, stored, topics
 from postsfilter.discourse.sync.session import Session
 from postsfilter.models import Post
@@ -70,10 +71,14 @@ def _probe_unlisted_posts(session: Session, listed_ids: set[int]) -> int:
 
 def _probe(session: Session, post_id: int) -> bool:
     """Return whether the post exists. It may be a private message, so only one in a mirrored topic is queued."""
-    answer = session.client.find(f"/posts/{post_id}.json")
-    if answer is None:
+    try:
+        answer = session.client.find(f"/posts/{post_id}.json")
+        found = {} if answer is None else posts.parse_posts([answer])
+    except Unavailable:
+        # One broken post must not stop every pass. If it is a whisper, the sweep finds it.
+        session.verify_forum()
         return False
-    for post, _ in posts.parse_posts([answer]).values():
+    for post, _ in found.values():
         if stored.shown_topics([post.topic_id]).exists():
             pending.add_posts([(post.topic_id, post.id)])
-    return True
+    return bool(found)

@@ -1,5 +1,6 @@
 """What a sync does: a first load, then quick passes with a share of the sweep, and webhooks' hints at once."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,12 +17,12 @@ from postsfilter.discourse.connection import Connection, get_connection
 from postsfilter.discourse.errors import DiscourseError
 from postsfilter.discourse.status import is_connected
 from postsfilter.discourse.sync import access, draining, news, pending, stored, sweep, walks
-from postsfilter.discourse.sync.session import Session
+from postsfilter.discourse.sync.session import Session, note_seen
 from postsfilter.discourse.sync.starting import begin_sync
 from postsfilter.errors import PostsFilterError
 from postsfilter.extensions.registry import Registry
 from postsfilter.extensions.summary import Summary
-from postsfilter.models import Event, Forum, PendingRead, Post, RemoteTopic, SyncState
+from postsfilter.models import Event, Forum, PendingRead, Post, RemoteTopic, Sighting, SyncState
 from postsfilter.sources.loader.db_tuning import refresh_statistics
 from postsfilter.sources.loader.settings import describe_audience
 from postsfilter.tasks.locks import try_lock
@@ -31,6 +32,8 @@ SYNC_TASK, HINTS_TASK = "discourse_sync", "discourse_hints"
 # A background task returns after this long, so that it can be stopped and is not taken to be stuck.
 _SLICE_SECONDS = 60
 _SECONDS_BETWEEN_SLICES = 0.1
+# The kind of sighting that says when a pass in the middle of a load last ended.
+_PASS = "pass"
 _PUBLIC_ONLY = "There is no API key, so only what visitors can see is mirrored."
 
 
@@ -91,43 +94,43 @@ def _storing_errors(session: Session) -> Iterator[None]:
     session.save(error=f"The forum fails to serve {', '.join(names)}. They are tried again later." if names else "")
 
 
-def _quick_pass(session: Session, deadline: float = float("inf")) -> None:
+def _quick_pass(session: Session, queue_seconds: float = math.inf) -> None:
     began = timezone.now()
     access.read_permissions(session)
     news.read_news(session)
     # A first load has a long queue of its own.
-    while session.state.loaded_at and draining.read_next(session):
-        if time.monotonic() > deadline:
-            return
+    if session.state.loaded_at and not draining.drain(session, time.monotonic() + queue_seconds):
+        return
     session.save(current_at=began)
     # A backup from before now would undo what the sync has brought.
     Forum.objects.update(as_of=began)
 
 
 def _read_everything(
-    session: Session, on_progress: Callable[[SyncState], None], restart: bool = False, deadline: float = float("inf")
+    session: Session, on_progress: Callable[[SyncState], None], restart: bool = False, deadline: float = math.inf
 ) -> None:
     """Walk through everything until the deadline. Quick passes go on meanwhile, so that permissions stay current."""
     state = session.state
     if state.permissions_at is None:
         session.save(stage="Reading permissions")
         on_progress(state)
-    if restart or deadline == float("inf") or _is_pass_due(state):
+    if deadline == math.inf or state.permissions_at is None:
         access.read_permissions(session)
+        note_seen(_PASS, [0])
+    else:
+        _pass_if_due(session)
     if restart or not walks.is_under_way(session, walks.EVERYTHING):
         walks.start(session, walks.EVERYTHING, 0 if restart else _find_highest_adopted_post())
     while not walks.step(session, walks.EVERYTHING):
         if not state.last_post_id:
             _mark_news_as_read(session)
-        elif _is_pass_due(state):
-            _quick_pass(session, deadline)
+        _pass_if_due(session)
         on_progress(state)
         if time.monotonic() > deadline:
             return
     _quick_pass(session)
     if state.loaded_at is None:
-        while draining.read_next(session):
-            pass
+        draining.drain(session, math.inf)
         _finish_first_load(session)
 
 
@@ -151,9 +154,16 @@ def _finish_first_load(session: Session) -> None:
     refresh_statistics()
 
 
-def _is_pass_due(state: SyncState) -> bool:
+def _pass_if_due(session: Session) -> None:
+    """The interval counts from the end of the last pass. One that takes longer would leave the walk no time."""
     interval = timedelta(seconds=conf.get_number("POSTSFILTER_SYNC_SECONDS"))
-    return state.permissions_at is None or timezone.now() - state.permissions_at >= interval
+    if Sighting.objects.filter(kind=_PASS, seen_at__gt=timezone.now() - interval).exists():
+        return
+    if session.state.last_post_id:
+        _quick_pass(session, interval.total_seconds())
+    else:
+        access.read_permissions(session)
+    note_seen(_PASS, [0])
 
 
 def _sum_up(session: Session) -> Summary:
@@ -175,8 +185,10 @@ def sync_in_background() -> None:
                 session.verify_key(unless_known=True)
                 _read_everything(session, lambda _: None, deadline=deadline)
             else:
-                _quick_pass(session, time.monotonic() + conf.get_number("POSTSFILTER_SYNC_SECONDS"))
-                sweep.advance(session)
+                # However long the queue is, the permissions are read again in time.
+                seconds = conf.get_number("POSTSFILTER_SYNC_SECONDS")
+                _quick_pass(session, seconds)
+                sweep.advance(session, time.monotonic() + seconds)
 
 
 def _seconds_until_next_slice() -> float:

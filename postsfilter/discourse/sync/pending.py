@@ -6,7 +6,8 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from postsfilter.models import PendingRead
+from postsfilter.db.batches import batched, iterate_rows
+from postsfilter.models import PendingRead, Post
 
 Kind = PendingRead.Kind
 
@@ -21,6 +22,11 @@ def add_posts(topic_and_post_ids: Iterable[tuple[int, int]], *, urgent: bool = F
         for topic_id, post_id in sorted(set(topic_and_post_ids))
     ]
     _store(rows, urgent)
+
+
+def add_stored_posts(posts: QuerySet[Post]) -> None:
+    for rows in batched(iterate_rows(posts, "topic_id")):
+        add_posts((row["topic_id"], row["id"]) for row in rows)
 
 
 def _store(rows: list[PendingRead], urgent: bool) -> None:

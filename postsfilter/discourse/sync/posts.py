@@ -51,17 +51,29 @@ class Page(NamedTuple):
 
 def fetch_page(session: Session, position: Position) -> Page:
     asked_at, before = timezone.now(), position.before
-    params = {"before": before} if before else {}
-    posts = parse_posts(answers.part(session.client.get("/posts.json", params), "latest_posts"))
+    try:
+        posts = _fetch_posts(session, before)
+    except Unavailable:
+        if not before:
+            raise
+        # One broken post can spoil a page for ever. These ids count as absent, and so are read with their topics.
+        session.verify_forum()
+        next_before = max(before - PAGE_SIZE, 1)
+        return Page({}, asked_at, next_before - 1, before, Position(next_before, position.is_window))
     if before and not posts and not position.is_window:
         # This would end the walk, so make sure of it.
-        posts = parse_posts(answers.part(session.client.get("/posts.json", params), "latest_posts"))
+        posts = _fetch_posts(session, before)
     is_window = position.is_window or before in posts
     lower_ids = [pk for pk in posts if before is None or pk < before]
     lowest = min(lower_ids, default=max(before - PAGE_SIZE, 0) if before and is_window else 0)
     # An empty first page may be a window on private messages, so it speaks for nothing.
     below = (before and before + is_window) if before or posts else 0
     return Page(posts, asked_at, lowest, below, Position(lowest, is_window))
+
+
+def _fetch_posts(session: Session, before: int | None) -> dict[int, Fetched]:
+    answer = session.client.get("/posts.json", {"before": before} if before else {})
+    return parse_posts(answers.part(answer, "latest_posts"))
 
 
 def store_page(session: Session, page: Page) -> None:
@@ -92,8 +104,7 @@ def queue_absent(page: Page, *, listable_only: bool = False) -> None:
     absent = absent.exclude(topic__kind=Topic.Kind.MESSAGE).filter(Q() if page.below is None else Q(id__lt=page.below))
     if listable_only:
         absent = absent.filter(whisper=False, hidden=False, topic__listed=True, topic__category__isnull=False)
-    for batch in batched(absent.values_list("topic_id", "id").iterator()):
-        pending.add_posts(batch)
+    pending.add_stored_posts(absent)
 
 
 def store(

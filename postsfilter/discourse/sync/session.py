@@ -87,6 +87,11 @@ class Session:
         if digest != self.state.verified_key:
             self.save(verified_key=digest)
 
+    def verify_forum(self) -> None:
+        """Call this after a failed read. It raises if the fault is the whole forum's or the key's, not the object's."""
+        self.client.get("/site/basic-info.json")
+        self.verify_key()
+
     @property
     def sees_everything(self) -> bool:
         """Whether an object that the forum will not show must be deleted, rather than forbidden."""

@@ -1,5 +1,7 @@
 """The rolling sweep, which finds what bumps nothing: edits, deletions, moves and the like."""
 
+import math
+import time
 from datetime import timedelta
 
 from django.utils import timezone
@@ -16,20 +18,19 @@ _REST = timedelta(hours=1)
 _REST_WITH_EXPLORER = timedelta(days=1)
 
 
-def advance(session: Session) -> None:
+def advance(session: Session, deadline: float = math.inf) -> None:
     """Spend the requests that have been earned, on the two walks in turn. Each goes round at most once."""
     now = timezone.now()
     per_request = timedelta(minutes=1) / (budget.requests_per_minute() * SHARE_OF_BUDGET)
     swept_until = max(session.state.swept_until, now - MAX_SAVED)
     due = [walks.TOPICS, *([] if _is_resting(session) else [walks.EVERYTHING])]
-    while due and swept_until + per_request <= now:
+    while due and swept_until + per_request <= now and time.monotonic() <= deadline:
         walk, requests = due.pop(0), session.client.request_count
         if not walks.is_under_way(session, walk):
             walks.start(session, walk)
         if not walks.step(session, walk):
             due.append(walk)
-        while draining.read_next(session):
-            pass
+        draining.drain(session, deadline)
         swept_until += per_request * (session.client.request_count - requests)
         session.save(swept_until=swept_until)
 

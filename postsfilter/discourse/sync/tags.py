@@ -56,7 +56,7 @@ def fetch(session: Session, group_ids: Mapping[str, int]) -> list[Record]:
         readers = permissions.granted_readers(grants[fold(name)]) if fold(name) in grants else None
         old_readers = before[pk]["readers"] if pk in before else None
         is_wider = old_readers is not None and (readers is None or not set(readers) <= set(old_readers))
-        if is_wider and session.has_key and not _is_in_just(session, name, tag_groups[fold(name)]):
+        if is_wider and session.has_key and not _has_tag_groups(session, name, pk, tag_groups[fold(name)]):
             readers = old_readers
         records.append({"id": pk, "name": name, "readers": readers})
     return records + [{"id": pk, "readers": []} for pk in before.keys() - set(ids.values())]
@@ -82,9 +82,9 @@ def _fetch_grants(
     return grants, names
 
 
-def _is_in_just(session: Session, name: str, tag_groups: set[str]) -> bool:
+def _has_tag_groups(session: Session, name: str, pk: int, tag_groups: set[str]) -> bool:
     """Whether the tag's own page names these tag groups and no other. A short list of them would make it public."""
-    info = _fetch_info(session, name)
+    info = _fetch_info(session, name, pk)
     return info is not None and set(info.tag_group_names or ()) == tag_groups
 
 
@@ -127,9 +127,9 @@ def read_tags(session: Session) -> None:
         session.apply(build_records(session, asked_at, found))
 
 
-def _fetch_info(session: Session, name: str, pk: int | None = None) -> answers.TagInfo | None:
-    # Newer versions read a name of digits as an id.
-    for key in [name, pk] if name.isdecimal() and pk else [name]:
+def _fetch_info(session: Session, name: str, pk: int) -> answers.TagInfo | None:
+    # Newer versions read a name of digits as an id, and allow dots in a name, which a route may not match.
+    for key in [name, pk] if pk < _FIRST_MADE_ID else [name]:
         answer = session.client.find(f"/tag/{quote(str(key), safe='')}/info.json")
         info = None if answer is None else parse(answer, answers.TagInfo, "tag_info")
         if info and fold(info.name) == fold(name):
@@ -149,8 +149,9 @@ def read_tag(session: Session, tag_id: int) -> None:
         if (old := stored_records([tag_id]).get(tag_id)) is None or old["name"] != name:
             return
         if info is None:
-            # If the tag has only been renamed, the next list brings it back.
-            session.apply([deletion("tag", tag_id)])
+            # The list must have lacked it too, which made it private. A new name comes with the next list.
+            if old["readers"] == []:
+                session.apply([deletion("tag", tag_id)])
         else:
             categories = sorted(info.category_ids) if info.category_ids or info.category_restricted else None
             session.apply(build_detail_records(old, [tag.text for tag in info.synonyms], categories))

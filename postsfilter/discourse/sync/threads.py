@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from postsfilter.db.batches import batched
@@ -22,21 +22,29 @@ IDS_PER_REQUEST = 250
 
 
 def read_thread(session: Session, topic_id: int, post_ids: Collection[int] = ()) -> None:
-    """Read the topic, its new posts, its latest ones and those in `post_ids`, and find out where missing ones went."""
+    """Like `try_read_thread`, but queue a read that is overtaken, as the later answer may not cover these posts."""
+    if not try_read_thread(session, topic_id, post_ids):
+        pending.add_posts((topic_id, pk) for pk in (0, *post_ids))
+        pending.postpone(Kind.TOPIC, topic_id)
+
+
+def try_read_thread(session: Session, topic_id: int, post_ids: Collection[int]) -> bool:
+    """Read the topic, its new posts, its latest ones and those in `post_ids`, and find out where missing ones went.
+
+    Return False if the read was given up, because a later answer or a write of ours has overtaken it.
+    """
     asked_at = timezone.now()
     counted = RemoteTopic.objects.filter(pk=topic_id).first() or RemoteTopic(topic_id)
     answer = session.client.find(f"/t/{topic_id}.json", {"include_raw": "true"})
     topic = None if answer is None else parse(answer, answers.Topic)
     if topic is None or topic.deleted_at or topic.archetype not in MIRRORED_ARCHETYPES:
-        _remove(session, topic_id, asked_at, is_certain=topic is not None)
-        return
+        return _remove(session, topic_id, asked_at, is_certain=topic is not None)
     topics.read_references(session, [topic])
     stored_ids, seen_ids, highest = _stored_post_ids(topic_id), set[int](), 0
     for number, found in enumerate(_fetch_posts(session, answer, stored_ids, post_ids, counted.read_through)):
         with session.writing():
             if session.newer_ids("topic", asked_at, [topic_id]):
-                _put_back(topic_id, post_ids)
-                return
+                return False
             posts.store(
                 session, asked_at, list(found.values()), [] if number else topics.build_records(session, [topic])
             )
@@ -52,33 +60,32 @@ def read_thread(session: Session, topic_id: int, post_ids: Collection[int] = ())
         if not session.newer_ids("topic", asked_at, [topic_id]):
             counters.store_complete(topic, highest)
             counters.accept_highest_listed(topic_id, counted.highest_number)
+    return True
 
 
-def _put_back(topic_id: int, post_ids: Collection[int]) -> None:
-    """A later answer, or a write of ours, has come first. It may not cover these posts, so they are read again."""
-    pending.add_posts((topic_id, pk) for pk in (0, *post_ids))
-    pending.postpone(Kind.TOPIC, topic_id)
-
-
-def _remove(session: Session, topic_id: int, asked_at: datetime, is_certain: bool) -> None:
+def _remove(session: Session, topic_id: int, asked_at: datetime, is_certain: bool) -> bool:
+    """Return False if a later answer has overtaken this one."""
     if not stored.live_ids(Topic, [topic_id]):
-        return
+        return True
     if not is_certain:
         session.verify_key()
     with session.writing():
         if session.newer_ids("topic", asked_at, [topic_id]):
-            _put_back(topic_id, ())
-            return
+            return False
         if is_certain or session.sees_everything:
             session.apply([deletion("topic", topic_id)])
         else:
             topics.withhold(session, [topic_id])
         note_seen("topic", [topic_id], asked_at)
+    return True
+
+
+def _stored_posts(topic_id: int) -> QuerySet[Post]:
+    return Post.objects.filter(row_by_row(Q(id__lt=FIRST_LOCAL_ID)), topic_id=topic_id, deleted=False)
 
 
 def _stored_post_ids(topic_id: int) -> set[int]:
-    rows = Post.objects.filter(row_by_row(Q(id__lt=FIRST_LOCAL_ID)), topic_id=topic_id, deleted=False)
-    return set(rows.values_list("id", flat=True))
+    return set(_stored_posts(topic_id).values_list("id", flat=True))
 
 
 def _fetch_posts(
@@ -96,9 +103,12 @@ def _fetch_posts(
         spare = -len(wanted - first.keys()) % IDS_PER_REQUEST if wanted - first.keys() else IDS_PER_REQUEST
         wanted.update([pk for pk in reversed(stream) if pk not in wanted][:spare])
     else:
-        # From 10,000 posts, a topic has no stream.
+        # From 10,000 posts, a topic has no stream. Only the gaps are read, so a read that was cut short goes on.
+        stored_numbers = set(_stored_posts(answer["id"]).values_list("number", flat=True))
         number = max([read_through, *(post.post_number for post, _ in first.values())])
         while True:
+            while number + 1 in stored_numbers:
+                number += 1
             params = {"post_number": number, "asc": "true", "include_raw": "true"}
             found = posts.parse_posts(part(session.client.get(path, params), "post_stream", "posts"))
             highest = max((post.post_number for post, _ in found.values()), default=0)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from postsfilter.db.expressions import in_ids
+from postsfilter.discourse.errors import Refused
 from postsfilter.discourse.sync import answers, categories, counters, members, pending, plugin_rows, stored, tags
 from postsfilter.discourse.sync.answers import parse, part
 from postsfilter.discourse.sync.pending import Kind
@@ -41,7 +42,13 @@ def lists(session: Session) -> list[dict[str, Any]]:
 def read_page(session: Session, params: dict[str, Any], page: int = 0) -> Page:
     """Read one page of a list, by latest bump, and store its topics without their posts."""
     asked_at = timezone.now()
-    answer = session.client.get("/latest.json", {**params, "per_page": PAGE_SIZE, "page": page})
+    try:
+        answer = session.client.get("/latest.json", {**params, "per_page": PAGE_SIZE, "page": page})
+    except Refused as error:
+        # A list ends at page 2,000, or wherever the forum has set that. Older topics are asked for by id.
+        if page and error.status == 400:
+            return Page([], has_more=False)
+        raise
     listed = parse(answer, list[answers.Topic], "topic_list", "topics")
     rows = {topic.id: row for topic, row in zip(listed, part(answer, "topic_list", "topics"), strict=True)}
     topics = [

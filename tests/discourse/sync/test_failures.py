@@ -2,9 +2,10 @@
 
 import pytest
 
-from postsfilter.discourse import DiscourseError, get_status
+from postsfilter.discourse import Client, DiscourseError, get_status
 from postsfilter.discourse.errors import WeakKey
-from postsfilter.models import Event, PendingRead, Post, Topic
+from postsfilter.discourse.sync.session import Session
+from postsfilter.models import Category, Event, PendingRead, Post, Topic
 from tests.discourse.sync.helpers import answers, assert_same_as_backup, deliver, seen, sweep, sync
 
 NAMES = ("anonymous", "sam", "kim", "system")
@@ -122,3 +123,53 @@ def test_a_topic_that_the_admin_may_not_see_is_private_and_not_deleted(guarded):
     guarded.add_member("team", "system")
     sweep()
     assert 3 in seen("sam")
+
+
+def test_a_post_that_the_forum_fails_to_serve_stops_no_pass(live, discourse):
+    sync()
+    broken = live.first_post(live.create_message("A private word", "Secret greetings", "sam", ["kim"]))
+    whisper = live.whisper(1, "Between us", "mod")
+    discourse.fail(f"GET /posts/{broken}.json", 500, times=None)
+    sync()
+    assert whisper in seen("mod")
+
+
+def test_a_page_of_posts_that_the_forum_fails_to_serve_is_read_by_topic(live, discourse):
+    replies = [live.reply(1, f"Reply {number}", "kim") for number in range(110)]
+    discourse.fail(f"GET /posts.json.before={replies[-50]}$", 500, times=None)
+    sync()
+    assert_same_as_backup(live)
+    live.hide_post(replies[-51])
+    live.hide_post(replies[-100])
+    sync(full=True)
+    assert_same_as_backup(live)
+
+
+def hide_pages(monkeypatch, prefix):
+    find = Client.find
+    monkeypatch.setattr(Client, "find", lambda self, path, *rest: None if prefix in path else find(self, path, *rest))
+
+
+def test_a_listed_tag_whose_page_is_missing_is_not_deleted(live, monkeypatch):
+    sync()
+    before = answers(NAMES)
+    hide_pages(monkeypatch, "/tag/")
+    sync(full=True)
+    assert answers(NAMES) == before
+
+
+def test_a_tag_whose_name_has_no_page_is_read_by_its_id(live, monkeypatch):
+    live.rename_tag("bug", "5.0-bug")
+    live.add_synonym("5.0-bug", "defect")
+    hide_pages(monkeypatch, "/tag/5.0-bug/")
+    sync()
+    assert_same_as_backup(live)
+
+
+def test_a_forbidden_category_is_private_and_not_deleted(live, monkeypatch):
+    """Until 2024, the setting that hides private categories from admins was itself hidden."""
+    monkeypatch.setattr(Session, "sees_everything", True)
+    sync()
+    live.set_settings(suppress_secured_categories_from_admin=True)
+    assert "cannot read" in str(sync())
+    assert (3 in seen("sam"), Category.objects.get(pk=2).deleted) == (False, False)
