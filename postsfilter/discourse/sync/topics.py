@@ -58,6 +58,7 @@ def read_page(session: Session, params: dict[str, Any], page: int = 0) -> Page:
     with session.writing():
         newer = session.newer_ids("topic", asked_at, rows)
         current = [topic for topic in topics if topic.id not in newer]
+        note_seen("topic", _find_changed_audience(current), asked_at)
         starters = {topic.posters[0].user_id for topic in current if topic.posters}
         people = [person for person in parse(answer.get("users", []), list[answers.Person]) if person.id in starters]
         session.apply(members.build_records(session, asked_at, people) + build_records(session, current, is_list=True))
@@ -65,6 +66,13 @@ def read_page(session: Session, params: dict[str, Any], page: int = 0) -> Page:
         counters.store_listed(current, {topic.id: plugin_rows.digest(rows[topic.id]) for topic in current})
         note_seen("topic", rows)
     return Page(topics, bool(listed and answer["topic_list"].get("more_topics_url")))
+
+
+def _find_changed_audience(listed: Sequence[answers.Topic]) -> list[int]:
+    """Return the topics that were moved, listed or unlisted. An older answer still on its way must not undo that."""
+    now = {topic.id: (topic.category_id, topic.visible) for topic in listed}
+    rows = stored.live(Topic, now).values_list("id", "category_id", "listed")
+    return [pk for pk, category_id, is_listed in rows if now[pk] != (category_id, is_listed)]
 
 
 def read_listed(session: Session, ids: Collection[int]) -> set[int]:

@@ -96,6 +96,21 @@ def test_a_pass_does_not_undo_a_hint_that_overtook_it(live, monkeypatch, module,
     assert not Event.objects.filter(type="topic.moved", after__category_id=1).exists()
 
 
+def test_a_hint_does_not_undo_a_move_that_a_pass_saw_first(live, monkeypatch):
+    sync()
+    live.edit_post(2, "An edit with a webhook")
+    original = topics.read_references
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(topics, "read_references", original)
+        live.move_topic(1, 2)
+        topics.read_page(arguments[0], {})
+
+    monkeypatch.setattr(topics, "read_references", overtaken)
+    deliver(live.take_webhooks())
+    assert seen("kim") == set()
+
+
 def test_a_write_of_ours_keeps_its_origin_though_its_webhook_comes_first(live):
     sync()
     with holding_topic(1, 60), DiscourseClient(get_connection()) as client:
