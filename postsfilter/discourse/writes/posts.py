@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -47,6 +46,9 @@ def create_post(writer: Writer, key: str, fields: Json) -> Json:
 
 def find_post(writer: Writer, key: str, topic_id: int | None, after_number: int = 0, after_id: int = 0) -> Json | None:
     """Return the post that an earlier try made, if it did. A reply is looked for after that number, or else that id."""
+    # The queue comes first. In the other order, a post that is approved between the two reads would be in neither.
+    if _is_held(writer, key):
+        return HELD
     if topic_id is None:
         if topic := writer.get_unless_gone(f"/t/external_id/{key}.json"):
             return _identify(next(iter(parse(topic, list[Json], "post_stream", "posts")), None))
@@ -54,14 +56,16 @@ def find_post(writer: Writer, key: str, topic_id: int | None, after_number: int 
         for post in _later_posts(writer, topic_id, after_number, after_id):
             if key in marker_keys(post.get("raw") or ""):
                 return _identify(post)
-    # Older versions lack this route, and a key with narrow scopes may not use it.
-    with suppress(Refused):
-        queued = parse(
-            writer.get(f"/posts/{quote(writer.username, safe='')}/pending.json"), list[Json], "pending_posts"
-        )
-        if any(key in marker_keys(post.get("raw_text") or "") for post in queued):
-            return HELD
     return None
+
+
+def _is_held(writer: Writer, key: str) -> bool:
+    try:
+        answer = writer.get(f"/posts/{quote(writer.username, safe='')}/pending.json")
+    except Refused:
+        # Older versions lack this route, and a key with narrow scopes may not use it.
+        return False
+    return any(key in marker_keys(post.get("raw_text") or "") for post in parse(answer, list[Json], "pending_posts"))
 
 
 def _later_posts(writer: Writer, topic_id: int, after_number: int, after_id: int) -> Iterator[Json]:

@@ -159,6 +159,25 @@ def test_a_post_that_is_held_says_so_and_triggers_nothing_once_approved(connecte
     assert (Post.objects.filter(raw__startswith=TEXT).count(), triggered()) == (1, [])
 
 
+@pytest.mark.parametrize(("write", "is_approved"), [(topic, False), (reply, False), (reply, True)])
+def test_a_held_post_is_found_after_a_lost_answer(connected, write, is_approved):
+    forum = connected.forum
+    forum.set_settings(approve_unless_allowed_groups=[3])
+    connected.fail("^POST", "drop")
+    if is_approved:
+        connected.before("/kim/pending", lambda: forum.approve(*forum.queued_posts()))
+    (item,) = succeeding(write(author_username="kim"))
+    assert (item["held_for_approval"], item["post"]["id"]) == ((False, 4) if is_approved else (True, None))
+    assert (len(writes(connected)), len(forum.queued_posts())) == (1, 0 if is_approved else 1)
+
+
+def test_another_held_post_is_not_taken_for_one_that_never_arrived(connected):
+    connected.forum.set_settings(approve_unless_allowed_groups=[3])
+    succeeding(reply(author_username="kim"))
+    connected.fail("^POST", 502)
+    assert "502" in run_chain(reply(author_username="kim")).error
+
+
 class TestTags:
     @pytest.mark.parametrize(("operation", "expected"), [("add_tags", ["bug"]), ("replace_tags", [])])
     def test_one_added_since_the_sync_or_just_before_the_write_is_kept(self, connected, operation, expected):

@@ -1,4 +1,4 @@
-"""POST /posts.json, which creates topics and replies."""
+"""Creating topics and replies, and listing those that wait for approval."""
 
 import json
 import re
@@ -28,6 +28,23 @@ def create(request):
     expires_at = forum.now(_REMEMBERED_SECONDS)
     forum.insert("_remembered", signature=signature, expires_at=expires_at, status=response.status, body=response.body)
     return response
+
+
+@route("GET /posts/([^/]+)/pending", "posts#pending", "user")
+def pending(request, username):
+    """A member's queued posts, the newest first. Only they and staff may ask."""
+    guardian, forum = request.guardian, request.forum
+    user = forum.find("users", username_lower=username.lower())
+    if user is None or not (guardian.is_staff or guardian.user_id == user["id"]):
+        raise web.not_found()
+    queued = {row["id"]: json.loads(row["payload"]) for row in reversed(forum.where("reviewables"))}
+    return {
+        "pending_posts": [
+            {"id": pk, "raw_text": fields["raw"], "topic_id": fields.get("topic"), "username": user["username"]}
+            for pk, fields in queued.items()
+            if fields["user"] == user["id"]
+        ]
+    }
 
 
 def _perform(request):
