@@ -23,11 +23,19 @@ class Scope:
 
 READ = Scope("global:read", "reading the forum, and so for any sync", ("GET", "/session/current.json"))
 # No narrower scope covers its request, so a key that may send it has every scope.
-GLOBAL = Scope("Global", "changing tags, assigning, and storing queries in Data Explorer", ("PUT", "/t/0/tags.json"))
+GLOBAL = Scope(
+    "Global", "assigning, finding a held post again, and storing queries in Data Explorer", ("PUT", "/t/0/tags.json")
+)
 _NARROW_SCOPES = (
     Scope("topics:write", "creating topics and replies", ("POST", "/posts.json")),
-    Scope("topics:update", "closing, reopening, archiving, unlisting and moving topics", ("PUT", "/t/0/status.json")),
+    Scope(
+        "topics:update",
+        "tagging, retitling, closing, archiving, unlisting and moving topics",
+        ("PUT", "/t/0/status.json"),
+    ),
     Scope("posts:edit", "editing posts", ("PUT", "/posts/0.json")),
+    Scope("posts:delete", "deleting replies", ("DELETE", "/posts/0.json")),
+    Scope("topics:delete", "deleting topics", ("DELETE", "/t/0.json")),
 )
 
 

@@ -91,14 +91,17 @@ def test_an_error_report_leaves_out_the_key(discourse, boss, monkeypatch):
     assert discourse.key not in report
 
 
+DELETING = ("posts:delete", "topics:delete")
+
+
 @pytest.mark.parametrize("dialect", [OLD, NEW], ids=["old", "new"])
 @pytest.mark.parametrize(
     ("scopes", "missing"),
     [
         ([], []),
-        (["global:read"], ["Global", "topics:write", "topics:update", "posts:edit", "solved:answer"]),
-        (["global:read", "topics:write", "solved:answer"], ["Global", "topics:update", "posts:edit"]),
-        (["topics:update", "posts:edit"], ["global:read", "Global", "topics:write", "solved:answer"]),
+        (["global:read"], ["Global", "topics:write", "topics:update", "posts:edit", *DELETING, "solved:answer"]),
+        (["global:read", "topics:write", "solved:answer"], ["Global", "topics:update", "posts:edit", *DELETING]),
+        (["topics:update", "posts:edit", *DELETING], ["global:read", "Global", "topics:write", "solved:answer"]),
     ],
 )
 def test_missing_scopes_are_named_and_the_forum_is_unchanged(discourse, boss, tmp_path, dialect, scopes, missing):
