@@ -12,9 +12,11 @@ from postsfilter_reports.mcp import tools
 from postsfilter_reports.models import Report
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.engine import dispatch
+from postsfilter_workflows.gallery import new_from_template
 from postsfilter_workflows.models import Run, Workflow
 from postsfilter_workflows.runtime.mirror import INCOMPLETE
 from postsfilter_workflows.services import runs
+from postsfilter_workflows.services.validation import validate_workflow
 from tests.helpers import actor, api_client, browser_client
 from tests.reports.mock_model import mock_model
 from tests.workflows.discourse.helpers import TEXT, on_topic, reply, writes
@@ -54,6 +56,18 @@ def test_only_a_synced_forum_is_the_default(discourse, is_synced):
     ):
         made = client.post("/api/workflows/", body, content_type="application/json").json()
         assert destinations(Workflow.objects.get(pk=made["id"]).draft) == wanted
+
+
+@pytest.mark.parametrize("is_synced", [True, False])
+def test_a_new_trigger_takes_the_forums_posts_and_a_stored_one_says_that_it_does_not(discourse, is_synced):
+    if is_synced:
+        sync_discourse()
+    types = {each["type"]: each for each in api_client("system").get("/api/node-types/").json()["results"]}
+    initial = types["trigger:post_created"]["operations"][0]["initial"]
+    assert initial == ({"include_imported": True} if is_synced else {})
+    for parameters, expected in ((initial, []), ({}, ["include_imported"] * is_synced)):
+        definition = read_definition(chain(node("New", "trigger:post_created", **parameters), giving()))
+        assert [note.field for note in validate_workflow(definition).notes] == expected
 
 
 def test_a_new_report_goes_to_the_forum_and_a_stored_one_where_it_went(connected, monkeypatch):
@@ -110,6 +124,9 @@ def test_answers_from_an_incomplete_mirror_say_so(connected, monkeypatch, is_inc
     assert run_chain(listing()).nodes["Posts"].warnings == [INCOMPLETE] * is_incomplete
     for asking in (node("Ask", "report", include_empty=True), node("Ask", "research", goals="Why?")):
         assert (INCOMPLETE in succeeding(asking, dry_run=True)[0]["text"]) is is_incomplete
+    for key in ("weekly_digest", "unanswered_questions"):
+        result = drive(runs.start(new_from_template(key, "general"), dry_run=True))
+        assert (INCOMPLETE in result.last[0]["post"]["raw"]) is is_incomplete
     monkeypatch.setattr(mcp_server.connections, "close_all", lambda: None)
     count = mcp_server._wrap_tool(tools.Reading(actor("ada")).count_posts, reads_mirror=True)
     assert (INCOMPLETE in count()) is is_incomplete

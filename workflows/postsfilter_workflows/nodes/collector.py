@@ -63,8 +63,13 @@ class ResultCollector:
         matched = None if self.truncation_reason else len(self.results)
         if self.truncation_reason and is_only_list and not self._would_count_more_private(posts_filter):
             matched = posts_filter.count()
-        data_ends = stale_mirror_end(self.context, posts_filter.guardian)
-        return {"returned": len(self.results), "bytes": self.size, "matched": matched, "data_ends": data_ends}
+        return {
+            "returned": len(self.results),
+            "bytes": self.size,
+            "matched": matched,
+            "data_ends": stale_mirror_end(self.context, posts_filter.guardian),
+            "incomplete": self.context.is_mirror_incomplete,
+        }
 
     def _would_count_more_private(self, posts_filter: PostsFilter) -> bool:
         """The total may be published, so it must not count posts that are more private than those returned."""

@@ -6,6 +6,7 @@ from datetime import datetime, tzinfo
 from pydantic import ValidationInfo, field_validator
 
 from postsfilter.db import time_limit
+from postsfilter.discourse import is_connected
 from postsfilter.language import Query, parse
 from postsfilter.models import Post
 from postsfilter.permissions import Guardian
@@ -56,12 +57,18 @@ class PostCreated(ReadOperation):
     query: str = parameter("", "Only posts that match this start a run.", widget="query")
     include_imported: bool = parameter(False, "New posts of later imports start runs too.", widget="fixed")
 
+    @classmethod
+    def initial_parameters(cls) -> Json:
+        return {"include_imported": True} if is_connected() else {}
+
     def queries(self) -> dict[str, Query]:
         return {"query": parse(self.query or "")}
 
     def review(self, review: Review) -> None:
         for name in (name for name, value in review.node.parameters.items() if "{{" in str(value)):
             review.error(name, "A trigger comes first, so it takes no expression.")
+        if not self.include_imported and is_connected():
+            review.note("include_imported", "This is off, so posts that are written on the forum start no run.")
         super().review(review)
 
     def find_post(self, timezone: tzinfo | str, post_id: int | None = None, now: datetime | None = None) -> Post | None:
