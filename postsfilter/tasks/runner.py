@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from postsfilter.changes import consumers
 from postsfilter.db.connection import close_if_broken
-from postsfilter.errors import InvalidInput
+from postsfilter.errors import InvalidInput, PostsFilterError
 from postsfilter.extensions.registry import registry
 from postsfilter.extensions.tasks import PeriodicTask
 from postsfilter.language.problems import quote
@@ -128,14 +128,15 @@ def _run_if_due(task: PeriodicTask) -> bool:
         state.failures = state.failures + 1 if consumers.get_position(task.name) == position else 1
         state.error = _describe(error)
         pause = min(SECONDS_AFTER_FAILURE * 2 ** (state.failures - 1), _MAX_RETRY_SECONDS)
-        # An outage is no fault of the task's, so it gets no traceback.
-        is_outage = isinstance(error, OperationalError | InterfaceError)
+        # An outage of the database or the forum is no fault of the task's, so it gets no traceback.
+        is_expected = isinstance(error, OperationalError | InterfaceError | PostsFilterError)
+        has_traceback = isinstance(error, consumers.DeliveryError) or not is_expected
         message = "The task %s failed, and is tried again in %g seconds. %s"
-        logger.error(message, task.name, pause, state.error, exc_info=not is_outage)
+        logger.error(message, task.name, pause, state.error, exc_info=has_traceback)
     state.due_at = timezone.now() + timedelta(seconds=pause)
     state.save()
     return not state.failures
 
 
 def _describe(error: BaseException) -> str:
-    return (str(error) if isinstance(error, consumers.DeliveryError) else repr(error))[:_MAX_ERROR_CHARACTERS]
+    return (str(error) if isinstance(error, PostsFilterError) else repr(error))[:_MAX_ERROR_CHARACTERS]

@@ -7,6 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError
 from django.utils import timezone
 
+from postsfilter.discourse import Unavailable
 from postsfilter.models import TaskState
 from postsfilter.site import health
 from postsfilter.tasks import monitoring, run_due_tasks, running_tasks
@@ -72,6 +73,19 @@ def test_a_failing_consumer_backs_off_is_reported_and_holds_up_no_other(registry
     assert output_of("run_tasks", "--skip", "picky") == "picky has skipped post.liked at position 2.\n"
     run_due_tasks()
     assert (picky, monitoring.find_problems()) == ([6, 3], [])
+
+
+@with_threads
+@pytest.mark.parametrize(
+    ("error", "text", "has_traceback"), [(Unavailable("Down."), "Down.", False), (KeyError(1), "KeyError(1)", True)]
+)
+def test_only_an_unexpected_failure_is_logged_with_a_traceback(registry, caplog, error, text, has_traceback):
+    def fail():
+        raise error
+
+    registry.add_periodic_task("failing", fail, seconds=60)
+    assert run_due_tasks() == ["failing"]
+    assert [(record.args[2], bool(record.exc_info)) for record in caplog.records] == [(text, has_traceback)]
 
 
 @with_threads
