@@ -152,9 +152,11 @@ def _progress_context() -> dict[str, Any]:
     if (status := get_status()) is None:
         return {}
     seconds = status.seconds_left
+    stale_seconds = conf.get_number("POSTSFILTER_SYNC_STALE_MINUTES") * 60
     return {
         "is_connected": True,
         "lacks_worker": watch.lacks_worker(),
+        "passes_are_too_rare": conf.get_number("POSTSFILTER_SYNC_SECONDS") >= stale_seconds,
         "percent": int(status.fraction_done * 100),
         "ends_soon": seconds is not None and seconds < 60,
         "ends_at": seconds and timezone.now() + timedelta(seconds=seconds + 1),

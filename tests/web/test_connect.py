@@ -277,6 +277,15 @@ def test_a_malformed_address_in_the_environment_is_reported(connected, boss, set
     assert Client().get("/login/").status_code == 200
 
 
+def test_the_page_explains_the_last_stage_and_passes_that_are_too_rare(discourse, boss, settings):
+    connect(boss, discourse.url, discourse.key)
+    SyncState.objects.update(stage="", fraction_done=1)
+    text = text_of(open_page(boss))
+    assert ("Reading what has changed meanwhile" in text, "stale between two passes" in text) == (True, False)
+    settings.POSTSFILTER_SYNC_SECONDS = 3600
+    assert "stale between two passes" in text_of(open_page(boss))
+
+
 def test_the_first_load_is_followed_and_a_missing_worker_is_noticed(discourse, boss):
     connect(boss, discourse.url, discourse.key)
     SyncState.objects.update(stage="Reading posts", fraction_done=0.257, seconds_left=3 * 3600)
