@@ -119,9 +119,12 @@ def _read_everything(
         note_seen(_PASS, [0])
     else:
         _pass_if_due(session)
-    if restart or not walks.is_under_way(session, walks.EVERYTHING):
+    # A first load may have been cut short after its walk, during the pass that ends it.
+    cursor = None if restart else walks.get_cursor(session, walks.EVERYTHING)
+    has_walked = cursor is not None and cursor.is_finished
+    if restart or not (has_walked or walks.is_under_way(session, walks.EVERYTHING)):
         walks.start(session, walks.EVERYTHING, 0 if restart else _find_highest_adopted_post())
-    while not walks.step(session, walks.EVERYTHING):
+    while not (has_walked or walks.step(session, walks.EVERYTHING)):
         if not state.last_post_id:
             _mark_news_as_read(session)
         _pass_if_due(session)

@@ -149,6 +149,19 @@ def test_the_newest_come_first_and_a_killed_load_goes_on_quietly(connect, discou
     assert_same_as_backup(forum)
 
 
+def test_a_load_that_fails_in_its_closing_pass_does_not_start_again(live, discourse):
+    # The walk ends with the tags, and only the walk lists every user.
+    discourse.before("/tag/bug/info", lambda: discourse.fail("basic-info", 502, times=None))
+    with pytest.raises(DiscourseError, match="502"):
+        sync()
+    assert not get_status().is_complete
+    discourse.heal()
+    discourse.clear_requests()
+    sync()
+    assert get_status().is_complete
+    assert [line for line in lines(discourse) if "/list/new" in line] == []
+
+
 def test_it_carries_on_from_a_backup(live, discourse, tmp_path):
     old = [live.create_topic(f"An old topic {number}", "Nothing new here.", 1, "sam") for number in range(130)]
     import_forum(live.write_backup(tmp_path / "backup.sql"))

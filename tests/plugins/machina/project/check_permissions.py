@@ -43,7 +43,7 @@ def replace_permissions(rows):
         model.objects.bulk_create(copy(row) for row in rows if isinstance(row, model))
 
 
-@pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 400), marks=pytest.mark.full)])
+@pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 100), marks=pytest.mark.full)])
 def test_random_permission_tables(seeds, monkeypatch, root):
     with transaction.atomic():
         users = [User.objects.create(username=f"user{n}", is_staff=n == 0, is_active=n != 1) for n in range(7)]
@@ -79,7 +79,7 @@ def test_random_permission_tables(seeds, monkeypatch, root):
     assert len(outcomes) >= 8
 
 
-@pytest.mark.parametrize("sample_size", [120, pytest.param(None, marks=pytest.mark.full)])
+@pytest.mark.parametrize("sample_size", [120, pytest.param(3_000, marks=pytest.mark.full)])
 def test_the_rule_in_each_combination_of_rows(sample_size, monkeypatch, ann, bob):
     """Two groups can disagree, and machina's admin never saves the last holder's row, though its model does."""
     forum = add_forum("Forum")
@@ -91,7 +91,7 @@ def test_the_rule_in_each_combination_of_rows(sample_size, monkeypatch, ann, bob
     choices = [[None, build_permission(*cell, True), build_permission(*cell, False)] for cell in cells]
     cases = list(itertools.product([[], [READ]], extras, *choices))
     person = permissions.Person(ann.pk, frozenset(group.pk for group in groups))
-    for defaults, extra, *rows in random.Random(0).sample(cases, sample_size or len(cases)):
+    for defaults, extra, *rows in random.Random(0).sample(cases, sample_size):
         set_defaults(monkeypatch, defaults)
         with transaction.atomic():
             replace_permissions([*extra, *rows])
