@@ -114,12 +114,24 @@ class Model(Reader):
             "solved": lambda: any(each["id"] in SOLUTIONS for each in in_topic) == (value == "yes"),
         }[key]()
 
+    def _related(self, key, matching_ids):
+        link, others = "author" if key == "author_has" else "topic", self.visible
+        if key == "topic_first":
+            others = [post for post in others if post["number"] == 1]
+        elif key == "topic_last":
+            in_order = sorted(others, key=lambda post: post["number"])
+            others = {post["topic"]: post for post in in_order if not post.get("whisper")}.values()
+        linked = {post.get(link) for post in others if post["id"] in matching_ids} - {None}
+        return {post["id"] for post in self.visible if post.get(link) in linked}
+
     def evaluate(self, expression):
-        """An expression is ("term", key, values), ("not", x), ("and", xs) or ("or", xs)."""
+        """An expression is ("term", key, values), ("related", key, x), ("not", x), ("and", xs) or ("or", xs)."""
         kind, *rest = expression
         if kind == "term":
             key, values = rest
             return {post["id"] for post in self.visible if any(self._matches(post, key, each) for each in values)}
+        if kind == "related":
+            return self._related(rest[0], self.evaluate(rest[1]))
         if kind == "not":
             return {post["id"] for post in self.visible} - self.evaluate(rest[0])
         return (set.intersection if kind == "and" else set.union)(*map(self.evaluate, rest[0]))

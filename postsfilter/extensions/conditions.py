@@ -6,8 +6,8 @@ and combine them freely. A condition's class tells the planner which tables and 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from django.db.models import Count, Exists, Manager, OuterRef, Q, QuerySet
 
@@ -159,6 +159,16 @@ class TopicHasText(Condition):
         if forum_connection().vendor == "sqlite":
             return Q(topic_id__in=matches.values("topic_id"))
         return Q(Exists(matches.filter(topic_id=OuterRef("topic_id"))))
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Which other posts a term's query is about: those that share this column with the post, and pass `among`."""
+
+    column: Literal["topic_id", "author_id"]
+    among: Q = field(default_factory=Q)
+    # Whether a post that does not match the query can still change the answer, by coming later.
+    depends_on_later_posts: bool = False
 
 
 def _replace_iterators(test: object) -> None:

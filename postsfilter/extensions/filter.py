@@ -11,14 +11,14 @@ from django.db.models import Q, QuerySet
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Length
 
-from postsfilter.extensions.conditions import Condition
+from postsfilter.extensions.conditions import Condition, Relation
 from postsfilter.language import BadValue, Term, closest_match, fold, quote
 from postsfilter.language.printer import print_correction
 from postsfilter.models import Named, Post, SavedFilter
 from postsfilter.permissions.guardian import Guardian
 
 _OBJECT_TYPES = ("member", "group", "category", "tag", "topic", "saved_filter")
-VALUE_TYPES = ("text", "choice", "integer", "range", "date", *_OBJECT_TYPES)
+VALUE_TYPES = ("text", "choice", "integer", "range", "date", "query", *_OBJECT_TYPES)
 MAX_SUGGESTIONS = 20
 # Each search for a similar name is slow, and a query may hold a thousand unknown names.
 _MAX_CORRECTIONS = 5
@@ -59,7 +59,8 @@ class Context:
 
 
 # `saved:` returns saved filters, whose queries are evaluated in place of the term.
-FilterResult = Q | Combinable | Condition | list[SavedFilter]
+# A filter that takes a query returns a Relation.
+FilterResult = Q | Combinable | Condition | list[SavedFilter] | Relation
 FilterFunction = Callable[[list[str], Context], FilterResult]
 DescribeFunction = Callable[[list[str], Context], str]
 SuggestFunction = Callable[[str, Guardian], Iterable[str]]

@@ -17,6 +17,7 @@ from postsfilter.language.tree import Node, Origin, Term, Value
 Branch = Tree[Token]
 
 OPERATORS = ("AND", "OR", "NOT")
+OPENINGS = ("OPEN", "SUBQUERY_OPEN")
 _SEARCHABLE = regex.compile(r"[\p{L}\p{N}\p{Extended_Pictographic}\p{Regional_Indicator}]")
 
 
@@ -98,7 +99,7 @@ class _QueryBuilder:
 
     def _check_token(self, token: Token, previous: Token | None, unclosed: list[Token]) -> None:
         """Catch errors while lexing, so that a query that nests too deep is refused before anything recurses."""
-        if token.type == "OPEN":
+        if token.type in OPENINGS:
             unclosed.append(token)
             if len(unclosed) > limits.MAX_DEPTH:
                 raise self._syntax_error(limits.TOO_DEEP, *span(token))
@@ -144,20 +145,27 @@ class _QueryBuilder:
             self._report_bare_word(operand)
             return tree.EVERYTHING
         if operand.data == "term":
-            node = self._term(cast(list[Token], operand.children), depth, under_not=bool(nots))
+            node = self._term(operand, depth, under_not=bool(nots))
         else:
             node = self._disjunction(_branches(operand)[0], depth + 1)
             node = tree.negate(node) if operand.children[0] == "-(" else node
         return tree.negate(node) if len(nots) % 2 else node
 
-    def _term(self, tokens: list[Token], depth: int, under_not: bool) -> Node:
+    def _term(self, branch: Branch, depth: int, under_not: bool) -> Node:
+        subquery = next(iter(_branches(branch)), None)
+        tokens = cast(list[Token], branch.children if subquery is None else [branch.children[0], subquery.children[-1]])
         origin = self._origin(span(tokens[0])[0], span(tokens[-1])[1], depth)
         key_text = tokens[0].lstrip("-=")
         prefix = tokens[0].removesuffix(key_text)
         key, excluded = tree.read_key(key_text[:-1])
         negated = excluded != ("-" in prefix)
         try:
-            node = Term(key, _parse_values(tokens, self.text, all_exact="=" in prefix), origin)
+            if subquery is None:
+                node = Term(key, _parse_values(tokens, self.text, all_exact="=" in prefix), origin)
+            elif "=" in prefix or key in tree.DIRECTIVES:
+                raise BadValue(f"{prefix.strip('-')}{key}: cannot take a query in parentheses.")
+            else:
+                node = tree.with_subquery(key, self._disjunction(_branches(subquery)[0], depth + 1), origin)
         except BadValue as error:
             self._add_problem(str(error), origin)
             return tree.EVERYTHING

@@ -31,6 +31,8 @@ def print_values(values: Sequence[Value]) -> str:
 def print_node(node: Node, depth: int = 0) -> str:
     if depth > MAX_DEPTH:
         raise InvalidFilter([Problem(TOO_DEEP)])
+    if isinstance(node, Term) and node.subquery is not None:
+        return f"{node.key}:({print_node(node.subquery, depth + 1)})"
     if isinstance(node, Term):
         return f"{node.key}:{print_values(node.values)}"
     if isinstance(node, Not):

@@ -39,8 +39,13 @@ class Query:
         return " ".join(filter(None, map(print_node, (self.root, *self.directives))))
 
 
-def term(key: str, *values: str | int | date, exact: bool = False) -> Query:
-    """Build one `key:value,value` term. Values are taken literally: nothing in them is read as syntax."""
+def term(key: str, *values: str | int | date | Query, exact: bool = False) -> Query:
+    """Build one `key:value,value` term. Values are taken literally: nothing in them is read as syntax.
+
+    A key such as `topic_has` takes one Query instead.
+    """
+    if subqueries := [value for value in values if isinstance(value, Query)]:
+        return _term_with_subquery(key, subqueries[0], is_alone=len(values) == 1 and not exact)
     texts = [value.isoformat() if isinstance(value, date) else str(value) for value in values]
     name, negated = tree.read_key(key)
     node = Term(name, tuple(Value(text, exact) for text in texts))
@@ -59,6 +64,19 @@ def term(key: str, *values: str | int | date, exact: bool = False) -> Query:
     else:
         return Query(directives=(node,))
     return Query(problems=(Problem(message, UNSTORABLE_CHARACTERS.sub("\ufffd", print_node(node))),))
+
+
+def _term_with_subquery(key: str, subquery: Query, is_alone: bool) -> Query:
+    name, negated = tree.read_key(key)
+    if not tree.KEY_PATTERN.fullmatch(key) or name in tree.DIRECTIVES or not is_alone:
+        message = (
+            f"A query can only be the one value of a filter such as topic_has, and here it is given to {quote(key)}."
+        )
+        return Query(problems=(Problem(message),))
+    misuse = "applies to the whole query, and cannot stand in parentheses."
+    misplaced = (Problem(f"{each.key}: {misuse}", print_node(each)) for each in subquery.directives)
+    node = tree.with_subquery(name, subquery.root)
+    return Query(tree.negate(node) if negated else node, problems=(*subquery.problems, *misplaced))
 
 
 def all_of(queries: Iterable[Query]) -> Query:

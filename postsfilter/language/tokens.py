@@ -6,12 +6,12 @@ from lark import Token as LarkToken
 from lark import UnexpectedToken
 
 from postsfilter.language.limits import MAX_CHARACTERS
-from postsfilter.language.parser import OPERATORS, grammar, span
+from postsfilter.language.parser import OPENINGS, OPERATORS, grammar, span
 from postsfilter.language.punctuation import normalise_punctuation
 
 KINDS = ("key", "value", "operator", "parenthesis", "comma", "word")
 
-_KIND_BY_TYPE = {"KEY": "key", "OPEN": "parenthesis", "CLOSE": "parenthesis", "COMMA": "comma"}
+_KIND_BY_TYPE = {"KEY": "key", "COMMA": "comma"} | dict.fromkeys((*OPENINGS, "CLOSE"), "parenthesis")
 
 
 @dataclass(frozen=True)

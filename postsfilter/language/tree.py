@@ -38,6 +38,8 @@ class Term:
     key: str
     values: tuple[Value, ...]
     origin: Origin | None = field(default=None, compare=False, repr=False)
+    # A term such as `topic_has:(…)` has this in place of values.
+    subquery: "Node | None" = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,11 @@ def disjoin(nodes: Iterable[Node]) -> Node:
         # The other branches stay, so that a mistake in one is still reported.
         children = [NOTHING.child if child == EVERYTHING else child for child in children]
     return children[0] if len(children) == 1 else Or(tuple(children))
+
+
+def with_subquery(key: str, subquery: Node, origin: Origin | None = None) -> Term:
+    """Empty parentheses are an error, so a subquery that matches everything is spelled out."""
+    return Term(key, (), origin, NOTHING.child if subquery == EVERYTHING else subquery)
 
 
 def needs_parentheses(child: Node, parent: Node) -> bool:

@@ -4,4 +4,5 @@ from postsfilter.query.compiler import literals
 from postsfilter.query.description import describe_query
 from postsfilter.query.options import option_info
 from postsfilter.query.posts_filter import Page, PostsFilter
+from postsfilter.query.related import Related, inner_literals
 from postsfilter.query.resolver import UnknownName

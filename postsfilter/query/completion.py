@@ -68,7 +68,8 @@ def _complete_key(prefix: str, guardian: Guardian) -> list[Completion]:
     options = []
     for option in option_info(guardian):
         if keys := [key for key in (option["key"], *option["aliases"]) if key.startswith(prefix.lower())]:
-            options.append(Completion("key", f"{keys[0]}:", f"{keys[0]}:", option["description"]))
+            text = f"{keys[0]}:(" if option["value_type"] == "query" else f"{keys[0]}:"
+            options.append(Completion("key", f"{keys[0]}:", text, option["description"]))
     return options
 
 

@@ -21,6 +21,9 @@ def _describe_node(node: Node, posts_filter: PostsFilter, is_nested: bool = True
     if isinstance(node, Term):
         filter_ = cast(Filter, registry.find_filter(node.key, posts_filter.guardian))
         values = clean_values(node, filter_)
+        if node.subquery is not None:
+            # Always in brackets, so that the reader can tell where the other post's terms end.
+            values = [f"({_describe_node(node.subquery, posts_filter, is_nested=False)})"]
         if filter_.describe is None:
             return f"with {filter_.label.lower()} {one_of(values)}"
         return filter_.describe(values, Context(posts_filter.guardian, posts_filter.now, posts_filter.timezone, node))

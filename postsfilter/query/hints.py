@@ -55,7 +55,8 @@ DISCOURSE_TERMS: dict[str, str | Callable[[str], str] | None] = {
     "posters-min:2": "-status:single_user",
     "order:created": "order:latest_topic",
     "order:created-asc": "order:oldest_topic",
-    **dict.fromkeys(("activity-after", "activity-before", "latest-post-after", "latest-post-before")),
+    **dict.fromkeys(("activity-after", "latest-post-after"), "topic_last:(after:{})"),
+    **dict.fromkeys(("activity-before", "latest-post-before"), "topic_last:(before:{})"),
     **dict.fromkeys(("likes-min", "likes-max", "posters-min", "posters-max", "views-min", "views-max")),
     **dict.fromkeys(("bookmarked-after", "bookmarked-before", "tag_group", "users", "status:deleted")),
     **dict.fromkeys(
@@ -87,6 +88,8 @@ def for_bare_word(problem: Problem, guardian: Guardian) -> Problem:
 
 def for_term(term: Term, guardian: Guardian, is_operand: bool) -> Problem | None:
     """Find a hint for an invalid term. With `is_operand`, a suggestion of several terms is put in parentheses."""
+    if term.subquery is not None:
+        return None
     typed = term.origin.fragment if term.origin else print_node(term)
     prefix, key, values = split_term(typed)
     sign = "-" if (prefix.count("-") + prefix.count("exclude_")) % 2 else ""

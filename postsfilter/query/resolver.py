@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 
 from django.db.models import Q
 
-from postsfilter.extensions.conditions import Condition, Isolated
+from postsfilter.extensions.conditions import Condition, Isolated, Relation
 from postsfilter.extensions.filter import Context, Filter, FilterResult, match_choice
 from postsfilter.extensions.orders import LATEST, Order
 from postsfilter.extensions.registry import registry
@@ -19,6 +19,7 @@ from postsfilter.models import SavedFilter
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query import hints
 from postsfilter.query.compiler import Junction, Literal, Resolved, negate
+from postsfilter.query.related import Related
 
 _MATCH_NOTHING = Junction(is_and=False, parts=())
 
@@ -86,7 +87,9 @@ class _Resolver:
 
     def _resolve_node(self, node: Node, depth: int, base_depth: int) -> Resolved:
         if isinstance(node, Term):
-            return self._resolve_term(node, max(depth, base_depth + node.origin.depth if node.origin else 0))
+            return self._resolve_term(
+                node, max(depth, base_depth + node.origin.depth if node.origin else 0), base_depth
+            )
         self._check_limit(None, depth, limits.MAX_DEPTH, limits.TOO_DEEP)
 
         def resolve_child(child: Node) -> Resolved:
@@ -101,7 +104,7 @@ class _Resolver:
         parts = {child if isinstance(child, Term) else id(child): resolve_child(child) for child in node.children}
         return Junction(isinstance(node, And), tuple(parts.values()))
 
-    def _resolve_term(self, term: Term, depth: int) -> Resolved:
+    def _resolve_term(self, term: Term, depth: int, base_depth: int) -> Resolved:
         self._count_term(term)
         self._check_limit(term, depth, limits.MAX_DEPTH, limits.TOO_DEEP)
         filter_ = registry.find_filter(term.key, self.guardian)
@@ -117,6 +120,9 @@ class _Resolver:
             self._collect_from_context(filter_, context)
             if isinstance(returned, list):
                 return Junction(False, tuple(self._expand(term, saved, depth + 1) for saved in returned))
+            if isinstance(returned, Relation) and term.subquery is not None:
+                tree = self._resolve_node(term.subquery, depth + 1, base_depth)
+                return Literal(Related(returned, tree, self.guardian, depth))
             if getattr(returned, "conditional", False):
                 return Literal(Isolated(Q(returned)))
         except BadValue as error:
@@ -209,6 +215,10 @@ class _Resolver:
 
 
 def clean_values(term: Term, filter_: Filter) -> list[str]:
+    if filter_.value_type == "query" and term.subquery is None:
+        raise BadValue(f"{term.key}: takes a query in parentheses, as in {next(iter(filter_.examples), 'key:(…)')}.")
+    if filter_.value_type != "query" and term.subquery is not None:
+        raise BadValue(f"{term.key}: takes values, not a query in parentheses. Separate alternatives with commas.")
     if not filter_.accepts_exact and any(value.exact for value in term.values):
         raise BadValue(f"= leaves out subcategories, and means nothing for {term.key}:.")
     texts = [value.text.strip() for value in term.values]

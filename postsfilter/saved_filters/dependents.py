@@ -84,6 +84,7 @@ def _find_usages(guardian: Guardian) -> Iterator[tuple[StoredQuery, set[int]]]:
 def _saved_keys(node: Node) -> Iterator[str]:
     if isinstance(node, Term):
         yield from (fold(value.text.strip()) for value in node.values if node.key == "saved")
+        yield from () if node.subquery is None else _saved_keys(node.subquery)
     else:
         for child in [node.child] if isinstance(node, Not) else node.children:
             yield from _saved_keys(child)

@@ -99,7 +99,7 @@ def _find_terms(key: str, query: Query, guardian: Guardian) -> list[Term]:
         return [directive for directive in query.directives if directive.key == key][-1:]
     definition = registry.find_filter(key, guardian)
     keys = definition.keys if definition else [key]
-    return [part for part in conjuncts(query.root) if isinstance(part, Term) and part.key in keys]
+    return [part for part in conjuncts(query.root) if isinstance(part, Term) and part.values and part.key in keys]
 
 
 def _option_value(key: str, value: Value, tree: CategoryTree) -> Value:

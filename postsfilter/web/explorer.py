@@ -20,6 +20,11 @@ from postsfilter.web.controls import apply_controls, build_controls, changed_con
 from postsfilter.web.pages import Visit, error_page, page
 
 PAGE_SIZE = 25
+_EXAMPLES = {
+    "Unanswered by staff": "post_type:first before:24 hours ago -topic_has:(group:staff post_type:reply)",
+    "Waiting on us": "status:open topic_last:(-group:staff)",
+    "This week’s newcomers": "after:monday -author_has:(before:monday)",
+}
 _EXPORT_FORMATS = {"csv": "CSV", "jsonl": "JSON Lines"}
 
 
@@ -98,11 +103,19 @@ def _form_context(visit: Visit, posts_filter: PostsFilter) -> dict[str, Any]:
         "errors": _with_fix_links(visit, merge_word_errors(posts_filter.errors, _query_text(visit))),
         "warnings": _with_fix_links(visit, posts_filter.warnings),
         "controls": build_controls(posts_filter.query, visit.guardian, changed_controls(visit.request.GET)),
+        "examples": {} if _query_text(visit) else _example_links(visit),
         "saved_filters": [
             (saved.name, visit.url("explorer", q=saved.query))
             for saved in visit.guardian.saved_filters().order_by("-updated_at")[:8]
         ],
     }
+
+
+def _example_links(visit: Visit) -> dict[str, str]:
+    """An example that names a group which this forum lacks, or hides from the actor, would give a wrong answer."""
+    filters = {label: PostsFilter(query, visit.guardian) for label, query in _EXAMPLES.items()}
+    usable = (label for label, posts_filter in filters.items() if not (posts_filter.errors or posts_filter.warnings))
+    return {label: visit.url("explorer", q=_EXAMPLES[label]) for label in usable}
 
 
 def _with_fix_links(visit: Visit, problems: list[Problem]) -> list[dict[str, Any]]:

@@ -20,12 +20,15 @@ VALUES = {
     "solved": ["yes", "no"],
 }
 
+RELATIONS = ["topic_has", "topic_first", "topic_last", "author_has"]
+
 PIECES = [
     *"():,\"'“”\\-=+*@/.<> \n\0",
     " OR ",
     " AND ",
     "NOT ",
     "exclude_",
+    "topic_has:(",
     "..",
     "@today-",
     " days ago",

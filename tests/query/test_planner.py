@@ -17,11 +17,11 @@ from postsfilter.sources.importing import import_forum
 from postsfilter.testing import temporary_registration
 from postsfilter.testing.factories import MemberFactory, PostFactory, TopicFactory
 from tests.helpers import ACTORS, CONFORMANCE, NOW, actor, ids, read_jsonl, run, write_jsonl
-from tests.query.strategies import VALUES
+from tests.query.strategies import RELATIONS, VALUES
 
 pytestmark = pytest.mark.usefixtures("forum")
 
-RULES = {"window", "topics", "lead", "branches", "mentions", "sums", "plain"}
+RULES = {"window", "topics", "lead", "branches", "mentions", "related", "sums", "plain"}
 TERMS = {
     **VALUES,
     "tag": [*VALUES["tag"], "bug+urgent"],
@@ -42,6 +42,8 @@ def random_query(rng, depth=2):
     if depth == 0 or rng.random() < 0.35:
         key = rng.choice([*TERMS, "category", "tag", "keywords", "topic_keywords"])
         return "-" * (rng.random() < 0.25) + f"{key}:{','.join(rng.choices(TERMS[key], k=rng.choice((1, 2, 3))))}"
+    if rng.random() < 0.2:
+        return f"{rng.choice(('', '-'))}{rng.choice(RELATIONS)}:({random_query(rng, depth - 1)})"
     parts = [random_query(rng, depth - 1) for _ in range(rng.choice((2, 2, 3)))]
     return "NOT " * (rng.random() < 0.1) + f"({rng.choice((' ', ' OR ')).join(parts)})"
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from postsfilter import InvalidFilter, PostsFilter, parse, term
 from tests import naive_model as naive
 from tests.helpers import ACTORS, actor, ids, run
-from tests.query.strategies import PIECES, VALUES
+from tests.query.strategies import PIECES, RELATIONS, VALUES
 
 pytestmark = pytest.mark.usefixtures("forum")
 
@@ -19,6 +19,7 @@ expressions = st.recursive(
     terms,
     lambda inner: (
         st.tuples(st.just("not"), inner)
+        | st.tuples(st.just("related"), st.sampled_from(RELATIONS), inner)
         | st.tuples(st.sampled_from(["and", "or"]), st.lists(inner, min_size=2, max_size=3))
     ),
     max_leaves=12,
@@ -29,6 +30,8 @@ def as_text(expression):
     kind, *rest = expression
     if kind == "term":
         return f"{rest[0]}:{','.join(rest[1])}"
+    if kind == "related":
+        return f"{rest[0]}:({as_text(rest[1])})"
     if kind == "not":
         return f"NOT {as_text(rest[0])}"
     return "(" + f" {kind} ".join(map(as_text, rest[0])) + ")"

@@ -88,10 +88,13 @@ def with_spares(limit: int) -> int:
 def _post_filters(search: Search, candidates: Q, walk_index: bool = False, topics_match: bool = False) -> list[Q | Sql]:
     """The whole WHERE clause: the candidates, the guardian's post and topic rules, and every part of the query."""
 
+    def likely_matches() -> Q:
+        column_tests = (predicates.post_test(part) for part in search.parts if predicates.has_only(part, OnPost))
+        return Q(candidates, row_by_row(*column_tests))
+
     def check_candidate_topics(mentions: Mentions) -> bool:
         if not mentions.is_complete:
-            column_tests = (predicates.post_test(part) for part in search.parts if predicates.has_only(part, OnPost))
-            topic_ids = Post.objects.filter(candidates, row_by_row(*column_tests), deleted=False).values("topic_id")
+            topic_ids = Post.objects.filter(likely_matches(), deleted=False).values("topic_id")
             may_match = row_by_row(search.guardian.access.topic_rule(), predicates.topic_columns_filter(search.parts))
             mentions.check(Topic.objects.filter(may_match, pk__in=topic_ids))
         return True
@@ -100,7 +103,8 @@ def _post_filters(search: Search, candidates: Q, walk_index: bool = False, topic
     early_kinds = (OnPost, Indexed, HasText) if topics_match else (OnPost,)
     post_rule, topic_rule = _compile_permissions(search)
     before_join, after_join = [post_rule], [topic_rule]
-    for part in sorted(search.with_topic_ids(check_candidate_topics).parts, key=predicates.cost):
+    settled = search.with_topic_ids(check_candidate_topics).with_related_ids(likely_matches)
+    for part in sorted(settled.parts, key=predicates.cost):
         (before_join if predicates.has_only(part, *early_kinds) else after_join).append(_compile_part(search, part))
     if not walk_index:
         after_join.append(compile_q(Post, search.keyset_range))

@@ -15,6 +15,8 @@ from postsfilter.permissions.guardian import Guardian
 from postsfilter.query.compiler import Junction, Literal, Resolved, compile_tree, height, literals
 from postsfilter.query.planner import predicates, ranges, thresholds
 from postsfilter.query.planner.mentions import Mentions
+from postsfilter.query.planner.related import RelatedKeys
+from postsfilter.query.related import Related, inner_literals
 from postsfilter.text.analyser import Phrase
 
 
@@ -29,6 +31,7 @@ class PlanState:
 
     steps: list[Step]
     mentions: dict[tuple[Phrase, ...], Mentions] = field(default_factory=dict)
+    related: dict[Related, RelatedKeys] = field(default_factory=dict)
     # Keyed by `id(part)`. The value holds on to the part, so that Python cannot reuse the id.
     compiled_parts: dict[int, tuple[Resolved, Sql]] = field(default_factory=dict)
     compiled_permissions: tuple[Sql, Sql] | None = None
@@ -65,13 +68,14 @@ class Search:
     @property
     def is_plannable(self) -> bool:
         """The planner cannot see into a scope, and its SQL for a huge query would exceed SQLite's limits."""
-        conditions = self.conditions
+        conditions = self.conditions + [each.condition for part in self.parts for each in inner_literals(part)]
+        trees = [*self.parts, *(condition.tree for condition in conditions if isinstance(condition, Related))]
         phrases = sum(len(text.phrases) for text in conditions if isinstance(text, HasText | TopicHasText))
         return (
             self.scope is None
             and len(conditions) <= thresholds.MAX_TERMS
             and phrases <= thresholds.MAX_PHRASES
-            and max(map(height, self.parts), default=0) <= thresholds.MAX_LEVELS
+            and max(map(height, trees), default=0) <= thresholds.MAX_LEVELS
         )
 
     @property
@@ -117,6 +121,21 @@ class Search:
         if condition.phrases not in self.state.mentions:
             self.state.mentions[condition.phrases] = Mentions(condition, self.log)
         return self.state.mentions[condition.phrases]
+
+    def with_related_ids(self, get_candidates: Callable[[], Q]) -> "Search":
+        """Replace each term about other posts by a test of the post's own column, right for these candidates."""
+
+        def rewrite(node: Resolved) -> Resolved:
+            if not any(isinstance(literal.condition, Related) for literal in literals(node)):
+                return node
+            if isinstance(node, Junction):
+                return Junction(node.is_and, tuple(map(rewrite, node.parts)))
+            assert isinstance(node.condition, Related)
+            if node.condition not in self.state.related:
+                self.state.related[node.condition] = RelatedKeys(node.condition, self.log)
+            return Literal(self.state.related[node.condition].test_for(get_candidates(), node.negated))
+
+        return replace(self, parts=tuple(map(rewrite, self.parts)))
 
     def with_topic_ids(self, is_known: Callable[[Mentions], bool] = lambda mentions: mentions.is_complete) -> "Search":
         """Replace each `topic_keywords` term whose topics are known by a test of the topic's id."""

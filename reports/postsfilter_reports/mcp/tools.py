@@ -22,8 +22,8 @@ from postsfilter_reports.mcp.memory import Memory
 from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.errors import NodeError
 from postsfilter_workflows.models import UNFINISHED, Run, Status
-from postsfilter_workflows.nodes.reading import searched_text_sources
 from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.runtime.other_posts import sources_of_other_posts
 from postsfilter_workflows.scripting.interpolation import mark_as_data
 from postsfilter_workflows.services import runs
 
@@ -58,7 +58,7 @@ def _sources_of_posts(posts: list[Post], guardian: Guardian) -> Iterator[audienc
 def _sources_of_page(posts_filter: PostsFilter, posts: list[Post]) -> Iterator[audience.Source]:
     yield from posts_filter.resolution.dependencies
     yield from _sources_of_posts(posts, posts_filter.guardian)
-    yield from searched_text_sources(posts_filter, {post.topic_id for post in posts})
+    yield from sources_of_other_posts(posts_filter, {post.topic_id for post in posts})
 
 
 def _sources_of_total(posts_filter: PostsFilter) -> Iterator[audience.Source]:
@@ -66,7 +66,7 @@ def _sources_of_total(posts_filter: PostsFilter) -> Iterator[audience.Source]:
     yield from posts_filter.resolution.dependencies
     if audience.get_restrictions(audience.readable_sources(posts_filter.guardian)):
         yield from audience.sources_of_posts(posts_filter.search())
-        yield from searched_text_sources(posts_filter)
+        yield from sources_of_other_posts(posts_filter)
 
 
 class _ActorTools:

@@ -10,7 +10,7 @@ from postsfilter.content import site_root
 from postsfilter.extensions import HasText, TopicHasText
 from postsfilter.language import Query, all_of, parse, term
 from postsfilter.permissions import Guardian
-from postsfilter.query import PostsFilter, describe_query, literals
+from postsfilter.query import PostsFilter, describe_query, inner_literals, literals
 from postsfilter.text import TextMatches
 from postsfilter_workflows.gallery import NOT_OUR_REPORTS
 from postsfilter_workflows.nodes.reading import public_actor
@@ -66,9 +66,10 @@ class Coverage:
             return False
         # A keyword may be a private name too, unless a post that the guardian sees holds it.
         visible = self._build_filter(Query(), guardian).search().order_by()
+        tree = posts_filter.resolution.tree
         return all(
             visible.filter(TextMatches((phrase,))).exists()
-            for literal in literals(posts_filter.resolution.tree)
+            for literal in (*literals(tree), *inner_literals(tree))
             if isinstance(literal.condition, HasText | TopicHasText)
             for phrase in literal.condition.phrases
         )

@@ -20,8 +20,9 @@ from postsfilter_reports.nodes.base import ModelReadOperation, check_later_audie
 from postsfilter_reports.nodes.coverage import Coverage
 from postsfilter_workflows.gallery import CLOSING_LINE
 from postsfilter_workflows.nodes import Context, Json, Names, NodeError, NodeType, parameter
-from postsfilter_workflows.nodes.reading import record_post_sources, searched_text_sources, stale_mirror_end
+from postsfilter_workflows.nodes.reading import record_post_sources, stale_mirror_end
 from postsfilter_workflows.runtime import audience, mirror
+from postsfilter_workflows.runtime.other_posts import sources_of_other_posts
 from postsfilter_workflows.scripting.escaping import escape_markdown
 
 DEFAULT_INSTRUCTIONS = "Summarise the period for the forum's community manager: the main themes, problems and praise."
@@ -113,7 +114,7 @@ class Report(ModelReadOperation):
 
         for period in (current, previous):
             context.record_sources(audience.sources_of_posts(period.search()))
-            context.record_sources(searched_text_sources(period))
+            context.record_sources(sources_of_other_posts(period))
         is_first_post = term("post_type", "first")
         rows = [
             ("New posts", count, previous.count()),

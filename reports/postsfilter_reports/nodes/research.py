@@ -10,8 +10,9 @@ from postsfilter.language import Query, parse
 from postsfilter_reports.llm import formatter, tokens
 from postsfilter_reports.nodes.base import ModelReadOperation, check_later_audiences
 from postsfilter_workflows.nodes import Context, Json, NodeType, parameter
-from postsfilter_workflows.nodes.reading import record_post_sources, searched_text_sources
+from postsfilter_workflows.nodes.reading import record_post_sources
 from postsfilter_workflows.runtime import audience, mirror
+from postsfilter_workflows.runtime.other_posts import sources_of_other_posts
 
 DEFAULT_POSTS, MAX_POSTS = 1_000, 10_000
 
@@ -46,7 +47,7 @@ class Research(ModelReadOperation):
             # The result gives the total, so posts that were only counted are sources for the audience check too.
             context.record_sources(audience.sources_of_posts(posts_filter.search()))
             record_post_sources(context, rows, posts_filter.guardian)
-            context.record_sources(searched_text_sources(posts_filter, {row.topic_id for row in rows}))
+            context.record_sources(sources_of_other_posts(posts_filter, {row.topic_id for row in rows}))
             threads = formatter.build_threads(rows, posts_filter.guardian)
         estimate = sum(tokens.estimate(str(thread)) for thread in threads)
         post_urls = [row.url for row in rows]

@@ -230,3 +230,12 @@ def test_a_template_reports_says_when_it_was_cut_and_leaves_out_its_earlier_repo
     assert f"From 1 of {count} posts." in report(max_results=1)[0]
     later, count = report(now=timezone.now() + timedelta(seconds=5))
     assert (count, "data ends on 2026-06-15" in later) == (0, True)
+
+
+@pytest.mark.parametrize("given", [{"query": "topic_has:(tag:{{ json.tag }})"}, {"topic_has": "tag:{{ json.tag }}"}])
+def test_an_expression_in_an_inner_query_stays_a_value(given):
+    def listed(tag):
+        return {item["post"]["id"] for item in succeeding(giving({"tag": tag}), listing(**given))}
+
+    assert listed("bug") == set(ids("tag:bug post_type:regular", "ada"))
+    assert listed("bug) OR (post_type:all") == set()

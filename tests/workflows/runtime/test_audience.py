@@ -1,7 +1,7 @@
 import pytest
 
 from postsfilter.models import ANONYMOUS_GROUP, Forum, Membership
-from postsfilter.testing.factories import CategoryFactory, PostFactory, TopicFactory
+from postsfilter.testing.factories import CategoryFactory, MemberFactory, PostFactory, TopicFactory
 from postsfilter_workflows.runtime import audience
 from tests.helpers import ids
 from tests.workflows.helpers import START, execute, graph, listing, new_topic, node, run_chain
@@ -20,6 +20,9 @@ def sources(forum):
 
     beside_a_whisper = PostFactory()
     PostFactory(raw="numbat", topic=beside_a_whisper.topic, whisper=True)
+    before_a_hidden_post, insider = PostFactory(), MemberFactory()
+    PostFactory(topic=before_a_hidden_post.topic, hidden=True)
+    PostFactory(topic=TopicFactory(category_id=7), author=insider)
     CategoryFactory(name="Admins", readers=[])
     return {
         "public": only(PostFactory()),
@@ -34,12 +37,19 @@ def sources(forum):
         "filter by group": {"groups": ["watchlist"], "topics": [999]},
         "filter for staff": {"query": f"post:{PostFactory().pk} assigned_to:nobody"},
         "words of a whisper": {"topic_keywords": "numbat"},
+        "a whisper in the topic": only(beside_a_whisper) | {"topic_has": "keywords:numbat"},
+        "a whisper elsewhere": only(PostFactory()) | {"topic_has": "post_type:all"},
+        "no whisper, nested": only(PostFactory()) | {"topic_first": "-topic_has:(keywords:numbat)"},
+        "a hidden last post": only(before_a_hidden_post) | {"topic_last": f"-post:{before_a_hidden_post.pk}"},
+        "the author's staff post": only(PostFactory(author=insider)) | {"author_has": "category:7"},
         "excluded category": only(PostFactory()) | {"exclude_categories": ["staff"]},
     }
 
 
-OPEN = {"public", "excluded category"}
+OPEN = {"public", "a whisper elsewhere", "excluded category"}
 FOR_STAFF = {
+    "a hidden last post",
+    "the author's staff post",
     "staff category",
     "hidden",
     "unlisted",

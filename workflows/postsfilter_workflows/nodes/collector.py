@@ -7,9 +7,10 @@ from postsfilter.models import Post
 from postsfilter.query import PostsFilter
 from postsfilter.results import serialize_posts
 from postsfilter_workflows.nodes import Context, Json
-from postsfilter_workflows.nodes.reading import record_post_sources, searched_text_sources, stale_mirror_end
+from postsfilter_workflows.nodes.reading import record_post_sources, stale_mirror_end
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.runtime.items import encode
+from postsfilter_workflows.runtime.other_posts import sources_of_other_posts
 
 _BATCH_SIZE = 100
 # An item's size without its post, including the fields that mark a truncated list.
@@ -57,7 +58,7 @@ class ResultCollector:
             if reason:
                 self.truncation_reason = reason
                 break
-        self.context.record_sources(searched_text_sources(posts_filter, topic_ids))
+        self.context.record_sources(sources_of_other_posts(posts_filter, topic_ids))
 
     def summary(self, posts_filter: PostsFilter, is_only_list: bool) -> Json:
         matched = None if self.truncation_reason else len(self.results)

@@ -22,8 +22,11 @@ _TERM_PARAMETERS = (
     *("exclude_categories", "tags", "exclude_tags", "topics", "usernames", "groups", "status"),
     *("keywords", "topic_keywords", "order"),
 )
+# These too, but each is a query.
+_QUERY_PARAMETERS = ("topic_has", "topic_first", "topic_last", "author_has")
 
 _date = partial(parameter, "", widget="date", group="Date range")
+_subquery = partial(parameter, "", widget="query", group="Other posts")
 _scope = partial(parameter, [], group="Scope")
 
 
@@ -47,6 +50,10 @@ class ListOperation(ReadOperation):
     status: Names = parameter([], "The topic is in any of these states.", group="Status", options=STATUSES)
     keywords: Names = parameter([], "The post holds any of these words or phrases.", group="Text search")
     topic_keywords: Names = parameter([], "Some post of the topic holds any of these.", group="Text search")
+    topic_has: str = _subquery("Some post of the topic matches this query.")
+    topic_first: str = _subquery("The topic's first post matches this query.")
+    topic_last: str = _subquery("The topic's last post, whispers aside, matches this query.")
+    author_has: str = _subquery("The author wrote some post that matches this query.")
     order: str = parameter("", "It wins over the query's order.", group="Ordering", options=ORDERS)
     max_results: Id = parameter(200, "At most this many.", group="Limits", ge=1)
     offset: Id = parameter(0, "Skip this many first.", group="Limits")
@@ -74,6 +81,8 @@ class ListOperation(ReadOperation):
                 # As in the query language, typed commas separate alternatives.
                 values = [piece for text in values for piece in split_values(text) or [text]]
             queries[name] = term(name, *values, exact=name == "categories" and self.include_subcategories is False)
+        texts = {name: getattr(self, name) or "" for name in _QUERY_PARAMETERS}
+        queries |= {name: term(name, parse(text)) for name, text in texts.items() if text.strip()}
         return queries | {"filters": all_of(term(key, *values) for key, values in (self.filters or {}).items())}
 
     @property

@@ -5,17 +5,13 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Q
-
 from postsfilter.errors import UnknownActor
-from postsfilter.extensions import TopicHasText
 from postsfilter.filters import find_tags
 from postsfilter.language import EVERYTHING, Node, Not, Query, Term, quote, term
 from postsfilter.models import Forum, Post
 from postsfilter.permissions import CategoryTree, Guardian
-from postsfilter.query import PostsFilter, UnknownName, literals
+from postsfilter.query import PostsFilter, UnknownName
 from postsfilter.results import format_time, serialize_posts
-from postsfilter.text import TextMatches
 from postsfilter_workflows.nodes import Context, Json, NodeError, Operation, Review, parameter
 from postsfilter_workflows.runtime import audience, mirror
 from postsfilter_workflows.scripting.interpolation import has_slot, parse_with_slots
@@ -71,10 +67,11 @@ class ReadOperation(Operation):
         if guardian.access.is_locked_out:
             review.note("actor_username", LOCKED_OUT)
         queries = self.queries()
-        if "{{" in str(review.node.parameters.get("query")):
-            with review.catching("query"):
-                query, _ = parse_with_slots(review.node.parameters["query"])
-                queries["query"] = Query(_without_slots(query.root))
+        for name, text in review.node.parameters.items():
+            if name in type(self).model_fields and self.get_widget(name) == "query" and "{{" in str(text):
+                with review.catching(name):
+                    query, _ = parse_with_slots(text)
+                    queries[name] = Query(_without_slots(query.root))
         for name, query in queries.items():
             posts_filter = PostsFilter(query, guardian, timezone=review.timezone)
             for message in _query_errors(posts_filter, is_publishing=True):
@@ -87,6 +84,8 @@ class ReadOperation(Operation):
 
 def _without_slots(node: Node) -> Node:
     """The tree without the terms that hold an expression, whose values are not known yet."""
+    if isinstance(node, Term) and node.subquery is not None:
+        return term(node.key, Query(_without_slots(node.subquery))).root
     if isinstance(node, Term):
         return EVERYTHING if has_slot(node) else node
     if isinstance(node, Not):
@@ -163,22 +162,3 @@ def record_post_sources(context: Context, posts: list[Post], guardian: Guardian)
         context.record_sources(sources)
         context.posts_read.add([post.pk], sources, actor)
     context.record_sources(audience.sources_of_tags(guardian, {post.topic_id for post in posts}))
-
-
-def searched_text_sources(posts_filter: PostsFilter, topic_ids: set[int] | None = None) -> set[audience.Source]:
-    """topic_keywords can match a public post for words in a whisper or hidden post, which makes that a source too.
-
-    `topic_ids` are the topics of the posts that were returned, by default those of every match.
-    """
-    sources: set[audience.Source] = set()
-    for literal in literals(posts_filter.resolution.tree):
-        if isinstance(literal.condition, TopicHasText):
-            if topic_ids is None:
-                topic_ids = set(posts_filter.search().order_by().values_list("topic_id", flat=True))
-            matches = TextMatches(literal.condition.phrases)
-            private = posts_filter.guardian.posts().filter(Q(whisper=True) | Q(hidden=True), matches)
-            for topic_id, whisper, hidden in private.values_list("topic_id", "whisper", "hidden"):
-                if literal.negated or topic_id in topic_ids:
-                    sources |= {audience.WHISPER} if whisper else set()
-                    sources |= {audience.HIDDEN} if hidden else set()
-    return sources

@@ -14,7 +14,8 @@ from postsfilter.query import PostsFilter
 from postsfilter.results import format_time
 from postsfilter_workflows.definitions import schedules
 from postsfilter_workflows.nodes import Context, Json, NodeType, Operation, Review, parameter
-from postsfilter_workflows.nodes.reading import ReadOperation, record_and_serialize_post, searched_text_sources
+from postsfilter_workflows.nodes.reading import ReadOperation, record_and_serialize_post
+from postsfilter_workflows.runtime.other_posts import sources_of_other_posts
 
 
 class Manual(Operation):
@@ -87,7 +88,7 @@ class PostCreated(ReadOperation):
             return
         if post_id is None:
             context.warn("No new post started this run, so it takes the first that matches.")
-        context.record_sources(searched_text_sources(posts_filter, {post.topic_id}))
+        context.record_sources(sources_of_other_posts(posts_filter, {post.topic_id}))
         yield {"post": record_and_serialize_post(context, post, posts_filter.guardian)}
 
 

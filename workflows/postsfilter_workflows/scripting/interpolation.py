@@ -82,6 +82,8 @@ def _fill_query(text: str, evaluate: Evaluate) -> str:
             return Not(fill_node(node.child))
         if not isinstance(node, Term):
             return type(node)(tuple(map(fill_node, node.children)))
+        if node.subquery is not None:
+            return replace(node, subquery=fill_node(node.subquery))
         values = tuple(filled for value in node.values for filled in fill_value(value))
         if problems := term(node.key, *(value.text for value in values)).problems:
             raise NodeError(f"An expression in the query gave nothing usable: {problems[0]}")
