@@ -31,6 +31,18 @@ def check_plugins(**_: Any) -> list[checks.CheckMessage]:
 
 
 @checks.register()
+def check_yielded_keys(**_: Any) -> list[checks.CheckMessage]:
+    return [
+        checks.Warning(
+            f"A plugin's filter {key}: has the key of a built-in one, which is {built_in_key}: on this site.",
+            "The plugin keeps its key. Rename its filter to give the key back.",
+            id="postsfilter.W005",
+        )
+        for key, built_in_key in registry.yielded_keys.items()
+    ]
+
+
+@checks.register()
 def check_host_forum(**_: Any) -> list[checks.CheckMessage]:
     hint = "The page “Over your own models” lists what can be declared."
     return [checks.Error(mistake, hint, id="postsfilter.E030") for mistake in find_mistakes()]

@@ -7,6 +7,9 @@ from django.dispatch import Signal
 post_created = Signal()
 # Argument: `post_ids`, one batch at a time. It is not sent for a forum's first import.
 posts_imported = Signal()
+# Argument: `post_ids`, of imported posts whose text has a workflow's marker, which anyone may have typed. It is sent
+# inside the import's transaction, for a first import too.
+marked_posts_imported = Signal()
 
 # Argument: `events`, one batch of a write's events at a time. It is sent after the commit, by the process that wrote.
 changes_committed = Signal()

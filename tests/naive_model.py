@@ -1,5 +1,6 @@
 """The language and the permission table over plain sets. It shares no code with the product."""
 
+import random
 import re
 from collections import namedtuple
 from datetime import datetime
@@ -11,6 +12,31 @@ Tables = namedtuple("Tables", "member group category tag topic post")
 _TABLES = Tables(*({record["id"]: record for record in _RECORDS if record["type"] == kind} for kind in Tables._fields))
 MEMBERS, GROUPS, CATEGORIES, TAGS, TOPICS, POSTS = _TABLES
 SOLUTIONS = {record["post"] for record in _RECORDS if record["type"] == "solution"}
+
+# Markdown, and the features, sites and mentions that a reader would say it has.
+PASSAGES = {
+    "See [this](https://gist.github.com/sam/1).": "link github.com gist.github.com github.com/sam",
+    "At https://GitHub.com/kim, or so.": "link github.com",
+    "<https://notgithub.com/sam>": "link",
+    "```\nhttps://github.com/sam @kim\n```": "code",
+    "![A chart](https://github.com/chart.png)": "image",
+    "> Ask @sam.": "quote @sam",
+    "Thanks, @Kim and @éric!": "@kim @Éric",
+    "Write to kim@sam.org about ASP.NET and MAX_RESULTS.": "",
+    "ÉCOLE, net max results": "",
+}
+
+
+def enriched():
+    """The conformance forum's records and tables, with passages, views, trust levels and automated posts added."""
+    rng, records = random.Random(1), [dict(record) for record in _RECORDS]
+    for record in records:
+        if record["type"] == "post":
+            record["raw"] = "\n\n".join([record["raw"], *rng.sample(list(PASSAGES), rng.choice((0, 1, 2)))])
+        field = {"post": "automated", "topic": "view_count", "member": "trust_level"}.get(record["type"])
+        if field and rng.random() < 0.8:
+            record[field] = rng.random() < 0.2 if field == "automated" else rng.randrange(5)
+    return records, Tables(*({each["id"]: each for each in records if each["type"] == kind} for kind in Tables._fields))
 
 
 def _time(text):
@@ -62,10 +88,10 @@ class Reader:
 
 
 class Model(Reader):
-    """The language, over the conformance forum."""
+    """The language, over the conformance forum or over what `enriched` makes of it."""
 
-    def __init__(self, username):
-        super().__init__(username, _TABLES)
+    def __init__(self, username, tables=_TABLES):
+        super().__init__(username, tables)
 
     def _sees_group(self, group):
         return {
@@ -80,8 +106,13 @@ class Model(Reader):
         title = TOPICS[post["topic"]]["title"] if post["number"] == 1 else ""
         return bool(re.search(rf"\b{word}(s|ed|es|ing)?\b", f"{title}\n{post['raw']}", re.IGNORECASE))
 
+    def _has_feature(self, post, feature):
+        features = {each for text, found in PASSAGES.items() if text in post["raw"] for each in found.split()}
+        return feature in features or (feature == "code" and "`error`" in post["raw"])
+
     def _matches(self, post, key, value):
-        topic = TOPICS[post["topic"]]
+        author = self.tables.member.get(post.get("author"), {})
+        topic = self.tables.topic[post["topic"]]
         in_topic = [each for each in self.visible if each["topic"] == topic["id"]]
         tags = {TAGS[tag]["name"] for tag in topic.get("tags", ()) if self._reads(TAGS[tag])}
         groups = (group for group in GROUPS.values() if group["name"] == value and self._sees_group(group))
@@ -111,6 +142,18 @@ class Model(Reader):
             "topic_before": lambda: _time(topic["created_at"]) < _time(f"{value}T00:00Z"),
             "keywords": lambda: self._has_word(post, value),
             "topic_keywords": lambda: any(self._has_word(each, value) for each in in_topic),
+            "title": lambda: self._has_word({**post, "number": 1, "raw": ""}, value),
+            "exact": lambda: any(
+                value.lower() in text.lower() for text in (post["raw"], topic["title"] if post["number"] == 1 else "")
+            ),
+            "has": lambda: self._has_feature(post, value),
+            "links_to": lambda: self._has_feature(post, value),
+            "mentions": lambda: self._has_feature(post, f"@{value}"),
+            "participants": lambda: len({each.get("author") for each in _counted(topic)}) > int(value[1:]),
+            "topic_likes": lambda: sum(each.get("like_count", 0) for each in _counted(topic)) > int(value[1:]),
+            "topic_views": lambda: "view_count" in topic and topic["view_count"] < int(value[1:]),
+            "trust_level": lambda: "trust_level" in author and author["trust_level"] < int(value[1:]),
+            "automated": lambda: post.get("automated", False) == (value == "yes"),
             "solved": lambda: any(each["id"] in SOLUTIONS for each in in_topic) == (value == "yes"),
         }[key]()
 

@@ -81,6 +81,7 @@ class MachinaForum(HostForum):
         author="poster",
         created_at="created",
         closed=lambda topic: topic.is_locked,
+        view_count="views_count",
     )
     posts = FromModel(
         Post._default_manager.filter(approved=True),

@@ -53,6 +53,9 @@ class PostSerializer(ResponseSerializer):
     tags = ListField(child=CharField())
     close_reason = CharField(allow_null=True)
     url = CharField(allow_null=True)
+    reply_to_post_number = IntegerField(allow_null=True, help_text="Null too if you may not see that post.")
+    whisper = BooleanField()
+    hidden = BooleanField()
 
     def get_fields(self) -> dict[str, Any]:
         fields = super().get_fields()

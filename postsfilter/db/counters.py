@@ -10,16 +10,20 @@ from postsfilter.db.connection import forum_connection
 # Counters include only the posts that every reader of the topic sees, so that no count reveals a post.
 COUNTED_POSTS = Q(deleted=False, hidden=False, whisper=False)
 _IS_COUNTED = "NOT (post.deleted OR post.hidden OR post.whisper)"
+# A sum of these cannot overflow.
+_CAPPED_LIKES = "CASE WHEN post.like_count < 2147483647 THEN post.like_count ELSE 2147483647 END"
 
 # Posts without an author count as one participant. A topic without posts keeps its old times and likes.
 _REFRESH = f"""
     UPDATE postsfilter_topic SET (
-        reply_count, participant_count, open_post_count, first_activity_at, last_activity_at, last_edit_at, most_likes
+        reply_count, participant_count, total_likes,
+        open_post_count, first_activity_at, last_activity_at, last_edit_at, most_likes
     ) = (
         SELECT
             COUNT(*) FILTER (WHERE {_IS_COUNTED} AND post.number > 1),
             COUNT(DISTINCT post.author_id) FILTER (WHERE {_IS_COUNTED})
                 + COALESCE(MAX(1) FILTER (WHERE {_IS_COUNTED} AND post.author_id IS NULL), 0),
+            COALESCE(SUM({_CAPPED_LIKES}) FILTER (WHERE {_IS_COUNTED}), 0),
             COUNT(*) FILTER (WHERE {_IS_COUNTED}),
             COALESCE(MIN(post.created_at), postsfilter_topic.first_activity_at),
             COALESCE(MAX(post.created_at), postsfilter_topic.last_activity_at),

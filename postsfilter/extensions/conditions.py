@@ -6,16 +6,17 @@ and combine them freely. A condition's class tells the planner which tables and 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import Count, Exists, Manager, OuterRef, Q, QuerySet
 
 from postsfilter.db.connection import forum_connection
-from postsfilter.db.expressions import InSubquery, in_ids, or_all
+from postsfilter.db.expressions import InSubquery, in_ids, or_all, row_by_row
 from postsfilter.models import Post, Topic, TopicTag
 from postsfilter.text.analyser import Phrase
 from postsfilter.text.search import TextMatches
+from postsfilter.text.substrings import Contains
 
 
 class Condition(ABC):
@@ -60,6 +61,8 @@ class Indexed(Condition):
     post_column: str = "id"
     # What `--explain` calls the rows. The default is the name of their table.
     label: str = ""
+    # A warning for whoever runs the query, if the data that is tested is incomplete.
+    caveat: str = field(default="", kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.rows, QuerySet | Manager):
@@ -80,6 +83,8 @@ class OnTopic(Condition):
     """A test of the post's topic."""
 
     test: Q
+    # As for `Indexed`.
+    caveat: str = field(default="", kw_only=True)
 
     def __post_init__(self) -> None:
         _replace_iterators(self.test)
@@ -144,6 +149,23 @@ class HasText(Condition):
 
     def as_q(self) -> Q:
         return Q(TextMatches(self.phrases))
+
+
+@dataclass(frozen=True)
+class HasCharacters(Condition):
+    """The post's Markdown or, for a first post, its topic's title holds one of the texts, case aside."""
+
+    texts: tuple[str, ...]
+    # Every match holds one of these, so the keyword index can list candidates. Without any, it cannot.
+    phrases: tuple[Phrase, ...] = ()
+
+    def as_q(self, is_probe: bool = False) -> Q:
+        in_title = Topic.objects.filter(self._in_column("title"), pk=OuterRef("topic_id"))
+        test = self._in_column("raw") | Q(row_by_row(Q(number=1), Q(Exists(in_title))))
+        return Q(TextMatches(self.phrases, is_probe)) & test if self.phrases else test
+
+    def _in_column(self, column: str) -> Q:
+        return or_all([Q(Contains(column, text)) for text in self.texts])
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The built-in fields of a serialized post, in order. Plugins' fields follow them, and then `url`."""
+"""The built-in fields of a serialized post, in order. Plugins' fields come between the two lists."""
 
 CORE_FIELDS = (
     "id",
@@ -22,3 +22,5 @@ CORE_FIELDS = (
     "tags",
     "close_reason",
 )
+# Newer than the first release. They are last so that its CSV columns stay put, and a plugin may override them.
+LATER_FIELDS = ("url", "reply_to_post_number", "whisper", "hidden")

@@ -79,6 +79,7 @@ class Filter:
     suggest: SuggestFunction | None
     describe: DescribeFunction | None
     accepts_exact: bool
+    yields_to_plugins: bool = False
 
     @property
     def keys(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from inspect import iscoroutinefunction
 from typing import Any, Protocol, TypeVar
 
@@ -61,6 +61,8 @@ class Registry:
     # Each filter is here under its name and under each of its aliases.
     _filters: dict[str, Filter] = field(default_factory=dict)
     built_in_keys: set[str] = field(default_factory=set)
+    # For each built-in key that a plugin has taken, the key that the built-in filter has meanwhile.
+    yielded_keys: dict[str, str] = field(default_factory=dict)
     orders: dict[str, Order] = field(default_factory=dict)
     fields: dict[str, FieldFunction] = field(default_factory=dict)
     hints: dict[str, str] = field(default_factory=dict)
@@ -96,8 +98,13 @@ class Registry:
         suggest: SuggestFunction | None = None,
         describe: DescribeFunction | None = None,
         accepts_exact: bool = False,
+        yields_to_plugins: bool = False,
     ) -> Callable[[FilterFunction], FilterFunction]:
-        """Add a filter. Called without `apply`, this is a decorator."""
+        """Add a filter. Called without `apply`, this is a decorator.
+
+        `yields_to_plugins` is for a built-in that is newer than the first release, so that a plugin may have its key
+        already. The plugin then keeps the key, and the built-in gets `builtin_` before it.
+        """
         if any(isinstance(argument, str) for argument in (aliases, choices, examples)):
             raise ImproperlyConfigured(f"The aliases, choices and examples of {name!r} must be lists.")
         if value_type not in ("", *VALUE_TYPES):
@@ -119,6 +126,7 @@ class Registry:
                 suggest=suggest,
                 describe=describe,
                 accepts_exact=accepts_exact,
+                yields_to_plugins=yields_to_plugins,
             )
             for key in filter_.keys:
                 if not (key.isascii() and KEY_PATTERN.fullmatch(key)) or read_key(key) != (key, False):
@@ -126,13 +134,34 @@ class Registry:
                         f"{key!r} cannot name a filter. Use lower-case letters, digits and _,"
                         " and do not start with a digit or exclude_."
                     )
-                _refuse_duplicate("filter", key, self._filters, reserved=DIRECTIVES)
+                if not self._would_yield(key):
+                    _refuse_duplicate("filter", key, self._filters, reserved=DIRECTIVES)
+            for key in filter(self._would_yield, filter_.keys):
+                _refuse_duplicate("filter", f"builtin_{key}", self._filters, reserved=filter_.keys)
+                self.yielded_keys[key] = f"builtin_{key}"
+                self._rename_built_in(key, self.yielded_keys[key])
             self._filters.update(dict.fromkeys(filter_.keys, filter_))
             return function
 
         if apply is not None:
             add(apply)
         return add
+
+    def _would_yield(self, key: str) -> bool:
+        return key in self._filters and self._filters[key].yields_to_plugins and key not in self.yielded_keys.values()
+
+    def _rename_built_in(self, old: str, new: str) -> None:
+        filter_ = self._filters.pop(old)
+        name, *aliases = (new if key == old else key for key in filter_.keys)
+        examples = tuple(re.sub(rf"\b{old}:", f"{new}:", example) for example in filter_.examples)
+        filter_ = replace(filter_, name=name, aliases=tuple(aliases), examples=examples)
+        self._filters.update(dict.fromkeys(filter_.keys, filter_))
+        self.built_in_keys.discard(old)
+        self.built_in_keys.add(new)
+
+    def built_in_key(self, key: str) -> str:
+        """The key by which code reaches a built-in filter, even if a plugin has taken its usual one."""
+        return self.yielded_keys.get(key, key)
 
     def remove_filter(self, name: str) -> None:
         """Remove a filter and its aliases. A built-in filter cannot be removed."""
@@ -143,6 +172,8 @@ class Registry:
             raise ImproperlyConfigured(f"No filter {name!r} is registered.")
         for key in self._filters[name].keys:
             del self._filters[key]
+            if key in self.yielded_keys:
+                self._rename_built_in(self.yielded_keys.pop(key), key)
 
     def add_order(self, order: Order) -> None:
         """Add a value of `order:`."""

@@ -1,11 +1,11 @@
 """The built-in filters, by subject. Each module registers its own, as a plugin does."""
 
 from postsfilter.extensions.registry import Registry
-from postsfilter.filters import categories, dates, keywords, numbers, people, saved, states, tags
+from postsfilter.filters import categories, contents, dates, keywords, numbers, people, saved, states, tags
 from postsfilter.filters.states import STATUSES
 from postsfilter.filters.tags import find_tags
 
 
 def register(registry: Registry) -> None:
-    for module in (categories, tags, people, keywords, states, numbers, dates, saved):
+    for module in (categories, tags, people, keywords, contents, states, numbers, dates, saved):
         module.register(registry)

@@ -1,17 +1,47 @@
-"""The full-text filters, `keywords:` and `topic_keywords:`."""
+"""The full-text filters: `keywords:`, `topic_keywords:`, `title:` and `exact:`."""
 
-from postsfilter.extensions.conditions import HasText, TopicHasText
+from django.db.models import Q
+
+from postsfilter.extensions.conditions import HasCharacters, HasText, TopicHasText
 from postsfilter.extensions.filter import Context, one_of
 from postsfilter.extensions.registry import Registry
-from postsfilter.language import quote
-from postsfilter.text import index
+from postsfilter.language import BadValue, quote
+from postsfilter.text import index, labels, substrings
 from postsfilter.text.analyser import Phrase, read_phrases
+
+_MAX_EXACT_TEXTS = 20
 
 
 def _parse_phrases(values: list[str], context: Context) -> tuple[Phrase, ...]:
     language = context.guardian.access.forum.index_language
     version = index.oldest_version()
     return tuple(dict.fromkeys(phrase for value in values for phrase in read_phrases(value, language, version)))
+
+
+def require_labels(context: Context) -> None:
+    if index.oldest_version() < labels.SINCE_VERSION:
+        raise BadValue(f"{context.term.key}: can be used once the keyword index is upgraded, in a few minutes.")
+
+
+def title(values: list[str], context: Context) -> TopicHasText:
+    """The index has a title with its first post. Whoever sees the topic sees the title, even if that post is hidden."""
+    require_labels(context)
+    return TopicHasText(tuple(map(labels.title_phrase, _parse_phrases(values, context))), Q(number=1))
+
+
+def _exact_texts(context: Context) -> tuple[str, ...]:
+    """The values as they were written, since a space at either end counts."""
+    return tuple(dict.fromkeys(value.text for value in context.term.values))
+
+
+def exact(_: list[str], context: Context) -> HasCharacters:
+    texts = _exact_texts(context)
+    if len(texts) > _MAX_EXACT_TEXTS or max(map(len, texts)) > substrings.MAX_CHARACTERS:
+        raise BadValue(f"exact: takes up to {_MAX_EXACT_TEXTS} texts, of up to {substrings.MAX_CHARACTERS} characters.")
+    phrases = [phrase for text in texts if (phrase := substrings.implied_phrase(text))]
+    # Version 1 of the analyser split some words differently.
+    can_narrow = len(phrases) == len(texts) and index.oldest_version() > 1
+    return HasCharacters(texts, tuple(dict.fromkeys(phrases)) if can_narrow else ())
 
 
 def _describe(values: list[str], _: Context) -> str:
@@ -32,4 +62,21 @@ def register(registry: Registry) -> None:
         description="Every post of a topic in which some post holds any of these words or phrases.",
         describe=lambda values, context: f"in a topic {_describe(values, context)}",
         examples=["topic_keywords:outage"],
+    )
+    registry.add_filter(
+        "title",
+        title,
+        description="Every post of a topic whose title holds any of these words or phrases.",
+        describe=lambda values, _: f"in a topic with {one_of(map(quote, values))} in its title",
+        examples=["title:upload", 'title:"dark mode"'],
+        yields_to_plugins=True,
+    )
+    registry.add_filter(
+        "exact",
+        exact,
+        label="Exact text",
+        description="Posts that hold exactly these characters, in any case. A first post includes its topic's title.",
+        describe=lambda _, context: f"with the exact text {one_of(map(quote, _exact_texts(context)))}",
+        examples=['exact:"max_results"', "exact:.NET"],
+        yields_to_plugins=True,
     )

@@ -1,13 +1,15 @@
-"""The filters on a post's author, `username:` and `group:`."""
+"""The filters on who wrote a post: `username:`, `group:` and `automated:`."""
 
 from functools import partial
 
-from postsfilter.db.expressions import in_ids
-from postsfilter.extensions.conditions import Indexed, OnColumn
+from django.db.models import Exists, OuterRef, Q
+
+from postsfilter.db.expressions import in_ids, match_nothing
+from postsfilter.extensions.conditions import Condition, Indexed, OnColumn, OnPost
 from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
 from postsfilter.extensions.registry import Registry
 from postsfilter.language import fold
-from postsfilter.models import Membership
+from postsfilter.models import AutomatedPost, Membership
 
 
 def find_members(names: list[str], context: Context) -> dict[str, set[int] | None]:
@@ -18,6 +20,10 @@ def find_members(names: list[str], context: Context) -> dict[str, set[int] | Non
     return {
         name: own_ids if fold(name) == "@me" else ids[name.removeprefix("@")] or ids[name] or None for name in names
     }
+
+
+def describe_members(names: list[str]) -> str:
+    return one_of("you" if fold(name) == "@me" else name for name in names)
 
 
 def username(names: list[str], context: Context) -> OnColumn:
@@ -42,6 +48,13 @@ def group(names: list[str], context: Context) -> Indexed:
     return Indexed(memberships, "member_id", "author_id", label="the group's members")
 
 
+def automated(answers: list[str], _: Context) -> Condition:
+    if "no" not in answers:
+        return Indexed(AutomatedPost.objects.all(), label="the automated posts")
+    is_automated = match_nothing() if "yes" in answers else Q(Exists(AutomatedPost.objects.filter(pk=OuterRef("pk"))))
+    return OnPost(~is_automated)
+
+
 def register(registry: Registry) -> None:
     registry.add_filter(
         "username",
@@ -50,7 +63,7 @@ def register(registry: Registry) -> None:
         label="Author",
         value_type="member",
         description="Posts by these members. @me is whoever asks.",
-        describe=lambda names, _: f"by {one_of('you' if fold(name) == '@me' else name for name in names)}",
+        describe=lambda names, _: f"by {describe_members(names)}",
         examples=["username:sam", "username:@me"],
         suggest=lambda prefix, guardian: names_starting(guardian.members(), prefix.removeprefix("@")),
     )
@@ -64,4 +77,15 @@ def register(registry: Registry) -> None:
         describe=lambda names, _: f"by a member of {one_of(names)}",
         examples=["group:moderators"],
         suggest=lambda prefix, guardian: names_starting(guardian.groups(), prefix),
+    )
+    registry.add_filter(
+        "automated",
+        automated,
+        choices=["yes", "no"],
+        description="Whether a workflow posted it.",
+        describe=lambda answers, _: one_of(
+            "made by a workflow" if each == "yes" else "made by hand" for each in answers
+        ),
+        examples=["automated:no"],
+        yields_to_plugins=True,
     )

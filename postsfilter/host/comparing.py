@@ -12,7 +12,7 @@ from postsfilter.content.markup_limits import TooComplex
 from postsfilter.db.expressions import in_ids
 from postsfilter.host.kinds import GROUPS, POSTS, TAGS, TOPICS, Kind
 from postsfilter.host.reading import Place
-from postsfilter.models import FIRST_LOCAL_ID, Forum, Membership, TagSynonym, TopicTag
+from postsfilter.models import FIRST_LOCAL_ID, AutomatedPost, Forum, Membership, TagSynonym, TopicTag
 from postsfilter.sources.records import FORUM_PERMISSIONS, ForumRecord
 
 # The list fields that are stored as rows: their table, and its columns for the owner and the value.
@@ -60,6 +60,10 @@ def _load_stored(kind: Kind, ids: Collection[int]) -> dict[int, dict[str, Any]]:
     """Return the mirror's rows, with the names that records give to their fields."""
     columns = [field.name for field in kind.model._meta.fields if field.name in kind.record_class.__struct_fields__]
     stored = {row["id"]: row for row in mirrored(kind).filter(in_ids("id", ids)).values(*columns)}
+    if kind is POSTS:
+        automated_ids = set(AutomatedPost.objects.filter(in_ids("post_id", ids)).values_list("post_id", flat=True))
+        for pk, row in stored.items():
+            row["automated"] = pk in automated_ids
     if kind in _LINKS:
         name, model, condition, owner, column = _LINKS[kind]
         table = model._base_manager.filter(condition)
@@ -77,6 +81,8 @@ def _differs(record: Any, row: dict[str, Any]) -> bool:
         wanted["updated_at"] = wanted["updated_at"] or wanted["created_at"]
     # The loader keeps local edits, and derives a slug and HTML that the host does not give.
     skipped = {"local_fields", "cooked", *(row.get("local_fields") or ()), *([] if wanted.get("slug") else ["slug"])}
+    if wanted.get("automated") is None:
+        skipped.add("automated")
     for name in row.keys() - skipped:
         if row[name] != (set(wanted[name]) if isinstance(row[name], set) else wanted[name]):
             return True

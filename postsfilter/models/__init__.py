@@ -4,6 +4,7 @@ from postsfilter.models.base import ANONYMOUS_GROUP, FIRST_LOCAL_ID, Mirrored, N
 from postsfilter.models.changes import ChangeLog as ChangeLog
 from postsfilter.models.changes import ConsumerCursor as ConsumerCursor
 from postsfilter.models.changes import Event
+from postsfilter.models.content import AutomatedPost as AutomatedPost
 from postsfilter.models.content import Post, TagChange, Topic, TopicTag
 from postsfilter.models.discourse import DiscourseRequest as DiscourseRequest
 from postsfilter.models.discourse import DiscourseSettings as DiscourseSettings

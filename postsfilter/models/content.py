@@ -37,7 +37,7 @@ class Topic(Content):
         REOPENED = "reopened"
 
     PLANNER_FIELDS = ("open_post_count", "first_activity_at", "last_activity_at", "last_edit_at", "most_likes")
-    COUNTERS = ("reply_count", "participant_count", *PLANNER_FIELDS)
+    COUNTERS = ("reply_count", "participant_count", "total_likes", *PLANNER_FIELDS)
     # In `local_fields`, this and the id of the source's category mark a topic that was moved here.
     MOVED_FROM = "moved_from:"
 
@@ -53,9 +53,12 @@ class Topic(Content):
     tags: "models.ManyToManyField[Tag, TopicTag]" = models.ManyToManyField(
         Tag, through="TopicTag", related_name="topics"
     )
+    # None if the source does not say. It changes all the time, so no event reports it.
+    view_count = models.BigIntegerField(null=True, editable=False)
     # db/counters.py keeps these up to date.
     reply_count = models.IntegerField(default=0, editable=False)
     participant_count = models.IntegerField(default=0, editable=False)
+    total_likes = models.BigIntegerField(default=0, editable=False)
     # The rest serve the planner, and db/triggers.py guards them. This counts posts that are not deleted, hidden or
     # whispers, and is None while that number is unknown.
     open_post_count = models.IntegerField(null=True, editable=False)
@@ -69,6 +72,7 @@ class Topic(Content):
         indexes = [
             models.Index(fields=["category", "last_activity_at"], name="pf_topic_category"),
             models.Index(fields=["created_at", "id"], name="pf_topic_created"),
+            models.Index(fields=["imported"], condition=models.Q(view_count=None), name="pf_topic_no_views"),
         ]
 
     def __str__(self) -> str:
@@ -156,3 +160,17 @@ class Post(Content):
     def forum_path(self) -> str:
         # Discourse may store a slug percent-encoded already.
         return f"/t/{quote(self.topic.slug, safe='%')}/{self.topic_id}/{self.number}"
+
+
+class AutomatedPost(models.Model):
+    """Says that a workflow made the post. Few posts have a row, so a search can start from this table."""
+
+    # A post that is delivered to Discourse ends in a comment, which has this start and then a key.
+    MARKER_START = "<!-- postsfilter:"
+
+    post = models.OneToOneField(Post, models.CASCADE, primary_key=True, related_name="+")
+    # That key. It is unique, so that a later copy of the post is never taken for it.
+    marker = models.CharField(max_length=32, null=True, unique=True)
+
+    def __str__(self) -> str:
+        return f"the automated post {self.post_id}"

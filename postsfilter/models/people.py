@@ -18,6 +18,8 @@ class Member(Mirrored, Named):
     system = models.BooleanField(default=False, editable=False)
     active = models.BooleanField(default=True, editable=False)
     suspended_till = models.DateTimeField(null=True, editable=False)
+    # None if the source has no trust levels. It grants nothing.
+    trust_level = models.SmallIntegerField(null=True, editable=False)
     user = models.OneToOneField(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="postsfilter_member"
     )
@@ -25,7 +27,10 @@ class Member(Mirrored, Named):
     linked_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
-        indexes = [models.Index(fields=["id"], condition=models.Q(system=True), name="pf_member_system")]
+        indexes = [
+            models.Index(fields=["id"], condition=models.Q(system=True), name="pf_member_system"),
+            models.Index(fields=["trust_level"], name="pf_member_trust"),
+        ]
 
     @property
     def is_suspended(self) -> bool:

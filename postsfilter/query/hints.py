@@ -18,13 +18,17 @@ def _replies(operator: str) -> Callable[[str], str]:
     return lambda posts: f"topic_replies:{operator}{parse_integer(posts, minimum=1) - 1}"
 
 
+def _count(key: str, operator: str) -> Callable[[str], str]:
+    return lambda number: f"{key}:{operator}{parse_integer(number)}"
+
+
 def _first_post_likes(operator: str) -> Callable[[str], str]:
     return lambda likes: f"likes:{operator}{parse_integer(likes)} post_type:first"
 
 
 # Maps a Discourse key or whole term to its translation: another key, terms with {} for the values, a function of the
-# values, or None if there is no equivalent. /filter lists topics, so a topic's author and likes are translated as
-# those of its first post.
+# values, or None if there is no equivalent. /filter lists topics, so a topic's author is translated as that of
+# its first post.
 DISCOURSE_TERMS: dict[str, str | Callable[[str], str] | None] = {
     # Search
     "user": "username:",
@@ -40,7 +44,10 @@ DISCOURSE_TERMS: dict[str, str | Callable[[str], str] | None] = {
     "posts_count": _replies(""),
     **dict.fromkeys(("min_posts", "min_post_count"), _replies(">=")),
     "max_posts": _replies("<="),
-    **dict.fromkeys(("in", "with", "badge", "filetype", "filetypes", "locale", "min_views", "max_views")),
+    "min_views": _count("topic_views", ">="),
+    "max_views": _count("topic_views", "<="),
+    "with:images": "has:image",
+    **dict.fromkeys(("in", "with", "badge", "filetype", "filetypes", "locale")),
     **dict.fromkeys(("group_messages", "personal_messages", "status:public", "order:views", "order:read")),
     # /filter
     "created-by": "username:{} post_type:first",
@@ -51,12 +58,14 @@ DISCOURSE_TERMS: dict[str, str | Callable[[str], str] | None] = {
     "posts-max": _replies("<="),
     "likes-op-min": _first_post_likes(">="),
     "likes-op-max": _first_post_likes("<="),
-    "posters-max:1": "status:single_user",
-    "posters-min:2": "-status:single_user",
+    **{
+        f"{name}-{end}": _count(key, operator)
+        for name, key in (("likes", "topic_likes"), ("posters", "participants"), ("views", "topic_views"))
+        for end, operator in (("min", ">="), ("max", "<="))
+    },
     "order:created": "order:latest_topic",
     "order:created-asc": "order:oldest_topic",
     **dict.fromkeys(("activity-after", "activity-before", "latest-post-after", "latest-post-before")),
-    **dict.fromkeys(("likes-min", "likes-max", "posters-min", "posters-max", "views-min", "views-max")),
     **dict.fromkeys(("bookmarked-after", "bookmarked-before", "tag_group", "users", "status:deleted")),
     **dict.fromkeys(
         f"order:{name}{direction}"
@@ -107,6 +116,8 @@ def _translate_term(term: Term, sign: str, guardian: Guardian, is_operand: bool)
     if name not in translations:
         return None
     subject = f"{quote(term_text)} is written for Discourse"
+    if fold(term_text) == "in:title" and "in:title" not in translations:
+        return Problem(f"{subject}. Write {registry.built_in_key('title')}: before each word instead.")
     translation = translations[name]
     try:
         suggestion = translation(values) if callable(translation) else (translation or "").format(values)
@@ -115,6 +126,8 @@ def _translate_term(term: Term, sign: str, guardian: Guardian, is_operand: bool)
     keys = re.findall(r"(?:^| )-?(\w+):", translation if isinstance(translation, str) else suggestion)
     if not suggestion or not all(key == "order" or registry.find_filter(key, guardian) for key in keys):
         return Problem(f"{subject}, and nothing here means the same.")
+    if name not in registry.hints and keys[0] in registry.yielded_keys:
+        suggestion = suggestion.replace(keys[0], registry.yielded_keys[keys[0]], 1)
     if suggestion == f"{keys[0]}:":
         return Problem(f"{subject}.", suggestion=suggestion)
     if len(keys) > 1 and (sign or is_operand):

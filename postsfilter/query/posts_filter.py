@@ -12,12 +12,13 @@ from django.utils.timezone import now as current_time
 
 from postsfilter import conf
 from postsfilter.db.batches import BATCH_SIZE
+from postsfilter.extensions.conditions import Indexed, OnTopic
 from postsfilter.extensions.registry import registry
 from postsfilter.language import MAX_INTEGER, InvalidFilter, Problem, Query, parse, quote
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query import planner, queryset_filters
-from postsfilter.query.compiler import Resolved, compile_tree, conjuncts
+from postsfilter.query.compiler import Resolved, compile_tree, conjuncts, literals
 from postsfilter.query.cursors import Cursor
 from postsfilter.query.options import option_info
 from postsfilter.query.resolver import Resolution, resolve
@@ -90,7 +91,9 @@ class PostsFilter:
 
     @property
     def warnings(self) -> list[Problem]:
-        return self.resolution.warnings
+        conditions = (literal.condition for literal in literals(self.resolution.tree))
+        caveats = dict.fromkeys(each.caveat for each in conditions if isinstance(each, Indexed | OnTopic))
+        return self.resolution.warnings + [Problem(caveat) for caveat in caveats if caveat]
 
     @property
     def invalid_filters(self) -> list[str]:

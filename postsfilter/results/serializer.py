@@ -10,7 +10,7 @@ from django.db.models import Count, Q
 from postsfilter.content import markup
 from postsfilter.db.counters import COUNTED_POSTS
 from postsfilter.db.expressions import in_ids, row_by_row
-from postsfilter.extensions.fields import CORE_FIELDS
+from postsfilter.extensions.fields import CORE_FIELDS, LATER_FIELDS
 from postsfilter.extensions.registry import registry
 from postsfilter.models import Member, Post, Topic, TopicTag
 from postsfilter.permissions.guardian import Guardian
@@ -18,8 +18,8 @@ from postsfilter.results.post_links import PostLinks
 
 
 def field_names() -> list[str]:
-    """Return a serialized post's keys. `url` is last so that older CSV columns stay put; a plugin may override it."""
-    return list(dict.fromkeys([*CORE_FIELDS, *registry.fields, "url"]))
+    """Return a serialized post's keys, in order."""
+    return list(dict.fromkeys([*CORE_FIELDS, *registry.fields, *LATER_FIELDS]))
 
 
 def serialize_posts(
@@ -45,6 +45,7 @@ def serialize_posts(
     category_slugs: dict[int | None, str] = {row.id: row.slug for row in guardian.categories()}
     tags = _load_tag_names(topics, guardian)
     reply_counts = _count_replies(posts)
+    visible_parents = _find_visible_parents(posts, guardian)
     plugin_fields = {name: get_values(posts, guardian) for name, get_values in registry.fields.items()}
 
     links = PostLinks(guardian.access.forum, default_base_url)
@@ -76,6 +77,11 @@ def serialize_posts(
         }
         fields |= {name: values.get(post.pk) for name, values in plugin_fields.items()}
         fields.setdefault("url", url)
+        fields.setdefault(
+            "reply_to_post_number", post.reply_to if (topic.pk, post.reply_to) in visible_parents else None
+        )
+        fields.setdefault("whisper", post.whisper)
+        fields.setdefault("hidden", post.hidden)
         serialized.append(fields)
     return serialized
 
@@ -91,6 +97,16 @@ def _load_tag_names(topic_ids: Iterable[int], guardian: Guardian) -> dict[int, s
         if tag_id not in guardian.access.hidden_tag_ids:
             names[topic_id].add(name)
     return names
+
+
+def _find_visible_parents(posts: list[Post], guardian: Guardian) -> set[tuple[int, int]]:
+    """The topic and number of the posts that these answer. A reply must not tell of one that the actor may not see."""
+    parents = Post.objects.filter(
+        in_ids("topic_id", {post.topic_id for post in posts if post.reply_to is not None}),
+        in_ids("number", {post.reply_to for post in posts if post.reply_to is not None}),
+        row_by_row(guardian.access.post_rule()),
+    )
+    return set(parents.values_list("topic_id", "number"))
 
 
 def _count_replies(posts: list[Post]) -> dict[tuple[int, int | None], int]:

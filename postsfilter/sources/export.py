@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from postsfilter import models
@@ -88,8 +88,9 @@ def _dump_posts() -> Iterator[records.PostRecord]:
     lengths = iterate_rows(posts.annotate(length=stored_length()), "length")
     for batch in batched_by_length(lengths, itemgetter("length")):
         rows = posts.filter(id__range=(batch[0]["id"], batch[-1]["id"]))
-        for *values, local_fields in rows.values_list(*records.PostRecord.__struct_fields__):
-            values.append(local_fields or [])
+        rows = rows.annotate(automated=Exists(models.AutomatedPost.objects.filter(pk=OuterRef("pk"))))
+        for *values, local_fields, is_automated in rows.values_list(*records.PostRecord.__struct_fields__):
+            values += [local_fields or [], is_automated or None]
             yield records.PostRecord(*values)
 
 

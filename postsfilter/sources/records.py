@@ -15,6 +15,7 @@ _MAX_ID = MAX_INTEGER // 2
 Id = Annotated[int, Meta(ge=-_MAX_ID, le=_MAX_ID)]
 Number = Annotated[int, Meta(ge=1, le=_MAX_ID)]
 Count = Annotated[int, Meta(ge=0, le=MAX_INTEGER)]
+Level = Annotated[int, Meta(ge=0, le=10_000)]
 Score = Annotated[float, Meta(ge=-1e300, le=1e300)]
 Name = Annotated[str, Meta(min_length=1, max_length=500)]
 Line = Annotated[str, Meta(max_length=10_000)]
@@ -50,6 +51,7 @@ class MemberRecord(Struct, omit_defaults=True):
     deleted: bool = False
     active: bool = True
     suspended_till: datetime | None = None
+    trust_level: Level | None = None
 
 
 class GroupRecord(Struct, omit_defaults=True):
@@ -97,6 +99,7 @@ class TopicRecord(Struct, omit_defaults=True):
     local_fields: list[Name] = []
     added_tags: list[Id] = []
     removed_tags: list[Id] = []
+    view_count: Count | None = None
 
 
 class PostRecord(Struct, omit_defaults=True):
@@ -115,6 +118,8 @@ class PostRecord(Struct, omit_defaults=True):
     score: Score = 0.0
     reply_to: Id | None = None
     local_fields: list[Name] = []
+    # None leaves it as it is, because most sources cannot know that a workflow delivered the post.
+    automated: bool | None = None
 
 
 class DeletionRecord(Struct):

@@ -33,6 +33,11 @@ class Row:
     def integer(self, column: str) -> int | None:
         return self._parse(column, int, "a whole number")
 
+    def count(self, column: str) -> int | None:
+        """Return a whole number, or 0 for a counter that has drifted below that."""
+        number = self.integer(column)
+        return number and max(number, 0)
+
     def id(self, column: str = "id") -> int:
         """Return a whole number, which the row must have."""
         number = self.integer(column)

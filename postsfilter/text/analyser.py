@@ -21,7 +21,7 @@ from postsfilter.text import characters
 from postsfilter.text.accents import ENDING_LETTERS, accented_spellings, strip_accents
 
 # Increase this whenever a text's tokens change, and make `read_phrases` also read queries in the previous way.
-VERSION = 2
+VERSION = 3
 MAX_WORD_CHARACTERS = 200
 MAX_PHRASE_WORDS = 100
 NO_STEMMING = "none"

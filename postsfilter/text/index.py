@@ -8,11 +8,12 @@ from typing import NamedTuple
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
 
+from postsfilter.content.features import find_features
 from postsfilter.db.batches import batched
 from postsfilter.db.compiled import CompiledStatement
 from postsfilter.db.connection import forum_connection
 from postsfilter.models import Forum, Post, TextIndex
-from postsfilter.text import analyser
+from postsfilter.text import analyser, labels
 from postsfilter.text.backends import BACKENDS
 from postsfilter.text.backends.base import TABLE, Row
 
@@ -26,17 +27,22 @@ class Document(NamedTuple):
     post_id: int
     title: str
     raw: str
+    cooked: str
 
 
 def analyse(documents: Iterable[Document], language: str, vendor: str) -> list[Row]:
     """Build the rows to `insert`. This uses no database connection, so any thread may run it."""
     rows: list[Row] = []
-    for post_id, title, raw in documents:
-        text = [*analyser.split_words(title), _GAP, *analyser.split_words(raw)] if title else analyser.split_words(raw)
-        words, (stems, *other_readings) = analyser.analyse(text, language)
+    for post_id, title, raw, cooked in documents:
+        title_words = analyser.split_words(title) if title else []
+        text = [*title_words, _GAP, *analyser.split_words(raw)] if title else analyser.split_words(raw)
+        words, readings = analyser.analyse(text, language)
+        if title_words:
+            words, *readings = (tokens + labels.of_title(tokens[: len(title_words)]) for tokens in (words, *readings))
+        stems, *other_readings = readings
         for reading in other_readings:
             stems = [*stems, _GAP, *reading]
-        rows += BACKENDS[vendor].build_rows(post_id, stems, words)
+        rows += BACKENDS[vendor].build_rows(post_id, stems + labels.of_features(find_features(raw, cooked)), words)
     return rows
 
 
@@ -60,8 +66,8 @@ def refresh(post_ids: Iterable[int]) -> None:
     """Index these posts as they are stored now."""
     language = Forum.load().index_language
     for batch in batched(post_ids):
-        rows = Post.objects.filter(pk__in=batch).values_list("id", "number", "topic__title", "raw")
-        documents = [Document(post_id, title if number == 1 else "", raw) for post_id, number, title, raw in rows]
+        rows = Post.objects.filter(pk__in=batch).values_list("id", "number", "topic__title", "raw", "cooked")
+        documents = [Document(pk, title if number == 1 else "", *bodies) for pk, number, title, *bodies in rows]
         remove([document.post_id for document in documents])
         insert(analyse(documents, language, forum_connection().vendor))
 

@@ -47,7 +47,7 @@ def upgrade_batch() -> bool:
         posts = Post.objects.order_by("id")
         if state.upgraded_through is not None:
             posts = posts.filter(pk__gt=state.upgraded_through)
-        lengths = posts.values_list("id", Length("raw"))[:BATCH_SIZE]
+        lengths = posts.values_list("id", Length("raw") + Length("cooked"))[:BATCH_SIZE]
         post_ids = [post_id for post_id, _ in next(batched_by_length(lengths, lambda row: row[1]), [])]
         if post_ids:
             index.refresh(post_ids)

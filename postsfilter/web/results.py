@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from postsfilter.content import markup
-from postsfilter.extensions.conditions import HasText, TopicHasText
+from postsfilter.extensions.conditions import HasCharacters, HasText, TopicHasText
 from postsfilter.extensions.registry import registry
 from postsfilter.models import Post
 from postsfilter.query.compiler import Resolved, literals
@@ -14,6 +14,7 @@ from postsfilter.results.serializer import serialize_posts
 from postsfilter.results.stats import Facet, Stats
 from postsfilter.text.analyser import Phrase
 from postsfilter.text.highlight import snippet
+from postsfilter.text.labels import without_title_labels
 from postsfilter.web.pages import Visit
 
 _PERIOD_FORMATS = {"day": "j M Y", "week": "j M Y", "month": "M Y", "quarter": "M Y", "year": "Y", "decade": "Y"}
@@ -38,17 +39,18 @@ def post_link(visit: Visit, post: dict[str, Any], number: int) -> str:
 
 def add_highlights(posts: list[dict[str, Any]], posts_filter: PostsFilter) -> list[dict[str, Any]]:
     phrases = list(_searched_phrases(posts_filter.resolution.tree))
+    title_phrases = list(map(without_title_labels, phrases))
     language = posts_filter.guardian.access.forum.index_language
     for post in posts:
         text = markup.plain_text(post["cooked"][:100_000]) if phrases else post["excerpt"]
-        post["title_pieces"] = snippet(post["topic_title"], phrases, language, markup.EXCERPT_CHARACTERS)
+        post["title_pieces"] = snippet(post["topic_title"], title_phrases, language, markup.EXCERPT_CHARACTERS)
         post["text_pieces"] = snippet(text, phrases, language, markup.EXCERPT_CHARACTERS)
     return posts
 
 
 def _searched_phrases(node: Resolved) -> Iterator[Phrase]:
     for literal in literals(node):
-        if isinstance(literal.condition, HasText | TopicHasText) and not literal.negated:
+        if isinstance(literal.condition, HasText | TopicHasText | HasCharacters) and not literal.negated:
             yield from literal.condition.phrases
 
 

@@ -19,6 +19,19 @@ VALUES = {
     "topic_keywords": ["zebra", "banana", "error"],
     "solved": ["yes", "no"],
 }
+# These need the forum that `naive.enriched` gives.
+EVERYDAY_VALUES = {
+    "title": ["zebra", "banana", "error", "window"],
+    "exact": [".net", "max_results", "école", "C++", "ebr", "multi-agent", "20.04"],
+    "has": ["link", "image", "code", "quote"],
+    "links_to": ["github.com", "gist.github.com", "github.com/sam", "hub.com"],
+    "mentions": ["sam", "kim", "Éric", "nosuch"],
+    "participants": [">1", ">3"],
+    "topic_likes": [">0", ">6"],
+    "topic_views": ["<1", "<3"],
+    "trust_level": ["<1", "<3"],
+    "automated": ["yes", "no"],
+}
 
 PIECES = [
     *"():,\"'“”\\-=+*@/.<> \n\0",

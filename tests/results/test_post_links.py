@@ -43,7 +43,7 @@ def test_an_export_falls_back_on_the_request_and_keeps_its_columns():
     Forum.objects.update(url="")
     answer = api_client("sam").get("/api/posts/export/", {"q": "topic:1"})
     rows = csv.DictReader(io.StringIO(answer.getvalue().decode(), newline=""))
-    assert rows.fieldnames == [*CORE_FIELDS, "accepted_answer", "url"]
+    assert rows.fieldnames == [*CORE_FIELDS, "accepted_answer", "url", "reply_to_post_number", "whisper", "hidden"]
     assert {row["url"].removesuffix(row["post_url"]) for row in rows} == {"http://testserver"}
 
 

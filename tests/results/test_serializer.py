@@ -48,6 +48,9 @@ def test_fields():
         "close_reason": "completed",
         "accepted_answer": False,
         "url": None,
+        "reply_to_post_number": None,
+        "whisper": False,
+        "hidden": False,
     }
     assert list(serialized) == field_names()
     for_admin = serialize_posts([post], actor("ada"), include_raw=False, include_cooked=False)[0]

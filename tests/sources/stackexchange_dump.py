@@ -28,6 +28,7 @@ FILES = {
             "OwnerUserId": 8,
         },
         {"Id": 1, "PostTypeId": 1, "CreationDate": day(1), "Score": 4, "Title": "One", "Body": "<p>old</p>"}
+        | {"ViewCount": 12}
         | {
             "Tags": "<c++><io>",
             "OwnerUserId": 5,

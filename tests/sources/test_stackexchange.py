@@ -47,6 +47,7 @@ def test_a_dump(tmp_path, save):
         (4, "early", 0),
         (3, "Café\n\n```py\nx = 1\n```", 2),
     ]
+    assert (sorted(ids("topic_views:12")), ids("has:code")) == ([1, 3, 4], [3])
     assert posts[2].cooked == '<p>Café</p><pre class="lang-py"><code>x = 1\n</code></pre>'
     assert ids("tag:c++ status:closed solved:yes updated_after:2026-01-05") == [1]
     assert ids("tag:io status:noreplies") == [5]

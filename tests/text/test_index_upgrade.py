@@ -47,6 +47,9 @@ def test_every_post_is_found_after_every_batch(old_posts):
         for text, post in old_posts.items():
             assert ids(term("keywords", text)) == [post.pk]
         assert "once the keyword index is upgraded" in run("-keywords:🚀").errors[0].message
+        for query in ("-has:link", "title:zzz", "links_to:a.example", "mentions:@me"):
+            assert "once the keyword index is upgraded" in run(query).errors[0].message
+        assert ids('exact:"ship 🚀 it"') == [old_posts["ship 🚀 it"].pk]
         is_unfinished = upgrade.upgrade_batch()
     for keyword, post in zip(["192.168.1", "🚀", "جميل", "3.11"], old_posts.values(), strict=True):
         assert ids(term("keywords", keyword)) == [post.pk]
@@ -111,6 +114,20 @@ class Released:
 
 def test_the_first_command_on_a_small_forum_finds_the_new_words(cli):
     assert Released(cli, copies=3).count("keywords:🚀") == 3
+
+
+def test_the_everyday_filters_answer_after_the_upgrade(cli):
+    released = Released(cli, copies=3)
+    released.execute("UPDATE postsfilter_post SET cooked = '<p>https://a.example @sam</p>' WHERE id = 100002")
+    (likes,) = released.execute(
+        "SELECT SUM(like_count) FROM postsfilter_post WHERE NOT (deleted OR hidden OR whisper)"
+        " AND topic_id = (SELECT topic_id FROM postsfilter_post WHERE id = 355)"
+    )
+    assert likes > 0
+    query = f"(links_to:a.example mentions:sam topic_likes:{likes} automated:no) OR title:wombats OR topic_views:>=0"
+    result = cli("posts", query, "--as", "system", "--count")
+    assert json.loads(result.stdout) == 3
+    assert "a new import or sync brings them" in result.stderr
 
 
 def test_migrate_alone_sees_it_through(cli):

@@ -19,6 +19,7 @@ class WorkflowsConfig(AppConfig):
 
         signals.post_created.connect(post_events.on_post_created)
         signals.posts_imported.connect(post_events.on_posts_imported)
+        signals.marked_posts_imported.connect(post_events.on_marked_posts_imported)
         signals.collect_stored_queries.connect(stored_queries.on_collect_stored_queries)
 
 

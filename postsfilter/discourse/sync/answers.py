@@ -36,6 +36,8 @@ class Person(Struct):
     id: int
     username: str
     name: str | None = None
+    # Absent from a group's list.
+    trust_level: int | None = None
 
 
 class User(Person, kw_only=True):
@@ -136,6 +138,7 @@ class Topic(Struct):
     posts_count: int
     highest_post_number: int | None = None
     like_count: int = 0
+    views: int | None = None
     slug: str | None = None
     # Absent if tagging is off.
     tags: list[Named | str] | None = None
@@ -169,6 +172,7 @@ class Post(Struct):
     user_id: int | None = None
     username: str | None = None
     name: str | None = None
+    trust_level: int | None = None
     action_code: str | None = None
     deleted_at: datetime | None = None
     reply_to_post_number: int | None = None

@@ -111,7 +111,7 @@ def read_members(session: Session, cursor: Cursor) -> bool:
     for batch in batched(rows, _ROWS_PER_WRITE):
         found = _convert(session, {"users": batch}, Converter.stage_people, records.MemberRecord)
         # Staff flags and suspensions are permissions, which a quick pass may have read since this page.
-        fields = ("username", "name", "active")
+        fields = ("username", "name", "active", "trust_level")
         changes: dict[int, Record | None] = {row["id"]: {name: row[name] for name in fields} for row in found}
         with session.writing():
             session.apply(members.build_records(session, asked_at, (), changes))

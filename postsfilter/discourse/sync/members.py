@@ -52,7 +52,13 @@ def fetch_flagged(session: Session) -> dict[int, Record | None]:
 def _fields(user: answers.User) -> Record:
     """Return what every list says of a user. Some versions tell of a suspension only in the list of the suspended."""
     fields = {"username": user.username, "name": user.name or "", "admin": user.admin, "active": user.active}
-    return fields | {"moderator": bool(user.moderator)}
+    return fields | {"moderator": bool(user.moderator)} | _public_fields(user)
+
+
+def _public_fields(person: answers.Person) -> Record:
+    """Return what this answer says of a person. A field that it lacks stays as it is."""
+    fields = {"username": person.username, "name": person.name or None, "trust_level": person.trust_level}
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _all_fields(user: answers.User) -> Record:
@@ -73,9 +79,7 @@ def build_records(
     flagged: dict[int, Record | None] | None = None,
 ) -> list[Record]:
     """Return the records that add these people or rename them, and that set the fields in `flagged`."""
-    changes: dict[int, Record | None] = {
-        person.id: {"username": person.username} | ({"name": person.name} if person.name else {}) for person in people
-    }
+    changes: dict[int, Record | None] = {person.id: _public_fields(person) for person in people}
     changes |= flagged or {}
     before, newer = stored.records(Member, changes), session.newer_ids("member", asked_at, changes)
     records = []

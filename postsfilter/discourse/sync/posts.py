@@ -114,7 +114,9 @@ def store(
     kept = [each for each in fetched if _is_mirrored(session, each.post)]
     posts = [post for post, _ in kept]
     authors = [
-        answers.Person(post.user_id, post.username, post.name) for post in posts if post.user_id and post.username
+        answers.Person(post.user_id, post.username, post.name, post.trust_level)
+        for post in posts
+        if post.user_id and post.username
     ]
     gone = stored.live_ids(Post, {each.post.id for each in fetched} - {post.id for post in posts})
     session.apply(

@@ -12,7 +12,7 @@ from postsfilter.models import FIRST_LOCAL_ID, Category, Group, Member, Mirrored
 Row = TypeVar("Row", bound=Mirrored)
 
 _FIELDS: dict[type[Mirrored], tuple[str, ...]] = {
-    Member: ("username", "name", "admin", "moderator", "system", "active", "suspended_till"),
+    Member: ("username", "name", "admin", "moderator", "system", "active", "suspended_till", "trust_level"),
     Group: ("name", "visibility", "whispers"),
     Category: ("name", "slug", "parent", "readers", "writers"),
     Tag: ("name", "readers", "categories"),

@@ -20,7 +20,10 @@ PAGE_SIZE = 100
 # Older versions ignore `per_page`, and give this many.
 IDS_PER_REQUEST = 30
 
-_STORED_FIELDS = ("title", "slug", "created_at", "category", "author", "kind", "closed", "archived", "listed")
+_STORED_FIELDS = (
+    *("title", "slug", "created_at", "category", "author", "kind", "closed", "archived", "listed"),
+    "view_count",
+)
 
 
 class Page(NamedTuple):
@@ -128,6 +131,7 @@ def build_records(session: Session, topics: Sequence[answers.Topic], *, is_list:
             "closed": topic.closed,
             "archived": topic.archived,
             "listed": topic.visible,
+            "view_count": old.get("view_count") if topic.views is None else max(topic.views, 0),
             "tags": old.get("tags") if topic.tags is None else [tag_ids[key] for key in keys if key in tag_ids],
         }
         records.append({"type": "topic", "id": topic.id, **fields})

@@ -11,19 +11,20 @@ from postsfilter.discourse.sync.answers import parse
 from postsfilter.discourse.sync.threads import IDS_PER_REQUEST
 from postsfilter.discourse.writes.target import read_posts, read_topic
 from postsfilter.discourse.writes.writer import Writer
+from postsfilter.models import AutomatedPost
 
 Json = dict[str, Any]
 
 # Stands for a post that waits for a moderator's approval, and has no id yet.
 HELD: Json = {"id": None, "topic_id": None, "post_number": None, "topic_slug": None}
 
-_MARKER = re.compile(r"<!-- postsfilter:([0-9a-f]{32}) -->")
+_MARKER = re.compile(AutomatedPost.MARKER_START + "([0-9a-f]{32}) -->")
 # Discourse replaces a post number that is gone by the nearest one, which must not be that of the post we look for.
 _NUMBERS_OF_OVERLAP = 10
 
 
 def with_marker(raw: str, key: str) -> str:
-    return f"{raw}\n\n<!-- postsfilter:{key} -->"
+    return f"{raw}\n\n{AutomatedPost.MARKER_START}{key} -->"
 
 
 def marker_keys(raw: str) -> list[str]:

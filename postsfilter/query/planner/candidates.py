@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from postsfilter.db.compiled import CompiledStatement
-from postsfilter.extensions.conditions import HasText, Indexed, InRange, OnColumn, TopicHasText
+from postsfilter.extensions.conditions import HasCharacters, HasText, Indexed, InRange, OnColumn, TopicHasText
 from postsfilter.models import Post, Topic
 from postsfilter.query.planner import fetch, ranges, thresholds
 from postsfilter.query.planner.mentions import Mentions
@@ -77,7 +77,7 @@ CandidateSource = IndexSource | TextSource | MentionsSource | TopicsSource
 def find_sources(search: Search) -> Iterator[CandidateSource]:
     """Yield the sources for a search, those that are cheap to estimate first."""
     required = search.required_conditions
-    if terms := tuple(condition.phrases for condition in required if isinstance(condition, HasText)):
+    if terms := tuple(each.phrases for each in required if isinstance(each, HasText | HasCharacters) and each.phrases):
         yield TextSource(terms)
     if search.topic_parts:
         yield TopicsSource(search)

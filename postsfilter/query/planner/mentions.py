@@ -1,4 +1,4 @@
-"""The rule `mentions`: find the ids of the topics that match a `topic_keywords` term.
+"""The rule `mentions`: find the ids of the topics that match a `topic_keywords` or `title` term.
 
 Checking a few topics is cheaper than listing every match of a common word. So topics are checked as they come up,
 until that has cost as much as the full list would.
@@ -52,8 +52,8 @@ class Mentions:
             self._check_batch(batch)
 
     def _check_batch(self, sizes: dict[int, int]) -> None:
-        has_phrase = row_by_row(text.probe(self._condition.phrases), self._condition.post_rule)
-        has_mention = ExistsPerRow(Post.objects.filter(has_phrase, deleted=False, topic_id=OuterRef("pk")))
+        has_phrase = row_by_row(self._condition.post_rule, text.probe(self._condition.phrases))
+        has_mention = ExistsPerRow(Post.objects.filter(has_phrase, topic_id=OuterRef("pk")))
         self.topic_ids.update(Topic.objects.filter(in_ids("id", sizes), has_mention).values_list("id", flat=True))
         self.checked_ids.update(sizes)
         # The scan of a topic stops at its first match, so only topics without one are read to the end.

@@ -8,6 +8,7 @@ from postsfilter.db.expressions import InSubquery, match_nothing, or_all, row_by
 from postsfilter.db.internals import via_relation
 from postsfilter.extensions.conditions import (
     Condition,
+    HasCharacters,
     HasText,
     Indexed,
     Isolated,
@@ -81,6 +82,8 @@ def _for_post(literal: Literal) -> Q:
             return condition.as_q(ExistsPerRow)
         case HasText(phrases):
             return text.probe(phrases)
+        case HasCharacters():
+            return condition.as_q(is_probe=True)
     return condition.as_q()
 
 

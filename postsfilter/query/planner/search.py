@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from postsfilter.db.compiled import Sql
 from postsfilter.db.expressions import in_ids
-from postsfilter.extensions.conditions import Condition, HasText, OnTopicColumns, TopicHasText
+from postsfilter.extensions.conditions import Condition, HasCharacters, HasText, OnTopicColumns, TopicHasText
 from postsfilter.extensions.orders import Order
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
@@ -66,7 +66,9 @@ class Search:
     def is_plannable(self) -> bool:
         """The planner cannot see into a scope, and its SQL for a huge query would exceed SQLite's limits."""
         conditions = self.conditions
-        phrases = sum(len(text.phrases) for text in conditions if isinstance(text, HasText | TopicHasText))
+        phrases = sum(
+            len(text.phrases) for text in conditions if isinstance(text, HasText | TopicHasText | HasCharacters)
+        )
         return (
             self.scope is None
             and len(conditions) <= thresholds.MAX_TERMS

@@ -5,7 +5,9 @@ the write took it out of their sight, and it has not come back. So a post that t
 change that they could not see yields nothing.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -21,7 +23,7 @@ Action = Literal["upsert", "remove"]
 
 _POSTS_PER_QUERY = 200
 # These columns decide who sees a post, and do not show in it.
-_AUDIENCE_COLUMNS = {"deleted", "hidden", "whisper", "listed", "kind"}
+_AUDIENCE_COLUMNS = {"deleted", "listed", "kind"}
 _is_counted = as_predicate(Post, COUNTED_POSTS)
 
 
@@ -44,14 +46,16 @@ class Effects:
         self._history.topics.load(event.topic_id for event in events if event.topic_id is not None)
         self._history.load_posts([event.post_id for event in events if event.post_id is not None])
         self._parent_ids = self._find_parents(events)
-        self._history.load_posts(list(self._parent_ids.values()))
+        self._reply_ids = self._find_replies(events)
+        self._history.load_posts([*self._parent_ids.values(), *chain.from_iterable(self._reply_ids.values())])
 
     def of(self, event: Event, after_id: int) -> Iterator[tuple[int, Action | None]]:
         """Yield the ids above `after_id` of the posts in the event's scope, in order, each with its action if any."""
         if event.post_id is not None:
-            parent_ids = {self._parent_ids[key] for key in self._recounted(event) if key in self._parent_ids}
-            for post_id in sorted(post_id for post_id in {event.post_id, *parent_ids} if post_id > after_id):
-                yield post_id, self._action(post_id, event, post_id in parent_ids or _shows_in_posts(event))
+            related_ids = {self._parent_ids[key] for key in self._recounted(event) if key in self._parent_ids}
+            related_ids.update(pk for key in self._shown_or_withheld(event) for pk in self._reply_ids.get(key, ()))
+            for post_id in sorted(post_id for post_id in {event.post_id, *related_ids} if post_id > after_id):
+                yield post_id, self._action(post_id, event, post_id in related_ids or _shows_in_posts(event))
         elif (scope := self._scope(event)) is not None:
             for ids in id_batches(scope, after_id):
                 self._history.load_posts(ids)
@@ -136,6 +140,30 @@ class Effects:
         )
         rows = posts.values_list("topic_id", "number", "id")
         return {(topic_id, number): post_id for topic_id, number, post_id in rows if (topic_id, number) in keys}
+
+    def _shown_or_withheld(self, event: Event) -> set[tuple[int, int]]:
+        """The topic and number at which the write made this event's post appear or vanish for the actor."""
+        if event.post_id is None:
+            return set()
+        old, new = (
+            {(post["topic_id"], post["number"])} if post and self._passes_post_rule(post) else set()
+            for post in self._history.posts.around(event.post_id, event)[:2]
+        )
+        return old ^ new
+
+    def _find_replies(self, events: list[Event]) -> dict[tuple[int, int], list[int]]:
+        """The replies to each such place. Their `reply_to_post_number` shows only while the actor sees a post there."""
+        keys = {key for event in events for key in self._shown_or_withheld(event)}
+        replies = Post.objects.filter(
+            in_ids("topic_id", {topic_id for topic_id, _ in keys}),
+            in_ids("reply_to", {number for _, number in keys}),
+            reply_to__isnull=False,
+        )
+        reply_ids = defaultdict(list)
+        for topic_id, number, post_id in replies.values_list("topic_id", "reply_to", "id"):
+            if number is not None and (topic_id, number) in keys:
+                reply_ids[topic_id, number].append(post_id)
+        return reply_ids
 
 
 def id_batches(posts: QuerySet[Post], after_id: int) -> Iterator[list[int]]:

@@ -55,7 +55,9 @@ class _Generator:
         self.staging.summary.source = _SOURCE
         self.staging.forum = records.ForumRecord(format=records.FORMAT, name="the demo forum", demo=True)
         for number, username in enumerate(texts.USERNAMES, start=1):
-            self._add(records.MemberRecord, id=number, username=username, admin=number == 1, moderator=number in (2, 3))
+            trust_level = 4 if number in _STAFF_IDS else 3 if number in _HELPER_IDS else number % 3
+            flags = {"admin": number == 1, "moderator": number in (2, 3)}
+            self._add(records.MemberRecord, id=number, username=username, trust_level=trust_level, **flags)
         for group in _GROUPS:
             self._add(records.GroupRecord, **group)
         for category in _CATEGORIES:
@@ -113,6 +115,7 @@ class _Generator:
             author=author,
             closed=closed,
             close_reason="completed" if closed else None,
+            view_count=(topic_id * 37 % 50 + 5) * len(messages) + (self.now - started).days,
             tags=[self.tag_ids[name] for name in tags],
         )
         return {

@@ -59,9 +59,9 @@ class TopicKind:
 _BUG_COMMENTS = (
     "Same here on {other_platform}. It started this week.",
     "I can't reproduce it on {other_platform}. How many notes do you have?",
-    "This happens to me too, but only with large notebooks.",
-    "As a workaround, signing out and in again helps for a day or so.",
-    "It cost me an hour of work yesterday. Please look at this soon.",
+    "> {feature} {symptom}\n\nThis happens to me too, but only with large notebooks.",
+    "As a workaround, [signing out](https://help.example.com/accounts) and in again helps for a day or so.",
+    "It cost me an hour of work yesterday. Please look at this soon, @staff.",
     "My log says:\n\n```text\nerror: {tag} timed out after 30 s\n```",
 )
 _BUG_ANSWERS = (
@@ -117,7 +117,8 @@ TOPIC_KINDS = (
         ),
         comments=(
             "I was wondering the same thing.",
-            "The help page on {feature} seems out of date: its screenshots are from an older version.",
+            "The [help page](https://help.example.com/{tag}) on {feature} seems out of date: "
+            "its screenshots are from an older version.",
             "On {other_platform} it is in the menu at the top right.",
         ),
         answers=(

@@ -14,7 +14,10 @@ from postsfilter.sources.tables import Row, Tables
 COLUMNS = {
     "backup_metadata": ("name", "value"),
     "site_settings": ("name", "value", "updated_at"),
-    "users": ("id", "username", "name", "admin", "moderator", "staged", "active", "suspended_till", "updated_at"),
+    "users": (
+        *("id", "username", "name", "admin", "moderator", "staged", "active", "suspended_till", "trust_level"),
+        "updated_at",
+    ),
     "groups": ("id", "name", "automatic", "visibility_level", "members_visibility_level", "visible", "updated_at"),
     "group_users": ("group_id", "user_id", "updated_at"),
     "categories": ("id", "name", "slug", "parent_category_id", "read_restricted", "updated_at"),
@@ -28,7 +31,7 @@ COLUMNS = {
     "shared_drafts": ("topic_id",),
     "topics": (
         *("id", "title", "slug", "user_id", "category_id", "archetype", "visible", "closed", "archived"),
-        *("created_at", "updated_at", "deleted_at"),
+        *("views", "created_at", "updated_at", "deleted_at"),
     ),
     "posts": (
         *("id", "topic_id", "post_number", "user_id", "raw", "cooked", "post_type", "action_code", "hidden"),
@@ -100,6 +103,7 @@ class Converter:
                 admin=row.flag("admin"),
                 moderator=row.flag("moderator"),
                 system=row.id() == SYSTEM_USER,
+                trust_level=row.count("trust_level"),
                 **self._suspension_fields(row),
             )
         members = defaultdict(list)
@@ -174,6 +178,7 @@ class Converter:
                 closed=row.flag("closed"),
                 archived=row.flag("archived"),
                 listed=row.flag("visible"),
+                view_count=row.count("views"),
                 tags=tags.pop(row.id(), []),
                 **self._common_fields(row),
             )

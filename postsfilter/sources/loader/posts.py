@@ -12,18 +12,18 @@ from postsfilter.db.batches import batched, batched_by_length, map_ahead
 from postsfilter.db.connection import forum_connection
 from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.summary import Summary
-from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, Topic
-from postsfilter.signals import posts_imported
+from postsfilter.models import FIRST_LOCAL_ID, AutomatedPost, Forum, Post, Topic
+from postsfilter.signals import marked_posts_imported, posts_imported
 from postsfilter.sources.loader.context import LoadContext
 from postsfilter.sources.loader.numbering import PostRenumberer
-from postsfilter.sources.loader.rows import Row, RowChanges, compare, mark_deleted
+from postsfilter.sources.loader.rows import Row, RowChanges, compare, mark_deleted, sync_rows
 from postsfilter.sources.progress import progress_bar
 from postsfilter.sources.records import PostRecord
 from postsfilter.sources.staging import Staging
 from postsfilter.text import index
 
 _LOCAL_FIELDS = {"raw", "cooked", "updated_at", "deleted", "hidden", "like_count"}
-_INDEXED_FIELDS = ("raw", "topic_id", "number")
+_INDEXED_FIELDS = ("raw", "cooked", "topic_id", "number")
 _POSTS_PER_BATCH = 2_000
 
 
@@ -49,6 +49,7 @@ def load_posts(context: LoadContext) -> None:
             index.remove([row["id"] for row in added + to_reindex])
             _note_overridden_edits(batch, stored, summary)
         changes.write(context)
+        _load_automated([post for post in batch if post.id not in changes.local_ids], summary)
         live_posts += sum(row["id"] < FIRST_LOCAL_ID and not row["deleted"] for row in rows) - len(changes.local_ids)
         renumberer.unpark(stored[row["id"]] for row in changed)
         record(changes.events())
@@ -100,6 +101,15 @@ def stored_length() -> Expression:
     return raw + cooked
 
 
+def _load_automated(posts: list[PostRecord], summary: Summary) -> None:
+    """Store what the source says. Where it says nothing, the workflows may know a post by its marker."""
+    if stated := [post for post in posts if post.automated is not None]:
+        stored = AutomatedPost.objects.filter(in_ids("post_id", (post.id for post in stated)))
+        sync_rows(stored, ["post_id"], ((post.id,) for post in stated if post.automated), summary)
+    if marked_ids := [post.id for post in posts if post.automated is None and AutomatedPost.MARKER_START in post.raw]:
+        marked_posts_imported.send(Post, post_ids=marked_ids)
+
+
 def _note_overridden_edits(batch: list[PostRecord], stored: dict[int, Row], summary: Summary) -> None:
     for post in batch:
         row = stored.get(post.id, {})
@@ -111,7 +121,8 @@ def _build_documents(rows: list[Row]) -> list[index.Document]:
     topics = Topic.objects.filter(in_ids("id", (row["topic_id"] for row in rows if row["number"] == 1)))
     titles = dict(topics.values_list("id", "title"))
     return [
-        index.Document(row["id"], titles[row["topic_id"]] if row["number"] == 1 else "", row["raw"]) for row in rows
+        index.Document(row["id"], titles[row["topic_id"]] if row["number"] == 1 else "", row["raw"], row["cooked"])
+        for row in rows
     ]
 
 

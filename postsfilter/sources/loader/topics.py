@@ -76,6 +76,7 @@ def _build_row(topic: TopicRecord, member_ids: set[int], summary: Summary) -> Ro
         "close_reason": topic.close_reason,
         "listed": topic.listed,
         "deleted": topic.deleted,
+        "view_count": topic.view_count,
         "created_at": topic.created_at,
         "local_fields": sorted(set(filter(_is_local_field, topic.local_fields))) or None,
     }

@@ -18,7 +18,7 @@ from postsfilter.sources.tables import Row, Tables
 COLUMNS = {
     "posts": (
         *("Id", "PostTypeId", "ParentId", "CreationDate", "LastEditDate", "ClosedDate", "DeletionDate"),
-        *("Score", "Title", "Body", "Tags", "OwnerUserId", "OwnerDisplayName"),
+        *("Score", "ViewCount", "Title", "Body", "Tags", "OwnerUserId", "OwnerDisplayName"),
     ),
     "users": ("Id", "DisplayName"),
     "posthistory": ("Text",),
@@ -131,6 +131,7 @@ class Converter:
             topic = {
                 "title": row.text("Title") or "",
                 "closed": row.time("ClosedDate") is not None,
+                "view_count": row.count("ViewCount"),
                 "tags": [self._get_or_stage_tag(name, row) for name in tag_names],
             }
             self.staging.add(records.TopicRecord, common | topic, row.file, row.line)

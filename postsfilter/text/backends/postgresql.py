@@ -1,7 +1,7 @@
 """The keyword index on PostgreSQL: a tsvector with a GIN index, written as a literal to bypass PostgreSQL's parser.
 
 Keywords match stems, and prefixes match words. Most words are their own stem, and are stored once. Any other is stored
-as both `~stem` and `=word`, at one position. The stems of a second reading follow the text, without words.
+as both `~stem` and `=word`, at one position. A second reading and labels follow the text, without words.
 """
 
 from collections import Counter
@@ -16,7 +16,7 @@ from postsfilter.text.backends.base import TABLE, BaseTextBackend, Row, SqlWithP
 # therefore split into several rows, which overlap by the length of the longest phrase.
 _MAX_REPEATS = 255
 _MAX_TOKENS = 600
-# Marks the rows of a split post, in which two terms may match different rows. No query token contains an underscore.
+# Marks the rows of a split post, in which two terms may match different rows. It is neither a word nor a label.
 _SPLIT_MARKER = "_part"
 _POSITIONS = [f":{position} " for position in range(1, _MAX_TOKENS + 1)]
 # PostgreSQL's statistics cover only the commonest words, and give one default estimate for all others.

@@ -1,18 +1,19 @@
 """The dates and scope of a report, in words and as a link to the explorer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from urllib.parse import urlencode
 
+from django.db.models import Q
 from django.utils.text import Truncator
 
 from postsfilter.content import site_root
-from postsfilter.extensions import HasText, TopicHasText
-from postsfilter.language import Query, all_of, parse, term
+from postsfilter.extensions import HasCharacters, HasText, TopicHasText, registry
+from postsfilter.language import Query, all_of, term
 from postsfilter.permissions import Guardian
 from postsfilter.query import PostsFilter, describe_query, literals
 from postsfilter.text import TextMatches
-from postsfilter_workflows.gallery import NOT_OUR_REPORTS
 from postsfilter_workflows.nodes.reading import public_actor
 from postsfilter_workflows.scripting.escaping import escape_markdown
 
@@ -31,7 +32,8 @@ class Coverage:
     @property
     def query(self) -> Query:
         period = term("after", self.start) & term("before", self.end)
-        return all_of([*self.conditions, parse(NOT_OUR_REPORTS), term("post_type", "regular"), period])
+        by_hand = term(registry.built_in_key("automated"), "no")
+        return all_of([*self.conditions, by_hand, term("post_type", "regular"), period])
 
     @property
     def dates(self) -> str:
@@ -66,12 +68,16 @@ class Coverage:
             return False
         # A keyword may be a private name too, unless a post that the guardian sees holds it.
         visible = self._build_filter(Query(), guardian).search().order_by()
-        return all(
-            visible.filter(TextMatches((phrase,))).exists()
-            for literal in literals(posts_filter.resolution.tree)
-            if isinstance(literal.condition, HasText | TopicHasText)
-            for phrase in literal.condition.phrases
-        )
+        conditions = (literal.condition for literal in literals(posts_filter.resolution.tree))
+        return all(visible.filter(test).exists() for condition in conditions for test in _text_tests(condition))
 
     def _build_filter(self, query: Query, guardian: Guardian) -> PostsFilter:
         return PostsFilter(query, guardian, now=self.end, timezone=self.zone)
+
+
+def _text_tests(condition: object) -> Iterator[Q]:
+    """A test of posts for each word, site or exact text that the condition names."""
+    if isinstance(condition, HasText | TopicHasText):
+        yield from (Q(TextMatches((phrase,))) for phrase in condition.phrases)
+    elif isinstance(condition, HasCharacters):
+        yield from (replace(condition, texts=(text,)).as_q() for text in condition.texts)

@@ -3,7 +3,7 @@
 from postsfilter import conf
 from postsfilter.extensions import Registry
 from postsfilter_workflows.definitions.builder import Json, node
-from postsfilter_workflows.gallery import CLOSING_LINE, NOT_OUR_REPORTS, add_weekly_report
+from postsfilter_workflows.gallery import CLOSING_LINE, add_weekly_report
 
 # The source of a Code node, which admins can edit. It runs in the sandbox, so it cannot use `llm.formatter`.
 _CORPUS_CODE = """\
@@ -64,7 +64,7 @@ def register(registry: Registry) -> None:
         "weekly_ai_report",
         "Weekly AI post report",
         "Every Monday, a language model finds the week's themes and what to do about them, and posts a report.",
-        list_parameters={"created_after": "7 days ago", "order": "latest", **limits, "query": NOT_OUR_REPORTS},
+        list_parameters={"created_after": "7 days ago", "order": "latest", **limits},
         build_stages=_build_stages,
         raw=_POST_BODY,
     )

@@ -37,7 +37,8 @@ _DEFINITIONS = {
     "tag_group_permissions": "tag_group_id:int group_id:int permission_type:int=1",
     "category_tags": "category_id:int tag_id:int",
     "category_tag_groups": "category_id:int tag_group_id:int",
-    "topics": """title:text slug:text user_id:int category_id:int archetype:text='regular' visible:flag=true
+    "topics": """views:int=0
+        title:text slug:text user_id:int category_id:int archetype:text='regular' visible:flag=true
         closed:flag=false archived:flag=false deleted_at:time bumped_at:time last_posted_at:time last_post_user_id:int
         posts_count:int=0 highest_post_number:int=0 highest_staff_post_number:int=0 like_count:int=0 pinned_at:time
         pinned_globally:flag=false external_id:text""",

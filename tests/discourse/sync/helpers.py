@@ -56,7 +56,14 @@ def answers(names, except_tags=()):
             if tag.name not in except_tags
         },
         "members": {
-            member.pk: (member.username, member.name, member.admin, member.moderator, member.is_suspended)
+            member.pk: (
+                member.username,
+                member.name,
+                member.admin,
+                member.moderator,
+                member.is_suspended,
+                member.trust_level,
+            )
             for member in Member.objects.filter(deleted=False, imported=True)
         },
     }
@@ -65,7 +72,9 @@ def answers(names, except_tags=()):
         posts = list(guardian.posts().order_by("id"))
         for post, fields in zip(posts, serialize_posts(posts, guardian), strict=True):
             topic = post.topic
-            found[name, post.pk] = fields | {"state": (topic.closed, topic.archived, topic.author_id, post.reply_to)}
+            found[name, post.pk] = fields | {
+                "state": (topic.closed, topic.archived, topic.author_id, post.reply_to, topic.view_count)
+            }
         groups = guardian.groups().order_by("id")
         found[name, "groups"] = [(group.name, {m.pk for m in group.members.filter(deleted=False)}) for group in groups]
     return found

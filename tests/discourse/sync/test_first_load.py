@@ -195,3 +195,17 @@ def test_a_forum_in_a_folder_whose_data_explorer_cannot_be_used(connect, is_off)
             server.forum.use(plugins=())
         assert "could not use Data Explorer" in str(sync())
         assert seen("sam") == {1, 2, 3}
+
+
+@pytest.mark.parametrize("explorer", [False, True], ids=["api", "explorer"])
+def test_views_and_trust_levels_follow_without_an_event(connect, discourse, explorer):
+    forum = connect(discourse, explorer=explorer)
+    forum.update("topics", 1, views=40)
+    forum.set_trust_level("kim", 3)
+    sync()
+    assert (ids("topic_views:40"), ids("trust_level:3")) == (ids("topic:1"), ids("username:kim"))
+    assert ids("topic_views:40 trust_level:3")
+    events = Event.objects.count()
+    forum.update("topics", 1, views=41)
+    sync()
+    assert (ids("topic_views:41"), Event.objects.count()) == (ids("topic:1"), events)

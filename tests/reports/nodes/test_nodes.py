@@ -172,8 +172,10 @@ def test_a_stored_report(model):
         False,
     )
     assert 3 <= len(sent_ids(server)) <= 6
-    posting.reply(actor("system"), post["topic_id"], post["raw"])
-    assert succeeding(node("Report", "report", period="1 hour", actor_username="mod"), now=timezone.now()) == []
+    last_hour = node("Report", "report", period="1 hour", actor_username="mod")
+    assert succeeding(last_hour, now=timezone.now()) == []
+    posting.reply(actor("mod"), post["topic_id"], post["raw"])
+    assert "| New posts | 1 |" in succeeding(last_hour, now=timezone.now())[0]["text"]
     assert len(client.get(f"/api/reports/{report['id']}/").json()["runs"]) == 3
 
 

@@ -1,11 +1,16 @@
 """Every kind of write, delivered to the test forum."""
 
+from importlib import import_module
+from types import SimpleNamespace
+
 import pytest
+from django.apps import apps
+from django.db import connection
 
 from postsfilter import posting
 from postsfilter.discourse import sync_discourse
 from postsfilter.discourse.writes import tags
-from postsfilter.models import Event, Post, Topic
+from postsfilter.models import AutomatedPost, Event, Post, Topic
 from postsfilter.sources import import_forum
 from postsfilter_assign.actions import assign_topic
 from postsfilter_assign.models import Assignment
@@ -16,7 +21,7 @@ from postsfilter_workflows.models import Effect
 from postsfilter_workflows.services import runs
 from postsfilter_workflows.services.validation import validate_workflow
 from tests.discourse.server import NEW, OLD, READ
-from tests.helpers import actor
+from tests.helpers import actor, ids
 from tests.workflows.discourse.helpers import TEXT, TITLE, on_post, on_topic, reply, topic, watch_new_posts, writes
 from tests.workflows.helpers import chain, drive, listing, run_chain, succeeding
 
@@ -146,6 +151,7 @@ def test_only_our_own_marker_keeps_a_post_from_triggers(connected, write):
     same_author = connected.forum.reply(1, ours, "system")
     sync_discourse()
     assert sorted(triggered()) == [copied, invented, same_author]
+    assert ids("automated:yes", "system") == [4]
 
 
 def test_a_post_that_is_held_says_so_and_triggers_nothing_once_approved(connected):
@@ -157,6 +163,30 @@ def test_a_post_that_is_held_says_so_and_triggers_nothing_once_approved(connecte
     connected.forum.approve(*connected.forum.queued_posts())
     sync_discourse()
     assert (Post.objects.filter(raw__startswith=TEXT).count(), triggered()) == (1, [])
+    approved = Post.objects.get(raw__startswith=TEXT)
+    connected.forum.reply(1, approved.raw, "kim")
+    sync_discourse()
+    assert ids("automated:yes", "system") == [approved.pk]
+
+
+def test_a_delivered_post_is_automated_when_a_first_import_brings_it(discourse, tmp_path):
+    import_forum(discourse.forum.write_backup(tmp_path / "before.sql"))
+    post_id = run_chain(reply()).last[0]["post"]["id"]
+    discourse.forum.reply(1, discourse.forum.get("posts", post_id)["raw"], "system")
+    import_forum(discourse.forum.write_backup(tmp_path / "after.sql"), replace=True)
+    assert ids("automated:yes", "system") == [post_id]
+
+
+def test_the_upgrade_finds_what_earlier_runs_posted(connected):
+    made = [run_chain(write).last[0]["post"]["id"] for write in (reply(), topic(), reply(deliver_to="site"))]
+    run_chain(on_post("hide", deliver_to="site"))
+    connected.forum.reply(1, connected.forum.get("posts", made[0])["raw"], "kim")
+    sync_discourse()
+    assert sorted(ids("automated:yes", "system")) == made
+    AutomatedPost.objects.all().delete()
+    migration = import_module("postsfilter_workflows.migrations.0003_automated_posts")
+    migration.mark_posts(apps, SimpleNamespace(connection=connection))
+    assert sorted(ids("automated:yes", "system")) == made
 
 
 @pytest.mark.parametrize(("write", "is_approved"), [(topic, False), (reply, False), (reply, True)])

@@ -54,16 +54,15 @@ class NewPost(Change):
         return self._topic or {}
 
 
-def find_delivered(post_ids: Iterable[int]) -> set[int]:
-    """Return those of the posts that a workflow delivered. Anyone can type a marker, or copy one of ours."""
+def find_delivered(post_ids: Iterable[int]) -> dict[int, str]:
+    """Return the markers of those posts that a workflow delivered. Anyone can type a marker, or copy one of ours."""
     # A post's own marker is its last.
     marked = Post.objects.filter(pk__in=post_ids, raw__contains="<!--").values_list("id", "author__username", "raw")
     return {
-        post_id
+        post_id: effect.key
         for post_id, username, raw in marked
-        if any(
-            _is_made_by(effect, post_id, username) for effect in Effect.objects.filter(key__in=marker_keys(raw)[-1:])
-        )
+        for effect in Effect.objects.filter(key__in=marker_keys(raw)[-1:])
+        if _is_made_by(effect, post_id, username)
     }
 
 

@@ -1,4 +1,4 @@
 """Workflow templates: the built-in ones, and making a workflow from any that is registered."""
 
 from postsfilter_workflows.gallery.building import build_template, new_from_template
-from postsfilter_workflows.gallery.weekly import CLOSING_LINE, NOT_OUR_REPORTS, add_weekly_report
+from postsfilter_workflows.gallery.weekly import CLOSING_LINE, add_weekly_report

@@ -8,8 +8,6 @@ from postsfilter_workflows.definitions.builder import Json, node, scheduled_star
 from postsfilter_workflows.nodes.reading import public_actor
 
 CLOSING_LINE = "Made by a PostsFilter workflow."
-# Without this term, each report would list the one before.
-NOT_OUR_REPORTS = f'-keywords:"{CLOSING_LINE.removesuffix(".")}"'
 
 
 def add_weekly_report(
@@ -26,6 +24,8 @@ def add_weekly_report(
 
     def build(category: str) -> Json:
         posts = {"operation": "list", "actor_username": public_actor(), "created_before": "@now", **list_parameters}
+        # Otherwise each report would list the one before.
+        posts["automated"] = "no"
         topic = {"operation": "create", "title": name + ", {{ run.date }}", "raw": raw, "category": category}
         return workflow(
             name,
@@ -56,7 +56,6 @@ def register(registry: Registry) -> None:
             # Enough for the whole week, because the new topics are picked from this list.
             "max_results": 20_000,
             "include_raw": False,
-            "query": NOT_OUR_REPORTS,
         },
         build_stages=lambda: [_report_node("weekly_digest.md")],
     )
@@ -71,7 +70,7 @@ def register(registry: Registry) -> None:
             "status": ["noreplies"],
             "order": "oldest",
             "include_raw": False,
-            "query": f"status:open {NOT_OUR_REPORTS}",
+            "query": "status:open",
         },
         build_stages=lambda: [_report_node("unanswered_questions.md")],
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Literal, Self
 
+from postsfilter.content import FEATURE_KINDS
 from postsfilter.db import time_limit
 from postsfilter.extensions import ORDERS, registry
 from postsfilter.filters import STATUSES
@@ -16,15 +17,19 @@ from postsfilter_workflows.nodes.reading import ReadOperation
 
 MAX_CAP_MB = 50
 
-# Each of these parameters becomes the query term of the same name.
+# Each of these parameters becomes the query term of the same name, unless `_KEYS` has another.
 _TERM_PARAMETERS = (
     *("created_after", "created_before", "topic_created_after", "topic_created_before", "categories"),
     *("exclude_categories", "tags", "exclude_tags", "topics", "usernames", "groups", "status"),
-    *("keywords", "topic_keywords", "order"),
+    *("keywords", "topic_keywords", "order", "title_keywords", "exact_text", "has", "links_to", "mentions"),
+    *("participants", "topic_likes", "topic_views", "trust_level", "automated"),
 )
+_KEYS = {"title_keywords": "title", "exact_text": "exact"}
 
 _date = partial(parameter, "", widget="date", group="Date range")
 _scope = partial(parameter, [], group="Scope")
+_content = partial(parameter, [], group="Content")
+_count = partial(parameter, "", group="Counts")
 
 
 class ListOperation(ReadOperation):
@@ -44,9 +49,19 @@ class ListOperation(ReadOperation):
     topics: Names = _scope("In any of these topics, by id.", widget="topic")
     usernames: Names = _scope("By any of these members.", widget="member")
     groups: Names = _scope("By members of any of these groups.", widget="group")
+    trust_level: str = parameter("", "The author's trust level, such as 0 or >=2.", group="Scope")
+    automated: Literal["any", "yes", "no"] = parameter("any", "Whether a workflow posted it.", group="Scope")
     status: Names = parameter([], "The topic is in any of these states.", group="Status", options=STATUSES)
     keywords: Names = parameter([], "The post holds any of these words or phrases.", group="Text search")
     topic_keywords: Names = parameter([], "Some post of the topic holds any of these.", group="Text search")
+    title_keywords: Names = parameter([], "The topic's title holds any of these.", group="Text search")
+    exact_text: Names = parameter([], "The post holds any of these character for character.", group="Text search")
+    has: Names = _content("The post has any of these.", options=FEATURE_KINDS)
+    links_to: Names = _content("It links to any of these sites, such as github.com.")
+    mentions: Names = _content("It mentions any of these members.", widget="member")
+    participants: str = _count("How many people have posted in the topic, such as 1, >=3 or 2..5.")
+    topic_likes: str = _count("The likes of all the topic's posts, such as >=10.")
+    topic_views: str = _count("The topic's views, such as >1000.")
     order: str = parameter("", "It wins over the query's order.", group="Ordering", options=ORDERS)
     max_results: Id = parameter(200, "At most this many.", group="Limits", ge=1)
     offset: Id = parameter(0, "Skip this many first.", group="Limits")
@@ -69,11 +84,15 @@ class ListOperation(ReadOperation):
             value = getattr(self, name)
             if not value:
                 continue
+            if (name, value) == ("automated", "any"):
+                queries[name] = Query()
+                continue
             values = [value] if isinstance(value, str) else value
             if name.endswith("keywords") and name not in self._computed:
                 # As in the query language, typed commas separate alternatives.
                 values = [piece for text in values for piece in split_values(text) or [text]]
-            queries[name] = term(name, *values, exact=name == "categories" and self.include_subcategories is False)
+            key = registry.built_in_key(_KEYS.get(name, name))
+            queries[name] = term(key, *values, exact=name == "categories" and self.include_subcategories is False)
         return queries | {"filters": all_of(term(key, *values) for key, values in (self.filters or {}).items())}
 
     @property

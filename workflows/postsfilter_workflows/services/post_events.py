@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from postsfilter.errors import PostsFilterError
-from postsfilter.models import Post
+from postsfilter.models import AutomatedPost, Post
 from postsfilter_workflows.delivery.discourse_changes import find_delivered
 from postsfilter_workflows.models import PostEvent, Run, Trigger
 from postsfilter_workflows.nodes.triggers import PostCreated
@@ -18,15 +18,25 @@ _BATCH_SIZE = 200
 
 
 def on_post_created(post: Post, **_: Any) -> None:
-    if not is_workflow_writing.get():
+    if is_workflow_writing.get():
+        AutomatedPost.objects.create(post=post)
+    else:
         triggers = Trigger.objects.filter(on_posts=True)
         PostEvent.objects.bulk_create(PostEvent(trigger=trigger, post_id=post.pk) for trigger in triggers)
+
+
+def on_marked_posts_imported(post_ids: list[int], **_: Any) -> None:
+    known_ids = AutomatedPost.objects.filter(pk__in=post_ids).values_list("pk", flat=True)
+    delivered = sorted(find_delivered(set(post_ids).difference(known_ids)).items())
+    rows = [AutomatedPost(post_id=post_id, marker=marker) for post_id, marker in delivered]
+    # Of several posts with one marker, the first is the workflow's.
+    AutomatedPost.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 def on_posts_imported(post_ids: list[int], **_: Any) -> None:
     if triggers := list(Trigger.objects.filter(on_imports=True)):
         # A post that a workflow delivered to Discourse comes back by import, and must not trigger workflows.
-        ids = sorted(set(post_ids) - find_delivered(post_ids))
+        ids = sorted(set(post_ids) - find_delivered(post_ids).keys())
         PostEvent.objects.bulk_create(PostEvent(trigger=trigger, post_id=pk) for trigger in triggers for pk in ids)
 
 

@@ -7,7 +7,7 @@ from tests.discourse.server.serializers import people, tags
 from tests.discourse.server.serializers.constants import constants
 from tests.discourse.server.text import iso
 
-_SHARED = constants(null="image_url unpinned featured_link", false="has_summary", zero="reply_count views")
+_SHARED = constants(null="image_url unpinned featured_link", false="has_summary", zero="reply_count")
 _LIST_ITEM = constants(null="bookmarked liked", false="unseen")
 _VIEW = constants(
     null="word_count pinned_until draft deleted_by topic_timer thumbnails slow_mode_enabled_until",
@@ -20,7 +20,7 @@ _STAFF_DETAILS = constants(
         can_review_topic can_close_topic can_archive_topic can_split_merge_topic can_edit_staff_notes
         can_toggle_topic_visibility can_pin_unpin_topic can_moderate_category"""
 )
-_COPIED = ("like_count", "visible", "closed", "archived", "archetype", "category_id", "pinned_globally")
+_COPIED = ("views", "like_count", "visible", "closed", "archived", "archetype", "category_id", "pinned_globally")
 
 
 def basic(topic):
