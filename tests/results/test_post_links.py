@@ -52,7 +52,8 @@ def test_a_plugin_keeps_its_own_url_field():
         registry.add_field("url", lambda posts, guardian: {post.pk: "theirs" for post in posts})
         registry.add_field("later", lambda posts, guardian: {})
         assert urls(imported_post()) == ["theirs"]
-        assert next(formats.stream_csv([])).endswith('"accepted_answer","url","later"\r\n')
+        columns = '"accepted_answer","url","later","reply_to_post_number","whisper","hidden"\r\n'
+        assert next(formats.stream_csv([])).endswith(columns)
 
 
 @under_a_prefix

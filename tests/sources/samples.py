@@ -51,7 +51,7 @@ def small_forum():
 def database_contents():
     """Every row of ours, but for the time of the import."""
     contents = {
-        model.__name__: list(model.objects.order_by("id").values())
+        model.__name__: list(model.objects.order_by("pk").values())
         for model in apps.get_models()
         if model._meta.app_label.startswith("postsfilter")
     }

@@ -118,13 +118,11 @@ def test_the_first_command_on_a_small_forum_finds_the_new_words(cli):
 
 def test_the_everyday_filters_answer_after_the_upgrade(cli):
     released = Released(cli, copies=3)
-    released.execute("UPDATE postsfilter_post SET cooked = '<p>https://a.example @sam</p>' WHERE id = 100002")
-    (likes,) = released.execute(
-        "SELECT SUM(like_count) FROM postsfilter_post WHERE NOT (deleted OR hidden OR whisper)"
-        " AND topic_id = (SELECT topic_id FROM postsfilter_post WHERE id = 355)"
+    released.execute(
+        "UPDATE postsfilter_post SET like_count = 70, whisper = (id = 100003) WHERE id IN (100002, 100003)"
     )
-    assert likes > 0
-    query = f"(links_to:a.example mentions:sam topic_likes:{likes} automated:no) OR title:wombats OR topic_views:>=0"
+    released.execute("UPDATE postsfilter_post SET cooked = '<p>https://a.example @sam</p>' WHERE id = 100002")
+    query = "(links_to:a.example mentions:sam topic_likes:70 automated:no) OR title:wombats OR topic_views:>=0"
     result = cli("posts", query, "--as", "system", "--count")
     assert json.loads(result.stdout) == 3
     assert "a new import or sync brings them" in result.stderr

@@ -132,10 +132,20 @@ def test_edits_made_while_a_post_was_hidden_are_not_counted(source, kim):
     assert kim.catch_up(limit=1) == upserts(13, 12, 13)
 
 
-def test_an_author_is_not_told_that_their_post_was_hidden(source):
+def test_an_author_keeps_their_post_when_it_is_hidden(source):
     pat = Follower("pat")
     posting.set_hidden(actor("mod"), 12, True)
-    assert pat.catch_up() == []
+    assert pat.catch_up() == upserts(12)
+    assert pat.copy[12]["hidden"] is True
+
+
+def test_a_reply_stops_naming_a_post_that_is_withheld(source, kim):
+    reply = posting.reply(actor("sam"), 1, "I agree", reply_to=2)
+    kim.catch_up()
+    for is_hidden, number in ((True, None), (False, 2)):
+        posting.set_hidden(actor("mod"), 12, is_hidden)
+        kim.catch_up()
+        assert kim.copy[reply.pk]["reply_to_post_number"] == number
 
 
 def test_plugins_events_count_if_they_change_posts(source, kim):

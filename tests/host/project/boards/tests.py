@@ -52,6 +52,19 @@ class BoardsTest(TransactionTestCase):
     def assert_current(self):
         self.assertEqual(dict(sync_host_forum().changes), {})
 
+    def test_views_trust_levels_and_automated_posts_can_be_declared(self):
+        self.declare(
+            members=FromModel(User, username="username", trust_level=lambda user: len(user.username)),
+            topics=FromModel(Thread, **Boards.topics.fields, view_count=7),
+            posts=FromModel(Message, **Boards.posts.fields, automated=lambda message: message.body == "hello"),
+        )
+        sync_host_forum()
+        self.assertEqual(seen(self.jane, "topic_views:7 trust_level:3 automated:yes"), ["hello"])
+        self.assert_current()
+        self.declare(posts=FromModel(Message, **Boards.posts.fields, automated=False))
+        sync_host_forum()
+        self.assertEqual(seen(self.jane, "automated:yes"), [])
+
     def test_sync_loads_the_forum_and_links_to_its_pages(self):
         self.assertEqual(Post.objects.count(), 0)
         self.assertEqual([message.id for message in checks.check_forum(["default"])], ["postsfilter.W030"])

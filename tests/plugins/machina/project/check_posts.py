@@ -45,6 +45,13 @@ def results():
     return serialize_posts(PostsFilter("order:oldest", Guardian()).search())
 
 
+def test_views_follow_at_a_sync(forum, ann):
+    topic = add_topic(forum, ann)
+    type(topic).objects.update(views_count=5)
+    call_command("sync")
+    assert PostsFilter("topic_views:5", Guardian()).count() == 1
+
+
 def test_a_topics_life_in_machinas_pages(forum, ann, root):
     in_forum = [forum.slug, forum.pk]
     first = submit(ann, "forum_conversation:topic_create", in_forum, subject="Kettles", content="It **leaks**")
