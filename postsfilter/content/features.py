@@ -16,9 +16,12 @@ from postsfilter.language.names import fold
 
 FEATURE_KINDS = ("link", "image", "code", "quote")
 
-_MAY_HAVE_FEATURES = ("<a ", "<img", "<pre", "<code", "<blockquote", "<aside", "@", "://", "[quote", "[QUOTE")
-# A whole tag, whose attributes may hold angle brackets, or Discourse's [quote], which our Markdown leaves as text.
-_TAG = re.compile(r'<(/?)([a-z0-9]++)((?:[^>"]++|"[^"]*+")*+)>|\[(/?)(?:quote|QUOTE)(?:=[^\[\]<]{0,500}+)?\]')
+_READ_ELEMENTS = r"(?:a|img|pre|code|blockquote|aside|header)\b"
+_FEATURE_START = re.compile(f"<{_READ_ELEMENTS}")
+# The tags that are read, and any other with attributes, which must not pass for text and may hold angle brackets.
+_TAG = re.compile(rf'<(/?)({_READ_ELEMENTS}|[a-z0-9]++(?= ))((?:[^>"]++|"[^"]*+")*+)>')
+# Our own Markdown leaves Discourse's [quote] as text.
+_QUOTE_TAG = re.compile(r"\[(/?)quote(?:=[^\[\]<]{0,500}+)?\]", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r'([a-z]++)="([^"]*+)"')
 _BARE_URL = regex.compile(r"""https?://[^\s<>"\p{Ps}\p{Pe}\p{Pi}\p{Pf}，。、；！？]++""", regex.IGNORECASE)
 # Not in an e-mail address, a path or a package's name such as @types/node. Chinese has no space before it.
@@ -61,16 +64,15 @@ def parse_address(url: str) -> Address | None:
 
 
 def find_features(raw: str, cooked: str) -> Features:
-    if not any(sign in cooked for sign in _MAY_HAVE_FEATURES):
+    has_quote_tags = "[" in raw and "[/quote]" in raw.lower()
+    if not (has_quote_tags or _may_name_something(cooked) or _FEATURE_START.search(cooked)):
         return Features()
-    reader = _Reader(raw, has_quote_tags="[/quote]" in raw.lower())
+    reader = _Reader(raw, has_quote_tags)
     position = 0
     for tag in _TAG.finditer(cooked):
         reader.read_text(cooked[position : tag.start()])
         position = tag.end()
-        if tag[2] is None:
-            reader.read_quote_tag(is_end=bool(tag[4]))
-        elif tag[1]:
+        if tag[1]:
             reader.end_element(tag[2])
         else:
             reader.start_element(tag[2], tag[3])
@@ -127,14 +129,19 @@ class _Reader:
         elif name == "aside":
             self.aside_depth, self.aside_part = max(self.aside_depth - 1, 0), "body"
 
-    def read_quote_tag(self, is_end: bool) -> None:
-        if self.has_quote_tags and not (self.code_depth or self.aside_depth):
-            if not is_end:
-                self._note("quote")
-            self.quote_depth = max(self.quote_depth + (-1 if is_end else 1), 0)
-
     def read_text(self, text: str) -> None:
-        if not ("@" in text or "://" in text) or not self.is_own_text:
+        position = 0
+        if self.has_quote_tags and not (self.code_depth or self.aside_depth):
+            for tag in _QUOTE_TAG.finditer(text):
+                self._read_words(text[position : tag.start()])
+                position = tag.end()
+                if not tag[1]:
+                    self._note("quote")
+                self.quote_depth = max(self.quote_depth + (-1 if tag[1] else 1), 0)
+        self._read_words(text[position:])
+
+    def _read_words(self, text: str) -> None:
+        if not (_may_name_something(text) and self.is_own_text):
             return
         text = html.unescape(text)
         if self.href is None:
@@ -165,6 +172,11 @@ class _Reader:
     def _note(self, kind: str) -> None:
         if self.is_own_text:
             self.features.kinds.add(kind)
+
+
+def _may_name_something(text: str) -> bool:
+    # Python finds one character many times faster than several.
+    return "@" in text or (":" in text and "://" in text)
 
 
 def _read_attributes(text: str) -> dict[str, str]:

@@ -23,6 +23,8 @@ def of_title(tokens: Iterable[str]) -> list[str]:
 
 
 def of_features(features: Features) -> list[str]:
+    if not (features.kinds or features.mentions):
+        return []
     phrases = [*map(kind_phrase, features.kinds), *map(mention_phrase, features.mentions)]
     labels = sorted(phrase.tokens[0] for phrase in phrases)
     return labels + [label for address in sorted(features.addresses) for label in address_phrase(address).tokens]

@@ -32,4 +32,4 @@ def test_the_example_in_a_project_of_its_own(tmp_path, spare_database_url):
         documented = [block for block in blocks("python.md", "python") if block.startswith(f"# {file}")]
         with (tmp_path / "config" / file).open("a") as opened:
             opened.writelines([*(block for block in documented if "automation" not in block), code])
-    assert "Found 10 test" in run(sys.executable, "manage.py", "test", cwd=tmp_path, env=env)
+    assert "Found 11 test" in run(sys.executable, "manage.py", "test", cwd=tmp_path, env=env)

@@ -46,7 +46,7 @@ def results():
 
 
 def test_views_follow_at_a_sync(forum, ann):
-    topic = add_topic(forum, ann)
+    topic = add_topic(forum, ann, approved=True).topic
     type(topic).objects.update(views_count=5)
     call_command("sync")
     assert PostsFilter("topic_views:5", Guardian()).count() == 1
