@@ -22,6 +22,7 @@ def register(registry: Registry) -> None:
             name,
             lambda _, context: relation(context),
             value_type="query",
+            yields_to_plugins=True,
             description=description,
             describe=lambda subqueries, _: f"{phrase} {subqueries[0]}",
             examples=[f"{name}:({example})"],

@@ -12,14 +12,16 @@ from django.utils.timezone import now as current_time
 
 from postsfilter import conf
 from postsfilter.db.batches import BATCH_SIZE
+from postsfilter.extensions.conditions import Indexed, OnTopic
 from postsfilter.extensions.registry import registry
 from postsfilter.language import MAX_INTEGER, InvalidFilter, Problem, Query, parse, quote
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query import planner, queryset_filters
-from postsfilter.query.compiler import Resolved, compile_tree, conjuncts
+from postsfilter.query.compiler import Resolved, compile_tree, conjuncts, literals
 from postsfilter.query.cursors import Cursor
 from postsfilter.query.options import option_info
+from postsfilter.query.related import inner_literals
 from postsfilter.query.resolver import Resolution, resolve
 
 MAX_PAGE_SIZE = 10_000
@@ -90,7 +92,10 @@ class PostsFilter:
 
     @property
     def warnings(self) -> list[Problem]:
-        return self.resolution.warnings
+        tree = self.resolution.tree
+        conditions = (literal.condition for literal in (*literals(tree), *inner_literals(tree)))
+        caveats = dict.fromkeys(each.caveat for each in conditions if isinstance(each, Indexed | OnTopic))
+        return self.resolution.warnings + [Problem(caveat) for caveat in caveats if caveat]
 
     @property
     def invalid_filters(self) -> list[str]:

@@ -43,7 +43,7 @@ def test_an_export_falls_back_on_the_request_and_keeps_its_columns():
     Forum.objects.update(url="")
     answer = api_client("sam").get("/api/posts/export/", {"q": "topic:1"})
     rows = csv.DictReader(io.StringIO(answer.getvalue().decode(), newline=""))
-    assert rows.fieldnames == [*CORE_FIELDS, "accepted_answer", "url"]
+    assert rows.fieldnames == [*CORE_FIELDS, "accepted_answer", "url", "reply_to_post_number", "whisper", "hidden"]
     assert {row["url"].removesuffix(row["post_url"]) for row in rows} == {"http://testserver"}
 
 
@@ -52,7 +52,8 @@ def test_a_plugin_keeps_its_own_url_field():
         registry.add_field("url", lambda posts, guardian: {post.pk: "theirs" for post in posts})
         registry.add_field("later", lambda posts, guardian: {})
         assert urls(imported_post()) == ["theirs"]
-        assert next(formats.stream_csv([])).endswith('"accepted_answer","url","later"\r\n')
+        columns = '"accepted_answer","url","later","reply_to_post_number","whisper","hidden"\r\n'
+        assert next(formats.stream_csv([])).endswith(columns)
 
 
 @under_a_prefix

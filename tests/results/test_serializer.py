@@ -48,6 +48,9 @@ def test_fields():
         "close_reason": "completed",
         "accepted_answer": False,
         "url": None,
+        "reply_to_post_number": None,
+        "whisper": False,
+        "hidden": False,
     }
     assert list(serialized) == field_names()
     for_admin = serialize_posts([post], actor("ada"), include_raw=False, include_cooked=False)[0]
@@ -63,7 +66,7 @@ def test_posts_that_the_actor_may_not_see_are_left_out():
 def test_a_page_takes_a_constant_number_of_queries(size, django_assert_num_queries):
     found = run("tag:*", "sam")
     posts = found.page(size).posts
-    with django_assert_num_queries(6):
+    with django_assert_num_queries(7):
         serialize_posts(posts, found.guardian)
 
 
