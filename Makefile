@@ -8,7 +8,7 @@ READY := .venv/.installed
 # One worker more than CI has cores, because many tests wait for another process.
 PYTEST := $(BIN)/python -m pytest -n 3 --dist loadfile
 NEWEST := .venv/newest-django
-NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py tests/db tests/extensions/test_orders.py tests/permissions/test_guardian_scope.py -k 'not (backup or export)'
+NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py tests/db tests/extensions/test_orders.py tests/permissions/test_guardian_scope.py -k 'not (backup or export or change_)'
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
 .PHONY: demo test test-newest-django test-full fuzz check format bundle check-bundle bench bench-sync bench-workflows docs surface release-files

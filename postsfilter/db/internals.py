@@ -44,6 +44,15 @@ def is_sliced_or_values(queryset: QuerySet[Any, Any]) -> bool:
     return bool(queryset.query.is_sliced or queryset.query.values_select)
 
 
+def has_annotation(queryset: QuerySet[Any], name: str) -> bool:
+    return name in queryset.query.annotations
+
+
+def split_q(test: Q) -> tuple[str, bool, list[Any]]:
+    """Its connector, whether it is negated, and its children: each is a Q, an expression, or a lookup and its value."""
+    return test.connector, test.negated, test.children
+
+
 def as_filterable(model: type[ModelT], queryset: QuerySet[ModelT]) -> QuerySet[ModelT]:
     """The same rows, in a queryset that can be filtered and ordered, defers no field, and repeats no row."""
     if not queryset.query.combinator:

@@ -15,6 +15,13 @@ MAX_URL_CHARACTERS = 500
 MAX_SECRET_CHARACTERS = 500
 
 _SECRETS = ("api_key", "webhook_secret", "login_secret")
+_SETTINGS = {
+    "url": "POSTSFILTER_DISCOURSE_URL",
+    "api_username": "POSTSFILTER_DISCOURSE_API_USERNAME",
+    "api_key": "POSTSFILTER_DISCOURSE_API_KEY",
+    "webhook_secret": "POSTSFILTER_DISCOURSE_WEBHOOK_SECRET",
+    "login_secret": "POSTSFILTER_DISCOURSE_LOGIN_SECRET",
+}
 _CIPHER_PURPOSE = "postsfilter.discourse"
 
 
@@ -51,7 +58,7 @@ def get_connection() -> Connection | None:
 
 def apply_environment(stored: Connection | None) -> Connection | None:
     """Lay the environment over what the page has. A key is only used with the address that it was given for."""
-    given = {name: text for name in ("url", "api_username", *_SECRETS) if (text := _from_environment(name))}
+    given = {name: text for name in _SETTINGS if (text := _from_environment(name))}
     if "url" in given:
         url = clean_url(given.pop("url"))
         connection = stored if stored and stored.url == url else Connection(url)
@@ -67,14 +74,14 @@ def apply_environment(stored: Connection | None) -> Connection | None:
 
 def find_overrides() -> dict[str, str]:
     """Return the fields that the environment decides, each with the name of its setting."""
-    names = [name for name in ("url", "api_username", *_SECRETS) if _from_environment(name)]
-    overrides = {name: f"POSTSFILTER_DISCOURSE_{name.upper()}" for name in names if name != "api_key" or "url" in names}
+    names = [name for name in _SETTINGS if _from_environment(name)]
+    overrides = {name: _SETTINGS[name] for name in names if name != "api_key" or "url" in names}
     explorer = "POSTSFILTER_DISCOURSE_DATA_EXPLORER"
     return overrides | ({"uses_data_explorer": explorer} if conf.is_set(explorer) else {})
 
 
 def _from_environment(name: str) -> str:
-    return str(conf.setting(f"POSTSFILTER_DISCOURSE_{name.upper()}") or "").strip()
+    return str(conf.setting(_SETTINGS[name]) or "").strip()
 
 
 def load_stored_connection() -> Connection | None:

@@ -6,6 +6,7 @@ from django.contrib.auth import get_user_model
 from django.core.exceptions import FieldDoesNotExist
 from django.db.models import Model, QuerySet
 
+from postsfilter.db.internals import has_annotation
 from postsfilter.extensions.host import FromModel
 
 
@@ -22,7 +23,7 @@ def resolve_path(model: type[Model], path: str) -> list[Any]:
 
 def resolve_declared_path(declared: FromModel, path: str) -> list[Any]:
     """Like `resolve_path`, but a path may also name an annotation of the queryset, which has no steps."""
-    return [] if path in declared.queryset.query.annotations else resolve_path(declared.queryset.model, path)
+    return [] if has_annotation(declared.queryset, path) else resolve_path(declared.queryset.model, path)
 
 
 def is_to_many(steps: list[Any]) -> bool:

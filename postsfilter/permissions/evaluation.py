@@ -6,6 +6,8 @@ from typing import Any, cast
 from django.db.models import Field, Model, Q
 from django.db.models.expressions import RawSQL
 
+from postsfilter.db.internals import split_q
+
 Predicate = Callable[[Mapping[str, Any]], bool]
 
 
@@ -14,13 +16,11 @@ def as_predicate(model: type[Model], rule: Q) -> Predicate:
 
     A rule of a form that this does not know raises an error, so that it can never admit a row by mistake.
     """
-    if rule.negated or rule.connector not in (Q.AND, Q.OR):
+    connector, is_negated, children = split_q(rule)
+    if is_negated or connector not in (Q.AND, Q.OR):
         raise NotImplementedError(f"Only the database can evaluate {rule}.")
-    tests = [
-        as_predicate(model, child) if isinstance(child, Q) else _lookup(model, *cast(tuple[str, Any], child))
-        for child in rule.children
-    ]
-    combine = all if rule.connector == Q.AND else any
+    tests = [as_predicate(model, child) if isinstance(child, Q) else _lookup(model, *child) for child in children]
+    combine = all if connector == Q.AND else any
     return lambda row: combine(test(row) for test in tests)
 
 
