@@ -14,7 +14,8 @@ from rest_framework.filters import BaseFilterBackend
 from rest_framework.request import Request
 
 from postsfilter.api.serializers import FilterParamsSerializer
-from postsfilter.language import InvalidFilter, Problem, Query, all_of, limits, parse, term
+from postsfilter.language import InvalidFilter, Problem, Query, all_of, any_of, limits, parse, term
+from postsfilter.language.query import without_origins
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query.options import option_info
@@ -64,6 +65,27 @@ class TermFilter(django_filters.Filter):
     field_class = ValuesField
 
 
+class SubqueryField(forms.Field):
+    """The query of a filter such as `topic_has`. Those of a repeated parameter are alternatives, as values are."""
+
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[Query]:
+        texts = [value] if isinstance(value, str) else value
+        if sum(map(len, texts)) > limits.MAX_CHARACTERS:
+            raise forms.ValidationError(limits.TOO_LONG)
+        if not all(text.strip() for text in texts):
+            raise forms.ValidationError("It needs a query.")
+        queries = [parse(text) for text in texts]
+        if problems := [problem for query in queries for problem in query.problems]:
+            raise forms.ValidationError("%(problem)s", params={"problem": problems[0].message})
+        return [without_origins(any_of(queries))]
+
+
+class SubqueryFilter(django_filters.Filter):
+    field_class = SubqueryField
+
+
 class PostFilterSet(django_filters.FilterSet):
     """Takes `q`, `include_subcategories`, and any key, alias or `exclude_` key, which is ANDed with `q` as a tree."""
 
@@ -78,7 +100,10 @@ class PostFilterSet(django_filters.FilterSet):
         self._query_problems: list[Problem] | None = None
         self.options = get_filter_params(self.guardian)
         # Only the parameters in the data get a field. A form of all ninety would take longer than the query.
-        self.filters.update({name: TermFilter(name, label=name) for name in self.data if name in self.options})
+        for name in self.data:
+            if name in self.options:
+                filter_class = SubqueryFilter if self.options[name]["value_type"] == "query" else TermFilter
+                self.filters[name] = filter_class(name, label=name)
 
     def is_valid(self) -> bool:
         return not self.errors

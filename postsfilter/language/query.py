@@ -79,6 +79,19 @@ def _term_with_subquery(key: str, subquery: Query, is_alone: bool) -> Query:
     return Query(tree.negate(node) if negated else node, problems=(*subquery.problems, *misplaced))
 
 
+def without_origins(query: Query) -> Query:
+    """Forget where the terms were typed, so that an error's position cannot be taken for one in another text."""
+
+    def forget(node: Node) -> Node:
+        if isinstance(node, Term):
+            return replace(node, origin=None, subquery=node.subquery and forget(node.subquery))
+        if isinstance(node, tree.Not):
+            return tree.Not(forget(node.child))
+        return replace(node, children=tuple(map(forget, node.children)))
+
+    return replace(query, root=forget(query.root))
+
+
 def all_of(queries: Iterable[Query]) -> Query:
     """Combine queries with AND. An empty list matches every post."""
     return _combine(tree.conjoin, list(queries))

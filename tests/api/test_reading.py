@@ -140,3 +140,12 @@ def test_validation():
     assert [token["kind"] for token in good["tokens"]] == ["key", "value", "operator", "key", "value"]
     bad = client.get("/api/filters/validate/", {"q": "(tag:bug"})
     assert (bad.status_code, bad.json()["valid"], bad.json()["description"]) == (200, False, None)
+
+
+def test_a_parameter_may_hold_a_query_about_other_posts():
+    client = api_client("sam")
+    found = follow(client, "/api/posts/?" + urlencode({"exclude_topic_has": "username:kim,lee post_type:reply"}))
+    assert found == ids("-topic_has:(username:kim,lee post_type:reply)", "sam") != ids("", "sam")
+    for text in ("", "tag:bug) OR (likes:0", "tga:bug", "order:likes"):
+        response = client.get("/api/posts/", {"q": "likes:0", "topic_has": text})
+        assert (response.status_code, response.json()["errors"][0]["start"]) == (400, None)
