@@ -9,6 +9,9 @@ READY := .venv/.installed
 PYTEST := $(BIN)/python -m pytest -n 3 --dist loadfile
 NEWEST := .venv/newest-django
 NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py tests/db tests/extensions/test_orders.py tests/permissions/test_guardian_scope.py -k 'not (backup or export or change_)'
+# What differs most between the databases. `make test-full` runs the other tests on PostgreSQL too.
+POSTGRES_TESTS := $(addprefix tests/,changes db extensions permissions posting query released results saved_filters sources tasks text \
+	discourse/test_client.py discourse/sync/test_hints.py discourse/sync/test_random_changes.py workflows/engine)
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
 .PHONY: demo test test-newest-django test-full fuzz check format bundle check-bundle bench bench-sync bench-workflows docs surface release-files
@@ -26,7 +29,7 @@ test test-newest-django test-full fuzz check: export DATABASE_URL :=
 
 test: $(READY)
 	$(PYTEST)
-	$(WITH_POSTGRES) $(PYTEST) -m 'not full and not no_database'
+	$(WITH_POSTGRES) $(PYTEST) -m 'not full and not no_database' $(POSTGRES_TESTS)
 
 # db/internals.py relies on private parts of Django, which a new version may change.
 test-newest-django: $(NEWEST)/.installed
@@ -35,6 +38,7 @@ test-newest-django: $(NEWEST)/.installed
 	$(WITH_POSTGRES) $(NEWEST)/bin/python -m pytest -n 2 $(NEWEST_TESTS)
 
 test-full: test test-newest-django
+	$(WITH_POSTGRES) $(PYTEST) -m 'not full and not no_database' $(addprefix --ignore=,$(POSTGRES_TESTS))
 	HYPOTHESIS_PROFILE=full $(PYTEST) -m 'full or hypothesis'
 	HYPOTHESIS_PROFILE=full $(WITH_POSTGRES) $(PYTEST) -m '(full or hypothesis) and not no_database'
 	$(MAKE) fuzz FUZZ_SECONDS=10

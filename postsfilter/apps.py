@@ -38,7 +38,7 @@ class PostsFilterConfig(AppConfig):
 @receiver(signals.register_built_ins)
 def _register_built_ins(registry: Any, **_: Any) -> None:
     from postsfilter import actions, changes, filters, sources
-    from postsfilter.discourse import sync, watch
+    from postsfilter.discourse import syncing, watch
     from postsfilter.extensions import ORDERS
     from postsfilter.sources.records import CORE_TYPES
 
@@ -48,7 +48,7 @@ def _register_built_ins(registry: Any, **_: Any) -> None:
     sources.register(registry)
     changes.register(registry)
     actions.register(registry)
-    sync.register(registry)
+    syncing.register(registry)
     watch.register(registry)
     registry.core_record_names.update(CORE_TYPES)
 

@@ -20,7 +20,7 @@ from postsfilter.discourse.connection import (
 )
 from postsfilter.discourse.page_client import PageClient
 from postsfilter.discourse.status import DISCONNECTED_SOURCE, DISCOURSE_SOURCE, get_status
-from postsfilter.discourse.sync.passes import SYNC_TASK
+from postsfilter.discourse.sync import SYNC_TASK
 from postsfilter.discourse.sync.starting import begin_sync
 from postsfilter.discourse.watch import WATCH_TASK
 from postsfilter.errors import Conflict, InvalidInput

@@ -12,6 +12,7 @@ from tests.docs.pages import blocks
 pytestmark = pytest.mark.no_database
 
 
+@pytest.mark.full
 def test_from_an_empty_folder_to_a_scheduled_report(cli):
     (cli.folder / "waiting.json").write_text(blocks("tutorial.md", "json")[0])
     lines = [shlex.split(line) for block in blocks("tutorial.md", "sh") for line in block.splitlines()]

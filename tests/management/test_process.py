@@ -1,5 +1,7 @@
 """The command line as real processes, each test on a new database."""
 
+import pytest
+
 from tests.helpers import CONFORMANCE, write_jsonl
 from tests.sources.samples import post, small_forum
 
@@ -16,6 +18,7 @@ def test_from_nothing_to_an_answer(cli):
     assert "Nothing changed" in cli("import_forum", "out.jsonl.gz").stdout
 
 
+@pytest.mark.full
 def test_mistakes_give_a_short_message(cli):
     assert "^^^^" in cli("posts", "oops", status=2).stderr
     assert "No member is called" in cli("posts", "", "--as", "nobody", status=1).stderr

@@ -87,6 +87,7 @@ def open_the_post(page):
     return page.url
 
 
+@pytest.mark.full
 def test_a_week(cli, page, tmp_path):
     cli("import_forum", export(tmp_path / "first.jsonl", is_later=False))
     with mock_model(naming_every_topic) as model, cli.serving(POSTSFILTER_PUBLIC="on", **model.env) as server:

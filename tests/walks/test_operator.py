@@ -80,6 +80,7 @@ def proxy(folder, port, upstream_port):
             process.terminate()
 
 
+@pytest.mark.full
 def test_deploying_behind_a_proxy_then_restoring_a_backup(site, postgres):
     port, inner_port = free_port(), free_port()
     address = f"https://posts.example.org:{port}"

@@ -5,8 +5,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from playwright.sync_api import expect
 
-from postsfilter.discourse import Connection, connecting
-from postsfilter.discourse.sync import sync_discourse
+from postsfilter.discourse import Connection, connecting, sync_discourse
 from tests.discourse.server import Server, small_forum
 from tests.helpers import CONFORMANCE, expected_ids
 

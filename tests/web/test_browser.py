@@ -57,6 +57,7 @@ def test_type_complete_narrow_save_and_export(site, page):
     expect(page.locator("#count")).to_have_text("1 post")
 
 
+@pytest.mark.full
 def test_pages_fit_a_phone_and_pass_axe_in_light_and_dark(site, page):
     for route in ("/?q=keywords:upload -tag:urgnet", "/t/x/1/2", "/saved/", "/settings/", "/password/"):
         for scheme, width in (("light", 1360), ("dark", 360)):
@@ -69,6 +70,7 @@ def test_pages_fit_a_phone_and_pass_axe_in_light_and_dark(site, page):
             assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], (route, scheme)
 
 
+@pytest.mark.full
 def test_the_api_docs_are_served_locally_and_can_be_tried(site, page):
     requested = []
     page.on("request", lambda request: requested.append(request.url))

@@ -10,9 +10,8 @@ from django.test import Client
 from django.utils import timezone
 from django.views.debug import ExceptionReporter
 
-from postsfilter.discourse import get_connection, get_status, is_connected, page_client, probing
+from postsfilter.discourse import get_connection, get_status, is_connected, page_client, probing, sync_discourse
 from postsfilter.discourse.connection import load_stored_connection
-from postsfilter.discourse.sync import sync_discourse
 from postsfilter.models import Forum, Post, SyncState, TaskState
 from tests.discourse.server import NEW, OLD, Server, empty_forum
 from tests.helpers import browser_client

@@ -77,6 +77,7 @@ def test_controls_back_and_hints(site, page):
     expect(page).to_have_url(f"{site}/?q=-category%3Asupport+tag%3Abug")
 
 
+@pytest.mark.full
 def test_save_and_export_take_a_control_that_was_only_just_typed(site, page):
     page.expected_statuses.add(400)
     page.get_by_text("Export", exact=True).click()

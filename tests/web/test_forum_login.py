@@ -14,8 +14,7 @@ from django.utils import timezone
 
 from postsfilter import Guardian
 from postsfilter.auth.tokens import create_token
-from postsfilter.discourse import Connection, connecting, get_connection
-from postsfilter.discourse.sync import sync_discourse
+from postsfilter.discourse import Connection, connecting, get_connection, sync_discourse
 from postsfilter.models import LoginNonce, Member, SyncState
 from postsfilter.people import forum_logins, logins
 from tests.discourse.server import Server, small_forum

@@ -11,7 +11,7 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
-from postsfilter.discourse.sync import sync_discourse
+from postsfilter.discourse import sync_discourse
 from postsfilter.discourse.watch import WATCH_TASK
 from postsfilter.extensions.registry import registry
 from postsfilter.models import Member, SyncState, TaskState

@@ -85,6 +85,7 @@ def go_back_to_an_edited_filter(page):
     expect(page.locator("section", has=page.get_by_role("link", name="renamed")).locator("pre")).to_have_text("tag:bug")
 
 
+@pytest.mark.full
 def test_people_and_saved_filters(cli, page):
     cli("import_forum", CONFORMANCE / "forum.jsonl")
     password = cli("create_admin", "boss").stdout.split()[-1]

@@ -45,6 +45,7 @@ def next_of(page, held):
     pytest.fail("The page did not ask for its totals.")
 
 
+@pytest.mark.full
 def test_totals_come_later_in_the_explorer_and_the_preview(site, page):
     held, count, chart = [], page.locator("#count"), page.locator("#chart")
     exact = page.request.get(f"{site}/api/posts/count/").json()["count"]

@@ -4,6 +4,5 @@
 kind of object, `walks` and `explorer` go through the whole forum, and `session` is the one way into the mirror.
 """
 
-from postsfilter.discourse.sync.passes import register, sync_discourse
-from postsfilter.discourse.sync.starting import begin_sync
-from postsfilter.discourse.sync.write_back import holding_topic, refresh_topic
+SYNC_TASK, HINTS_TASK = "discourse_sync", "discourse_hints"
+SECONDS_BETWEEN_SLICES = 0.1

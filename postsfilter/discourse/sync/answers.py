@@ -13,6 +13,9 @@ from postsfilter.discourse.errors import Unavailable
 
 Shape = TypeVar("Shape")
 
+# As many post ids as keep a URL below the 8 KB that nginx allows by default.
+IDS_PER_REQUEST = 250
+
 _LIKE = 2
 
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from postsfilter.discourse.sync import pending, stored
-from postsfilter.discourse.sync.passes import SYNC_TASK
+from postsfilter.discourse.sync import SYNC_TASK, pending, stored
 from postsfilter.discourse.sync.pending import Kind
 from postsfilter.models import FIRST_LOCAL_ID, TaskState, Topic
 

@@ -15,31 +15,30 @@ from postsfilter.discourse.budget import Priority
 from postsfilter.discourse.client import Client
 from postsfilter.discourse.connection import Connection, get_connection
 from postsfilter.discourse.errors import DiscourseError
-from postsfilter.discourse.status import is_connected
-from postsfilter.discourse.sync import access, draining, news, pending, stored, sweep, walks
+from postsfilter.discourse.sync import (
+    SECONDS_BETWEEN_SLICES,
+    SYNC_TASK,
+    access,
+    draining,
+    news,
+    stored,
+    sweep,
+    walks,
+)
 from postsfilter.discourse.sync.session import Session, note_seen
 from postsfilter.discourse.sync.starting import begin_sync
 from postsfilter.errors import PostsFilterError
-from postsfilter.extensions.registry import Registry
 from postsfilter.extensions.summary import Summary
 from postsfilter.models import Event, Forum, PendingRead, Post, RemoteTopic, Sighting, SyncState
 from postsfilter.sources.loader.db_tuning import refresh_statistics
 from postsfilter.sources.loader.settings import describe_audience
 from postsfilter.tasks.locks import try_lock
 
-SYNC_TASK, HINTS_TASK = "discourse_sync", "discourse_hints"
-
 # A background task returns after this long, so that it can be stopped and is not taken to be stuck.
 _SLICE_SECONDS = 60
-_SECONDS_BETWEEN_SLICES = 0.1
 # The kind of sighting that says when a pass in the middle of a load last ended.
 _PASS = "pass"
 _PUBLIC_ONLY = "There is no API key, so only what visitors can see is mirrored."
-
-
-def register(registry: Registry) -> None:
-    registry.add_periodic_task(SYNC_TASK, sync_in_background, seconds=_seconds_until_next_slice, when=is_connected)
-    registry.add_periodic_task(HINTS_TASK, read_hints, seconds=_SECONDS_BETWEEN_SLICES, when=_has_hints)
 
 
 def sync_discourse(
@@ -79,7 +78,7 @@ def _sync_lock(on_waiting: Callable[[], None]) -> Iterator[None]:
         if not has_waited:
             on_waiting()
         has_waited = True
-        time.sleep(_SECONDS_BETWEEN_SLICES)
+        time.sleep(SECONDS_BETWEEN_SLICES)
 
 
 @contextmanager
@@ -192,15 +191,6 @@ def sync_in_background() -> None:
                 seconds = conf.get_number("POSTSFILTER_SYNC_SECONDS")
                 _quick_pass(session, seconds)
                 sweep.advance(session, time.monotonic() + seconds)
-
-
-def _seconds_until_next_slice() -> float:
-    is_behind = SyncState.objects.filter(loaded_at=None).exists() or pending.due().exists()
-    return _SECONDS_BETWEEN_SLICES if is_behind else conf.get_number("POSTSFILTER_SYNC_SECONDS")
-
-
-def _has_hints() -> bool:
-    return pending.due(urgent_only=True).exists() and is_connected()
 
 
 def read_hints() -> None:

@@ -10,15 +10,12 @@ from django.utils import timezone
 from postsfilter.db.batches import batched
 from postsfilter.db.expressions import row_by_row
 from postsfilter.discourse.sync import answers, counters, pending, plugin_rows, posts, stored, topics
-from postsfilter.discourse.sync.answers import parse, part
+from postsfilter.discourse.sync.answers import IDS_PER_REQUEST, parse, part
 from postsfilter.discourse.sync.pending import Kind
 from postsfilter.discourse.sync.posts import Fetched
 from postsfilter.discourse.sync.session import Session, deletion, note_seen
 from postsfilter.models import FIRST_LOCAL_ID, Post, RemoteTopic, Topic
 from postsfilter.sources.discourse.converter import MIRRORED_ARCHETYPES
-
-# As many as keep the URL below the 8 KB that nginx allows by default.
-IDS_PER_REQUEST = 250
 
 
 def read_thread(session: Session, topic_id: int, post_ids: Collection[int] = ()) -> None:

@@ -7,8 +7,7 @@ from urllib.parse import quote
 
 from postsfilter.db.batches import batched
 from postsfilter.discourse.errors import Refused, Unavailable
-from postsfilter.discourse.sync.answers import parse
-from postsfilter.discourse.sync.threads import IDS_PER_REQUEST
+from postsfilter.discourse.sync.answers import IDS_PER_REQUEST, parse
 from postsfilter.discourse.writes.target import read_posts, read_topic
 from postsfilter.discourse.writes.writer import Writer
 

@@ -3,8 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from postsfilter.discourse import get_connection
-from postsfilter.discourse.sync import sync_discourse
+from postsfilter.discourse import get_connection, sync_discourse
 from postsfilter.extensions.registry import registry
 from postsfilter.host import sync_host_forum
 from postsfilter.management import base

@@ -7,7 +7,8 @@ from django.test import Client
 from django.utils import timezone
 
 from postsfilter import Guardian, serialize_posts
-from postsfilter.discourse.sync import passes, sync_discourse
+from postsfilter.discourse import sync_discourse
+from postsfilter.discourse.sync import passes
 from postsfilter.models import Category, Member, SyncState, Tag
 from postsfilter.sources import import_forum
 from postsfilter.sources.loader.deletion import delete_forum

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.no_database
 VISIBLE = CASES[0]["ids"]
 
 
+@pytest.mark.full
 def test_the_weekly_template_on_a_real_forum(cli):
     analysts = threading.Barrier(3)
 
@@ -44,6 +45,7 @@ def test_the_weekly_template_on_a_real_forum(cli):
     assert re.match(r"See \[this\]\(/t/.*\) and that\.\n\n---\n\nFrom 88 of 88 posts", post["raw"])
 
 
+@pytest.mark.full
 def test_a_finished_call_is_not_paid_for_again_and_cancelling_stops_the_rest(cli):
     gate = threading.Semaphore(2)
     cli("import_forum", CONFORMANCE / "forum.jsonl")

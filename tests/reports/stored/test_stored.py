@@ -53,6 +53,6 @@ def test_a_report_does_not_fall_silent_when_its_category_goes(model):
 
 
 @pytest.mark.no_database
-def test_the_form_has_every_setting():
+def test_the_form_has_every_setting(db):
     shown = [each.name for fields in forms.ReportForm().sections().values() for each in fields]
     assert sorted([*shown, "revision"]) == sorted(ReportBodySerializer().fields)

@@ -50,6 +50,7 @@ def test_killed_at_every_node_a_run_finishes_and_its_topic_exists_once(cli):
         assert call("posts/count/?keywords=quokka") == {"count": 1}
 
 
+@pytest.mark.full
 def test_a_worker_that_is_stopped_leaves_its_run_to_the_next(cli):
     waiting = node("Wait", "code", code="import time\ntime.sleep(8)\nreturn {}")
     with api_of(cli) as call:
@@ -135,6 +136,7 @@ with worker.engine():
 """
 
 
+@pytest.mark.full
 def test_retention_covers_the_engines_tables(cli):
     cli("import_workflow", saved(cli, chain(giving({"a": 1}))))
     assert json.loads(cli("export_workflow", "test").stdout)["nodes"][1]["name"] == "Given"

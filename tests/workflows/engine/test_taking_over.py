@@ -104,6 +104,7 @@ def test_a_worker_finishes_a_killed_commands_run(cli):
         assert ended(call, "runs/1/")["status"] == "success"
 
 
+@pytest.mark.full
 def test_a_run_that_kills_three_workers_fails_and_the_run_beside_it_does_not(cli):
     with api_of(cli, "--no-worker") as call:
         killer = start(call, chain(node("Killer", "merge", {"on_error": "continue", "retries": 2})), "Killer")

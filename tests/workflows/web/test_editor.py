@@ -127,6 +127,7 @@ def test_build_a_report_from_nothing(workflow_site, page):
     expect(page.locator(".cooked")).to_contain_text(re.compile(rf"{count} posts, first \w"))
 
 
+@pytest.mark.full
 def test_start_from_the_weekly_digest(workflow_site, page):
     template = page.get_by_role("form", name="Weekly digest")
     template.get_by_label("Post it in").select_option("Development")
@@ -142,6 +143,7 @@ def test_start_from_the_weekly_digest(workflow_site, page):
     expect(page.locator(".cooked")).to_contain_text("Most liked")
 
 
+@pytest.mark.full
 def test_the_canvas_versions_and_a_stale_tab(workflow_site, page, tmp_path):
     (tmp_path / "flow.json").write_text(json.dumps(chain(giving({"a": 1}))))
     page.get_by_text("Import", exact=True).click()

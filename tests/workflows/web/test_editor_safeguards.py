@@ -70,6 +70,7 @@ def another_tab(page):
     return tab
 
 
+@pytest.mark.full
 def test_run_now_runs_once_and_says_which_version(editor, page):
     workflow = editor(giving({"a": 1}), publish=True)
     button(page, "Run now").dblclick(delay=100)
@@ -98,6 +99,7 @@ def test_run_now_runs_once_and_says_which_version(editor, page):
     assert [run["version"] for run in workflow.runs()] == [2, 1, 1, 1]
 
 
+@pytest.mark.full
 def test_a_stale_tab_and_a_paused_workflow(editor, page):
     workflow = editor(START, publish=True)
     page.get_by_label("Workflow name").fill("Older")
