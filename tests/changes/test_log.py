@@ -160,7 +160,7 @@ def test_a_workflows_writes_name_it_as_their_origin():
 @pytest.mark.parametrize("model", [Post, Topic])
 def test_every_column_is_logged_but_for_bookkeeping(model):
     columns = {field.attname for field in model._meta.concrete_fields}
-    for name in columns - {"id", "imported", "local_fields", *Topic.COUNTERS}:
+    for name in columns - {"id", "imported", "local_fields", "view_count", *Topic.COUNTERS}:
         for old, new in ((1, 2), (2, 1)):
             (event,) = row_events(model, {"id": 7, "topic_id": 8, name: old}, {name: new})
             assert (event.type in BUILT_IN_TYPES, event.before, event.after) == (True, {name: old}, {name: new})

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import pytest
 from jsonschema import Draft202012Validator
 
+from postsfilter.models import Member, Topic
 from postsfilter.sources.importing import import_forum
 from tests.discourse.server import FULL, NEW, OLD, READ, WEBHOOK_SECRET, Forum, Server, ServerProcess, small_forum
 from tests.helpers import CASES, CONFORMANCE, ROOT, run
@@ -111,6 +112,9 @@ def test_a_backup_of_the_conformance_forum_is_the_same_forum(db, tmp_path, confo
     forum = conformance_discourse.forum
     forum.delete("backup_metadata")
     import_forum(CONFORMANCE / "discourse-backup.sql.gz")
+    # That backup lacks these two columns, which the server fills with their defaults.
+    Topic.objects.update(view_count=0)
+    Member.objects.update(trust_level=1)
     assert not import_forum(forum.write_backup(tmp_path / "same.sql")).changes
     post = forum.reply(1, "A tab\t, a backslash \\N, a return\r and\n\nzanzibar", "sam")
     import_forum(forum.write_backup(tmp_path / "later.sql.gz"))

@@ -37,6 +37,7 @@ pytestmark = pytest.mark.usefixtures("forum")
         (chain(listing(exclude_tag=["x"])), ("Posts", "exclude_tag"), "no such field"),
         (chain(listing(query="tag:bug OR")), ("Posts", "query"), "needs a term"),
         (chain(listing(query="tag:{{ json.x }} -categroy:x")), ("Posts", "query"), "no filter"),
+        (chain(listing(topic_has="tag:{{ json.x }} -categroy:x")), ("Posts", "topic_has"), "no filter"),
         (chain(listing(categories=["suport"])), ("Posts", "categories"), "Did you mean categories:support?"),
         (chain(listing(created_after="03/04/2026")), ("Posts", "created_after"), "ambiguous"),
         (chain(listing(actor_username="nosuch")), ("Posts", "actor_username"), "No member"),

@@ -27,6 +27,9 @@ def set_every_control_of_the_list(page):
         "Post type",
         "Status",
         "Text search",
+        "Content",
+        "Counts",
+        "Other posts",
         "More filters",
         "Ordering",
         "Limits",
@@ -39,6 +42,10 @@ def set_every_control_of_the_list(page):
         "Created before": "@now",
         "Topic created after": "20 years ago",
         "Topic created before": "2030",
+        "Participants": ">=0",
+        "Topic likes": ">=0",
+        "Topic views": ">=0",
+        "Trust level": ">=0",
         "Max results": "50",
         "Offset": "0",
         "Memory cap (MB)": "0.5",
@@ -55,6 +62,7 @@ def set_every_control_of_the_list(page):
         ("Solved", "y", "yes"),
         ("Solved", "n", "no"),
         ("Assigned to", "no", "nobody"),
+        ("Mentions", "mo", "mod"),
         ("Actor", "mo", "mod"),
     ]:
         page.get_by_role("combobox", name=label, exact=True).click()
@@ -63,10 +71,13 @@ def set_every_control_of_the_list(page):
     expect(page.get_by_role("listbox").get_by_role("option")).to_have_text(["sam"])
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
-    for label in ("Keywords", "Topic keywords"):
-        page.get_by_role("combobox", name=label, exact=True).fill("upload")
+    for label in ("Keywords", "Topic keywords", "Title keywords", "Exact text", "Links to"):
+        page.get_by_role("combobox", name=label, exact=True).fill("github.com" if label == "Links to" else "upload")
         page.keyboard.press("Enter")
-    for label in ("Include subcategories", "Include raw", "Include cooked", "Open", "Closed"):
+    for label in ("Topic has", "Topic first", "Topic last", "Author has"):
+        page.get_by_role("textbox", name=label).press_sequentially("likes:>=0")
+    page.get_by_label("Automated").select_option("no")
+    for label in ("Include subcategories", "Include raw", "Include cooked", "Link", "Open", "Closed"):
         page.get_by_label(label, exact=True).click()
     page.get_by_label("Post type").select_option("all")
     page.get_by_label("Order", exact=True).select_option("likes")
@@ -102,6 +113,11 @@ def test_build_a_report_from_nothing(workflow_site, page):
 
     for label in ("Topics", "Groups", "Usernames", "Keywords", "Topic keywords", "Tags", "Assigned to"):
         page.get_by_role("combobox", name=label, exact=True).press("Backspace")
+    for label in ("Title keywords", "Exact text", "Links to", "Mentions"):
+        page.get_by_role("combobox", name=label, exact=True).press("Backspace")
+    for label in ("Topic views", "Trust level"):
+        page.get_by_label(label, exact=True).fill("")
+    page.get_by_label("Link", exact=True).click()
     count = assert_preview_counts_as_the_api(page, workflow_site, "-tags:noise status:")
     button(page, "Test up to here").click()
     expect(card(page, "Posts")).to_contain_text(f"{count} items")

@@ -39,6 +39,7 @@ class ListOperation(ReadOperation):
     """The parameters and the reading that Post: list and Topic: list share."""
 
     runs_for_each = "distinct"
+    query_parameters = ("query", *_QUERY_PARAMETERS)
 
     created_after: str = _date("Posted at or after this, such as 7 days ago or 2026-05-03.")
     created_before: str = _date("Posted before this. In a scheduled run, @now is the scheduled time.")

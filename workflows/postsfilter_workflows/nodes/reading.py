@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, ClassVar
 
 from postsfilter.errors import UnknownActor
 from postsfilter.filters import find_tags
@@ -26,6 +26,7 @@ def public_actor() -> str:
 
 class ReadOperation(Operation):
     review_reads_forum = True
+    query_parameters: ClassVar[tuple[str, ...]] = ("query",)
 
     actor_username: str = parameter(
         "system", "Whose permissions apply: a member, system, logged_in or anonymous.", widget="actor", group="Actor"
@@ -67,8 +68,8 @@ class ReadOperation(Operation):
         if guardian.access.is_locked_out:
             review.note("actor_username", LOCKED_OUT)
         queries = self.queries()
-        for name, text in review.node.parameters.items():
-            if name in type(self).model_fields and self.get_widget(name) == "query" and "{{" in str(text):
+        for name in self.query_parameters:
+            if "{{" in (text := str(review.node.parameters.get(name))):
                 with review.catching(name):
                     query, _ = parse_with_slots(text)
                     queries[name] = Query(_without_slots(query.root))
