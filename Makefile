@@ -8,10 +8,10 @@ READY := .venv/.installed
 # One worker more than CI has cores, because many tests wait for another process.
 PYTEST := $(BIN)/python -m pytest -n 3 --dist loadfile
 NEWEST := .venv/newest-django
-NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py tests/db tests/extensions/test_orders.py tests/permissions/test_guardian_scope.py -k 'not (backup or export or change_)'
+NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py tests/db tests/permissions/test_guardian_scope.py -k 'not (backup or export or change_)'
 # What differs most between the databases. `make test-full` runs the other tests on PostgreSQL too.
-POSTGRES_TESTS := $(addprefix tests/,changes db extensions permissions posting query released results saved_filters sources tasks text \
-	discourse/test_client.py discourse/sync/test_hints.py discourse/sync/test_random_changes.py workflows/engine)
+POSTGRES_TESTS := $(addprefix tests/,changes db posting query released results sources tasks text \
+	discourse/test_client.py discourse/sync/test_hints.py)
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
 .PHONY: demo test test-newest-django test-full fuzz check format bundle check-bundle bench bench-sync bench-workflows docs surface release-files
@@ -35,7 +35,7 @@ test: $(READY)
 test-newest-django: $(NEWEST)/.installed
 	$(NEWEST)/bin/python -m django --version
 	$(NEWEST)/bin/python -m pytest -n 2 $(NEWEST_TESTS)
-	$(WITH_POSTGRES) $(NEWEST)/bin/python -m pytest -n 2 $(NEWEST_TESTS)
+	$(WITH_POSTGRES) $(NEWEST)/bin/python -m pytest -n 2 $(filter-out %conformance.py,$(NEWEST_TESTS))
 
 test-full: test test-newest-django
 	$(WITH_POSTGRES) $(PYTEST) -m 'not full and not no_database' $(addprefix --ignore=,$(POSTGRES_TESTS))

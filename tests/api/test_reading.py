@@ -23,7 +23,11 @@ def follow(client, url):
     return post_ids
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: ascii(case["query"][:60]))
+# The filter's own conformance test has every case. Through the API, the quick run takes every fourth.
+SAMPLED_CASES = [pytest.param(case, marks=pytest.mark.full if number % 4 else ()) for number, case in enumerate(CASES)]
+
+
+@pytest.mark.parametrize("case", SAMPLED_CASES, ids=lambda case: ascii(case["query"][:60]))
 def test_conformance_cursor_after_cursor(case, settings):
     settings.POSTSFILTER_PUBLIC = True
     url = "/api/posts/?" + urlencode({"q": case["query"], "now": NOW.isoformat()})
