@@ -53,6 +53,8 @@ def test_a_report_does_not_fall_silent_when_its_category_goes(model):
 
 
 @pytest.mark.no_database
-def test_the_form_has_every_setting(db):
+def test_the_form_has_every_setting(db, settings):
+    # Where a report is delivered is a choice only if there is a forum to deliver to.
+    settings.POSTSFILTER_DISCOURSE_URL, settings.POSTSFILTER_DISCOURSE_API_KEY = "https://forum.example", "key"
     shown = [each.name for fields in forms.ReportForm().sections().values() for each in fields]
     assert sorted([*shown, "revision"]) == sorted(ReportBodySerializer().fields)
