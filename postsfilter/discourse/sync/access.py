@@ -7,7 +7,7 @@ from django.utils import timezone
 from postsfilter.discourse.errors import DiscourseError, Unavailable
 from postsfilter.discourse.sync import categories, groups, members, tags
 from postsfilter.discourse.sync.answers import parse
-from postsfilter.discourse.sync.session import Record, Session
+from postsfilter.discourse.sync.session import Record, Session, read_basics
 from postsfilter.sources.discourse import permissions
 from postsfilter.sources.discourse.settings import NEEDED_SETTINGS, Settings
 from postsfilter.sources.records import FORMAT
@@ -54,9 +54,7 @@ def read_permissions(session: Session) -> None:
 
 def _read_settings(session: Session) -> dict[str, str]:
     """A setting that the answer lacks keeps its last value, so that a short answer cannot lift a restriction."""
-    basics = parse(session.client.get("/site/basic-info.json"), dict[str, Any])
-    if "title" not in basics:
-        raise Unavailable(f"{session.state.url} does not answer as a Discourse forum does.")
+    basics = read_basics(session.client)
     given = {name: basics[name] for name in ("title", "login_required") if name in basics}
     if session.has_key:
         names = [*NEEDED_SETTINGS, "tagging_enabled"]

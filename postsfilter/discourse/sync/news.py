@@ -3,7 +3,6 @@
 from datetime import timedelta
 from itertools import count
 
-from django.db.models import Max
 from django.utils import timezone
 
 from postsfilter.db.batches import batched
@@ -55,7 +54,7 @@ def _read_new_posts(session: Session) -> set[int]:
 def _probe_unlisted_posts(session: Session, listed_ids: set[int]) -> int:
     """Ask for each new id that no list has shown, as a whisper bumps nothing. Return the highest id that exists."""
     last_id = session.state.last_post_id
-    highest = max(*listed_ids, last_id, stored.live(Post).aggregate(highest=Max("id"))["highest"] or 0)
+    highest = max(*listed_ids, last_id, stored.highest_post_id())
     if not session.has_key:
         return highest
     skipped = set(range(max(last_id, highest - 10 * MAX_PROBES) + 1, highest + 1)) - listed_ids

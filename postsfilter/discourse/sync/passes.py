@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from django.db.models import Max
 from django.utils import timezone
 
 from postsfilter import conf
@@ -138,13 +137,13 @@ def _read_everything(
 
 def _find_highest_adopted_post() -> int:
     is_from_backup = RemoteTopic.objects.filter(extra_posts__isnull=True).exists()
-    return (stored.live(Post).aggregate(highest=Max("id"))["highest"] or 0) if is_from_backup else 0
+    return stored.highest_post_id() if is_from_backup else 0
 
 
 def _mark_news_as_read(session: Session) -> None:
     """Once the walk has its newest posts, it covers all that is older, and quick passes can take over from there."""
     cursor = walks.get_cursor(session, walks.EVERYTHING)
-    highest = stored.live(Post).aggregate(highest=Max("id"))["highest"]
+    highest = stored.highest_post_id()
     if cursor and highest and (cursor.uses_explorer or cursor.posts.before is not None):
         session.save(last_post_id=highest, last_bumped_at=cursor.started_at)
 

@@ -12,7 +12,7 @@ from django.utils.crypto import salted_hmac
 from postsfilter.db.connection import write_transaction
 from postsfilter.db.expressions import in_ids
 from postsfilter.discourse.client import Client
-from postsfilter.discourse.errors import DiscourseError, Refused, WeakKey
+from postsfilter.discourse.errors import DiscourseError, Refused, Unavailable, WeakKey
 from postsfilter.discourse.status import is_connected
 from postsfilter.discourse.sync.answers import parse
 from postsfilter.extensions.summary import Summary
@@ -29,6 +29,14 @@ Record = dict[str, Any]
 
 def deletion(type_name: str, pk: int) -> Record:
     return {"type": type_name, "id": pk, "deleted": True}
+
+
+def read_basics(client: Client) -> dict[str, Any]:
+    """Return the forum's title and other public facts, or raise if the address is not a forum's."""
+    basics = parse(client.get("/site/basic-info.json"), dict[str, Any])
+    if "title" not in basics:
+        raise Unavailable(f"{client.connection.url} does not answer as a Discourse forum does.")
+    return basics
 
 
 def check_key(client: Client) -> None:

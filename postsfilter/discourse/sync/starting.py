@@ -1,18 +1,17 @@
 """Makes the database a mirror of the live forum, if it may become one."""
 
 from contextlib import closing
-from typing import Any
 
 from django.utils import timezone
 
 from postsfilter.changes import record, recording
 from postsfilter.db.connection import write_transaction
 from postsfilter.discourse.client import Client
-from postsfilter.discourse.errors import DiscourseError, HoldsPrivatePosts, Unavailable
+from postsfilter.discourse.errors import DiscourseError, HoldsPrivatePosts
 from postsfilter.discourse.status import DISCONNECTED_SOURCE, DISCOURSE_SOURCE, get_mirror_status
 from postsfilter.discourse.sync import answers, stages, stored
 from postsfilter.discourse.sync.answers import parse
-from postsfilter.discourse.sync.session import ORIGIN, check_key
+from postsfilter.discourse.sync.session import ORIGIN, check_key, read_basics
 from postsfilter.models import Event, Forum, PendingRead, RemoteTopic, Sighting, SyncState, Topic
 from postsfilter.sources.loader.deletion import delete_forum
 from postsfilter.sources.loader.preconditions import ImportOptions, check_import_allowed
@@ -31,9 +30,7 @@ def begin_sync(client: Client, *, replace: bool = False, same_forum: bool = Fals
     if state and (state.url, state.is_public_only) == (connection.url, is_public_only):
         Forum.objects.filter(live_source=DISCONNECTED_SOURCE).update(live_source=DISCOURSE_SOURCE)
         return state
-    basics = parse(client.get("/site/basic-info.json"), dict[str, Any])
-    if "title" not in basics:
-        raise Unavailable(f"{connection.url} does not answer as a Discourse forum does.")
+    basics = read_basics(client)
     if not is_public_only:
         check_key(client)
     elif basics.get("login_required"):

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import Any, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from postsfilter.db.expressions import in_ids
 from postsfilter.discourse.sync.session import Record
-from postsfilter.models import FIRST_LOCAL_ID, Category, Group, Member, Mirrored, Tag, Topic
+from postsfilter.models import FIRST_LOCAL_ID, Category, Group, Member, Mirrored, Post, Tag, Topic
 
 Row = TypeVar("Row", bound=Mirrored)
 
@@ -27,6 +27,11 @@ def live(model: type[Row], ids: Collection[int] | None = None) -> QuerySet[Row]:
 
 def live_ids(model: type[Mirrored], ids: Collection[int] | None = None) -> set[int]:
     return set(live(model, ids).values_list("pk", flat=True))
+
+
+def highest_post_id() -> int:
+    """Return 0 if the mirror has no post of the forum."""
+    return live(Post).aggregate(highest=Max("id"))["highest"] or 0
 
 
 def shown_topics(ids: Collection[int] | None = None) -> QuerySet[Topic]:
