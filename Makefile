@@ -3,6 +3,8 @@ PORT ?= 8000
 POSTS ?= 1000000
 SEED ?= 1
 FUZZ_SECONDS ?= 180
+# Installs into the virtual environment in $(1): with uv if UV is its path, and otherwise with pip.
+install = $(if $(UV),$(UV) pip install --quiet --python $(1),$(1)/bin/python -m pip install --quiet --no-compile)
 BIN := .venv/bin
 READY := .venv/.installed
 # One worker more than CI has cores, because many tests wait for another process.
@@ -95,10 +97,10 @@ frontend/node_modules: frontend/package-lock.json
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
+	$(call install,.venv) --editable '.[dev]'
 	touch $@
 
 $(NEWEST)/.installed: $(READY)
 	python="$$($(PYTHON) tests/walks/pythons.py)" && "$$python" -m venv $(NEWEST)
-	$(NEWEST)/bin/python -m pip install --quiet --no-compile --editable '.[postgres]' 'django>=6.1' hypothesis pytest-django pytest-xdist
+	$(call install,$(NEWEST)) --editable '.[postgres]' 'django>=6.1' hypothesis pytest-django pytest-xdist
 	touch $@
