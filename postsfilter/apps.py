@@ -40,10 +40,11 @@ def _register_built_ins(registry: Any, **_: Any) -> None:
     from postsfilter import actions, changes, filters, sources
     from postsfilter.discourse import syncing, watch
     from postsfilter.extensions import ORDERS
+    from postsfilter.extensions.orders import RELEVANCE
     from postsfilter.sources.records import CORE_TYPES
 
     filters.register(registry)
-    for order in ORDERS.values():
+    for order in (*ORDERS.values(), RELEVANCE):
         registry.add_order(order)
     sources.register(registry)
     changes.register(registry)

@@ -31,6 +31,14 @@ def check_plugins(**_: Any) -> list[checks.CheckMessage]:
 
 
 @checks.register()
+def check_yielded_order(**_: Any) -> list[checks.CheckMessage]:
+    if (name := registry.built_in_order("relevance")) == "relevance":
+        return []
+    message = f"A plugin's order:relevance has the name of a built-in one, which is order:{name} on this site."
+    return [checks.Warning(message, "Rename the plugin's order to give the name back.", id="postsfilter.W005")]
+
+
+@checks.register()
 def check_yielded_keys(**_: Any) -> list[checks.CheckMessage]:
     return [
         checks.Warning(

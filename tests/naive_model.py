@@ -1,5 +1,6 @@
 """The language and the permission table over plain sets. It shares no code with the product."""
 
+import math
 import random
 import re
 from collections import namedtuple
@@ -185,3 +186,17 @@ class Model(Reader):
             "reverse": True,
         }
         return sorted(self.evaluate(expression), **newest_first)
+
+
+def bm25(texts, words):
+    """Each post's score, given its title and body by id. Words are separated by spaces, and are their own stems."""
+    posts = {post_id: (title.split(), body.split()) for post_id, (title, body) in texts.items()}
+    average = sum(len(title + body) for title, body in posts.values()) / len(posts)
+    scores = dict.fromkeys(posts, 0)
+    for word in words:
+        having = sum(word in title + body for title, body in posts.values())
+        weight = math.log(1 + (len(posts) - having + 0.5) / (having + 0.5))
+        for post_id, (title, body) in posts.items():
+            frequency = 3 * title.count(word) + body.count(word)
+            scores[post_id] += weight * frequency / (frequency + 1.5 * (0.25 + 0.75 * len(title + body) / average))
+    return scores

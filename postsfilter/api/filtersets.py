@@ -182,7 +182,7 @@ class PostsFilterBackend(BaseFilterBackend):
             posts = scope.filter(is_match)
         if posts.ordered and not any(directive.key == "order" for directive in posts_filter.query.directives):
             return posts
-        return posts.order_by(*posts_filter.resolution.order.order_by)
+        return posts.order_by(*posts_filter.order_by)
 
     def _validate_params(self, request: Request, guardian: Guardian) -> Any:
         """Refuse what the filter set would ignore, because ignoring a parameter widens the result."""

@@ -5,7 +5,7 @@ and combine them freely. A condition's class tells the planner which tables and 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -14,7 +14,7 @@ from django.db.models import Count, Exists, Manager, OuterRef, Q, QuerySet
 from postsfilter.db.connection import forum_connection
 from postsfilter.db.expressions import InSubquery, in_ids, or_all, row_by_row
 from postsfilter.models import Post, Topic, TopicTag
-from postsfilter.text.analyser import Phrase
+from postsfilter.text.analyser import Keyword, Phrase
 from postsfilter.text.search import TextMatches
 from postsfilter.text.substrings import Contains
 
@@ -47,6 +47,19 @@ class InRange(OnColumn):
 
     low: Any
     high: Any
+
+
+@dataclass(frozen=True, eq=False)
+class CloseInMeaning(OnColumn):
+    """The post is one of those that were found to be close to a text, or to another post."""
+
+    # By id, for each of those posts.
+    closeness: Mapping[int, float]
+    # Returns the closeness of any posts that have a vector.
+    measure: Callable[[list[int]], Mapping[int, float]]
+    # The posts whose meaning was searched for.
+    source_ids: tuple[int, ...] = ()
+    caveats: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -146,6 +159,8 @@ class HasText(Condition):
     """The post holds one of the phrases."""
 
     phrases: tuple[Phrase, ...]
+    # What `order:relevance` ranks by.
+    keywords: tuple[Keyword, ...] = field(default=(), kw_only=True)
 
     def as_q(self) -> Q:
         return Q(TextMatches(self.phrases))
@@ -158,6 +173,8 @@ class HasCharacters(Condition):
     texts: tuple[str, ...]
     # Every match holds one of these, so the keyword index can list candidates. Without any, it cannot.
     phrases: tuple[Phrase, ...] = ()
+    # As for `HasText`.
+    keywords: tuple[Keyword, ...] = field(default=(), kw_only=True)
 
     def as_q(self, is_probe: bool = False) -> Q:
         in_title = Topic.objects.filter(self._in_column("title"), pk=OuterRef("topic_id"))
@@ -174,6 +191,8 @@ class TopicHasText(Condition):
 
     phrases: tuple[Phrase, ...]
     post_rule: Q
+    # As for `HasText`.
+    keywords: tuple[Keyword, ...] = field(default=(), kw_only=True)
 
     def as_q(self) -> Q:
         matches = Post.objects.filter(self.post_rule, TextMatches(self.phrases))

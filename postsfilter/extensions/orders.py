@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import reduce
 from typing import Any
@@ -43,6 +43,7 @@ class Order:
     # Only the built-in orders have them, and the planner's shortcuts for pages depend on them.
     topic_start: str = ""
     topic_end: str = ""
+    is_ranked: bool = field(default=False, kw_only=True)
 
     @property
     def is_plannable(self) -> bool:
@@ -141,7 +142,10 @@ def _bad_key(key: str, reason: str) -> ImproperlyConfigured:
 
 LATEST = Order("latest", "newest first", _BY_TIME, True, topic_start="last_activity_at", topic_end="first_activity_at")
 
-# The built-in orders. `registry.orders` holds these and the plugins'.
+# `query/ranking/` puts the best matches first. These keys order the rest.
+RELEVANCE = replace(LATEST, name="relevance", label="most relevant first", is_ranked=True)
+
+# The built-in orders by columns. `registry.orders` holds these, RELEVANCE and the plugins'.
 ORDERS = {
     order.name: order
     for order in (

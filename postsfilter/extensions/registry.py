@@ -178,7 +178,17 @@ class Registry:
     def add_order(self, order: Order) -> None:
         """Add a value of `order:`."""
         order.validate()
+        self._load_during_startup()
+        # The first release had no ranked order, so a plugin may have its name already.
+        if (taken := self.orders.get(order.name)) and taken.is_ranked and not order.name.startswith("builtin_"):
+            self.add_order(replace(taken, name=f"builtin_{order.name}"))
+            del self.orders[order.name]
         self._add("order", self.orders, order.name, order)
+
+    def built_in_order(self, name: str) -> str:
+        """The name by which code reaches a built-in order, even if a plugin has taken its usual one."""
+        renamed = self.orders.get(f"builtin_{name}")
+        return renamed.name if renamed and renamed.is_ranked else name
 
     def add_hint(self, typed: str, meant: str) -> None:
         """Suggest `meant` to someone who types one of Discourse's keys or terms. It is `key:` or a whole term."""

@@ -7,15 +7,30 @@ from postsfilter.extensions.filter import Context, one_of
 from postsfilter.extensions.registry import Registry
 from postsfilter.language import BadValue, quote
 from postsfilter.text import index, labels, substrings
-from postsfilter.text.analyser import Phrase, read_phrases
+from postsfilter.text.accents import strip_accents
+from postsfilter.text.analyser import MAX_PHRASE_WORDS, Keyword, Phrase, read_phrases, split_words
 
 _MAX_EXACT_TEXTS = 20
 
 
-def _parse_phrases(values: list[str], context: Context) -> tuple[Phrase, ...]:
+def _parse_keywords(values: list[str], context: Context) -> tuple[Keyword, ...]:
     language = context.guardian.access.forum.index_language
     version = index.oldest_version()
-    return tuple(dict.fromkeys(phrase for value in values for phrase in read_phrases(value, language, version)))
+    return tuple(tuple(read_phrases(value, language, version)) for value in values)
+
+
+def _phrases_of(parsed: tuple[Keyword, ...]) -> tuple[Phrase, ...]:
+    return tuple(dict.fromkeys(phrase for keyword in parsed for phrase in keyword))
+
+
+def keywords(values: list[str], context: Context) -> HasText:
+    parsed = _parse_keywords(values, context)
+    return HasText(_phrases_of(parsed), keywords=parsed)
+
+
+def topic_keywords(values: list[str], context: Context) -> TopicHasText:
+    parsed = _parse_keywords(values, context)
+    return TopicHasText(_phrases_of(parsed), context.guardian.access.post_rule(), keywords=parsed)
 
 
 def require_labels(context: Context) -> None:
@@ -26,7 +41,8 @@ def require_labels(context: Context) -> None:
 def title(values: list[str], context: Context) -> TopicHasText:
     """The index has a title with its first post. Whoever sees the topic sees the title, even if that post is hidden."""
     require_labels(context)
-    return TopicHasText(tuple(map(labels.title_phrase, _parse_phrases(values, context))), Q(number=1))
+    parsed = _parse_keywords(values, context)
+    return TopicHasText(tuple(map(labels.title_phrase, _phrases_of(parsed))), Q(number=1), keywords=parsed)
 
 
 def _exact_texts(context: Context) -> tuple[str, ...]:
@@ -41,7 +57,9 @@ def exact(_: list[str], context: Context) -> HasCharacters:
     phrases = [phrase for text in texts if (phrase := substrings.implied_phrase(text))]
     # Version 1 of the analyser split some words differently.
     can_narrow = len(phrases) == len(texts) and index.oldest_version() > 1
-    return HasCharacters(texts, tuple(dict.fromkeys(phrases)) if can_narrow else ())
+    word_lists = (tuple(map(strip_accents, split_words(text)[:MAX_PHRASE_WORDS])) for text in texts)
+    ranked_by = tuple((Phrase(words, is_prefix=True),) for words in word_lists if words)
+    return HasCharacters(texts, tuple(dict.fromkeys(phrases)) if can_narrow else (), keywords=ranked_by)
 
 
 def _describe(values: list[str], _: Context) -> str:
@@ -51,14 +69,14 @@ def _describe(values: list[str], _: Context) -> str:
 def register(registry: Registry) -> None:
     registry.add_filter(
         "keywords",
-        lambda values, context: HasText(_parse_phrases(values, context)),
+        keywords,
         description="Posts that hold any of these words or phrases. A first post includes its topic's title.",
         describe=_describe,
         examples=["keywords:upload", 'keywords:"dark mode"', "keywords:migrat*"],
     )
     registry.add_filter(
         "topic_keywords",
-        lambda values, context: TopicHasText(_parse_phrases(values, context), context.guardian.access.post_rule()),
+        topic_keywords,
         description="Every post of a topic in which some post holds any of these words or phrases.",
         describe=lambda values, context: f"in a topic {_describe(values, context)}",
         examples=["topic_keywords:outage"],

@@ -5,4 +5,4 @@ from postsfilter.query.description import describe_query
 from postsfilter.query.options import option_info
 from postsfilter.query.posts_filter import Page, PostsFilter
 from postsfilter.query.related import Related, inner_literals
-from postsfilter.query.resolver import UnknownName
+from postsfilter.query.resolver import NOTHING_TO_RANK_BY, UnknownName

@@ -8,7 +8,7 @@ from django.core import signing
 
 from postsfilter.language import InvalidFilter, Problem
 
-MAX_CURSOR_CHARACTERS = 500
+MAX_CURSOR_CHARACTERS = 1_000
 
 
 @dataclass(frozen=True)
@@ -17,22 +17,34 @@ class Cursor:
     posts_returned: int
     # The first page's time, so that `7 days ago` means the same on later pages.
     now: datetime
+    # For `order:relevance`, what the first page's scores were based on.
+    basis: list[Any] | None = None
 
     def sign(self, query_text: str) -> str:
-        position = [key.isoformat() if isinstance(key, datetime) else key for key in self.position]
-        return _signer(query_text).sign_object([position, self.posts_returned, self.now.isoformat()])
+        values = [self.position, self.posts_returned, self.now, *([self.basis] if self.basis else [])]
+        return _signer(query_text).sign_object(_write_times(values))
 
     @classmethod
     def unsign(cls, signed: str, query_text: str) -> "Cursor":
         try:
             if len(signed) > MAX_CURSOR_CHARACTERS or not signed.isascii():
                 raise signing.BadSignature
-            position, posts_returned, now = _signer(query_text).unsign_object(signed)
+            return cls(*_read_times(_signer(query_text).unsign_object(signed)))
         except signing.BadSignature:
             message = "This cursor is damaged, or belongs to another query. Start again from the first page."
             raise InvalidFilter([Problem(message)]) from None
-        position = [datetime.fromisoformat(key) if isinstance(key, str) else key for key in position]
-        return cls(position, posts_returned, datetime.fromisoformat(now))
+
+
+def _write_times(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_write_times, value))
+    return value.isoformat() if isinstance(value, datetime) else value
+
+
+def _read_times(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_read_times, value))
+    return datetime.fromisoformat(value) if isinstance(value, str) else value
 
 
 def _signer(query_text: str) -> signing.Signer:

@@ -12,7 +12,8 @@ from django.utils.timezone import now as current_time
 
 from postsfilter import conf
 from postsfilter.db.batches import BATCH_SIZE
-from postsfilter.extensions.conditions import Indexed, OnTopic
+from postsfilter.db.timeouts import QueryTimeout, time_limit
+from postsfilter.extensions.conditions import CloseInMeaning, Indexed, OnTopic
 from postsfilter.extensions.registry import registry
 from postsfilter.language import MAX_INTEGER, InvalidFilter, Problem, Query, parse, quote
 from postsfilter.models import Post
@@ -21,10 +22,16 @@ from postsfilter.query import planner, queryset_filters
 from postsfilter.query.compiler import Resolved, compile_tree, conjuncts, literals
 from postsfilter.query.cursors import Cursor
 from postsfilter.query.options import option_info
+from postsfilter.query.ranking import Ranker, RankOf, find_signals
+from postsfilter.query.ranking.limits import MAX_KEYWORDS
 from postsfilter.query.related import inner_literals
-from postsfilter.query.resolver import Resolution, resolve
+from postsfilter.query.resolver import NOTHING_TO_RANK_BY, Resolution, resolve
 
 MAX_PAGE_SIZE = 10_000
+
+_PARTLY_RANKED = (
+    "There are too many matches to rank them all. The likeliest are ranked, and the others follow them, newest first."
+)
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,7 @@ class PostsFilter:
 
     def _set_query(self, query: Any) -> None:
         self._resolution: Resolution | None = None
+        self._ranker: tuple[QuerySet[Post] | None, datetime, Ranker] | None = None
         self._text_length = len(query) if isinstance(query, str) else 0
         if query is None or isinstance(query, str):
             query = parse(query or "")
@@ -93,9 +101,35 @@ class PostsFilter:
     @property
     def warnings(self) -> list[Problem]:
         tree = self.resolution.tree
-        conditions = (literal.condition for literal in (*literals(tree), *inner_literals(tree)))
-        caveats = dict.fromkeys(each.caveat for each in conditions if isinstance(each, Indexed | OnTopic))
-        return self.resolution.warnings + [Problem(caveat) for caveat in caveats if caveat]
+        conditions = [literal.condition for literal in (*literals(tree), *inner_literals(tree))]
+        caveats = [each.caveat for each in conditions if isinstance(each, Indexed | OnTopic)]
+        caveats += [caveat for each in conditions if isinstance(each, CloseInMeaning) for caveat in each.caveats]
+        if self.resolution.order.is_ranked and not self.errors:
+            caveats += self._ranking_caveats()
+        return self.resolution.warnings + [Problem(caveat) for caveat in dict.fromkeys(caveats) if caveat]
+
+    def _ranking_caveats(self) -> Iterator[str]:
+        if find_signals(self.resolution.tree).has_more_keywords:
+            yield f"Only the first {MAX_KEYWORDS} keywords count towards the order."
+        try:
+            with time_limit():
+                # A later page has a ranker already, with the first page's time.
+                ranker = self._ranker[2] if self._ranker and self._ranker[0] is self.scope else self._first_ranker()
+                has_unranked = ranker.has_unranked
+        except QueryTimeout:
+            has_unranked = True
+        if has_unranked:
+            yield _PARTLY_RANKED
+
+    @property
+    def order_by(self) -> list[Any]:
+        """The arguments of `QuerySet.order_by` that put the matches in the query's order."""
+        order = self.resolution.order
+        if not order.is_ranked:
+            return order.order_by
+        # A copy, because the queryset must keep its order if this filter is given another query or scope.
+        frozen = copy.copy(self)
+        return [RankOf(lambda: frozen._first_ranker().ranked_ids).asc(), *order.order_by]
 
     @property
     def invalid_filters(self) -> list[str]:
@@ -124,6 +158,8 @@ class PostsFilter:
         other._limit = limit
         other.offset = 0
         other._resolution = replace(self.resolution, order=registry.orders[order]) if order else self.resolution
+        if other._resolution.lacks_signals and not other._resolution.errors:
+            other._resolution.errors = [Problem(NOTHING_TO_RANK_BY, f"order:{order}")]
         return other
 
     def search(self) -> QuerySet[Post]:
@@ -131,11 +167,12 @@ class PostsFilter:
         self.raise_for_errors()
         # The query only ever narrows the guardian's posts, so no term can reveal one that the actor may not see.
         visible = self.guardian.posts(self.scope)
-        matches = visible.filter(compile_tree(self.resolution.tree)).order_by(*self.resolution.order.order_by)
+        order_by = self.order_by
+        matches = visible.filter(compile_tree(self.resolution.tree)).order_by(*order_by)
         if self.limit is None and not self.offset:
             return matches
         post_ids = matches.values("pk")[self.offset : self._slice_end()]
-        return visible.filter(pk__in=post_ids).order_by(*self.resolution.order.order_by)
+        return visible.filter(pk__in=post_ids).order_by(*order_by)
 
     def count(self) -> int:
         self.raise_for_errors()
@@ -159,10 +196,20 @@ class PostsFilter:
         # Fetching one extra post tells whether there is a next page.
         limit = size + 1 if self.limit is None else min(size + 1, max(self.limit - returned, 0))
         search = replace(self._start_plan(resolution.tree, previous), with_bodies=with_bodies)
-        posts = planner.page(search, offset, limit)
+        if previous and search.order.is_ranked != bool(previous.basis):
+            raise InvalidFilter([Problem("This cursor belongs to another order. Start again from the first page.")])
+        if search.order.is_ranked:
+            ranker = self._get_ranker(search, now, previous.basis) if previous else self._first_ranker(search)
+            found = ranker.page(previous.position if previous else None, offset, limit, with_bodies)
+            posts = [post for post, _ in found]
+        else:
+            posts = planner.page(search, offset, limit)
         if len(posts) <= size:
             return Page(posts, None)
-        next_cursor = Cursor(self.resolution.order.position(posts[size - 1]), returned + size, now)
+        if search.order.is_ranked:
+            next_cursor = Cursor(found[size - 1][1], returned + size, now, ranker.basis.as_list())
+        else:
+            next_cursor = Cursor(search.order.position(posts[size - 1]), returned + size, now)
         return Page(posts[:size], next_cursor.sign(str(self.query)))
 
     def pages(self, size: int = BATCH_SIZE, *, with_bodies: bool = True) -> Iterator[list[Post]]:
@@ -172,6 +219,19 @@ class PostsFilter:
         while page.next_cursor:
             page = self.page(size, page.next_cursor, with_bodies=with_bodies)
             yield page.posts
+
+    def _first_ranker(self, search: planner.Search | None = None) -> Ranker:
+        return self._get_ranker(search or self._start_plan(self.resolution.tree), self.now, None)
+
+    def _get_ranker(self, search: planner.Search, now: datetime, basis: list[Any] | None) -> Ranker:
+        """Rank once for all of this filter's pages, warnings and querysets."""
+        if self._ranker:
+            scope, ranked_at, ranker = self._ranker
+            has_basis = ranker.basis.as_list() == basis if basis else not ranker.is_pinned
+            if scope is self.scope and ranked_at == now and has_basis:
+                return ranker
+        self._ranker = self.scope, now, Ranker(search, basis)
+        return self._ranker[2]
 
     def _start_plan(self, tree: Resolved, previous: Cursor | None = None) -> planner.Search:
         self.plan = []

@@ -19,7 +19,12 @@ from postsfilter.models import SavedFilter
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query import hints
 from postsfilter.query.compiler import Junction, Literal, Resolved, negate
+from postsfilter.query.ranking import find_signals
 from postsfilter.query.related import Related
+
+NOTHING_TO_RANK_BY = (
+    "order:relevance needs something to rank by. Add a term such as keywords:upload or title:upload, not negated."
+)
 
 _MATCH_NOTHING = Junction(is_and=False, parts=())
 
@@ -43,6 +48,10 @@ class Resolution:
     unknown_names: list[UnknownName] = field(default_factory=list)
     # What the result reveals besides posts: ("tag", id), ("group", id), and ("filter", name) for a restricted filter.
     dependencies: set[tuple[str, int | str]] = field(default_factory=set)
+
+    @property
+    def lacks_signals(self) -> bool:
+        return self.order.is_ranked and find_signals(self.tree).is_empty
 
 
 def resolve(query: Query, guardian: Guardian, now: datetime, zone: tzinfo, text_length: int = 0) -> Resolution:
@@ -81,6 +90,9 @@ class _Resolver:
                 self._apply_directive(directive)
             except BadValue as error:
                 self._report_bad_value(directive, error)
+        if self.result.lacks_signals and not self.result.errors:
+            last_order = [directive for directive in query.directives if directive.key == "order"][-1]
+            self.result.errors.append(self._build_problem(last_order, NOTHING_TO_RANK_BY))
         for problems in (self.result.errors, self.result.warnings):
             problems[:] = sorted(dict.fromkeys(problems), key=lambda problem: problem.start or 0)
         return self.result

@@ -72,6 +72,10 @@ class Phrase:
     is_prefix: bool
 
 
+# The phrases that one value of a term matches: its spellings with and without accents.
+Keyword = tuple[Phrase, ...]
+
+
 class Analysis(NamedTuple):
     """A text's words without accents, and one or two readings of the text. A reading has one stem for each word.
 

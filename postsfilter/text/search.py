@@ -46,3 +46,10 @@ def estimate(terms: Terms, limit: int) -> int:
     connection = forum_connection()
     with connection.cursor() as cursor:
         return BACKENDS[connection.vendor].estimate(cursor, terms, limit)
+
+
+def list_candidates(terms: Terms, limit: int) -> list[int]:
+    """Return up to `limit` ids of the posts that `candidates` selects. A long post's may be repeated."""
+    connection = forum_connection()
+    with connection.cursor() as cursor:
+        return BACKENDS[connection.vendor].list_candidates(cursor, terms, limit)

@@ -4,7 +4,8 @@ A strategy only proposes candidates. The statement that loads or counts them als
 every part of the query, so no strategy can return a post that is hidden or does not match.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -18,7 +19,7 @@ from postsfilter.db.internals import instance_builder, related_setter
 from postsfilter.extensions.conditions import HasText, Indexed, OnPost
 from postsfilter.extensions.orders import Order
 from postsfilter.models import Post, Topic
-from postsfilter.query.compiler import Resolved
+from postsfilter.query.compiler import Literal, Resolved
 from postsfilter.query.planner import predicates, thresholds
 from postsfilter.query.planner.mentions import Mentions
 from postsfilter.query.planner.search import Search
@@ -26,6 +27,9 @@ from postsfilter.query.planner.search import Search
 _TOPIC_COLUMNS = column_names(Topic, without=Topic.PLANNER_FIELDS)
 _NOT_DELETED = Sql(f"NOT {Post._meta.db_table}.deleted")
 _POSTS_JOINED_TO_TOPICS = CompiledStatement(lambda: Post.objects.filter(deleted=False).values_list("topic__deleted"))
+_IDS_JOINED_TO_TOPICS = CompiledStatement(lambda: Post.objects.filter(deleted=False).values_list("id", "topic__kind"))
+_TEXT_COLUMNS = ("id", "number", "topic__title", "raw")
+_TEXTS = CompiledStatement(lambda: Post.objects.filter(deleted=False).values_list(*_TEXT_COLUMNS))
 _set_topic = related_setter(Post.topic.field)
 
 
@@ -68,6 +72,36 @@ def load_plain(search: Search, offset: int = 0) -> list[Post]:
     order = search.order
     posts = search.plain_queryset().select_related("topic").annotate(**order.annotations).order_by(*order.order_by)
     return list((posts if search.with_bodies else posts.defer(*Post.BODY_FIELDS))[offset : offset + search.limit])
+
+
+def load_by_ids(search: Search, post_ids: list[int]) -> dict[int, Post]:
+    """Load those of the posts that match."""
+    search, candidates = replace(search, limit=len(post_ids)), in_ids("id", post_ids)
+    if search.is_plannable:
+        return {post.pk: post for post in load_matches(search, candidates)}
+    return {post.pk: post for post in load_plain(replace(search, parts=(Literal(OnPost(candidates)), *search.parts)))}
+
+
+def list_ids(search: Search, candidates: Q) -> list[int]:
+    """The ids of the matches among the candidates, in any order."""
+    if search.is_plannable:
+        return [row[0] for row in _IDS_JOINED_TO_TOPICS.rows(*_post_filters(search, candidates))]
+    return list(search.plain_queryset().filter(candidates).values_list("id", flat=True))
+
+
+def list_texts(search: Search, candidates: Q | None = None) -> Iterator[tuple[int, str, str]]:
+    """What `text_of` gives for each match among the candidates, in any order."""
+    rows: Iterable[Any]
+    if candidates is not None and search.is_plannable:
+        rows = _TEXTS.rows(*_post_filters(search, candidates))
+    else:
+        rows = search.plain_queryset().filter(candidates or Q()).values_list(*_TEXT_COLUMNS).iterator()
+    return ((post_id, title if number == 1 else "", raw) for post_id, number, title, raw in rows)
+
+
+def text_of(post: Post) -> tuple[int, str, str]:
+    """A post's id, title and body. Only a first post has a title."""
+    return post.pk, post.topic.title if post.number == 1 else "", post.raw
 
 
 def count_matches(search: Search, candidates: Q, limit: int | None = None) -> int:

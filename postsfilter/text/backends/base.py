@@ -45,6 +45,11 @@ class BaseTextBackend(ABC):
     def estimate(self, cursor: CursorWrapper, terms: Sequence[Sequence[Phrase]], limit: int) -> int:
         """Return about how many rows `candidates_sql` selects, up to `limit`."""
 
+    def list_candidates(self, cursor: CursorWrapper, terms: Sequence[Sequence[Phrase]], limit: int) -> list[int]:
+        """Return up to `limit` of the rows that `candidates_sql` selects, in any order."""
+        sql, params = self.candidates_sql(terms)
+        return [post_id for (post_id,) in cursor.execute(f"{sql} LIMIT {limit:d}", params).fetchall()]
+
     def bulk_load(self, cursor: CursorWrapper) -> AbstractContextManager[None]:
         """Tune the index while a block fills it from empty, inside one transaction."""
         return nullcontext()

@@ -60,6 +60,12 @@ class PostgreSQLBackend(BaseTextBackend):
             (rows,) = cursor.execute(f"WITH matches AS MATERIALIZED ({sql}) {count_sql}", [*params, limit]).fetchone()
         return min(rows, limit)
 
+    def list_candidates(self, cursor: CursorWrapper, terms: Sequence[Sequence[Phrase]], limit: int) -> list[int]:
+        # With a plain LIMIT, PostgreSQL may scan the table in the hope of early matches.
+        sql, params = self.candidates_sql(terms)
+        cursor.execute(f"WITH matches AS MATERIALIZED ({sql}) SELECT post_id FROM matches LIMIT {limit:d}", params)
+        return [post_id for (post_id,) in cursor.fetchall()]
+
 
 def _split_into_segments(stems: list[str]) -> Iterator[tuple[int, int]]:
     start = 0

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 from postsfilter.errors import UnknownActor
 from postsfilter.filters import find_tags
-from postsfilter.language import EVERYTHING, Node, Not, Query, Term, quote, term
+from postsfilter.language import EVERYTHING, Node, Not, Query, Term, all_of, quote, term
 from postsfilter.models import Forum, Post
 from postsfilter.permissions import CategoryTree, Guardian
-from postsfilter.query import PostsFilter, UnknownName
+from postsfilter.query import NOTHING_TO_RANK_BY, PostsFilter, UnknownName
 from postsfilter.results import format_time, serialize_posts
 from postsfilter_workflows.nodes import Context, Json, NodeError, Operation, Review, parameter
 from postsfilter_workflows.runtime import audience, mirror
@@ -73,10 +73,16 @@ class ReadOperation(Operation):
                 with review.catching(name):
                     query, _ = parse_with_slots(text)
                     queries[name] = Query(_without_slots(query.root))
+        # The order and the keywords may be in different parameters, and an expression may give keywords later.
+        may_rank = (
+            "{{" in str(review.node.parameters)
+            or not PostsFilter(all_of(queries.values()), guardian).resolution.lacks_signals
+        )
         for name, query in queries.items():
             posts_filter = PostsFilter(query, guardian, timezone=review.timezone)
             for message in _query_errors(posts_filter, is_publishing=True):
-                review.error(name, message)
+                if not (may_rank and NOTHING_TO_RANK_BY in message):
+                    review.error(name, message)
             for unknown in posts_filter.resolution.unknown_names:
                 if not unknown.is_excluded and not guardian.access.is_locked_out and _exists(unknown):
                     hidden = f"{unknown.kind} {quote(unknown.name)}"
