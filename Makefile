@@ -2,6 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 POSTS ?= 1000000
 SEED ?= 1
+DUMPS ?= ../shared/data
 FUZZ_SECONDS ?= 180
 # Installs into the virtual environment in $(1): with uv if UV is its path, and otherwise with pip.
 install = $(if $(UV),$(UV) pip install --quiet --python $(1),$(1)/bin/python -m pip install --quiet --no-compile)
@@ -16,7 +17,7 @@ POSTGRES_TESTS := $(addprefix tests/,changes db posting query released results s
 	discourse/test_client.py discourse/sync/test_hints.py)
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
-.PHONY: demo test test-newest-django test-full fuzz check format bundle check-bundle bench bench-sync bench-workflows docs surface release-files
+.PHONY: demo test test-newest-django test-full fuzz check format bundle check-bundle bench bench-relevance bench-sync bench-workflows docs surface release-files
 
 demo: export POSTSFILTER_HOME := .postsfilter/demo
 demo: export DATABASE_URL :=
@@ -60,6 +61,9 @@ check: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed --posts $(POSTS) --seed $(SEED)
+
+bench-relevance: $(READY)
+	$(BIN)/python -m benchmarks.relevance --dumps $(DUMPS) --posts $(POSTS) --seed $(SEED)
 
 bench-sync: $(READY)
 	$(BIN)/python -m benchmarks.sync

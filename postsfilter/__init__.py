@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from postsfilter.permissions.guardian import Guardian
     from postsfilter.query.posts_filter import Page, PostsFilter
     from postsfilter.results.serializer import serialize_posts
+    from postsfilter.results.similar import similar_topics
 
 __all__ = [
     "Guardian",
@@ -26,6 +27,7 @@ __all__ = [
     "any_of",
     "parse",
     "serialize_posts",
+    "similar_topics",
     "term",
 ]
 

@@ -37,7 +37,7 @@ class PostsFilterConfig(AppConfig):
 # Connected on import, because an app that is listed before ours can make the registry load before our `ready()`.
 @receiver(signals.register_built_ins)
 def _register_built_ins(registry: Any, **_: Any) -> None:
-    from postsfilter import actions, changes, filters, sources
+    from postsfilter import actions, changes, embedding, filters, sources
     from postsfilter.discourse import syncing, watch
     from postsfilter.extensions import ORDERS
     from postsfilter.extensions.orders import RELEVANCE
@@ -48,6 +48,7 @@ def _register_built_ins(registry: Any, **_: Any) -> None:
         registry.add_order(order)
     sources.register(registry)
     changes.register(registry)
+    embedding.register(registry)
     actions.register(registry)
     syncing.register(registry)
     watch.register(registry)

@@ -200,3 +200,7 @@ def bm25(texts, words):
             frequency = 3 * title.count(word) + body.count(word)
             scores[post_id] += weight * frequency / (frequency + 1.5 * (0.25 + 0.75 * len(title + body) / average))
     return scores
+
+
+def cosine(first, second):
+    return sum(a * b for a, b in zip(first, second, strict=True)) / math.hypot(*first) / math.hypot(*second)

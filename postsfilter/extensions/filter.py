@@ -39,6 +39,8 @@ class Context:
     # All the terms of a query share this counter.
     unknown_name_counter: Iterator[int] = field(default_factory=count)
     in_shared_filter: bool = False
+    # Slow look-ups that do not depend on the time. A query's terms and pages share them.
+    memo: dict[str, Any] = field(default_factory=dict)
     # Each is (kind, name, the term corrected with a similar name).
     unknown_names: list[tuple[str, str, str | None]] = field(default_factory=list)
     dependencies: set[tuple[str, int | str]] = field(default_factory=set)

@@ -22,6 +22,8 @@ from postsfilter.models.tasks import TaskState as TaskState
 from postsfilter.models.taxonomy import Category, Tag, TagSynonym
 from postsfilter.models.text_index import TextIndex as TextIndex
 from postsfilter.models.tokens import ApiToken
+from postsfilter.models.vectors import PostVector as PostVector
+from postsfilter.models.vectors import VectorIndex as VectorIndex
 
 __all__ = [
     "ANONYMOUS_GROUP",

@@ -99,7 +99,7 @@ def edit_post(guardian: Guardian, post: Post | int, raw: str | None = None, *, t
                 changes.setdefault("updated_at", timezone.now())
         if changes:
             _update(post, **changes)
-        return _refresh_derived_data(post)
+        return _refresh_derived_data(post, keep_vectors=not changes)
 
 
 def delete_post(guardian: Guardian, post: Post | int) -> None:
@@ -289,8 +289,8 @@ def _create_post(**fields: Any) -> Post:
     return post
 
 
-def _refresh_derived_data(post: Post) -> Post:
-    index.refresh([post.pk])
+def _refresh_derived_data(post: Post, keep_vectors: bool = False) -> Post:
+    index.refresh([post.pk], keep_vectors)
     counters.refresh([post.topic_id])
     post.topic.refresh_from_db()
     return post

@@ -12,5 +12,5 @@ def rebuild_index(language: str) -> None:
     with write_transaction(exclusive=True):
         Forum.objects.update_or_create(pk=Forum.ID, defaults={"index_language": language})
         index.remove(None)
-        index.refresh(row["id"] for row in iterate_rows(Post.objects.all()))
+        index.refresh((row["id"] for row in iterate_rows(Post.objects.all())), keep_vectors=True)
         counters.refresh(row["id"] for row in iterate_rows(Topic.objects.all()))

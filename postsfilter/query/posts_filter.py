@@ -188,7 +188,7 @@ class PostsFilter:
         resolution = self.resolution
         if previous and previous.now != now:
             now = previous.now
-            resolution = resolve(self.query, self.guardian, now, self.timezone, self._text_length)
+            resolution = resolve(self.query, self.guardian, now, self.timezone, self._text_length, resolution.memo)
             if resolution.errors:
                 raise InvalidFilter(resolution.errors)
         offset = 0 if previous else self.offset

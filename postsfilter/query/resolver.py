@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
+from typing import Any
 
 from django.db.models import Q
 
@@ -48,16 +49,28 @@ class Resolution:
     unknown_names: list[UnknownName] = field(default_factory=list)
     # What the result reveals besides posts: ("tag", id), ("group", id), and ("filter", name) for a restricted filter.
     dependencies: set[tuple[str, int | str]] = field(default_factory=set)
+    # The filters' `Context.memo`.
+    memo: dict[str, Any] = field(default_factory=dict)
 
     @property
     def lacks_signals(self) -> bool:
         return self.order.is_ranked and find_signals(self.tree).is_empty
 
 
-def resolve(query: Query, guardian: Guardian, now: datetime, zone: tzinfo, text_length: int = 0) -> Resolution:
+def resolve(
+    query: Query,
+    guardian: Guardian,
+    now: datetime,
+    zone: tzinfo,
+    text_length: int = 0,
+    memo: dict[str, Any] | None = None,
+) -> Resolution:
     """Resolve a query. `text_length` is the length of its text, or 0 for a query that was built in code."""
     try:
-        return _Resolver(guardian, now, zone, is_typed=text_length > 0, character_count=text_length).resolve(query)
+        result = Resolution(memo={} if memo is None else memo)
+        return _Resolver(
+            guardian, now, zone, is_typed=text_length > 0, character_count=text_length, result=result
+        ).resolve(query)
     except _LimitExceeded as error:
         return Resolution(errors=error.errors)
 
@@ -146,7 +159,9 @@ class _Resolver:
 
     def _apply(self, filter_: Filter, term: Term) -> tuple[FilterResult, Context]:
         in_shared_filter = any(saved.shared for _, saved in self.expanding)
-        context = Context(self.guardian, self.now, self.zone, term, self.unknown_name_counter, in_shared_filter)
+        context = Context(
+            self.guardian, self.now, self.zone, term, self.unknown_name_counter, in_shared_filter, memo=self.result.memo
+        )
         return filter_.apply(clean_values(term, filter_), context), context
 
     def _retry_unsplit(self, filter_: Filter, whole: Term, first_try: Context) -> tuple[FilterResult, Context] | None:
@@ -164,7 +179,8 @@ class _Resolver:
         if filter_.enabled:
             self.result.dependencies.add(("filter", filter_.name))
         for kind, name, suggestion in context.unknown_names:
-            message = f"No {kind} is called {quote(name)}, so it matches nothing."
+            missing = f"has the id {name}" if kind == "post" else f"is called {quote(name)}"
+            message = f"No {kind} {missing}, so it matches nothing."
             self.result.warnings.append(self._build_problem(context.term, message, suggestion))
             self.result.unknown_names.append(UnknownName(filter_.name, kind, name, self.is_negated))
 

@@ -12,7 +12,7 @@ from postsfilter.content.features import find_features
 from postsfilter.db.batches import batched
 from postsfilter.db.compiled import CompiledStatement
 from postsfilter.db.connection import forum_connection
-from postsfilter.models import Forum, Post, TextIndex
+from postsfilter.models import Forum, Post, PostVector, TextIndex
 from postsfilter.text import analyser, labels
 from postsfilter.text.backends import BACKENDS
 from postsfilter.text.backends.base import TABLE, Row
@@ -62,18 +62,18 @@ def bulk_load() -> Iterator[None]:
         yield
 
 
-def refresh(post_ids: Iterable[int]) -> None:
-    """Index these posts as they are stored now."""
+def refresh(post_ids: Iterable[int], keep_vectors: bool = False) -> None:
+    """Index these posts as they are stored now. Pass `keep_vectors` if their text has not changed."""
     language = Forum.load().index_language
     for batch in batched(post_ids):
         rows = Post.objects.filter(pk__in=batch).values_list("id", "number", "topic__title", "raw", "cooked")
         documents = [Document(pk, title if number == 1 else "", *bodies) for pk, number, title, *bodies in rows]
-        remove([document.post_id for document in documents])
+        remove([document.post_id for document in documents], keep_vectors)
         insert(analyse(documents, language, forum_connection().vendor))
 
 
-def remove(post_ids: Sequence[int] | None) -> None:
-    """Remove these posts from the index. None removes every post."""
+def remove(post_ids: Sequence[int] | None, keep_vectors: bool = False) -> None:
+    """Remove these posts from the index, and their vectors, which would be stale. None empties only the index."""
     connection = forum_connection()
     with connection.cursor() as cursor:
         if post_ids is None:
@@ -82,6 +82,8 @@ def remove(post_ids: Sequence[int] | None) -> None:
         elif post_ids:
             ids = ",".join(str(int(post_id)) for post_id in post_ids)
             cursor.execute(f"DELETE FROM {TABLE} WHERE {BACKENDS[connection.vendor].id_column} IN ({ids})")
+            if not keep_vectors:
+                cursor.execute(f"DELETE FROM {PostVector._meta.db_table} WHERE post_id IN ({ids})")
 
 
 def oldest_version() -> int:

@@ -50,7 +50,7 @@ def upgrade_batch() -> bool:
         lengths = posts.values_list("id", Length("raw") + Length("cooked"))[:BATCH_SIZE]
         post_ids = [post_id for post_id, _ in next(batched_by_length(lengths, lambda row: row[1]), [])]
         if post_ids:
-            index.refresh(post_ids)
+            index.refresh(post_ids, keep_vectors=True)
             state.upgraded_through = post_ids[-1]
         else:
             state.version, state.upgraded_through = analyser.VERSION, None

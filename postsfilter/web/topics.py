@@ -1,15 +1,22 @@
 """A topic's page, where every post_url leads."""
 
+from typing import Any
+
 from django.db.models import Max, Min
 from django.http import HttpResponse
 
-from postsfilter.language import term
+from postsfilter.db.timeouts import QueryTimeout, time_limit
+from postsfilter.language import InvalidFilter, term
 from postsfilter.models import Post
 from postsfilter.query.posts_filter import PostsFilter
+from postsfilter.results.similar import similar_topics
+from postsfilter.text import meaning
+from postsfilter.text.meaning import MeaningError
 from postsfilter.web import results
 from postsfilter.web.pages import Visit, page
 
 NUMBERS_PER_PAGE = 50
+_SECONDS_FOR_SIMILAR_TOPICS = 2
 
 
 @page("GET")
@@ -34,10 +41,24 @@ def topic(visit: Visit, slug: str, topic_id: str, number: str | None = None) -> 
         "tag_links": {
             name: visit.url("explorer", q=str(term("tag", name))) for name in posts[0]["tags"] if name.strip()
         },
+        "similar_topics": _similar_topics(visit, current.pk),
         "earlier_link": earlier and results.post_link(visit, posts[0], earlier),
         "later_link": later and results.post_link(visit, posts[0], later),
     }
     return visit.render("topic", context)
+
+
+def _similar_topics(visit: Visit, topic_id: int) -> list[dict[str, Any]] | None:
+    """None if they cannot be found just now, which must not cost the reader the topic."""
+    if not meaning.is_available():
+        return []
+    try:
+        with time_limit(_SECONDS_FOR_SIMILAR_TOPICS):
+            topics = similar_topics(topic_id, visit.guardian)
+    except (InvalidFilter, MeaningError, QueryTimeout):
+        return None
+    links = (results.post_link(visit, {"topic_slug": each.slug, "topic_id": each.pk}, 1) for each in topics)
+    return [{"title": each.title, "link": link} for each, link in zip(topics, links, strict=True)]
 
 
 def _category_link(visit: Visit, category_id: int | None) -> str | None:

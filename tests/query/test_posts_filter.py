@@ -202,5 +202,8 @@ def test_option_info_is_plain_data_with_working_examples():
     for key, option in options.items():
         assert option["description"]
         assert option["examples"]
-        assert key == "saved" or not any(run(example, "mod").errors for example in option["examples"])
+        # These need a saved filter, or the index of meaning.
+        assert key in ("saved", "about", "similar_to") or not any(
+            run(example, "mod").errors for example in option["examples"]
+        )
     assert options.keys() - {option["key"] for option in PostsFilter.option_info()} == {"assigned_to"}

@@ -27,6 +27,8 @@ class Statistics:
 def gather(search: planner.Search, keywords: list[Keyword], counter: KeywordCounter) -> Statistics:
     everything = replace(search, parts=(), scope=None)
     posts = planner.count(everything, None)
+    if not keywords:
+        return Statistics(posts, 1, [], {})
     sample = [counter.count(*fetch.text_of(post)[1:]) for post in planner.page(everything, 0, limits.SAMPLE)]
     frequencies: list[float] = []
     rare = {}

@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from postsfilter.db import in_ids
-from postsfilter.extensions import TopicHasText
+from postsfilter.extensions import CloseInMeaning, TopicHasText
 from postsfilter.models import Post
 from postsfilter.query import PostsFilter, Related, inner_literals, literals
 from postsfilter.text import TextMatches
@@ -21,6 +21,8 @@ def sources_of_other_posts(posts_filter: PostsFilter, topic_ids: set[int] | None
     # Under a NOT, and in an inner query, a post also decides what is left out, so every such post counts.
     leaves = [(each, each.negated) for each in literals(tree)] + [(each, True) for each in inner_literals(tree)]
     for literal, counts_everywhere in leaves:
+        if isinstance(literal.condition, CloseInMeaning):
+            sources |= audience.sources_of_posts(Post.objects.filter(in_ids("id", literal.condition.source_ids)))
         if not isinstance(condition := literal.condition, TopicHasText | Related):
             continue
         column = condition.column if isinstance(condition, Related) else "topic_id"

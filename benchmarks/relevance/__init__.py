@@ -1,0 +1,1 @@
+"""How well `order:relevance` ranks, and what it costs."""
