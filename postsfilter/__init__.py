@@ -8,14 +8,18 @@ from postsfilter.language import InvalidFilter, Problem, Query, all_of, any_of, 
 if TYPE_CHECKING:
     from postsfilter.errors import InvalidInput, NotAllowed, NotFound, UnknownActor
     from postsfilter.permissions.guardian import Guardian
+    from postsfilter.query.matching_topics import MatchingTopics
     from postsfilter.query.posts_filter import Page, PostsFilter
+    from postsfilter.query.search import parse_search
     from postsfilter.results.serializer import serialize_posts
     from postsfilter.results.similar import similar_topics
+    from postsfilter.results.topics import read_thread, serialize_topics
 
 __all__ = [
     "Guardian",
     "InvalidFilter",
     "InvalidInput",
+    "MatchingTopics",
     "NotAllowed",
     "NotFound",
     "Page",
@@ -26,7 +30,10 @@ __all__ = [
     "all_of",
     "any_of",
     "parse",
+    "parse_search",
+    "read_thread",
     "serialize_posts",
+    "serialize_topics",
     "similar_topics",
     "term",
 ]

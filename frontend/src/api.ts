@@ -12,6 +12,8 @@ export interface Problem {
 export interface Validation {
   errors: Problem[];
   warnings: Problem[];
+  canonical: string | null;
+  has_words?: boolean;
   description: string | null;
   tokens: { kind: string; start: number; end: number }[];
 }
@@ -87,7 +89,8 @@ export function get<Answer>(route: string, parameters: Record<string, string>, a
   return request("GET", `${route}?${new URLSearchParams({ ...parameters, ...(actor ? { as: actor } : {}) })}`);
 }
 
-export const validate = (q: string, actor?: string) => get<Validation>("filters/validate/", { q }, actor);
+export const validate = (text: string, actor?: string, takesWords = false) =>
+  get<Validation>("filters/validate/", takesWords ? { search: text } : { q: text }, actor);
 
 export const complete = (q: string, position: number, actor?: string) =>
   get<Completions>("filters/complete/", { q, position: String(position) }, actor);

@@ -1,4 +1,5 @@
 // The explorer's controls apply as soon as they change, and the rest of the page follows in place.
+import type { Validation } from "./api";
 import { fetchPage, morph } from "./page-updates";
 import { fillTotals } from "./totals";
 import { useArrowKeys } from "./widgets";
@@ -18,14 +19,21 @@ function enhanceResults(): void {
 /** Save, Export and "Use in a workflow" act on what is in the box. Results of an older query are dimmed. */
 function follow(box: HTMLTextAreaElement): void {
   document.querySelector(".explorer")?.classList.toggle("stale", box.value !== box.defaultValue);
-  for (const follower of document.querySelectorAll("[data-follows-query]")) {
-    if (follower instanceof HTMLInputElement) follower.value = box.value;
-    if (follower instanceof HTMLAnchorElement) {
-      const address = new URL(follower.href);
-      address.searchParams.set("q", box.value);
-      follower.href = address.href;
-    }
+  for (const link of document.querySelectorAll<HTMLAnchorElement>("[data-follows-text]")) {
+    const address = new URL(link.href);
+    address.searchParams.set("q", box.value);
+    link.href = address.href;
   }
+  fillQueryFields(box.value);
+}
+
+function fillQueryFields(query: string): void {
+  for (const field of document.querySelectorAll<HTMLInputElement>("[data-follows-query]")) field.value = query;
+}
+
+/** A saved filter or a workflow takes no plain words, so its form gets the query that they stand for. */
+function followChecked({ canonical, has_words }: Validation): void {
+  if (has_words && canonical) fillQueryFields(canonical);
 }
 
 /** A control that has been changed since `sent` keeps its value, and is applied next. */
@@ -63,6 +71,7 @@ export function enhanceExplorer(form: HTMLFormElement): void {
 
   enhanceResults();
   box.addEventListener("input", () => follow(box));
+  box.addEventListener("checked", (event) => followChecked((event as CustomEvent<Validation>).detail));
   form.addEventListener("submit", () => {
     isLeaving = true;
   });

@@ -30,12 +30,16 @@ export function enhanceQueryField(area: HTMLTextAreaElement): void {
     text: area.value,
     label: area.ariaLabel ?? "Query",
     placeholder: area.placeholder,
+    takesWords: "plainWords" in area.dataset,
     actor: () => document.body.dataset.viewAs,
     onChange: (text) => {
       area.value = text;
       area.dispatchEvent(new Event("input", { bubbles: true }));
     },
-    onChecked: (validation) => feedback?.replaceChildren(...feedbackFor(validation)),
+    onChecked: (validation) => {
+      feedback?.replaceChildren(...feedbackFor(validation));
+      area.dispatchEvent(new CustomEvent("checked", { detail: validation }));
+    },
     onEnter: search,
   });
   area.hidden = true;

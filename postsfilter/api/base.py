@@ -27,6 +27,7 @@ from postsfilter.errors import InvalidInput
 from postsfilter.models import Post
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query.posts_filter import PostsFilter
+from postsfilter.query.search import parse_search
 from postsfilter.results.serializer import serialize_posts
 
 
@@ -134,8 +135,27 @@ class ApiView(APIView):
         """The filter that the query string describes."""
         data = self.request.query_params.copy()
         data["include_subcategories"] = str(self.params["include_subcategories"])
-        query = PostFilterSet(data, guardian=self.guardian).to_query()
+        filterset = PostFilterSet(data, guardian=self.guardian)
+        query = filterset.to_query()
+        # A plugin's filter called `search` keeps its parameter.
+        if "search" in self.params and "search" not in filterset.options:
+            query = parse_search(self.params["search"], self.guardian, within=query)
         return PostsFilter(query, self.guardian, now=self.params.get("now"), timezone=self.params.get("timezone"))
+
+    @property
+    def body_options(self) -> dict[str, bool]:
+        return {name: self.params[name] for name in ("include_raw", "include_cooked")}
+
+    @property
+    def searched_query(self) -> dict[str, str]:
+        """For the response to a request with `search`: the query that ran."""
+        return {"query": str(self.posts_filter.query)} if "search" in self.params else {}
+
+    def page_url(self, cursor: str | None) -> str | None:
+        """This request's URL with another cursor, or None without one."""
+        query = self.request.query_params.copy()
+        query["cursor"] = cursor or ""
+        return cursor and f"{self.request.build_absolute_uri(self.request.path)}?{query.urlencode()}"
 
     def serialize(self, posts: list[Post], **options: bool) -> list[dict[str, Any]]:
         # After a write, permissions are read again, because the write may have created the actor's member.

@@ -9,6 +9,7 @@ from postsfilter.api import response_schemas, serializers
 from postsfilter.api.base import ApiView
 from postsfilter.api.openapi import operation
 from postsfilter.api.problem_fixes import merge_word_errors, serialize_with_fixes
+from postsfilter.language import parse
 from postsfilter.language.tokens import tokenize
 from postsfilter.query.completion import complete, suggest_values
 from postsfilter.query.description import describe_query
@@ -26,9 +27,10 @@ class ValidateView(ApiView):
 
     @operation("validate", "Check a query", "Queries", response_schemas.ValidationSerializer)
     def get(self, request: Request) -> Response:
-        """Answers 200 for a bad query too. Positions count code points in `q`. `fixed_query` applies a hint."""
+        """Answers 200 for a bad query too. Positions count code points in `q`, or else in `search`."""
         posts_filter = self.posts_filter
-        text = self.params.get("q", "")
+        text = self.params.get("q") or self.params.get("search", "")
+        words = {"has_words": posts_filter.query != parse(text)} if "search" in self.params else {}
         return Response(
             {
                 "valid": not posts_filter.errors,
@@ -37,6 +39,7 @@ class ValidateView(ApiView):
                 "canonical": None if posts_filter.errors else str(posts_filter.query),
                 "description": None if posts_filter.errors else describe_query(posts_filter),
                 "tokens": [asdict(token) for token in tokenize(text)],
+                **words,
             }
         )
 

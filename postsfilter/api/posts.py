@@ -13,10 +13,6 @@ from postsfilter.api.openapi import operation
 from postsfilter.results.stats import compute_stats
 
 
-def _get_body_options(view: ApiView) -> dict[str, bool]:
-    return {name: view.params[name] for name in ("include_raw", "include_cooked")}
-
-
 def _list_warnings(view: ApiView) -> list[dict[str, Any]]:
     return [asdict(warning) for warning in view.posts_filter.warnings]
 
@@ -28,11 +24,9 @@ class PostListView(ApiView):
     def get(self, request: Request) -> Response:
         """Filters given as parameters are ANDed with `q`. Follow `next` until it is null."""
         page = self.posts_filter.page(self.params["limit"], self.params.get("cursor"))
-        query = request.query_params.copy()
-        query["cursor"] = page.next_cursor or ""
-        next_url = page.next_cursor and f"{request.build_absolute_uri(request.path)}?{query.urlencode()}"
-        results = self.serialize(page.posts, **_get_body_options(self))
-        return Response({"results": results, "next": next_url, "warnings": _list_warnings(self)})
+        results = self.serialize(page.posts, **self.body_options)
+        body = {"results": results, "next": self.page_url(page.next_cursor), "warnings": _list_warnings(self)}
+        return Response(body | self.searched_query)
 
 
 class PostDetailView(ApiView):
@@ -40,7 +34,7 @@ class PostDetailView(ApiView):
 
     @operation("get_post", "Get a post", "Posts", response_schemas.PostSerializer)
     def get(self, request: Request, id: str) -> Response:
-        posts = self.serialize([self.guardian.get_post(serializers.parse_path_id(id))], **_get_body_options(self))
+        posts = self.serialize([self.guardian.get_post(serializers.parse_path_id(id))], **self.body_options)
         if not posts:
             raise self.guardian.not_found("post", id)
         return Response(posts[0])
@@ -53,7 +47,7 @@ class PostCountView(ApiView):
     def get(self, request: Request) -> Response:
         """`warnings` is there only when there are some."""
         count, warnings = self.posts_filter.count(), _list_warnings(self)
-        return Response({"count": count, "warnings": warnings} if warnings else {"count": count})
+        return Response({"count": count, **({"warnings": warnings} if warnings else {}), **self.searched_query})
 
 
 class PostStatsView(ApiView):
@@ -62,7 +56,8 @@ class PostStatsView(ApiView):
     @operation("post_stats", "Sum up posts", "Posts", response_schemas.StatsSerializer)
     def get(self, request: Request) -> Response:
         """Posts over time, and the top ten categories, tags and authors. Each `query` is narrowed to its entry."""
-        return Response({**asdict(compute_stats(self.posts_filter)), "warnings": _list_warnings(self)})
+        stats = asdict(compute_stats(self.posts_filter))
+        return Response({**stats, "warnings": _list_warnings(self), **self.searched_query})
 
 
 class PostExportView(ApiView):
@@ -71,5 +66,5 @@ class PostExportView(ApiView):
     @operation("export_posts", "Export posts", "Posts", {(200, *export.MEDIA_TYPES.values()): str})
     def get(self, request: Request) -> StreamingHttpResponse:
         """Every match, as CSV or JSON Lines. The header PostsFilter-Warnings counts the query's warnings."""
-        options = {"bom": self.params["bom"], **_get_body_options(self)}
+        options = {"bom": self.params["bom"], **self.body_options}
         return export.export_response(request._request, self.posts_filter, self.params["format"], **options)

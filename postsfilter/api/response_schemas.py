@@ -64,10 +64,52 @@ class PostSerializer(ResponseSerializer):
         return fields
 
 
-class PostPageSerializer(ResponseSerializer):
+class SearchedSerializer(ResponseSerializer):
+    query = CharField(required=False, help_text="With `search`: the query that ran.")
+
+
+class PostPageSerializer(SearchedSerializer):
     results = PostSerializer(many=True)
     next = CharField(allow_null=True)
     warnings = ProblemSerializer(many=True)
+
+
+class TopicSerializer(ResponseSerializer):
+    """The counts leave out whispers and hidden posts."""
+
+    id = IntegerField()
+    title = CharField()
+    slug = CharField()
+    created_at = DateTimeField()
+    category_id = IntegerField(allow_null=True)
+    category_name = CharField(allow_null=True)
+    tags = ListField(child=CharField())
+    close_reason = CharField(allow_null=True)
+    closed = BooleanField()
+    archived = BooleanField()
+    reply_count = IntegerField()
+    participant_count = IntegerField()
+    total_likes = IntegerField()
+    view_count = IntegerField(allow_null=True)
+    url = CharField(allow_null=True)
+
+
+class TopicMatchSerializer(TopicSerializer):
+    match_count = IntegerField(help_text="The topic's matches that you may see.")
+    excerpt = CharField(help_text="The passage of `post` around the keywords.")
+    post = PostSerializer(help_text="The topic's first match in the query's order.")
+
+
+class TopicPageSerializer(SearchedSerializer):
+    results = TopicMatchSerializer(many=True)
+    next = CharField(allow_null=True)
+    warnings = ProblemSerializer(many=True)
+
+
+class ThreadSerializer(ResponseSerializer):
+    topic = TopicSerializer()
+    results = PostSerializer(many=True)
+    next = CharField(allow_null=True)
 
 
 class ChangeSerializer(ResponseSerializer):
@@ -82,7 +124,7 @@ class ChangePageSerializer(ResponseSerializer):
     has_more = BooleanField()
 
 
-class CountSerializer(ResponseSerializer):
+class CountSerializer(SearchedSerializer):
     count = IntegerField()
     warnings = ProblemSerializer(many=True, required=False)
 
@@ -100,7 +142,7 @@ class PeriodSerializer(ResponseSerializer):
     query = CharField()
 
 
-class StatsSerializer(ResponseSerializer):
+class StatsSerializer(SearchedSerializer):
     count = IntegerField()
     interval = CharField()
     over_time = PeriodSerializer(many=True)
@@ -138,6 +180,7 @@ class ValidationSerializer(ResponseSerializer):
     errors = FixableProblemSerializer(many=True)  # type: ignore[assignment]
     warnings = FixableProblemSerializer(many=True)
     canonical = CharField(allow_null=True)
+    has_words = BooleanField(required=False, help_text="With `search` alone: whether it has plain words.")
     description = CharField(allow_null=True)
     tokens = QueryTokenSerializer(many=True)
 

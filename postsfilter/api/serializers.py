@@ -62,6 +62,7 @@ class QueryTextField(CharField):
 
 class FilterParamsSerializer(QueryStringSerializer):
     q = QueryTextField(required=False, help_text="A query, such as `tag:bug OR likes:>5`.")
+    search = QueryTextField(required=False, help_text="Plain words, alone or among terms, as in the explorer.")
     include_subcategories = BooleanField(default=True, help_text="For `categories` and `exclude_categories`.")
     now = IsoTimeField(required=False, help_text="The ISO 8601 time that relative dates count from.")
     timezone = CharField(required=False, help_text="The zone of dates, such as `Europe/Paris`.")
@@ -72,9 +73,13 @@ class PostParamsSerializer(QueryStringSerializer):
     include_cooked = BooleanField(default=True)
 
 
-class ListParamsSerializer(FilterParamsSerializer, PostParamsSerializer):
+class PageParamsSerializer(PostParamsSerializer):
     limit = IntegerField(default=50, min_value=1, max_value=1_000)
     cursor = CharField(required=False, allow_blank=True, help_text="From the previous page's `next`.")
+
+
+class ListParamsSerializer(FilterParamsSerializer, PageParamsSerializer):
+    pass
 
 
 class ChangeParamsSerializer(PostParamsSerializer):

@@ -28,6 +28,7 @@ urlpatterns = [
     path("saved-filters/<str:id>/", saved_filters.SavedFilterDetailView.as_view(), name="api-saved-filter"),
     path("topics/", topics.TopicListView.as_view(), name="api-topics"),
     path("topics/tags/", topics.BulkTopicTagsView.as_view(), name="api-bulk-tags"),
+    path("topics/<str:id>/", topics.TopicDetailView.as_view(), name="api-topic"),
     path("topics/<str:id>/replies/", topics.ReplyView.as_view(), name="api-replies"),
     path("topics/<str:id>/tags/", topics.TopicTagsView.as_view(), name="api-tags"),
     *actions.build_routes(),

@@ -11,13 +11,12 @@ from postsfilter.language.tree import And, Node, Not, Term
 from postsfilter.management.terminal import printable
 from postsfilter.query.posts_filter import PostsFilter
 
-PAGE_SIZE = 50
-
 _LONG_LIST = re.compile(r"\(((?:-?[0-9]+,){5})(?:-?[0-9]+,){5,}-?[0-9]+\)")
 _MANY_COLUMNS = re.compile(r'^SELECT (?:"\w+"\."\w+", ){10,}"\w+"\."\w+"')
 
 
-def explain(posts_filter: PostsFilter, is_count: bool) -> str:
+def explain(posts_filter: PostsFilter, run: Callable[[], str]) -> str:
+    """`run` reads from the filter, and says what it got."""
     connection = forum_connection()
     statements: list[str] = []
     # Load the actor's permissions now, so that only the planner's own statements are shown.
@@ -33,10 +32,7 @@ def explain(posts_filter: PostsFilter, is_count: bool) -> str:
 
     started = time.perf_counter()
     with connection.execute_wrapper(log_sql):
-        if is_count:
-            outcome = f"a count of {posts_filter.count():,}"
-        else:
-            outcome = f"a page of {len(posts_filter.page(PAGE_SIZE).posts)}"
+        outcome = run()
     elapsed = _format_elapsed(started)
     sections = {
         "Tree": [*_format_tree(posts_filter.query.root), f"order:{posts_filter.resolution.order.name}"],

@@ -46,7 +46,20 @@ def format_table(posts: Sequence[dict[str, Any]]) -> str:
         position = f"{post['topic_id']}/{post['post_number']}"
         date, likes = post["created_at"][:10], str(post["like_count"])
         rows.append([str(post["id"]), date, likes, author, position, post["topic_title"]])
-    widths = [max(_display_width(row[column]) for row in rows) for column in range(5)]
+    return _align(rows)
+
+
+def format_topic_table(topics: Sequence[dict[str, Any]]) -> str:
+    rows = [["ID", "STARTED", "REPLIES", "MATCHES", "TITLE"]]
+    for topic in topics:
+        counts = str(topic["reply_count"]), str(topic["match_count"])
+        rows.append([str(topic["id"]), topic["created_at"][:10], *counts, topic["title"]])
+    return _align(rows)
+
+
+def _align(rows: list[list[str]]) -> str:
+    """Pad the columns. The last is a title, which is cut to the terminal's width."""
+    widths = [max(_display_width(row[column]) for row in rows) for column in range(len(rows[0]) - 1)]
     max_width = max(shutil.get_terminal_size((140, 24)).columns - sum(widths) - 2 * len(widths), 20)
     lines = []
     for *cells, title in rows:

@@ -2,7 +2,9 @@
 
 from postsfilter.query.compiler import literals
 from postsfilter.query.description import describe_query
+from postsfilter.query.matching_topics import MatchingTopics, TopicMatch, TopicPage
 from postsfilter.query.options import option_info
 from postsfilter.query.posts_filter import Page, PostsFilter
 from postsfilter.query.related import Related, inner_literals
 from postsfilter.query.resolver import NOTHING_TO_RANK_BY, UnknownName
+from postsfilter.query.search import parse_search

@@ -162,6 +162,19 @@ class PostsFilter:
             other._resolution.errors = [Problem(NOTHING_TO_RANK_BY, f"order:{order}")]
         return other
 
+    def without_limit(self, now: datetime | None = None) -> "PostsFilter":
+        """Copy this filter without its limit, offset and `max_results:`. Relative dates count from `now`, if given."""
+        other = self.copy_with()
+        if now and now != self.now:
+            other.now, other._resolution = now, None
+        other._resolution = replace(other.resolution, max_results=None)
+        other.raise_for_errors()
+        return other
+
+    def start_plan(self) -> planner.Search:
+        """The whole query in the planner's form, for the rest of this package."""
+        return self._start_plan(self.resolution.tree)
+
     def search(self) -> QuerySet[Post]:
         """The matches as a lazy, ordered queryset. It is never sliced, so it can be filtered further."""
         self.raise_for_errors()

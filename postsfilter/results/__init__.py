@@ -5,4 +5,5 @@ from postsfilter.results.post_links import PostLinks
 from postsfilter.results.serializer import format_time, serialize_posts
 from postsfilter.results.similar import similar_topics
 from postsfilter.results.stats import author_term, compute_stats
+from postsfilter.results.topics import read_thread, serialize_topics
 from postsfilter.results.totals import TimeBudget, Total

@@ -32,12 +32,14 @@ def stream_json(posts: SerializedPosts) -> Iterator[str]:
     yield "[]\n" if separator == "[\n" else "\n]\n"
 
 
-def stream_csv(posts: SerializedPosts, exclude: Collection[str] = (), bom: bool = False) -> Iterator[str]:
-    """Yield CSV lines. `bom` adds the byte order mark that Excel needs to read a file as UTF-8."""
+def stream_csv(
+    posts: SerializedPosts, exclude: Collection[str] = (), bom: bool = False, fields: Collection[str] = ()
+) -> Iterator[str]:
+    """Yield CSV lines of `fields`, by default a post's. `bom` adds the byte order mark that Excel needs for UTF-8."""
     # `writerow` returns what `write` returns, so with this stand-in for a file it returns the line.
     # All text is quoted, so that a spreadsheet that splits on semicolons cannot start a cell in the middle of it.
     writer = csv.writer(SimpleNamespace(write=str), quoting=csv.QUOTE_NONNUMERIC)
-    names = [name for name in field_names() if name not in exclude]
+    names = [name for name in fields or field_names() if name not in exclude]
     yield ("\ufeff" if bom else "") + writer.writerow(names)
     for post in posts:
         yield writer.writerow([_format_csv_cell(post.get(name)) for name in names])

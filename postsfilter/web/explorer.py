@@ -1,4 +1,4 @@
-"""The explorer: a query, what it means, and its posts."""
+"""The explorer: a query, what it means, and its posts or topics."""
 
 from typing import Any
 
@@ -10,29 +10,28 @@ from postsfilter.api.problem_fixes import merge_word_errors, serialize_with_fixe
 from postsfilter.api.serializers import refuse_unknown
 from postsfilter.db.timeouts import QueryTimeout, time_limit
 from postsfilter.errors import UnknownActor
-from postsfilter.language import Problem
+from postsfilter.language import Problem, parse
 from postsfilter.query.description import describe_query
-from postsfilter.query.posts_filter import Page, PostsFilter
-from postsfilter.results.stats import compute_stats
+from postsfilter.query.matching_topics import MatchingTopics
+from postsfilter.query.posts_filter import PostsFilter
+from postsfilter.query.search import parse_search
+from postsfilter.results.stats import Stats, compute_stats
 from postsfilter.results.totals import MAX_EXACT_COUNT, TimeBudget, Total
 from postsfilter.web import results
 from postsfilter.web.controls import apply_controls, build_controls, changed_controls
+from postsfilter.web.examples import list_examples
 from postsfilter.web.pages import Visit, error_page, page
+from postsfilter.web.results import explorer_url, shows_topics
 
 PAGE_SIZE = 25
-_EXAMPLES = {
-    "Unanswered by staff": "post_type:first before:24 hours ago -topic_has:(group:staff post_type:reply)",
-    "Waiting on us": "status:open topic_last:(-group:staff)",
-    "This week’s newcomers": "after:monday -author_has:(before:monday)",
-}
 _EXPORT_FORMATS = {"csv": "CSV", "jsonl": "JSON Lines"}
 
 
 def _error_page(visit: Visit, error: Exception) -> HttpResponse:
     """An unknown name in "view as" keeps the form on the page, with no posts: those would be the admin's view."""
-    if not isinstance(error, UnknownActor):
+    if not isinstance(error, UnknownActor) or visit.request.GET.get("show", "") not in ("", "posts", "topics"):
         return error_page(visit, error)
-    context = _form_context(visit, PostsFilter(_query_text(visit), visit.caller)) | {"view_as_error": error}
+    context = _form_context(visit, _search(visit)) | {"view_as_error": error}
     return visit.render("explorer/page", context, status=400)
 
 
@@ -41,24 +40,25 @@ def explore(visit: Visit) -> HttpResponseBase:
     params = visit.request.GET
     text = _query_text(visit)
     names = (name for name in params if not name.startswith(("set_", "was_", "utm_")))
-    refuse_unknown("parameter", names, ["q", "as", "cursor", "totals"])
-    posts_filter = PostsFilter(text, visit.guardian)
+    refuse_unknown("parameter", names, ["q", "as", "cursor", "totals", "show"])
+    posts_filter = _search(visit)
     changes = changed_controls(params)
     # A query with a syntax error has no tree to change, so the controls apply only once it parses.
     if "was_order" in params and not posts_filter.query.problems:
         if changes:
             text = str(apply_controls(posts_filter.query, changes, visit.guardian))
-        return redirect(visit.url("explorer", q=text))
+        return redirect(explorer_url(visit, q=text))
     context = _form_context(visit, posts_filter)
     if posts_filter.errors:
         return visit.render("explorer/page", context, status=400)
     context["sentence"] = describe_query(posts_filter)
     try:
         with time_limit():
-            result = posts_filter.page(PAGE_SIZE, params.get("cursor"))
-            context |= _posts_context(visit, posts_filter, result)
+            posts, next_cursor = _read_page(visit, posts_filter)
+            context |= _posts_context(visit, posts, next_cursor)
             budget = TimeBudget(enabled="totals" not in params)
-            total = budget.total(posts_filter, Total.from_page(result, is_first=not params.get("cursor")))
+            known = Total(len(posts), is_exact=not (params.get("cursor") or next_cursor))
+            total = _count_topics(posts_filter, known, budget) if shows_topics(visit) else budget.total(posts_filter, known)
             context["total"] = total
             context |= _stats_context(visit, posts_filter, total, budget)
     except QueryTimeout as timeout:
@@ -68,17 +68,18 @@ def explore(visit: Visit) -> HttpResponseBase:
 
 @page("GET")
 def count_fragment(visit: Visit) -> HttpResponseBase:
+    posts_filter = _build_filter(visit, "show")
     with time_limit():
-        total = Total(_build_filter(visit).count())
-    return visit.render("explorer/count", {"total": total})
+        total = Total(MatchingTopics(posts_filter).count() if shows_topics(visit) else posts_filter.count())
+    return visit.render("explorer/count", {"total": total, "shows_topics": shows_topics(visit)})
 
 
 @page("GET")
 def stats_fragment(visit: Visit) -> HttpResponseBase:
     with time_limit():
-        stats = compute_stats(_build_filter(visit))
+        stats = _compute_stats(visit, _build_filter(visit, "show"))
     context = {"total": Total(stats.count), "stats": results.stats_context(visit, stats) if stats.count else None}
-    return visit.render("explorer/totals", context)
+    return visit.render("explorer/totals", context | {"shows_topics": shows_topics(visit)})
 
 
 @page("GET", is_download=True)
@@ -96,38 +97,73 @@ def _query_text(visit: Visit) -> str:
     return visit.request.GET.get("q", "").replace("\r\n", "\n")
 
 
+def _search(visit: Visit) -> PostsFilter:
+    text = _query_text(visit)
+    query = parse_search(text, visit.guardian)
+    return PostsFilter(text if query == parse(text) else query, visit.guardian)
+
+
 def _form_context(visit: Visit, posts_filter: PostsFilter) -> dict[str, Any]:
+    text = _query_text(visit).replace("\0", "\ufffd")
+    has_words = not posts_filter.errors and posts_filter.query != parse(text)
+    # What is saved, exported or put in a workflow must be in the language.
+    query_text = str(posts_filter.query) if has_words else text
     return {
         "section": "explorer",
-        "text": _query_text(visit).replace("\0", "\ufffd"),
+        "text": text,
+        "query_text": query_text,
+        "query_link": has_words and explorer_url(visit, q=query_text),
+        "shows_topics": shows_topics(visit),
+        "posts_link": visit.url("explorer", q=text),
+        "topics_link": visit.url("explorer", q=text, show="topics"),
         "errors": _with_fix_links(visit, merge_word_errors(posts_filter.errors, _query_text(visit))),
         "warnings": _with_fix_links(visit, posts_filter.warnings),
         "controls": build_controls(posts_filter.query, visit.guardian, changed_controls(visit.request.GET)),
         "examples": {} if _query_text(visit) else _example_links(visit),
         "saved_filters": [
-            (saved.name, visit.url("explorer", q=saved.query))
+            (saved.name, explorer_url(visit, q=saved.query))
             for saved in visit.guardian.saved_filters().order_by("-updated_at")[:8]
         ],
     }
 
 
 def _example_links(visit: Visit) -> dict[str, str]:
-    """An example that names a group which this forum lacks, or hides from the actor, would give a wrong answer."""
-    filters = {label: PostsFilter(query, visit.guardian) for label, query in _EXAMPLES.items()}
-    usable = (label for label, posts_filter in filters.items() if not (posts_filter.errors or posts_filter.warnings))
-    return {label: visit.url("explorer", q=_EXAMPLES[label]) for label in usable}
+    return {
+        example.label: visit.url("explorer", q=str(example.query), show="topics" if example.shows_topics else None)
+        for example in list_examples(visit.guardian)
+    }
 
 
 def _with_fix_links(visit: Visit, problems: list[Problem]) -> list[dict[str, Any]]:
     return [
-        problem | {"link": problem["fixed_query"] and visit.url("explorer", q=problem["fixed_query"])}
+        problem | {"link": problem["fixed_query"] and explorer_url(visit, q=problem["fixed_query"])}
         for problem in serialize_with_fixes(problems, _query_text(visit))
     ]
 
 
 def _build_filter(visit: Visit, *other_parameters: str) -> PostsFilter:
     refuse_unknown("parameter", visit.request.GET, ["q", "as", *other_parameters])
-    return PostsFilter(_query_text(visit), visit.guardian)
+    return _search(visit)
+
+
+def _read_page(visit: Visit, posts_filter: PostsFilter) -> tuple[list[dict[str, Any]], str | None]:
+    """The posts to show, which for topics are their first matches, and the next cursor."""
+    cursor = visit.request.GET.get("cursor")
+    if shows_topics(visit):
+        topics = MatchingTopics(posts_filter).page(PAGE_SIZE, cursor)
+        return results.add_highlights(results.topics_context(visit, topics.topics), posts_filter), topics.next_cursor
+    posts = posts_filter.page(PAGE_SIZE, cursor)
+    return results.add_highlights(results.posts_context(visit, posts.posts), posts_filter), posts.next_cursor
+
+
+def _count_topics(posts_filter: PostsFilter, known: Total, budget: TimeBudget) -> Total:
+    count = None if known.is_exact else budget.attempt(MatchingTopics(posts_filter).count)
+    return known if count is None else Total(count)
+
+
+def _compute_stats(visit: Visit, posts_filter: PostsFilter) -> Stats:
+    """The chart and the facets count posts. Beside a list of topics, `max_results:` is no limit on those."""
+    return compute_stats(posts_filter.without_limit() if shows_topics(visit) else posts_filter)
 
 
 def _stats_context(visit: Visit, posts_filter: PostsFilter, total: Total, budget: TimeBudget) -> dict[str, Any]:
@@ -135,28 +171,28 @@ def _stats_context(visit: Visit, posts_filter: PostsFilter, total: Total, budget
     if total == Total(0):
         return {}
     is_worth_trying = total.is_exact and (total.count <= MAX_EXACT_COUNT or not budget.has_deadline)
-    if is_worth_trying and (stats := budget.attempt(lambda: compute_stats(posts_filter))):
+    if is_worth_trying and (stats := budget.attempt(lambda: _compute_stats(visit, posts_filter))):
         return {"stats": results.stats_context(visit, stats)}
     text = _query_text(visit)
     return {
         "pending": {
-            "count": None if total.is_exact else visit.url("explorer-count", q=text),
-            "stats": visit.url("explorer-stats", q=text),
-            "page": visit.url("explorer", q=text, cursor=visit.request.GET.get("cursor"), totals="wait"),
+            "count": None if total.is_exact else explorer_url(visit, "explorer-count", q=text),
+            "stats": explorer_url(visit, "explorer-stats", q=text),
+            "page": explorer_url(visit, q=text, cursor=visit.request.GET.get("cursor"), totals="wait"),
         }
     }
 
 
-def _posts_context(visit: Visit, posts_filter: PostsFilter, result: Page) -> dict[str, Any]:
+def _posts_context(visit: Visit, posts: list[dict[str, Any]], next_cursor: str | None) -> dict[str, Any]:
     text, cursor = _query_text(visit), visit.request.GET.get("cursor")
     return {
-        "posts": results.add_highlights(results.posts_context(visit, result.posts), posts_filter),
-        "next_link": result.next_cursor and visit.url("explorer", q=text, cursor=result.next_cursor),
-        "first_link": cursor and visit.url("explorer", q=text),
+        "posts": posts,
+        "next_link": next_cursor and explorer_url(visit, q=text, cursor=next_cursor),
+        "first_link": cursor and explorer_url(visit, q=text),
         "export_links": {
             label: visit.url("explorer-export", q=text, format=name) for name, label in _EXPORT_FORMATS.items()
         },
-        "is_empty_forum": not result.posts and _is_forum_empty(visit),
+        "is_empty_forum": not posts and _is_forum_empty(visit),
     }
 
 

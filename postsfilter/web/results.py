@@ -1,20 +1,17 @@
 """Serialized posts and statistics, with what a page adds to them: links, highlights and bar sizes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from postsfilter.content import markup
-from postsfilter.extensions.conditions import HasCharacters, HasText, TopicHasText
+from postsfilter.errors import InvalidInput
 from postsfilter.extensions.registry import registry
 from postsfilter.models import Post
-from postsfilter.query.compiler import Resolved, literals
+from postsfilter.query.matching_topics import TopicMatch
 from postsfilter.query.posts_filter import PostsFilter
+from postsfilter.results.excerpts import Excerpts
 from postsfilter.results.serializer import serialize_posts
 from postsfilter.results.stats import Facet, Stats
-from postsfilter.text.analyser import Phrase
-from postsfilter.text.highlight import snippet
-from postsfilter.text.labels import without_title_labels
 from postsfilter.web.pages import Visit
 
 _PERIOD_FORMATS = {"day": "j M Y", "week": "j M Y", "month": "M Y", "quarter": "M Y", "year": "Y", "decade": "Y"}
@@ -38,20 +35,32 @@ def post_link(visit: Visit, post: dict[str, Any], number: int) -> str:
 
 
 def add_highlights(posts: list[dict[str, Any]], posts_filter: PostsFilter) -> list[dict[str, Any]]:
-    phrases = list(_searched_phrases(posts_filter.resolution.tree))
-    title_phrases = list(map(without_title_labels, phrases))
-    language = posts_filter.guardian.access.forum.index_language
+    excerpts = Excerpts(posts_filter)
     for post in posts:
-        text = markup.plain_text(post["cooked"][:100_000]) if phrases else post["excerpt"]
-        post["title_pieces"] = snippet(post["topic_title"], title_phrases, language, markup.EXCERPT_CHARACTERS)
-        post["text_pieces"] = snippet(text, phrases, language, markup.EXCERPT_CHARACTERS)
+        post |= {"title_pieces": excerpts.of_title(post), "text_pieces": excerpts.of_text(post)}
     return posts
 
 
-def _searched_phrases(node: Resolved) -> Iterator[Phrase]:
-    for literal in literals(node):
-        if isinstance(literal.condition, HasText | TopicHasText | HasCharacters) and not literal.negated:
-            yield from literal.condition.phrases
+def topics_context(visit: Visit, matches: Sequence[TopicMatch]) -> list[dict[str, Any]]:
+    """Each topic's first match, with the topic's counts."""
+    by_post_id = {match.post.pk: match for match in matches}
+    posts = posts_context(visit, [match.post for match in matches])
+    for post in posts:
+        match = by_post_id[post["id"]]
+        post |= {"match_count": match.match_count, "topic_replies": match.post.topic.reply_count}
+    return posts
+
+
+def explorer_url(visit: Visit, name: str = "explorer", **parameters: Any) -> str:
+    """A URL that keeps the choice between posts and topics."""
+    return visit.url(name, **parameters, show="topics" if shows_topics(visit) else None)
+
+
+def shows_topics(visit: Visit) -> bool:
+    show = visit.request.GET.get("show") or "posts"
+    if show not in ("posts", "topics"):
+        raise InvalidInput("The parameter show takes posts or topics.")
+    return show == "topics"
 
 
 def stats_context(visit: Visit, stats: Stats) -> dict[str, Any]:
@@ -60,7 +69,7 @@ def stats_context(visit: Visit, stats: Stats) -> dict[str, Any]:
     bars = [
         {
             "period": period,
-            "link": visit.url("explorer", q=period.query),
+            "link": explorer_url(visit, q=period.query),
             "x": f"{number * width + width * 0.1:.2f}",
             "width": f"{width * 0.8:.2f}",
             "y": f"{100 - 100 * period.count / peak:.2f}",
@@ -84,7 +93,7 @@ def _facets_context(visit: Visit, facets: list[Facet]) -> list[dict[str, Any]]:
             "name": facet.name,
             "count": f"{facet.count:,}",
             "share": round(100 * facet.count / facets[0].count),
-            "link": visit.url("explorer", q=facet.query),
+            "link": explorer_url(visit, q=facet.query),
         }
         for facet in facets[:8]
     ]

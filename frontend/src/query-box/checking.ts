@@ -32,14 +32,14 @@ function show(view: EditorView, validation: Validation): void {
 
 function unchecked(error: Error): Validation {
   const problem = { message: `The query could not be checked: ${error.message}`, start: 0, end: 0, suggestion: null };
-  return { errors: [], warnings: [problem], description: null, tokens: [] };
+  return { errors: [], warnings: [problem], canonical: null, description: null, tokens: [] };
 }
 
-export function checking(actor: () => string | undefined, onChecked: (validation: Validation) => void): Extension {
+export function checking(actor: () => string | undefined, onChecked: (validation: Validation) => void, takesWords?: boolean): Extension {
   const checker = ViewPlugin.define((view) => {
     const check = async () => {
       const asked = view.state.doc;
-      const validation = await validate(asked.toString(), actor()).catch(unchecked);
+      const validation = await validate(asked.toString(), actor(), takesWords).catch(unchecked);
       if (view.state.doc !== asked) return;
       show(view, validation);
       onChecked(validation);

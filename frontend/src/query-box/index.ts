@@ -15,6 +15,8 @@ export interface QueryBoxOptions {
   text: string;
   label: string;
   placeholder: string;
+  /** Whether plain words are a search, and not an error. */
+  takesWords?: boolean;
   actor: () => string | undefined;
   onChange: (text: string) => void;
   onChecked: (validation: Validation) => void;
@@ -54,7 +56,7 @@ export function createQueryBox(options: QueryBoxOptions): EditorView {
     selection: { anchor: options.text.length },
     extensions: [
       completing(options.actor),
-      checking(options.actor, options.onChecked),
+      checking(options.actor, options.onChecked, options.takesWords),
       history(),
       keymap.of([
         { key: "Enter", run: enter, shift: insertNewline },

@@ -30,6 +30,7 @@ _POSTS_JOINED_TO_TOPICS = CompiledStatement(lambda: Post.objects.filter(deleted=
 _IDS_JOINED_TO_TOPICS = CompiledStatement(lambda: Post.objects.filter(deleted=False).values_list("id", "topic__kind"))
 _TEXT_COLUMNS = ("id", "number", "topic__title", "raw")
 _TEXTS = CompiledStatement(lambda: Post.objects.filter(deleted=False).values_list(*_TEXT_COLUMNS))
+_TOPIC_IDS = CompiledStatement(lambda: Post.objects.filter(deleted=False).values_list("topic_id", "topic__deleted"))
 _set_topic = related_setter(Post.topic.field)
 
 
@@ -106,6 +107,11 @@ def text_of(post: Post) -> tuple[int, str, str]:
 
 def count_matches(search: Search, candidates: Q, limit: int | None = None) -> int:
     return _POSTS_JOINED_TO_TOPICS.count(*_post_filters(search, candidates), limit=limit)
+
+
+def list_topic_ids(search: Search, candidates: Q) -> list[int]:
+    """The topic of each match among the candidates."""
+    return [topic_id for topic_id, _ in _TOPIC_IDS.rows(*_post_filters(search, candidates))]
 
 
 def topic_filters(search: Search) -> list[Sql]:

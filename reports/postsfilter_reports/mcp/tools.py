@@ -9,13 +9,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from postsfilter import posting
-from postsfilter.db import time_limit
+from postsfilter.db import in_ids, time_limit
 from postsfilter.errors import InvalidInput, PostsFilterError
-from postsfilter.language import Query, term
+from postsfilter.language import Query, parse, term
 from postsfilter.models import Post
 from postsfilter.permissions import Guardian
-from postsfilter.query import PostsFilter, option_info
-from postsfilter.results import compute_stats, read_changes, serialize_posts
+from postsfilter.query import MatchingTopics, PostsFilter, option_info, parse_search
+from postsfilter.results import compute_stats, read_changes, read_thread, serialize_posts, serialize_topics
 from postsfilter_reports import research
 from postsfilter_reports.llm import formatter, tokens
 from postsfilter_reports.mcp.memory import Memory
@@ -30,7 +30,10 @@ from postsfilter_workflows.services import runs
 QueryText = Annotated[
     str, Field(description="Such as `tag:bug after:7 days ago`. Empty matches all. See describe_filters.")
 ]
-Limit = Annotated[int, Field(ge=1, le=50, description="Posts on this page.")]
+SearchText = Annotated[
+    str, Field(description="Plain words, such as `android build fails`, ANDed with the query. The best come first.")
+]
+Limit = Annotated[int, Field(ge=1, le=50, description="Results on this page.")]
 Offset = Annotated[int, Field(ge=0, le=10**9, description="How many to skip.")]
 Cursor = Annotated[str | None, Field(description="The next_cursor of the page before, with the same query.")]
 FilterName = Annotated[str, Field(description="Its name.")]
@@ -38,6 +41,8 @@ Tags = Annotated[list[str] | None, Field(description="Names of tags.")]
 StartRun = Callable[[Definition, bool], Run]
 
 _LISTED_POST_TOKENS, _WHOLE_POST_TOKENS = 200, 10_000
+_THREAD_POST_TOKENS = 1_000
+_LISTED_TOPIC_FIELDS = ("id", "title", "category_name", "tags", "closed", "reply_count", "match_count", "excerpt", "url")
 _RESEARCH_SECONDS = 900
 
 
@@ -47,6 +52,15 @@ def _json(value: Any) -> str:
 
 def _with_warnings(warnings: Iterable[object], text: str) -> str:
     return "\n".join([*(f"Warning: {warning}" for warning in warnings), text])
+
+
+def _with_cursor(text: str, cursor: str | None) -> str:
+    return f"{text}\nnext_cursor: {cursor}" if cursor else text
+
+
+def _with_notes(posts_filter: PostsFilter, search: str, text: str) -> str:
+    """Put the warnings before the text and, after a search in plain words, the query that ran."""
+    return _with_warnings(posts_filter.warnings, f"Query: {posts_filter.query}\n{text}" if search.strip() else text)
 
 
 def _sources_of_posts(posts: list[Post], guardian: Guardian) -> Iterator[audience.Source]:
@@ -59,6 +73,13 @@ def _sources_of_page(posts_filter: PostsFilter, posts: list[Post]) -> Iterator[a
     yield from posts_filter.resolution.dependencies
     yield from _sources_of_posts(posts, posts_filter.guardian)
     yield from sources_of_other_posts(posts_filter, {post.topic_id for post in posts})
+
+
+def _sources_of_topics(posts_filter: PostsFilter, first_matches: list[Post]) -> Iterator[audience.Source]:
+    """A topic's number of matches reveals something about each of them."""
+    yield from _sources_of_page(posts_filter, first_matches)
+    in_topics = in_ids("topic_id", {post.topic_id for post in first_matches})
+    yield from audience.sources_of_posts(posts_filter.without_limit().search().filter(in_topics))
 
 
 def _sources_of_total(posts_filter: PostsFilter) -> Iterator[audience.Source]:
@@ -83,18 +104,42 @@ class Reading(_ActorTools):
             for info in option_info(self.guardian)
         )
 
-    def list_posts(self, query: QueryText = "", limit: Limit = 20, cursor: Cursor = None) -> str:
+    def list_posts(self, query: QueryText = "", limit: Limit = 20, cursor: Cursor = None, search: SearchText = "") -> str:
         """List matching posts by topic. Long posts lose their middle: get_post gives more."""
-        return self._list_page(query, limit, cursor)
+        return self._list_page(query, limit, cursor, search)
 
-    def count_posts(self, query: QueryText = "") -> str:
+    def list_topics(
+        self, query: QueryText = "", limit: Limit = 20, cursor: Cursor = None, search: SearchText = ""
+    ) -> str:
+        """List the topics that have a matching post, each with an excerpt of its first match. get_topic reads one."""
+        posts_filter = self._build_filter(query, search)
+        with time_limit():
+            page = MatchingTopics(posts_filter).page(limit, cursor)
+            topics = serialize_topics(page.topics, posts_filter, include_raw=False, include_cooked=False)
+            sources = set(_sources_of_topics(posts_filter, [each.post for each in page.topics]) if self.memory else ())
+        self._remember(sources)
+        rows = [{name: topic[name] for name in _LISTED_TOPIC_FIELDS} | {"post_id": topic["post"]["id"]} for topic in topics]
+        text = mark_as_data("\n".join(map(_json, rows))) if rows else "No topic matches."
+        return _with_notes(posts_filter, search, _with_cursor(text, page.next_cursor))
+
+    def get_topic(
+        self, topic_id: Annotated[int, Field(description="The topic's id.")], limit: Limit = 20, cursor: Cursor = None
+    ) -> str:
+        """Read a topic's posts in order. Very long posts lose their middle: get_post gives more."""
+        with time_limit():
+            page = read_thread(self.guardian, topic_id, limit, cursor)
+            threads = formatter.build_threads(page.posts, self.guardian, _THREAD_POST_TOKENS)
+        self._remember(_sources_of_posts(page.posts, self.guardian))
+        return _with_cursor(mark_as_data(str(threads[0])) if threads else "No more posts.", page.next_cursor)
+
+    def count_posts(self, query: QueryText = "", search: SearchText = "") -> str:
         """Count matching posts."""
-        posts_filter = PostsFilter(query, self.guardian)
+        posts_filter = self._build_filter(query, search)
         with time_limit():
             count = posts_filter.count()
             sources = set(_sources_of_total(posts_filter) if self.memory else ())
         self._remember(sources)
-        return _with_warnings(posts_filter.warnings, _json({"count": count}))
+        return _with_notes(posts_filter, search, _json({"count": count}))
 
     def get_post(self, post_id: Annotated[int, Field(description="The post's id.")]) -> str:
         """Get one post with its Markdown."""
@@ -139,17 +184,21 @@ class Reading(_ActorTools):
             post["raw"] = tokens.truncate_middle(post["raw"], _LISTED_POST_TOKENS)
         return mark_as_data(_json({"results": page.results, "cursor": page.cursor, "has_more": page.has_more}))
 
-    def _list_page(self, query: str | Query, limit: int, cursor: str | None) -> str:
-        posts_filter = PostsFilter(query, self.guardian)
+    def _build_filter(self, query: str | Query, search: str) -> PostsFilter:
+        guardian = self.guardian.snapshot()
+        if search.strip():
+            query = parse_search(search, guardian, within=parse(query) if isinstance(query, str) else query)
+        return PostsFilter(query, guardian)
+
+    def _list_page(self, query: str | Query, limit: int, cursor: str | None, search: str = "") -> str:
+        posts_filter = self._build_filter(query, search)
         with time_limit():
             page = posts_filter.page(limit, cursor)
             threads = formatter.build_threads(page.posts, posts_filter.guardian, _LISTED_POST_TOKENS)
             sources = set(_sources_of_page(posts_filter, page.posts) if self.memory else ())
         self._remember(sources)
         text = mark_as_data("\n\n".join(map(str, threads))) if threads else "No post matches."
-        if page.next_cursor:
-            text += f"\nnext_cursor: {page.next_cursor}"
-        return _with_warnings(posts_filter.warnings, text)
+        return _with_notes(posts_filter, search, _with_cursor(text, page.next_cursor))
 
     def _remember(self, sources: Iterable[audience.Source]) -> None:
         """This may write to the database, so call it outside `time_limit()`, which is only for reads."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from postsfilter.models import Post
-from postsfilter.query import PostsFilter
+from postsfilter.query import MatchingTopics, PostsFilter
 from postsfilter.results import serialize_posts
 from postsfilter_workflows.nodes import Context, Json
 from postsfilter_workflows.nodes.reading import record_post_sources, stale_mirror_end
@@ -35,11 +35,13 @@ class ResultCollector:
         self.results: dict[int, Json] = {}
         self.size = 0
         self.truncation_reason: str | None = None
+        self._lists_topics = False
 
-    def add(self, posts_filter: PostsFilter, item_format: ItemFormat, limit: int) -> None:
+    def add(self, posts_filter: PostsFilter, item_format: ItemFormat, limit: int, one_per_topic: bool = False) -> None:
+        self._lists_topics = one_per_topic
         count, reason = 0, None
         topic_ids: set[int] = set()
-        for page in posts_filter.pages(min(_BATCH_SIZE, limit + 1)) if self.truncation_reason != "memory_cap" else ():
+        for page in self._pages(posts_filter, min(_BATCH_SIZE, limit + 1)) if self.truncation_reason != "memory_cap" else ():
             self.context.check_time()
             rows = {post.pk: post for post in page}
             added = []
@@ -60,10 +62,15 @@ class ResultCollector:
                 break
         self.context.record_sources(sources_of_other_posts(posts_filter, topic_ids))
 
+    def _pages(self, posts_filter: PostsFilter, size: int) -> Iterator[list[Post]]:
+        if self._lists_topics:
+            return ([match.post for match in page] for page in MatchingTopics(posts_filter).pages(size))
+        return posts_filter.pages(size)
+
     def summary(self, posts_filter: PostsFilter, is_only_list: bool) -> Json:
         matched = None if self.truncation_reason else len(self.results)
         if self.truncation_reason and is_only_list and not self._would_count_more_private(posts_filter):
-            matched = posts_filter.count()
+            matched = MatchingTopics(posts_filter).count() if self._lists_topics else posts_filter.count()
         return {
             "returned": len(self.results),
             "bytes": self.size,

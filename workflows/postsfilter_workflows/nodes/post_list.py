@@ -114,6 +114,9 @@ class ListOperation(ReadOperation):
     def item_format(self) -> ItemFormat:
         raise NotImplementedError
 
+    def lists_one_per_topic(self) -> bool:
+        return False
+
     @classmethod
     def run_together(cls, operations: list[Self], context: Context) -> Iterator[Json]:
         """Merge the lists of all input items into one, in which no post is repeated."""
@@ -121,7 +124,7 @@ class ListOperation(ReadOperation):
         with time_limit(context.seconds_left):
             for operation in operations:
                 posts_filter, limit = operation._build_filter(context)
-                collector.add(posts_filter, operation.item_format(), limit)
+                collector.add(posts_filter, operation.item_format(), limit, operation.lists_one_per_topic())
             context.summary |= collector.summary(posts_filter, is_only_list=len(operations) == 1)
         return collector.items()
 
@@ -154,6 +157,9 @@ class ListPosts(ListOperation):
     post_type: Literal["regular", "first", "reply", "all"] = parameter(
         "regular", "Whispers are left out, unless this is all.", group="Post type"
     )
+    one_per_topic: bool = parameter(
+        False, "Only each topic's first match, so that the limits count topics.", group="Post type"
+    )
     include_raw: bool = parameter(True, "Include the Markdown.", group="Limits")
     include_cooked: bool = parameter(False, "Include the HTML.", group="Limits")
 
@@ -162,6 +168,9 @@ class ListPosts(ListOperation):
         if self.post_type in ("first", "reply"):
             types.append(self.post_type)
         return super().queries() | {"post_type": all_of(term("post_type", name) for name in types)}
+
+    def lists_one_per_topic(self) -> bool:
+        return self.one_per_topic
 
     def item_format(self) -> ItemFormat:
         options = {"include_raw": self.include_raw, "include_cooked": self.include_cooked}
