@@ -35,6 +35,7 @@ QUERIES = [
 FILTERING = [
     "/",
     "/api/posts/",
+    "/api/topics/",
     "/api/posts/count/",
     "/api/posts/stats/",
     "/totals/count/",
@@ -51,6 +52,9 @@ REQUESTS = [
     ),
     *(("get", f"/api/filters/{key}/values/", {}) for key in ("tag", "group", "category", "saved", "assigned_to")),
     *(("get", f"/api/posts/{ID + offset}/", {}) for offset in range(6)),
+    *(("get", f"/api/topics/{topic_id}/", {}) for topic_id in (1, *range(ID, ID + 4))),
+    *(("get", "/", {"q": text, "show": "topics"}) for text in ("", "secret zebra", "#secret")),
+    ("get", "/api/topics/", {"search": "secret zebra"}),
     *(("get", f"/t/slug/{place}", {}) for place in (ID, f"{ID}/1", ID + 1, 1, "1/90", "1/91")),
     *(
         ("get", route, {})

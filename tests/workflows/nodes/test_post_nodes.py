@@ -239,3 +239,12 @@ def test_an_expression_in_an_inner_query_stays_a_value(given):
 
     assert listed("bug") == set(ids("tag:bug post_type:regular", "ada"))
     assert listed("bug) OR (post_type:all") == set()
+
+
+def test_one_per_topic_lists_first_matches_and_its_limits_count_topics():
+    firsts = {}
+    for post in run("tag:bug post_type:regular order:likes", "system").search():
+        firsts.setdefault(post.topic_id, post.pk)
+    parameters = {"one_per_topic": True, "tags": ["bug"], "order": "likes"}
+    assert listed(**parameters) == list(firsts.values())
+    assert listed(**parameters, offset=1, max_results=2) == list(firsts.values())[1:3]
