@@ -210,6 +210,8 @@ class Relation:
     among: Q = field(default_factory=Q)
     # Whether a post that does not match the query can still change the answer, by coming later.
     depends_on_later_posts: bool = False
+    # If given, only the last of a topic's posts that pass this can be in `among`, so the planner tests no other.
+    last_of: Q | None = None
 
 
 def _replace_iterators(test: object) -> None:

@@ -11,9 +11,9 @@ from postsfilter.models import Post
 
 
 def _last_post(context: Context) -> Relation:
-    later = Post.objects.filter(topic_id=OuterRef("topic_id"), number__gt=OuterRef("number"), whisper=False)
-    is_last = Q(whisper=False) & ~Q(Exists(later.filter(context.guardian.access.post_rule())))
-    return Relation("topic_id", is_last, depends_on_later_posts=True)
+    counts = Q(context.guardian.access.post_rule(), whisper=False)
+    later = Post.objects.filter(counts, topic_id=OuterRef("topic_id"), number__gt=OuterRef("number"))
+    return Relation("topic_id", Q(whisper=False) & ~Q(Exists(later)), depends_on_later_posts=True, last_of=counts)
 
 
 def register(registry: Registry) -> None:

@@ -27,7 +27,8 @@ _WORDS = {
         una uno
     """,
     "portuguese": """
-        a ao as com como da das de do dos e é em está eu mas me meu minha na não no o os ou para por porque que se um uma
+        a ao as com como da das de do dos e é em está eu mas me meu minha na não no o os ou para por porque que se
+        um uma
     """,
     "russian": """
         а бы в во вы где да для до если же за и из или к как ли меня мне мой мы на не нет но о он она от по почему при с

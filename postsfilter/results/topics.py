@@ -39,7 +39,9 @@ def serialize_topics(
     rows = [match.post for match in by_post_id.values()]
     excerpts = Excerpts(posts_filter)
     topics = []
-    for post in serialize_posts(rows, posts_filter.guardian, include_raw=include_raw, default_base_url=default_base_url):
+    for post in serialize_posts(
+        rows, posts_filter.guardian, include_raw=include_raw, default_base_url=default_base_url
+    ):
         match = by_post_id[post["id"]]
         excerpt = "".join(piece.text for piece in excerpts.of_text(post))
         if not include_cooked:

@@ -26,12 +26,11 @@ def list_examples(guardian: Guardian) -> list[Example]:
     old_questions = term("post_type", "first") & term("before", "24 hours ago")
     is_open = term("status", "open")
     if staff is None:
-        # In the last post of a thread, a member whom nobody has thanked for a reply is most likely still asking.
-        helper = _related("author_has", term("post_type", "reply") & term("likes", ">0"))
-        waiting = is_open & ~term("status", "single_user") & _related("topic_last", ~helper)
+        is_alone = term("status", "single_user")
+        has_liked_reply = _related("topic_has", term("post_type", "reply") & term("likes", ">0"))
         queues = [
-            Example("No reply from anyone", old_questions & is_open & term("status", "single_user")),
-            Example("Waiting on a regular", waiting),
+            Example("No reply from anyone", old_questions & is_open & is_alone),
+            Example("Waiting for a good answer", old_questions & is_open & ~is_alone & ~has_liked_reply),
         ]
     else:
         unanswered = old_questions & ~_related("topic_has", staff & term("post_type", "reply"))

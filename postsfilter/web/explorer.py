@@ -58,7 +58,9 @@ def explore(visit: Visit) -> HttpResponseBase:
             context |= _posts_context(visit, posts, next_cursor)
             budget = TimeBudget(enabled="totals" not in params)
             known = Total(len(posts), is_exact=not (params.get("cursor") or next_cursor))
-            total = _count_topics(posts_filter, known, budget) if shows_topics(visit) else budget.total(posts_filter, known)
+            total = (
+                _count_topics(posts_filter, known, budget) if shows_topics(visit) else budget.total(posts_filter, known)
+            )
             context["total"] = total
             context |= _stats_context(visit, posts_filter, total, budget)
     except QueryTimeout as timeout:

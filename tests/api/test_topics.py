@@ -25,7 +25,7 @@ def test_topics_are_paged_with_the_filters_of_posts():
 
 @pytest.mark.parametrize("name", ["sam", "ada"])
 def test_a_thread_is_paged_by_number(name):
-    thread = list(pages(api_client(name), "/api/topics/1/", limit=2))
+    thread = list(pages(api_client(name), "/api/topics/1/", limit=1))
     assert [post["id"] for page in thread for post in page["results"]] == ids("topic:1 order:oldest_topic", name)
     assert len(thread) > 1
     assert all(page["topic"] == thread[0]["topic"] for page in thread)

@@ -18,5 +18,9 @@ def test_every_format_lists_the_same_topics():
     assert [topic["id"] for topic in json.loads(topics("--format", "json", "--limit", "3"))] == expected[:3]
     assert [int(row["id"]) for row in csv.DictReader(topics("--format", "csv").splitlines())] == expected
     assert topics("--count") == f"{len(expected)}\n"
-    assert [line.split()[0] for line in topics("--limit", "2").splitlines() if line] == ["ID", *map(str, expected[:2]), "2"]
+    assert [line.split()[0] for line in topics("--limit", "2").splitlines() if line] == [
+        "ID",
+        *map(str, expected[:2]),
+        "2",
+    ]
     assert f"for a page of {len(expected)}," in topics("--explain")

@@ -6,7 +6,8 @@ import pytest
 from django.utils import timezone
 
 from postsfilter import InvalidFilter, MatchingTopics, NotFound, PostsFilter, read_thread, serialize_topics
-from postsfilter.extensions import Order, registry
+from postsfilter.extensions import registry
+from postsfilter.extensions.orders import Order
 from postsfilter.models import Post, Topic
 from postsfilter.query.planner import thresholds
 from postsfilter.testing.factories import PostFactory, TopicFactory
@@ -62,7 +63,9 @@ def test_random_queries_agree_with_the_naive_model(seed, monkeypatch):
 @pytest.mark.parametrize("order", [*registry.orders, "custom"])
 @pytest.mark.parametrize("name", ["anonymous", "ada"])
 def test_every_order_lists_each_topic_at_its_first_match(order, name, monkeypatch):
-    custom = Order("custom", "custom", ["topic__view_count", "reply_to", "id"], True, {"topic__view_count": 0, "reply_to": 0})
+    custom = Order(
+        "custom", "custom", ["topic__view_count", "reply_to", "id"], True, {"topic__view_count": 0, "reply_to": 0}
+    )
     monkeypatch.setitem(registry.orders, "custom", custom)
     query = f"(keywords:zebra,banana,error OR likes:>0) order:{order}"
     expected = by_topic(ids(query, name))

@@ -76,7 +76,7 @@ def test_the_queues_with_staff(threads):
 
 def test_the_queues_without_staff(threads):
     Group.objects.update(deleted=True)
-    assert answers(threads) == {"No reply from anyone": {"alone"}, "Waiting on a regular": {"peer", "asked again"}}
+    assert answers(threads) == {"No reply from anyone": {"alone"}, "Waiting for a good answer": {"peer"}}
     client = browser_client("sam")
     pages = [client.get(link) for link in client.get("/").context["examples"].values()]
     assert [(page.status_code, page.context["warnings"]) for page in pages] == [(200, [])] * 3

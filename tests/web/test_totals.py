@@ -7,6 +7,7 @@ from django.db.models.expressions import RawSQL
 
 from postsfilter import PostsFilter
 from postsfilter.db.timeouts import QueryTimeout, time_limit
+from postsfilter.models import Post
 from postsfilter.results import totals
 from postsfilter.results.stats import compute_stats
 from postsfilter.results.totals import TimeBudget, Total
@@ -180,3 +181,10 @@ def test_statistics_of_the_most_deeply_nested_queries(limit):
         for _ in range(depth):
             query = f"-likes:3 (-topic_keywords:small OR {query})"
         assert compute_stats(run(query + limit, "sam")).count == len(ids(query + limit, "sam"))
+
+
+def test_a_preview_of_one_post_per_topic_counts_both():
+    shown = preview(False, one_per_topic=True, post_type="all", offset=2)
+    matches = ids("", "system")
+    topics = set(Post.objects.filter(pk__in=matches).values_list("topic_id", flat=True))
+    assert (shown["matches"], shown["count"], shown["count_exact"]) == (len(matches), len(topics) - 2, True)

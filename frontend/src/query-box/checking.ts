@@ -35,7 +35,11 @@ function unchecked(error: Error): Validation {
   return { errors: [], warnings: [problem], canonical: null, description: null, tokens: [] };
 }
 
-export function checking(actor: () => string | undefined, onChecked: (validation: Validation) => void, takesWords?: boolean): Extension {
+export function checking(
+  actor: () => string | undefined,
+  onChecked: (validation: Validation) => void,
+  takesWords?: boolean,
+): Extension {
   const checker = ViewPlugin.define((view) => {
     const check = async () => {
       const asked = view.state.doc;

@@ -5,7 +5,7 @@ Tested post by post, it would read a long topic again for each of its posts.
 
 from collections.abc import Callable
 
-from django.db.models import OuterRef, Q
+from django.db.models import OuterRef, Q, Subquery
 
 from postsfilter.db.batches import batched
 from postsfilter.db.expressions import in_ids, row_by_row
@@ -70,6 +70,9 @@ class RelatedKeys:
         # The tests of a post's own columns stand alone too, so that the index on its topic or author can use them.
         column_tests = (part for part in conjuncts(self._condition.tree) if predicates.has_only(part, OnPost))
         posts = Post.objects.filter(*map(predicates.post_test, column_tests), deleted=False, **{column: OuterRef("pk")})
+        if last_of := self._condition.relation.last_of:
+            topic_posts = Post.objects.filter(row_by_row(last_of), topic_id=OuterRef(OuterRef("pk")))
+            posts = posts.filter(number=Subquery(topic_posts.order_by("-number").values("number")[:1]))
         has_match = predicates.ExistsPerRow(posts.filter(self._passes()))
         owners = Topic.objects if column == "topic_id" else Member.objects
         for batch in batched(keys, thresholds.MAX_BATCH_POSTS):

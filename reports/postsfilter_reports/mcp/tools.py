@@ -42,7 +42,17 @@ StartRun = Callable[[Definition, bool], Run]
 
 _LISTED_POST_TOKENS, _WHOLE_POST_TOKENS = 200, 10_000
 _THREAD_POST_TOKENS = 1_000
-_LISTED_TOPIC_FIELDS = ("id", "title", "category_name", "tags", "closed", "reply_count", "match_count", "excerpt", "url")
+_LISTED_TOPIC_FIELDS = (
+    "id",
+    "title",
+    "category_name",
+    "tags",
+    "closed",
+    "reply_count",
+    "match_count",
+    "excerpt",
+    "url",
+)
 _RESEARCH_SECONDS = 900
 
 
@@ -104,7 +114,9 @@ class Reading(_ActorTools):
             for info in option_info(self.guardian)
         )
 
-    def list_posts(self, query: QueryText = "", limit: Limit = 20, cursor: Cursor = None, search: SearchText = "") -> str:
+    def list_posts(
+        self, query: QueryText = "", limit: Limit = 20, cursor: Cursor = None, search: SearchText = ""
+    ) -> str:
         """List matching posts by topic. Long posts lose their middle: get_post gives more."""
         return self._list_page(query, limit, cursor, search)
 
@@ -118,7 +130,9 @@ class Reading(_ActorTools):
             topics = serialize_topics(page.topics, posts_filter, include_raw=False, include_cooked=False)
             sources = set(_sources_of_topics(posts_filter, [each.post for each in page.topics]) if self.memory else ())
         self._remember(sources)
-        rows = [{name: topic[name] for name in _LISTED_TOPIC_FIELDS} | {"post_id": topic["post"]["id"]} for topic in topics]
+        rows = [
+            {name: topic[name] for name in _LISTED_TOPIC_FIELDS} | {"post_id": topic["post"]["id"]} for topic in topics
+        ]
         text = mark_as_data("\n".join(map(_json, rows))) if rows else "No topic matches."
         return _with_notes(posts_filter, search, _with_cursor(text, page.next_cursor))
 

@@ -79,6 +79,7 @@ def set_every_control_of_the_list(page):
     page.get_by_label("Automated").select_option("no")
     for label in ("Include subcategories", "Include raw", "Include cooked", "Link", "Open", "Closed"):
         page.get_by_label(label, exact=True).click()
+    page.get_by_label("One per topic").check()
     page.get_by_label("Post type").select_option("all")
     page.get_by_label("Order", exact=True).select_option("likes")
     page.get_by_role("textbox", name="Query").press_sequentially("likes:>=0 OR tag:urgent")
@@ -118,6 +119,7 @@ def test_build_a_report_from_nothing(workflow_site, page):
     for label in ("Topic views", "Trust level"):
         page.get_by_label(label, exact=True).fill("")
     page.get_by_label("Link", exact=True).click()
+    page.get_by_label("One per topic").uncheck()
     count = assert_preview_counts_as_the_api(page, workflow_site, "-tags:noise status:")
     button(page, "Test up to here").click()
     expect(card(page, "Posts")).to_contain_text(f"{count} items")

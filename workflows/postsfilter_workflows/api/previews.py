@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from postsfilter.language import InvalidFilter, all_of
 from postsfilter.permissions import Guardian
-from postsfilter.query import Page, PostsFilter, describe_query
+from postsfilter.query import MatchingTopics, Page, PostsFilter, describe_query
 from postsfilter.results import TimeBudget, Total, format_time, serialize_posts
 from postsfilter_workflows.definitions.definition import Node
 from postsfilter_workflows.nodes.collector import item_size
@@ -60,12 +60,18 @@ def _preview_list(operation: ListOperation, zone: ZoneInfo, budget: TimeBudget) 
     unlimited = limited.copy_with()
     if limited.errors:
         raise InvalidFilter(limited.errors)
-    sample = budget.page(limited, _SAMPLE_SIZE)
+    if operation.lists_one_per_topic():
+        sample, count = _sample_topics(limited, budget)
+        # The limits count topics, so any of the matches may be listed.
+        limited = unlimited = limited.without_limit()
+        matches = budget.total(unlimited, Total(count.count, is_exact=False))
+    else:
+        sample = budget.page(limited, _SAMPLE_SIZE)
+        matches, count = _count(unlimited, limited, Total.from_page(sample), budget) if sample else (_UNKNOWN, _UNKNOWN)
     item_format = operation.item_format()
     by_id = {row.pk: row for row in sample.posts} if sample else {}
     posts = serialize_posts(by_id.values(), guardian, **item_format.options)
     sizes = [item_size(item_format.make(post, by_id[post["id"]])) for post in posts]
-    matches, count = _count(unlimited, limited, Total.from_page(sample), budget) if sample else (_UNKNOWN, _UNKNOWN)
     return {
         "query": str(query),
         "description": describe_query(unlimited),
@@ -78,6 +84,17 @@ def _preview_list(operation: ListOperation, zone: ZoneInfo, budget: TimeBudget) 
         "cap_bytes": operation.cap_bytes,
         "restricted": sample and budget.attempt(lambda: _list_restrictions(limited, sample, count)),
     }
+
+
+def _sample_topics(limited: PostsFilter, budget: TimeBudget) -> tuple[Page | None, Total]:
+    """The first topics' first matches, and how many topics the list returns."""
+    topics = MatchingTopics(limited)
+    page = budget.attempt(lambda: topics.page(_SAMPLE_SIZE))
+    if page is None:
+        return None, _UNKNOWN
+    sample = Page([match.post for match in page.topics], page.next_cursor)
+    count = budget.attempt(topics.count) if page.next_cursor else None
+    return sample, Total.from_page(sample) if count is None else Total(count)
 
 
 def _count(unlimited: PostsFilter, limited: PostsFilter, sampled: Total, budget: TimeBudget) -> tuple[Total, Total]:

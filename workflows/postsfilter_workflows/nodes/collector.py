@@ -41,7 +41,9 @@ class ResultCollector:
         self._lists_topics = one_per_topic
         count, reason = 0, None
         topic_ids: set[int] = set()
-        for page in self._pages(posts_filter, min(_BATCH_SIZE, limit + 1)) if self.truncation_reason != "memory_cap" else ():
+        for page in (
+            self._pages(posts_filter, min(_BATCH_SIZE, limit + 1)) if self.truncation_reason != "memory_cap" else ()
+        ):
             self.context.check_time()
             rows = {post.pk: post for post in page}
             added = []

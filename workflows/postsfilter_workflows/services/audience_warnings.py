@@ -7,7 +7,7 @@ from functools import cache
 from postsfilter.db import in_ids
 from postsfilter.language import all_of, quote
 from postsfilter.permissions import Guardian
-from postsfilter.query import Page, PostsFilter
+from postsfilter.query import MatchingTopics, Page, PostsFilter
 from postsfilter.results import TimeBudget
 from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.errors import NodeError, WorkflowProblem, WorkflowWarning
@@ -70,7 +70,10 @@ def _predict_sources(operation: ReadOperation, zone: tzinfo, budget: TimeBudget)
     if posts_filter.errors:
         return sources
     sources |= posts_filter.resolution.dependencies
-    if sample := budget.page(posts_filter, _SAMPLE_POSTS):
+    if isinstance(operation, ListOperation) and operation.lists_one_per_topic():
+        if topics := budget.attempt(lambda: MatchingTopics(posts_filter).page(_SAMPLE_POSTS).topics):
+            sources |= _sources(posts_filter, Page([match.post for match in topics], None))
+    elif sample := budget.page(posts_filter, _SAMPLE_POSTS):
         sources |= budget.attempt(lambda: list_sources(posts_filter, sample)) or _sources(posts_filter, sample)
     return sources
 
