@@ -40,6 +40,8 @@ class _Resumption:
     """Where the previous page ended, and when the first was read."""
 
     position: list[Any]
+    # For `order:relevance`, what the first page's scores were based on.
+    basis: list[Any] | None
     started_at: datetime
 
 
@@ -66,19 +68,23 @@ class MatchingTopics:
         if cursor:
             previous = Cursor.unsign(str(cursor), salt)
             now, returned, (*position, started_at) = previous.now, previous.posts_returned, previous.position
-            resumption = _Resumption(position, started_at)
+            resumption = _Resumption(position, previous.basis, started_at)
         matches = self.posts_filter.without_limit(now)
         offset = 0 if cursor else self.posts_filter.offset
         # Fetching one extra topic tells whether there is a next page.
         wanted = min(size + 1, max(self._limit - returned, 0))
         first_matches = _first_matches(matches, wanted, resumption)
         posts = list(islice(islice(first_matches, offset, None), wanted))
-        self.posts_filter.plan = matches.plan
+        self.posts_filter.keep_work_of(matches)
         topics = _complete(matches, posts[:size])
         if len(posts) <= size:
             return TopicPage(topics, None)
-        position = [*matches.resolution.order.position(posts[size - 1]), started_at]
-        return TopicPage(topics, Cursor(position, returned + size, now).sign(salt))
+        if matches.resolution.order.is_ranked:
+            ranker = matches.ranker(resumption.basis if resumption else None)
+            position, basis = ranker.position(posts[size - 1]), ranker.basis.as_list()
+        else:
+            position, basis = matches.resolution.order.position(posts[size - 1]), None
+        return TopicPage(topics, Cursor([*position, started_at], returned + size, now, basis).sign(salt))
 
     def pages(self, size: int = BATCH_SIZE) -> Iterator[list[TopicMatch]]:
         """Yield every topic, a page at a time. Only the ids of earlier topics stay in memory."""
@@ -86,6 +92,7 @@ class MatchingTopics:
         matches = self.posts_filter.without_limit()
         first_matches = _first_matches(matches, min(size, self._limit))
         for posts in batched(islice(islice(first_matches, self.posts_filter.offset, None), self._limit), size):
+            self.posts_filter.keep_work_of(matches)
             yield _complete(matches, posts)
 
     @property
@@ -100,7 +107,9 @@ class MatchingTopics:
 
 def _first_matches(matches: PostsFilter, wanted: int, resumption: _Resumption | None = None) -> Iterator[Post]:
     """Yield each topic's first match, in order and without its body. `wanted` only sizes the batches."""
-    cursor = resumption and Cursor(resumption.position, 0, matches.now).sign(str(matches.query))
+    cursor = None
+    if resumption:
+        cursor = Cursor(resumption.position, 0, matches.now, resumption.basis).sign(str(matches.query))
     size = wanted
     seen: set[int] = set()
     while True:
@@ -122,7 +131,11 @@ def _drop_listed(matches: PostsFilter, posts: list[Post], resumption: _Resumptio
     """Leave out the posts whose topics were on earlier pages."""
     is_new = Q(created_at__gt=resumption.started_at, created_at__lte=current_time())
     candidates = in_ids("topic_id", {post.topic_id for post in posts}) & row_by_row(~is_new)
-    listed = count_by_topic(replace(matches.start_plan(), up_to=resumption.position), candidates)
+    if resumption.basis:
+        is_earlier = row_by_row(matches.ranker(resumption.basis).up_to(resumption.position))
+        listed = count_by_topic(matches.start_plan(), candidates & is_earlier)
+    else:
+        listed = count_by_topic(replace(matches.start_plan(), up_to=resumption.position), candidates)
     return [post for post in posts if post.topic_id not in listed]
 
 

@@ -171,6 +171,14 @@ class PostsFilter:
         other.raise_for_errors()
         return other
 
+    def keep_work_of(self, other: "PostsFilter") -> None:
+        """Take a copy's plan and ranking, so that `warnings` need not rank again."""
+        self.plan, self._ranker = other.plan, other._ranker
+
+    def ranker(self, basis: list[Any] | None) -> Ranker:
+        """The ranking that `page` uses for a cursor with this basis."""
+        return self._get_ranker(self.start_plan(), self.now, basis)
+
     def start_plan(self) -> planner.Search:
         """The whole query in the planner's form, for the rest of this package."""
         return self._start_plan(self.resolution.tree)

@@ -55,7 +55,7 @@ def parse_search(text: str, guardian: Guardian | None = None, within: Query | No
     wanted = _build_wanted(words, guardian.access.forum.index_language)
     excluded = [~term("keywords", *words.excluded)] if words.excluded else []
     has_order = any(directive.key == "order" for directive in terms.directives)
-    order = [term("order", "relevance")] if wanted and not has_order else []
+    order = [term("order", registry.built_in_order("relevance"))] if wanted and not has_order else []
     return all_of([*wanted, *excluded, terms, *order])
 
 

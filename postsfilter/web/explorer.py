@@ -48,10 +48,9 @@ def explore(visit: Visit) -> HttpResponseBase:
         if changes:
             text = str(apply_controls(posts_filter.query, changes, visit.guardian))
         return redirect(explorer_url(visit, q=text))
-    context = _form_context(visit, posts_filter)
     if posts_filter.errors:
-        return visit.render("explorer/page", context, status=400)
-    context["sentence"] = describe_query(posts_filter)
+        return visit.render("explorer/page", _form_context(visit, posts_filter), status=400)
+    context: dict[str, Any] = {"sentence": describe_query(posts_filter)}
     try:
         with time_limit():
             posts, next_cursor = _read_page(visit, posts_filter)
@@ -65,6 +64,8 @@ def explore(visit: Visit) -> HttpResponseBase:
             context |= _stats_context(visit, posts_filter, total, budget)
     except QueryTimeout as timeout:
         context["timeout"] = timeout
+    # After the page, because the warnings about a ranked order reuse its ranking.
+    context |= _form_context(visit, posts_filter)
     return visit.render("explorer/page", context, status=200 if "posts" in context else 422)
 
 

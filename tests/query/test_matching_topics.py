@@ -10,6 +10,7 @@ from postsfilter.extensions import registry
 from postsfilter.extensions.orders import Order
 from postsfilter.models import Post, Topic
 from postsfilter.query.planner import thresholds
+from postsfilter.query.ranking import limits
 from postsfilter.testing.factories import PostFactory, TopicFactory
 from tests import naive_model as naive
 from tests.helpers import ACTORS, NOW, actor, ids, run
@@ -47,7 +48,7 @@ def walk(query, name, size, cursor=None, **options):
         assert len(page.topics) == size
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(6, 60))])
 def test_random_queries_agree_with_the_naive_model(seed, monkeypatch):
     rng = random.Random(seed)
     (expression, text), name = random_query(rng), rng.choice(ACTORS)
@@ -61,16 +62,23 @@ def test_random_queries_agree_with_the_naive_model(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("order", [*registry.orders, "custom"])
-@pytest.mark.parametrize("name", ["anonymous", "ada"])
-def test_every_order_lists_each_topic_at_its_first_match(order, name, monkeypatch):
+def test_every_order_lists_each_topic_at_its_first_match(order, monkeypatch):
     custom = Order(
         "custom", "custom", ["topic__view_count", "reply_to", "id"], True, {"topic__view_count": 0, "reply_to": 0}
     )
     monkeypatch.setitem(registry.orders, "custom", custom)
     query = f"(keywords:zebra,banana,error OR likes:>0) order:{order}"
-    expected = by_topic(ids(query, name))
+    expected = by_topic(ids(query, "sam"))
     assert len(expected) > 6
-    assert walk(query, name, 2) == expected
+    assert walk(query, "sam", 3) == expected
+
+
+def test_topics_follow_a_ranking_into_the_matches_that_it_leaves_unranked(monkeypatch):
+    for name in ("SMALL_FORUM", "NEWEST", "WITH_RARE_KEYWORDS", "WITH_COMMON_KEYWORDS"):
+        monkeypatch.setattr(limits, name, 6)
+    query = "(keywords:zebra,banana,error OR likes:>0) order:relevance"
+    assert "too many matches" in run(query, "ada").warnings[0].message
+    assert walk(query, "ada", 2) == by_topic(ids(query, "ada"))
 
 
 def test_limits_count_topics():

@@ -37,7 +37,7 @@ def test_saving_and_exporting_use_the_query_that_ran():
     response = client.get("/", {"q": "the zebra"})
     query = response.context["query_text"]
     assert "keywords:zebra" in query
-    assert [post["id"] for post in response.context["posts"]] == ids(query, "ada") != []
+    assert [post["id"] for post in response.context["posts"]] == ids(query, "ada")[: explorer.PAGE_SIZE] != []
     assert 'name="query" value="the zebra"' not in response.text
     exported = client.get(response.context["export_links"]["JSON Lines"]).getvalue()
     assert exported == client.get("/export/", {"q": query, "format": "jsonl"}).getvalue() != b""

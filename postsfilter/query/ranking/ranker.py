@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import F, Func, IntegerField
+from django.db.models import F, Func, IntegerField, Q
 
 from postsfilter.db.batches import batched
 from postsfilter.db.expressions import in_ids
@@ -63,6 +63,16 @@ class Ranker:
     @cached_property
     def has_unranked(self) -> bool:
         return bool(self._load_unranked(None, 0, 1, with_bodies=False))
+
+    def position(self, post: Post) -> Position:
+        scores = (-score for score, negated_id in self._ranked if negated_id == -post.pk)
+        return next(([score, post.pk] for score in scores), LATEST.position(post))
+
+    def up_to(self, position: Position) -> Q:
+        """The matches at the position or before it."""
+        if isinstance(position[0], datetime):
+            return in_ids("id", self.ranked_ids) | LATEST.up_to(position)
+        return in_ids("id", self.ranked_ids[: bisect_right(self._ranked, (-position[0], -position[1]))])
 
     def page(self, after: Position | None, offset: int, limit: int, with_bodies: bool) -> list[tuple[Post, Position]]:
         found: list[tuple[Post, Position]] = []
