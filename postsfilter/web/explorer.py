@@ -10,7 +10,7 @@ from postsfilter.api.problem_fixes import merge_word_errors, serialize_with_fixe
 from postsfilter.api.serializers import refuse_unknown
 from postsfilter.db.timeouts import QueryTimeout, time_limit
 from postsfilter.errors import UnknownActor
-from postsfilter.language import Problem, parse
+from postsfilter.language import Problem, Query, parse
 from postsfilter.query.description import describe_query
 from postsfilter.query.matching_topics import MatchingTopics
 from postsfilter.query.posts_filter import PostsFilter
@@ -46,7 +46,7 @@ def explore(visit: Visit) -> HttpResponseBase:
     # A query with a syntax error has no tree to change, so the controls apply only once it parses.
     if "was_order" in params and not posts_filter.query.problems:
         if changes:
-            text = str(apply_controls(posts_filter.query, changes, visit.guardian))
+            text = str(_apply_changes(posts_filter, changes))
         return redirect(explorer_url(visit, q=text))
     if posts_filter.errors:
         return visit.render("explorer/page", _form_context(visit, posts_filter), status=400)
@@ -104,6 +104,14 @@ def _search(visit: Visit) -> PostsFilter:
     text = _query_text(visit)
     query = parse_search(text, visit.guardian)
     return PostsFilter(text if query == parse(text) else query, visit.guardian)
+
+
+def _apply_changes(posts_filter: PostsFilter, changes: dict[str, str]) -> Query:
+    """Emptying the keywords also resets a ranked order, which would have nothing to rank by."""
+    query = apply_controls(posts_filter.query, changes, posts_filter.guardian)
+    if changes.get("keywords") == "" and PostsFilter(query, posts_filter.guardian).resolution.lacks_signals:
+        return apply_controls(query, {"order": ""}, posts_filter.guardian)
+    return query
 
 
 def _form_context(visit: Visit, posts_filter: PostsFilter) -> dict[str, Any]:

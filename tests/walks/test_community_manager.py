@@ -60,7 +60,8 @@ def write(page, query):
 def explore_and_save(page):
     expect(page.locator("#count")).to_have_text("3 posts")
     write(page, "refund is late")
-    expect(page.locator("#feedback .error")).to_have_text([re.compile("keywords:refund keywords:is keywords:late")])
+    expect(page.locator("#feedback .sentence")).to_contain_text("mentioning “refund” or “late”")
+    expect(page.locator("#feedback .error")).to_have_count(0)
     write(page, "category:support,billing,ideas")
     with page.expect_navigation():
         button(page, "Search").click()

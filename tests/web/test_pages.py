@@ -175,7 +175,7 @@ def test_a_typo_in_view_as_keeps_the_form_and_shows_no_posts():
 
 
 def test_plain_words_side_by_side_are_one_mistake():
-    page = soup(browser_client("sam").get("/", {"q": 'dark  -mode "a b" OR crash categroy:x'}), 400)
+    page = soup(browser_client("sam").get("/", {"q": 'topic_has:(dark  -mode "a b" OR crash) categroy:x'}), 400)
     assert [each.text.partition("Did you mean ")[2] for each in page.select("#feedback .error")] == [
         'keywords:dark -keywords:mode keywords:"a b"?',
         "keywords:crash?",

@@ -41,6 +41,8 @@ def test_saving_and_exporting_use_the_query_that_ran():
     assert 'name="query" value="the zebra"' not in response.text
     exported = client.get(response.context["export_links"]["JSON Lines"]).getvalue()
     assert exported == client.get("/export/", {"q": query, "format": "jsonl"}).getvalue() != b""
+    emptied = {"q": "keywords:zebra tag:bug order:relevance", "was_keywords": "zebra"}
+    assert client.get("/", emptied | {"was_order": "relevance", "set_order": "relevance"}).url == "/?q=tag%3Abug"
     assert client.get("/", {"q": "zebra catgory:support"}).status_code == 400
 
 
