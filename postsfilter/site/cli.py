@@ -15,8 +15,8 @@ from django.db import DatabaseError
 
 from postsfilter.site.upgrading import migrate_database
 
-_MAINTENANCE_COMMANDS = ("export_forum", "demo", "reindex", "embed", "run_tasks", "copy_from_sqlite")
 _FORUM_COMMANDS = ("import_forum", "sync", "posts", "topics", "serve", "token", "create_admin")
+_MAINTENANCE_COMMANDS = ("export_forum", "demo", "reindex", "embed", "run_tasks", "copy_from_sqlite")
 _AUTOMATION_COMMANDS = ("run_workflow", "import_workflow", "export_workflow", "worker", "research", "mcp")
 _LONG_LIVED_COMMANDS = ("serve", "worker", "run_tasks")
 _NO_MIGRATE_COMMANDS = {"check", "dbshell", "diffsettings", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
