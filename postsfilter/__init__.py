@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from postsfilter.query.search import parse_search
     from postsfilter.results.serializer import serialize_posts
     from postsfilter.results.similar import similar_topics
+    from postsfilter.results.summary import summarize
     from postsfilter.results.topics import read_thread, serialize_topics
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "serialize_posts",
     "serialize_topics",
     "similar_topics",
+    "summarize",
     "term",
 ]
 

@@ -2,7 +2,7 @@
 
 from django.urls import include, path, re_path
 
-from postsfilter.web import account, connect, explorer, forum_login, hooks, people, saved, topics
+from postsfilter.web import account, connect, dashboard, explorer, forum_login, hooks, people, saved, topics
 
 app_name = "postsfilter"
 
@@ -13,6 +13,9 @@ urlpatterns = [
     path("export/", explorer.export, name="explorer-export"),
     re_path(r"^t/(?P<topic_id>[0-9]{1,30})(?:/(?P<number>[0-9]{1,18}))?/?$", topics.topic, {"slug": ""}),
     re_path(r"^t/(?P<slug>.+?)/(?P<topic_id>[0-9]{1,30})(?:/(?P<number>[0-9]{1,18}))?/?$", topics.topic, name="topic"),
+    path("dashboard/", dashboard.dashboard, name="dashboard"),
+    path("dashboard/cards/<slug:group>/", dashboard.card_fragment, name="dashboard-card"),
+    path("dashboard/saved/<int:saved_id>/", dashboard.choose_filter, name="dashboard-choose"),
     path("saved/", saved.saved_filters, name="saved"),
     path("saved/<int:saved_id>/", saved.change, name="saved-change"),
     path("people/", people.people, name="people"),

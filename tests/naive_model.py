@@ -118,6 +118,8 @@ class Model(Reader):
         tags = {TAGS[tag]["name"] for tag in topic.get("tags", ()) if self._reads(TAGS[tag])}
         groups = (group for group in GROUPS.values() if group["name"] == value and self._sees_group(group))
         replies = [each for each in _counted(topic) if each["number"] > 1]
+        starters = {each.get("author") for each in _counted(topic) if each["number"] == 1} - {None}
+        is_self_reply = post["number"] > 1 and post.get("author") in starters
         return {
             "username": lambda: MEMBERS.get(post.get("author"), {}).get("username") == value,
             "group": lambda: any(post.get("author") in group["members"] for group in groups),
@@ -155,6 +157,7 @@ class Model(Reader):
             "topic_views": lambda: "view_count" in topic and topic["view_count"] < int(value[1:]),
             "trust_level": lambda: "trust_level" in author and author["trust_level"] < int(value[1:]),
             "automated": lambda: post.get("automated", False) == (value == "yes"),
+            "self_reply": lambda: is_self_reply == (value == "yes"),
             "solved": lambda: any(each["id"] in SOLUTIONS for each in in_topic) == (value == "yes"),
         }[key]()
 

@@ -3,7 +3,7 @@ import { fetchPage, refusalOf } from "./page-updates";
 import { useArrowKeys } from "./widgets";
 
 /** Each element of the fragment takes the place of the page's element with the same id. */
-async function fillFrom(address: string, isWanted: () => boolean): Promise<void> {
+export async function fillFrom(address: string, isWanted: () => boolean): Promise<void> {
   const page = await fetchPage(address);
   if (!page.ok) throw new Error(refusalOf(page));
   for (const part of isWanted() ? [...page.content.body.children] : []) {

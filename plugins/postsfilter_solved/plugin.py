@@ -33,6 +33,7 @@ def register(registry: Registry) -> None:
     )
     registry.add_hint("status:solved", "solved:yes")
     registry.add_hint("status:unsolved", "solved:no")
+    registry.add_solved_query("solved:yes")
     registry.add_field("accepted_answer", accepted_answer)
     registry.add_record_type(
         "solution", records.SolutionRecord, load=records.load, dump=records.dump, apply=records.apply

@@ -2,7 +2,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from postsfilter.api import actions, changes, filters, posts, saved_filters, schema, topics
+from postsfilter.api import actions, changes, filters, posts, saved_filters, schema, summary, topics
 from postsfilter.api.errors import errors_body
 from postsfilter.language import Problem
 
@@ -17,6 +17,7 @@ urlpatterns = [
     path("posts/", posts.PostListView.as_view(), name="api-posts"),
     path("posts/count/", posts.PostCountView.as_view(), name="api-count"),
     path("posts/stats/", posts.PostStatsView.as_view(), name="api-stats"),
+    path("posts/summary/", summary.PostSummaryView.as_view(), name="api-summary"),
     path("posts/export/", posts.PostExportView.as_view(), name="api-export"),
     path("posts/<str:id>/", posts.PostDetailView.as_view(), name="api-post"),
     path("changes/", changes.ChangeListView.as_view(), name="api-changes"),

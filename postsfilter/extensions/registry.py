@@ -22,6 +22,7 @@ from postsfilter.extensions.sources import ReadFunction, Source, SourceType
 from postsfilter.extensions.summary import Summary
 from postsfilter.extensions.tasks import PeriodicTask
 from postsfilter.extensions.templates import Template, TemplateWorkflow
+from postsfilter.language import parse
 from postsfilter.language.tree import DIRECTIVES, KEY_PATTERN, read_key
 from postsfilter.models import Event, Post
 from postsfilter.permissions.guardian import Guardian
@@ -66,6 +67,7 @@ class Registry:
     orders: dict[str, Order] = field(default_factory=dict)
     fields: dict[str, FieldFunction] = field(default_factory=dict)
     hints: dict[str, str] = field(default_factory=dict)
+    solved_queries: list[str] = field(default_factory=list)
     source_types: dict[str, SourceType] = field(default_factory=dict)
     record_types: dict[str, RecordType] = field(default_factory=dict)
     core_record_names: set[str] = field(default_factory=set)
@@ -194,6 +196,13 @@ class Registry:
         """Suggest `meant` to someone who types one of Discourse's keys or terms. It is `key:` or a whole term."""
         self._load_during_startup()
         self.hints[typed.lower()] = meant
+
+    def add_solved_query(self, query: str) -> None:
+        """Tell summaries which topics have a solution: those whose first post matches this query, or another such."""
+        self._load_during_startup()
+        if problems := parse(query).problems:
+            raise ImproperlyConfigured(f"{query!r} is not a query: {problems[0]}")
+        self.solved_queries.append(query)
 
     def add_field(self, name: str, values: FieldFunction) -> None:
         """Add a field to every serialized post. `values` takes a page of posts and returns values by post id."""

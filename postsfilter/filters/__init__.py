@@ -11,6 +11,7 @@ from postsfilter.filters import (
     people,
     related,
     saved,
+    self_replies,
     states,
     tags,
 )
@@ -19,5 +20,18 @@ from postsfilter.filters.tags import find_tags
 
 
 def register(registry: Registry) -> None:
-    for module in (categories, tags, people, keywords, meaning, contents, states, numbers, dates, related, saved):
+    for module in (
+        categories,
+        tags,
+        people,
+        self_replies,
+        keywords,
+        meaning,
+        contents,
+        states,
+        numbers,
+        dates,
+        related,
+        saved,
+    ):
         module.register(registry)

@@ -68,6 +68,17 @@ def _align(rows: list[list[str]]) -> str:
     return "\n".join(lines)
 
 
+def format_columns(rows: Sequence[Sequence[str]]) -> str:
+    """Align a column of names to the left, and the columns of numbers after it to the right."""
+    cells = [[_clip(printable(cell), _CONTEXT_CHARACTERS) for cell in row] for row in rows]
+    widths = [max(map(_display_width, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for name, *numbers in cells:
+        padded = (number.rjust(width) for number, width in zip(numbers, widths[1:], strict=True))
+        lines.append("  ".join([name + " " * (widths[0] - _display_width(name)), *padded]).rstrip())
+    return "\n".join(lines)
+
+
 def _clip(text: str, max_width: int) -> str:
     if _display_width(text) <= max_width:
         return text

@@ -16,6 +16,7 @@ from postsfilter.models.discourse import Sighting as Sighting
 from postsfilter.models.discourse import SyncState as SyncState
 from postsfilter.models.forum import Forum
 from postsfilter.models.people import Group, Member, Membership
+from postsfilter.models.saved import DashboardChoice as DashboardChoice
 from postsfilter.models.saved import SavedFilter
 from postsfilter.models.submissions import Submission as Submission
 from postsfilter.models.tasks import TaskState as TaskState

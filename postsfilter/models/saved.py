@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -23,3 +24,17 @@ class SavedFilter(Named):
             models.UniqueConstraint(fields=["owner", "key"], name="pf_saved_own_name"),
             models.UniqueConstraint(fields=["key"], condition=models.Q(shared=True), name="pf_saved_shared_name"),
         ]
+
+
+class DashboardChoice(models.Model):
+    """Whether a login's dashboard shows a saved filter. Without a row, it shows their own and no shared ones."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False)
+    saved_filter = models.ForeignKey(SavedFilter, models.CASCADE, related_name="+")
+    shown = models.BooleanField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "saved_filter"], name="pf_dashboard_choice_once")]
+
+    def __str__(self) -> str:
+        return f"{'+' if self.shown else '-'}{self.saved_filter}"

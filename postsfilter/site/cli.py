@@ -15,7 +15,7 @@ from django.db import DatabaseError
 
 from postsfilter.site.upgrading import migrate_database
 
-_FORUM_COMMANDS = ("import_forum", "sync", "posts", "topics", "serve", "token", "create_admin")
+_FORUM_COMMANDS = ("import_forum", "sync", "posts", "topics", "summary", "serve", "token", "create_admin")
 _MAINTENANCE_COMMANDS = ("export_forum", "demo", "reindex", "embed", "run_tasks", "copy_from_sqlite")
 _AUTOMATION_COMMANDS = ("run_workflow", "import_workflow", "export_workflow", "worker", "research", "mcp")
 _LONG_LIVED_COMMANDS = ("serve", "worker", "run_tasks")

@@ -60,6 +60,12 @@ REQUESTS = [
         ("get", route, {})
         for route in ("/api/filters/", "/api/schema/", "/api/docs/", "/api/saved-filters/", "/saved/", "/settings/")
     ),
+    *(
+        ("get", "/api/posts/summary/", {"q": "after:2026-06 before:2100", "compare": "previous", "group_by": group_by})
+        for group_by in ("category", "tag")
+    ),
+    *(("get", f"/dashboard/{part}", {}) for part in ("", f"cards/saved-{ID}/")),
+    ("post", f"/dashboard/saved/{ID}/", {}),
     ("get", "/api/changes/", {}),
     ("get", "/api/changes/", {"include_existing": "true", "limit": 1000}),
     *(("get", route, {}) for route in ("/people/", "/connect/", "/login/forum/", "/login/forum/done/")),

@@ -31,6 +31,7 @@ EVERYDAY_VALUES = {
     "topic_views": ["<1", "<3"],
     "trust_level": ["<1", "<3"],
     "automated": ["yes", "no"],
+    "self_reply": ["yes", "no"],
 }
 
 RELATIONS = ["topic_has", "topic_first", "topic_last", "author_has"]

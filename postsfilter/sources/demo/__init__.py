@@ -18,6 +18,7 @@ from postsfilter.sources.tables import Tables
 _SOURCE = "the demo generator"
 _TOPICS = 420
 _DAYS = 365
+_JOINED_DAYS_AGO = (200, 150, 110, 80, 55, 40, 26, 18, 11, 5)
 
 _STAFF, _HELPERS, _CUSTOMERS = 1, 2, 3
 _STAFF_IDS, _HELPER_IDS = (1, 2, 3), (2, 3, 4, 5, 6)
@@ -78,13 +79,15 @@ class _Generator:
         chance = self.random.random
         kind = self.random.choices(texts.TOPIC_KINDS, [kind.weight for kind in texts.TOPIC_KINDS])[0]
         placeholders = texts.choose_placeholders(self.random)
-        askers = range(7, 20 if kind.category == _BILLING_CATEGORY else len(texts.USERNAMES) + 1)
+        # The last few members join one by one, so that there are newcomers.
+        last_member = len(texts.USERNAMES) - sum((self.now - started).days > days for days in _JOINED_DAYS_AGO)
+        askers = range(7, 20 if kind.category == _BILLING_CATEGORY else last_member + 1)
         author = self.random.choice(_STAFF_IDS if kind.by_staff else askers)
         helper = self.random.choice(_STAFF_IDS[1:] if kind.category in _PRIVATE_CATEGORIES else _HELPER_IDS)
         title, opening = (text.format(**placeholders) for text in self.random.choice(kind.openings))
         messages = [(author, opening)]
         for _ in range(self.random.choice((0, 0, 1, 1, 2, 3, 4))):
-            others = _STAFF_IDS if kind.category in _PRIVATE_CATEGORIES else range(4, len(texts.USERNAMES) + 1)
+            others = _STAFF_IDS if kind.category in _PRIVATE_CATEGORIES else range(4, last_member + 1)
             text = self.random.choice(kind.comments).format(**placeholders)
             commenter = self.random.choice(others)
             if all(text != earlier for _, earlier in messages):

@@ -4,20 +4,21 @@ import json
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from postsfilter import posting
 from postsfilter.db import in_ids, time_limit
 from postsfilter.errors import InvalidInput, PostsFilterError
-from postsfilter.language import Query, parse, term
+from postsfilter.language import Problem, Query, parse, term
 from postsfilter.models import Post
 from postsfilter.permissions import Guardian
 from postsfilter.query import MatchingTopics, PostsFilter, option_info, parse_search
-from postsfilter.results import compute_stats, read_changes, read_thread, serialize_posts, serialize_topics
+from postsfilter.results import compute_stats, read_changes, read_thread, serialize_posts, serialize_topics, summarize
 from postsfilter_reports import research
 from postsfilter_reports.llm import formatter, tokens
+from postsfilter_reports.mcp import summaries
 from postsfilter_reports.mcp.memory import Memory
 from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.errors import NodeError
@@ -172,6 +173,27 @@ class Reading(_ActorTools):
         for name in ("over_time", "categories", "tags", "authors"):
             stats[name] = {str(row.get("name") or row.get("start")): row["count"] for row in stats[name]}
         return _with_warnings(posts_filter.warnings, _json(stats))
+
+    def summarize_posts(
+        self,
+        query: QueryText = "",
+        group_by: Annotated[summaries.Grouping | None, Field(description="Also give them for each of these.")] = None,
+        compare: Annotated[Literal["previous"] | None, Field(description="The query needs an after: term.")] = None,
+        replied_by: Annotated[str, Field(description="Count only such replies as answers: `group:staff`.")] = "",
+        max_groups: Annotated[int, Field(ge=1, le=100, description="For categories, tags and authors.")] = 20,
+    ) -> str:
+        """Get figures: posts, topics started, authors, new authors, likes, the share of topics answered and solved,
+        and the time to first reply. With compare, also the period before, and the rising tags, topics and words.
+        """
+        posts_filter = PostsFilter(query, self.guardian)
+        with time_limit():
+            result = summarize(
+                posts_filter, group_by=group_by, compare=compare, replied_by=replied_by, max_groups=max_groups
+            )
+            text = _json(summaries.compact(result))
+            sources = summaries.sources_of_summary(posts_filter, replied_by, result) if self.memory else set()
+        self._remember(sources)
+        return _with_warnings((Problem(**warning) for warning in result["warnings"]), mark_as_data(text))
 
     def list_saved_filters(self, offset: Offset = 0) -> str:
         """List saved filters, 50 at a time."""

@@ -65,6 +65,7 @@ def test_every_way_of_reading_is_remembered_for_the_token(topics):
         ("list_posts", {"query": "category:staff"}, "the category “Staff”"),
         ("run_saved_filter", {"name": "plans"}, "the category “Staff”"),
         ("count_posts", {"query": "category:staff"}, "the category “Staff”"),
+        ("summarize_posts", {"query": "after:today", "group_by": "tag", "compare": "previous"}, "whispers"),
         ("post_statistics", {"query": "category:staff"}, "the category “Staff”"),
         ("list_posts", {"query": "keywords:layoffs"}, "whispers"),
         ("list_posts", {"query": "post_type:first topic_keywords:layoffs"}, "whispers"),
@@ -77,6 +78,13 @@ def test_every_way_of_reading_is_remembered_for_the_token(topics):
         assert not over_http(key, tool, **arguments).startswith("Error"), (tool, arguments)
         assert what in over_http(key, "create_post", topic_id=topics["open"].pk, raw="Leak"), (tool, arguments)
     assert not Post.objects.filter(raw="Leak").exists()
+
+
+def test_a_summary_comes_as_a_table(topics):
+    key = create_token(actor("boss"))
+    summary = json.loads(over_http(key, "summarize_posts", query="category:staff", group_by="category").split("\n")[1])
+    assert [row[:3] for row in summary["groups"]] == [["name", "posts", "topics"], ["Staff", 1, 1]]
+    assert "needs a period" in over_http(key, "summarize_posts", compare="previous")
 
 
 def test_the_feed_is_remembered_too(topics):
