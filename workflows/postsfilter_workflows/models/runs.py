@@ -1,77 +1,7 @@
-"""Workflows and their history. DBOS's own tables hold only which steps of a run are done."""
+"""Runs and their history. DBOS's own tables hold only which steps of a run are done."""
 
-from datetime import datetime
-
-from django.conf import settings
 from django.db import models
 from django.utils import timezone
-
-from postsfilter.models import Named
-
-
-class Workflow(Named):
-    name = models.TextField()
-    draft = models.JSONField()
-    # Goes up with each save of the draft, so that a save from a stale copy can be refused.
-    revision = models.IntegerField(default=1)
-    published = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
-    paused = models.BooleanField(default=False)
-    owner = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="postsfilter_workflows"
-    )
-    updated_at = models.DateTimeField(auto_now=True)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["key"], name="pf_workflow_name_once")]
-
-    @property
-    def state(self) -> str:
-        return "draft" if self.published_id is None else "paused" if self.paused else "published"
-
-    @property
-    def next_run_at(self) -> datetime | None:
-        return self.triggers.aggregate(next=models.Min("next_at"))["next"]  # type: ignore[no-any-return]
-
-    @property
-    def last_run(self) -> "Run | None":
-        return self.runs.filter(dry_run=False).order_by("-id").first()
-
-
-class Version(models.Model):
-    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="versions", db_index=False)
-    number = models.IntegerField()
-    definition = models.JSONField()
-    created_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["workflow", "number"], name="pf_version_once")]
-
-    def __str__(self) -> str:
-        return f"version {self.number} of {self.workflow}"
-
-
-class Trigger(models.Model):
-    """A trigger node of a workflow that is published and not paused."""
-
-    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="triggers")
-    node = models.TextField()
-    # When a schedule fires next.
-    next_at = models.DateTimeField(null=True, db_index=True)
-    on_posts = models.BooleanField(default=False)
-    on_imports = models.BooleanField(default=False)
-
-    def __str__(self) -> str:
-        return f"{self.node} of {self.workflow}"
-
-
-class PostEvent(models.Model):
-    """A new post that a trigger has yet to look at. It is saved in the post's transaction, so none is missed."""
-
-    trigger = models.ForeignKey(Trigger, models.CASCADE)
-    post_id = models.BigIntegerField()
-
-    def __str__(self) -> str:
-        return f"post {self.post_id} for {self.trigger}"
 
 
 class Status(models.TextChoices):
@@ -96,7 +26,7 @@ class Run(models.Model):
 
     # Identifies the run to DBOS and to Discourse, so it must be unique beyond this database.
     uid = models.UUIDField(unique=True)
-    workflow = models.ForeignKey(Workflow, models.CASCADE, null=True, related_name="runs")
+    workflow = models.ForeignKey("Workflow", models.CASCADE, null=True, related_name="runs")
     version = models.IntegerField(null=True)
     # A copy, so that editing the workflow does not change the run.
     definition = models.JSONField()
