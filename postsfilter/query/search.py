@@ -59,6 +59,12 @@ def parse_search(text: str, guardian: Guardian | None = None, within: Query | No
     return all_of([*wanted, *excluded, terms, *order])
 
 
+def find_keywords(text: str, language: str) -> list[str]:
+    """The words worth searching for in a text that nobody typed as a search, so that nothing in it is syntax."""
+    words = re.sub(r"[*()]", " ", UNSTORABLE_CHARACTERS.sub(" ", text)).split()
+    return _drop_useless([keyword for word in words for keyword in _split_word(word)], language)
+
+
 def _split(text: str, guardian: Guardian) -> tuple[_Words, Query]:
     if len(text) > limits.MAX_CHARACTERS or UNSTORABLE_CHARACTERS.search(text):
         return _Words(), parse(text)

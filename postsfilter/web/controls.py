@@ -14,12 +14,14 @@ from postsfilter.language.printer import print_node
 from postsfilter.language.tree import Term, Value, conjoin, conjuncts
 from postsfilter.permissions.categories import CategoryTree
 from postsfilter.permissions.guardian import Guardian
+from postsfilter.web import no_reply_control
 
 _LABELS = {
     "keywords": "Keyword or phrase",
     "category": "Category",
     "tag": "Tag",
     "username": "Author",
+    no_reply_control.KEY: "No reply from",
     "status": "Topic status",
     "post_type": "Post type",
     "after": "From",
@@ -45,12 +47,24 @@ class Control:
     def date_placeholder(self) -> str | None:
         return _DATE_PLACEHOLDERS.get(self.key)
 
+    @property
+    def placeholder(self) -> str:
+        return "Members or groups" if self.key == no_reply_control.KEY else ""
+
+    @property
+    def suggestion_key(self) -> str:
+        return "username" if self.key == no_reply_control.KEY else self.key
+
 
 def build_controls(query: Query, guardian: Guardian, pending: Mapping[str, str]) -> list[Control]:
     tree = guardian.categories()
     choices = _choices(tree)
     controls = []
     for key, label in _LABELS.items():
+        if key == no_reply_control.KEY:
+            names = ", ".join(no_reply_control.find_terms(query, guardian).values())
+            controls.append(Control(key, label, pending.get(key, names), names, None))
+            continue
         terms = _find_terms(key, query, guardian)
         if key in choices:
             terms = [Term(key, tuple(_option_value(key, value, tree) for value in node.values)) for node in terms]
@@ -70,10 +84,11 @@ def changed_controls(form: Mapping[str, object]) -> dict[str, str]:
 
 def apply_controls(query: Query, changes: Mapping[str, str], guardian: Guardian) -> Query:
     for key, text in changes.items():
-        replaced = _find_terms(key, query, guardian)
+        is_no_reply = key == no_reply_control.KEY
+        replaced = no_reply_control.find_terms(query, guardian) if is_no_reply else _find_terms(key, query, guardian)
         root = conjoin(part for part in conjuncts(query.root) if part not in replaced)
         query = Query(root, tuple(directive for directive in query.directives if directive.key != key), query.problems)
-        query &= _parse_control(key, text, guardian)
+        query &= no_reply_control.build_term(text, guardian) if is_no_reply else _parse_control(key, text, guardian)
     return query
 
 

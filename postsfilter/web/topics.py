@@ -9,7 +9,7 @@ from postsfilter.db.timeouts import QueryTimeout, time_limit
 from postsfilter.language import InvalidFilter, term
 from postsfilter.models import Post
 from postsfilter.query.posts_filter import PostsFilter
-from postsfilter.results.similar import similar_topics
+from postsfilter.results.similar import duplicates_query, similar_topics
 from postsfilter.text import meaning
 from postsfilter.text.meaning import MeaningError
 from postsfilter.web import results
@@ -33,6 +33,7 @@ def topic(visit: Visit, slug: str, topic_id: str, number: str | None = None) -> 
     posts = results.posts_context(visit, PostsFilter(query, visit.guardian, scope=window).page(NUMBERS_PER_PAGE).posts)
     earlier = visible.filter(number__lt=first_number).aggregate(number=Max("number"))["number"]
     later = visible.filter(number__gte=first_number + NUMBERS_PER_PAGE).aggregate(number=Min("number"))["number"]
+    duplicates = duplicates_query(current, visit.guardian)
     context = {
         "topic": current,
         "posts": posts,
@@ -41,6 +42,7 @@ def topic(visit: Visit, slug: str, topic_id: str, number: str | None = None) -> 
         "tag_links": {
             name: visit.url("explorer", q=str(term("tag", name))) for name in posts[0]["tags"] if name.strip()
         },
+        "duplicates_link": None if duplicates is None else visit.url("explorer", q=str(duplicates), show="topics"),
         "similar_topics": _similar_topics(visit, current.pk),
         "earlier_link": earlier and results.post_link(visit, posts[0], earlier),
         "later_link": later and results.post_link(visit, posts[0], later),

@@ -29,6 +29,10 @@ def shown(query, key):
         ("status:Closed,archived", "status", "Closed or Archived"),
         ("order:oldest order:latest", "order", "Newest first"),
         ("tag:bug OR likes:1", "tag", ""),
+        ("-topic_has:(group:staff post_type:reply)", "no_reply_from", "staff"),
+        ("-topic_has:((group:staff OR username:sam,ada) post_type:reply)", "no_reply_from", "staff, sam, ada"),
+        ("-topic_has:(username:sam) topic_has:(username:ada post_type:reply)", "no_reply_from", ""),
+        ("-topic_has:(username:staff post_type:reply)", "no_reply_from", ""),
     ],
 )
 def test_a_control_shows_all_its_terms(query, key, text):
@@ -40,6 +44,12 @@ def test_a_control_shows_all_its_terms(query, key, text):
     [
         ("category:support category:support/bugs likes:1", {"category": "ideas"}, "likes:1 category:ideas"),
         ("category:=support,dev -category:x", {"category": ""}, "-category:x"),
+        ("", {"no_reply_from": "@sam, Staff"}, "-topic_has:((group:Staff OR username:sam) post_type:reply)"),
+        (
+            "-topic_has:(group:staff post_type:reply) -topic_has:(likes:1)",
+            {"no_reply_from": ""},
+            "-topic_has:(likes:1)",
+        ),
         ("username:a,b", {"username": "a, b, c"}, "username:a,b,c"),
         ("tag:bug tag:urgent", {"tag": "tag:bug tag:docs"}, "tag:bug tag:docs"),
         ("likes:1", {"tag": "tag:a OR tag:b"}, 'likes:1 tag:"tag:a OR tag:b"'),

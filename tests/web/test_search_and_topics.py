@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from postsfilter import PostsFilter
 from postsfilter.models import Group, Member, Topic
-from postsfilter.testing.factories import MemberFactory, PostFactory, TopicFactory
+from postsfilter.testing.factories import CategoryFactory, MemberFactory, PostFactory, TopicFactory
 from postsfilter.web import explorer
 from postsfilter.web.examples import list_examples
 from tests import naive_model as naive
@@ -91,3 +91,27 @@ def test_newcomers_are_those_of_the_forums_last_week(days_ago, label):
     PostFactory(author=Member.objects.get(username="sam"), created_at=written)
     example = list_examples(actor("sam"))[2]
     assert (example.label, list(PostsFilter(str(example.query), actor("sam")).search())) == (label, [newcomer])
+
+
+@pytest.mark.parametrize("title", ["Why does my quokka hop?", 'tag:quokka) -quokka "hop* OR order:oldest'])
+def test_a_topic_links_to_its_likely_duplicates(title):
+    asked = PostFactory(topic__title=title, raw="Help.")
+    near, nearest = (PostFactory(topic__title=each, raw="Help.") for each in ("Quokka food", "Quokka hops"))
+    PostFactory(topic__title="Quokka hops", topic__category=CategoryFactory(readers=[]))
+    client = browser_client("sam")
+    page = client.get(asked.forum_path)
+    assert "Find duplicates" in page.text
+    found = client.get(page.context["duplicates_link"]).context
+    assert ([post["id"] for post in found["posts"]], found["warnings"]) == ([nearest.pk, near.pk], [])
+
+
+def test_a_title_without_words_has_no_duplicates_to_find():
+    assert "Find duplicates" not in browser_client("sam").get(PostFactory(topic__title="Why???").forum_path).text
+
+
+def test_no_reply_from_named_members(threads):
+    peer = threads.get(title="peer").posts.get(number=2).author
+    form = {"q": "", "show": "topics", "was_order": "", "set_no_reply_from": f"staff, {peer.username}"}
+    query = browser_client("ada").get("/", form, follow=True).context["query_text"]
+    matches = PostsFilter(query, actor("ada")).search().filter(topic__in=threads)
+    assert set(matches.values_list("topic__title", flat=True)) == {"alone", "regular"}

@@ -11,7 +11,7 @@ from postsfilter.text import meaning
 from postsfilter.text.meaning import neighbours, setup
 from tests import naive_model
 from tests.helpers import NOW, browser_client, ids, output_of, run
-from tests.workflows.helpers import listing, new_topic, node, run_chain
+from tests.workflows.helpers import listing, new_topic, node, run_chain, succeeding
 
 WORDS = ["phone", "mobile", "build", "compile", "beer", "ale", "cable", "robot", "zebra", "quartz"]
 
@@ -107,6 +107,18 @@ def test_a_workflow_reads_the_post_that_it_compares_with(server):
     assert "needs something to rank by" in run_chain(listing(order="relevance")).error
 
 
+def test_the_controls_of_post_list(server):
+    asked, near, _ = post("phone build"), post("mobile compile cable"), post("beer")
+    output_of("embed")
+
+    def listed(**parameters):
+        return [item["post"]["id"] for item in succeeding(listing(order="relevance", **parameters))]
+
+    assert listed(about="mobile compile") == [asked.pk, near.pk]
+    assert listed(similar_to=[asked.pk]) == [near.pk]
+    assert "gave nothing" in run_chain(listing(about="{{ '' }}")).error
+
+
 def test_similar_topics(server):
     private = CategoryFactory(readers=[])
     asked, near, nearest = post("phone build"), post("phone build cable"), post("mobile compile")
@@ -120,6 +132,8 @@ def test_similar_topics(server):
         similar_topics(secret.topic_id)
     panel = client.get(asked.forum_path).text.partition("Similar topics")[2]
     assert [f"/{each.topic_id}/1" in panel for each in (nearest, near, secret)] == [True, True, False]
+    duplicates = client.get(client.get(asked.forum_path).context["duplicates_link"]).context["posts"]
+    assert [each["id"] for each in duplicates] == [nearest.pk, near.pk]
     server.answer = lambda _: (500, {})
     assert "cannot be looked up" in client.get(post("not embedded").forum_path).text
 

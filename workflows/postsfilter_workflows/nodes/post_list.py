@@ -22,7 +22,7 @@ _TERM_PARAMETERS = (
     *("created_after", "created_before", "topic_created_after", "topic_created_before", "categories"),
     *("exclude_categories", "tags", "exclude_tags", "topics", "usernames", "groups", "status"),
     *("keywords", "topic_keywords", "order", "title_keywords", "exact_text", "has", "links_to", "mentions"),
-    *("participants", "topic_likes", "topic_views", "trust_level", "automated"),
+    *("participants", "topic_likes", "topic_views", "trust_level", "automated", "about", "similar_to"),
 )
 _KEYS = {"title_keywords": "title", "exact_text": "exact"}
 # These too, but each is a query.
@@ -60,6 +60,8 @@ class ListOperation(ReadOperation):
     topic_keywords: Names = parameter([], "Some post of the topic holds any of these.", group="Text search")
     title_keywords: Names = parameter([], "The topic's title holds any of these.", group="Text search")
     exact_text: Names = parameter([], "The post holds any of these character for character.", group="Text search")
+    about: str = parameter("", "The post is close in meaning to this text.", group="Search by meaning")
+    similar_to: Names = parameter([], "It is close in meaning to any of these posts, by id.", group="Search by meaning")
     has: Names = _content("The post has any of these.", options=FEATURE_KINDS)
     links_to: Names = _content("It links to any of these sites, such as github.com.")
     mentions: Names = _content("It mentions any of these members.", widget="member")
