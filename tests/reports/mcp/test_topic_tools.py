@@ -21,6 +21,8 @@ def test_an_assistant_finds_a_topic_and_reads_it():
     assert f'"id":{first.topic_id},' in listed
     assert "quokka build" in reading.list_posts("post_type:first", search="quokka")
     assert reading.count_posts("post_type:reply", search='"quokka"').endswith('{"count":0}')
+    for figures in (reading.post_statistics(search="quokka"), reading.summarize_posts(search="quokka")):
+        assert ("keywords:quokka" in figures, bool(re.search(r'"(count|posts)":1,', figures))) == (True, True)
     page, _, cursor = reading.get_topic(first.topic_id, limit=1).partition("next_cursor: ")
     assert ("quokka" in page, "cache" in page) == (True, False)
     assert "cache" in reading.get_topic(first.topic_id, cursor=cursor)
