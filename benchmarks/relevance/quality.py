@@ -1,6 +1,7 @@
 """nDCG@10 on the Stack Exchange site in the environment's database. It is written to a file as JSON.
 
 Each answered question's title is a query, all answers are the documents, and its own answers are the right ones.
+To measure only one ranking, name it after the file.
 """
 
 import json
@@ -13,6 +14,7 @@ from statistics import mean
 import django
 
 DEPTH = 10
+RANKINGS = ["BM25", "Blend"]
 
 
 def ndcg(found: list[int], right: set[int]) -> float:
@@ -20,9 +22,10 @@ def ndcg(found: list[int], right: set[int]) -> float:
     return sum(gain for gain, pk in zip(gains, found, strict=False) if pk in right) / sum(gains[: len(right)])
 
 
-def measure() -> dict[str, float]:
+def measure(rankings: list[str]) -> dict[str, float]:
     django.setup()
     from postsfilter import Guardian, PostsFilter, term
+    from postsfilter.query.stop_words import stop_words
     from postsfilter.text.analyser import split_words
 
     guardian = Guardian.for_username("system").snapshot()
@@ -31,8 +34,11 @@ def measure() -> dict[str, float]:
         answers[post.topic].add(post.pk)
     scores = defaultdict(list)
     for topic, right in answers.items():
-        keywords = term("keywords", *split_words(topic.title))
-        for name, terms in {"BM25": keywords, "Blend": keywords | term("about", topic.title)}.items():
+        # Stop words are left out, as by a search in plain words, and by the reference.
+        words = split_words(topic.title)
+        keywords = term("keywords", *[word for word in words if word not in stop_words("english")] or words)
+        for name in rankings:
+            terms = {"BM25": keywords, "Blend": keywords | term("about", topic.title)}[name]
             query = terms & term("post_type", "reply") & term("order", "relevance")
             page = PostsFilter(query, guardian).page(DEPTH, with_bodies=False)
             scores[name].append(ndcg([post.pk for post in page.posts], right))
@@ -40,4 +46,4 @@ def measure() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(json.dumps(measure()))
+    Path(sys.argv[1]).write_text(json.dumps(measure(sys.argv[2:] or RANKINGS)))

@@ -193,8 +193,13 @@ class TopicHasText(Condition):
     post_rule: Q
     # As for `HasText`.
     keywords: tuple[Keyword, ...] = field(default=(), kw_only=True)
+    # Topics that match too, though the index cannot tell.
+    other_topic_ids: frozenset[int] = field(default=frozenset(), kw_only=True)
 
     def as_q(self) -> Q:
+        return self._in_index() | in_ids("topic_id", self.other_topic_ids) if self.other_topic_ids else self._in_index()
+
+    def _in_index(self) -> Q:
         matches = Post.objects.filter(self.post_rule, TextMatches(self.phrases))
         # SQLite would search the text again for each post; PostgreSQL runs NOT IN far slower than NOT EXISTS.
         if forum_connection().vendor == "sqlite":

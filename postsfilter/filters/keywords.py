@@ -6,7 +6,7 @@ from postsfilter.extensions.conditions import HasCharacters, HasText, TopicHasTe
 from postsfilter.extensions.filter import Context, one_of
 from postsfilter.extensions.registry import Registry
 from postsfilter.language import BadValue, quote
-from postsfilter.text import index, labels, substrings
+from postsfilter.text import index, labels, substrings, titles
 from postsfilter.text.accents import strip_accents
 from postsfilter.text.analyser import MAX_PHRASE_WORDS, Keyword, Phrase, read_phrases, split_words
 
@@ -42,7 +42,12 @@ def title(values: list[str], context: Context) -> TopicHasText:
     """The index has a title with its first post. Whoever sees the topic sees the title, even if that post is hidden."""
     require_labels(context)
     parsed = _parse_keywords(values, context)
-    return TopicHasText(tuple(map(labels.title_phrase, _phrases_of(parsed))), Q(number=1), keywords=parsed)
+    access = context.guardian.access
+    if "unindexed_titles" not in context.memo:
+        context.memo["unindexed_titles"] = titles.list_unindexed(access.topic_rule())
+    others = titles.find_matching(context.memo["unindexed_titles"], parsed, access.forum.index_language)
+    phrases = tuple(map(labels.title_phrase, _phrases_of(parsed)))
+    return TopicHasText(phrases, Q(number=1), keywords=parsed, other_topic_ids=others)
 
 
 def _exact_texts(context: Context) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from django.core.checks import run_checks
 from django.db.models import Q
 
 from postsfilter import PostsFilter, posting, serialize_posts
+from postsfilter.db import counters
 from postsfilter.mirror import apply
 from postsfilter.models import Event, Group, Member, Post, Topic
 from postsfilter.query import describe_query
@@ -95,6 +96,23 @@ def test_a_title_is_found_without_its_first_post_whose_text_is_not(flag, monkeyp
     for query in ("title:quokka", 'title:"migrate quokka"', "title:migrati*"):
         assert ids(query) == [post.pk for post in run(query).page().posts] == [reply.pk]
     assert ids('title:numbat OR title:"quokka migrating" OR keywords:quokka OR exact:quokkas') == []
+
+
+@pytest.mark.parametrize("few_posts", [0, thresholds.VERY_FEW_POSTS])
+@pytest.mark.parametrize("has_counters", [True, False])
+def test_a_title_is_found_in_a_topic_that_never_had_a_first_post(few_posts, has_counters, monkeypatch):
+    monkeypatch.setattr(thresholds, "VERY_FEW_POSTS", few_posts)
+    reply = PostFactory(topic=TopicFactory(title="Migrating quokkas"), number=2, raw="numbat")
+    other = PostFactory(topic=TopicFactory(title="Wombats"), number=2, raw="numbat")
+    if has_counters:
+        counters.refresh([reply.topic_id, other.topic_id])
+    else:
+        Topic.objects.update(open_post_count=None)
+    expected = dict.fromkeys(("title:quokka", 'title:"migrate quokka"', "title:migrati*"), [reply.pk])
+    expected |= {"-title:quokka keywords:numbat": [other.pk], 'title:numbat,"quokka migrating"': []}
+    for query, post_ids in expected.items():
+        assert ids(query) == [post.pk for post in run(query).page().posts] == post_ids
+        assert run(query).count() == len(post_ids)
 
 
 def test_edits_are_followed():

@@ -19,8 +19,8 @@ from postsfilter.text import search as text
 class Mentions:
     def __init__(self, condition: TopicHasText, log: Callable[[str, str], None]) -> None:
         self._condition, self._log = condition, log
-        # The topics known to match: all of them once `is_complete`, and until then those among `checked_ids`.
-        self.topic_ids: set[int] = set()
+        # The topics known to match: all of them once `is_complete`, and until then all among `checked_ids`.
+        self.topic_ids = set(condition.other_topic_ids)
         self.checked_ids: set[int] = set()
         self.is_complete = False
         self._posts_scanned = 0
@@ -31,7 +31,7 @@ class Mentions:
 
     def list_all(self) -> None:
         posts = Post.objects.filter(text.candidates((self._condition.phrases,)), row_by_row(self._condition.post_rule))
-        self.topic_ids = set(posts.values_list("topic_id", flat=True).distinct())
+        self.topic_ids = {*posts.values_list("topic_id", flat=True).distinct(), *self._condition.other_topic_ids}
         self.is_complete = True
         self._log("mentions", "listed the topics that hold a keyword")
 
