@@ -20,9 +20,13 @@ class Example:
     shows_topics: bool = True
 
 
-def list_examples(guardian: Guardian) -> list[Example]:
+def find_staff(guardian: Guardian) -> Query | None:
     visible = set(guardian.groups().filter(key__in=_STAFF_GROUPS).values_list("key", flat=True))
-    staff = next((term("group", name) for name in _STAFF_GROUPS if name in visible), None)
+    return next((term("group", name) for name in _STAFF_GROUPS if name in visible), None)
+
+
+def list_examples(guardian: Guardian) -> list[Example]:
+    staff = find_staff(guardian)
     old_questions = term("post_type", "first") & term("before", "24 hours ago")
     is_open = term("status", "open")
     if staff is None:

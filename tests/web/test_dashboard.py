@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 from django.db.models import BooleanField, Q
 from django.db.models.expressions import RawSQL
 
-from postsfilter.models import Post
+from postsfilter.models import Group, Post
 from postsfilter.results import totals
 from postsfilter.saved_filters import create_saved_filter, delete_saved_filter
 from postsfilter.testing import temporary_registration
@@ -108,9 +108,64 @@ def test_a_slow_card_stops_at_the_time_limit(settings):
         ({"until": "0001-01-01"}, "must be in the years"),
         ({"q": "grop:x"}, "Posts: There is no filter"),
         ({"replied_by": "order:likes"}, "Replies by: an order or limit has no meaning here"),
+        ({"q": "max_results:5"}, "Posts: an order or limit has no meaning here"),
+        ({"replied_by": "sam nobody_at_all"}, "No group or member is called “nobody_at_all”"),
+        ({"replied_by": "sam " * 51}, "at most 50 names"),
+        ({"replied_by": ","}, "Replies by: "),
         ({"dais": "7"}, "There is no parameter"),
     ],
 )
 def test_bad_input_shows_no_figures(parameters, message):
-    page = get(browser_client("kim"), status=400, **parameters)
-    assert (message in page.text, page.select(".figures")) == (True, [])
+    for address in ("/dashboard/", "/dashboard/cards/overall/"):
+        page = get(browser_client("kim"), address, status=400, **parameters)
+        assert (message in page.text, page.select(".figures")) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "query"),
+    [
+        ("q", "the", "keywords:the"),
+        ("q", "tag:bug order:likes", "tag:bug"),
+        ("replied_by", "staff", "group:staff"),
+        ("replied_by", "kim, staff", "username:kim OR group:staff"),
+    ],
+)
+def test_the_fields_take_plain_words_and_names(field, text, query):
+    client = browser_client("ada")
+    typed, written = (get(client, **JUNE, **{field: each}) for each in (text, query))
+    assert typed.select("dl") == written.select("dl") != get(client, **JUNE).select("dl")
+    assert (f"read as {query}" in typed.text, "read as" in written.text) == (":" not in text, False)
+
+
+def test_a_hidden_group_is_refused_like_a_missing_one():
+    hidden = Group.objects.exclude(pk__in=actor("kim").groups()).first()
+    client = browser_client("kim")
+    refusal = get(client, status=400, replied_by=hidden.name).select_one("[role=alert]").text
+    hidden.delete()
+    assert get(client, status=400, replied_by=hidden.name).select_one("[role=alert]").text == refusal
+
+
+def test_one_click_counts_only_the_staffs_replies():
+    client = browser_client("ada")
+    link = get(client).select_one("#card-unanswered .repliers a")["href"]
+    assert link == "/dashboard/?days=30&replied_by=group%3Astaff"
+    note = get(client, link).select_one("#card-unanswered .repliers")
+    assert (note.code.text, note.a["href"]) == ("group:staff", "/dashboard/?days=30")
+    Group.objects.all().delete()
+    assert get(client).select_one("#card-unanswered .repliers a")["href"] == "#replied-by"
+
+
+def test_the_form_fixes_the_last_day_only_if_it_was_chosen():
+    client = browser_client("kim")
+    assert [get(client, **chosen).find(id="until")["value"] for chosen in ({}, JUNE)] == ["", "2026-06-15"]
+
+
+def test_a_private_filter_does_not_change_a_shared_card():
+    create_saved_filter(actor("sam"), "Inner", "tag:bug", shared=True)
+    outer = create_saved_filter(actor("sam"), "Outer", "topic_has:(saved:Inner)", shared=True)
+    create_saved_filter(actor("kim"), "Inner", "")
+    client, address = browser_client("kim"), f"/dashboard/cards/saved-{outer.pk}/"
+    all_time = get(client, address, **JUNE).select("dd strong")[-1].text
+    assert int(all_time) == run("topic_has:(tag:bug)", "kim").count() < run("", "kim").count()
+    create_saved_filter(actor("kim"), "Outer", "")
+    assert "has the same name" in get(client, address, **JUNE).text

@@ -89,7 +89,11 @@ def _read_replied_by(posts_filter: PostsFilter, replied_by: str | Query | None) 
     directives = [Problem(f"{each.key}: has no meaning here.", each.key) for each in replies.query.directives]
     if errors := replies.errors or directives:
         raise InvalidFilter(map(label, errors))
-    return without_origins(replies.query), list(map(label, replies.warnings))
+    query = without_origins(replies.query)
+    # The terms of an answer can take a valid query past a limit, and every topic would then seem unanswered.
+    if errors := related_filter(posts_filter, answer_query(query)).errors:
+        raise InvalidFilter(map(label, errors))
+    return query, list(map(label, replies.warnings))
 
 
 def _solution_query(posts_filter: PostsFilter) -> Query | None:

@@ -6,9 +6,12 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
+from postsfilter.errors import InvalidInput
 from postsfilter.language import Query, parse, term
 from postsfilter.language.query import without_origins
+from postsfilter.language.tree import Node, Not, Term
 from postsfilter.models import SavedFilter
+from postsfilter.permissions.guardian import Guardian
 from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.results.stats import compute_stats
 from postsfilter.results.summary import (
@@ -20,6 +23,7 @@ from postsfilter.results.summary import (
     summarize,
 )
 from postsfilter.web.dashboard.selection import Selection
+from postsfilter.web.examples import find_staff
 from postsfilter.web.pages import Visit
 from postsfilter.web.results import posts_context
 
@@ -42,11 +46,18 @@ _FIGURES = {
     "likes": _Figure("Likes", "liked_posts", "liked post"),
     "new_authors": _Figure("New authors", "new_author_posts", "post"),
     "unanswered_topics": _Figure("Unanswered", "unanswered_topics"),
-    "answered_share": _Figure("Answered", "answered_topics", "topic"),
-    "solved_share": _Figure("Solved", "solved_topics", "topic"),
+    "answered_share": _Figure("Answered", "answered_topics", "answered topic"),
+    "solved_share": _Figure("Solved", "solved_topics", "solved topic"),
     "first_reply_median_seconds": _Figure("Median wait", "answered_topics", "answered topic"),
     "first_reply_p90_seconds": _Figure("90% within", "answered_topics", "answered topic"),
 }
+
+
+def _checked(query: Query | str, guardian: Guardian) -> PostsFilter:
+    """The added terms can take a valid query past a limit, and it would then match nothing."""
+    posts_filter = PostsFilter(query, guardian)
+    posts_filter.raise_for_errors()
+    return posts_filter
 
 
 @dataclass
@@ -61,7 +72,7 @@ class Source:
             self.filter(query & self.selection.dates),
             group_by=None if rising else self.selection.interval,
             compare="previous",
-            replied_by=self.selection.replied_by_text,
+            replied_by=self.selection.repliers.query,
             rising=rising,
             group_queries=True,
         )
@@ -71,7 +82,7 @@ class Source:
         return self.summarize(Query())
 
     def filter(self, query: Query) -> PostsFilter:
-        return PostsFilter(self.selection.query & query, self.visit.guardian)
+        return _checked(self.selection.posts.query & query, self.visit.guardian)
 
     def link(self, query: str) -> str:
         return self.visit.url("explorer", q=query)
@@ -143,22 +154,34 @@ class Card:
 
 
 def _unanswered(source: Source) -> Context:
-    answers = answer_query(without_origins(parse(source.selection.replied_by_text)))
+    answers = answer_query(source.selection.repliers.query)
     open_topics = term("status", "open")
     waiting = term("post_type", "first") & open_topics & ~built_in_term("topic_has", answers)
     context = source.figures(source.summarize(open_topics), "unanswered_topics")
     context["figures"].append(source.all_time("Of all time", source.filter(waiting)))
     posts = source.filter(waiting & source.selection.dates).page(_LISTED).posts
-    return context | {"posts": posts_context(source.visit, posts)}
+    return context | {"posts": posts_context(source.visit, posts), "repliers": _describe_repliers(source)}
+
+
+def _describe_repliers(source: Source) -> Context:
+    """Whose replies count, and the link that switches between anyone's and the staff's."""
+
+    def link(query: Query) -> str:
+        return source.visit.url("dashboard", **source.selection.parameters | {"replied_by": str(query)})
+
+    if query := str(source.selection.repliers.query):
+        return {"query": query, "link": link(Query())}
+    staff = find_staff(source.visit.guardian)
+    return {"link": None if staff is None else link(staff)}
 
 
 def _first_reply(source: Source) -> Context:
     names = ("first_reply_median_seconds", "first_reply_p90_seconds", "answered_share", "solved_share")
-    return source.figures(source.overall, *names)
+    return source.figures(source.overall, *names) | {"repliers": _describe_repliers(source)}
 
 
 def _newcomers(source: Source) -> Context:
-    their_posts = PostsFilter(source.overall["queries"]["new_author_posts"], source.visit.guardian)
+    their_posts = _checked(source.overall["queries"]["new_author_posts"], source.visit.guardian)
     people = compute_stats(their_posts).authors[:_LISTED]
     listed = [{"name": each.name, "posts": each.count, "link": source.link(each.query)} for each in people]
     return source.figures(source.overall, "new_authors", "authors") | {"people": listed}
@@ -182,10 +205,25 @@ BUILT_IN_CARDS = (
 )
 
 
+def _saved_query(saved: SavedFilter, guardian: Guardian) -> Query:
+    """What `saved:` matches: there is no order or limit, and the names in a shared filter mean shared ones."""
+    query = without_origins(replace(parse(saved.query), directives=()))
+    if not saved.shared or not _names_saved_filter(query.root):
+        return query
+    if guardian.saved_filters().filter(key=saved.key, shared=False).exists():
+        raise InvalidInput("A filter of your own has the same name. Rename yours to see the figures of this one.")
+    return term("saved", saved.name)
+
+
+def _names_saved_filter(node: Node) -> bool:
+    if isinstance(node, Term):
+        return node.key == "saved" if node.subquery is None else _names_saved_filter(node.subquery)
+    return any(map(_names_saved_filter, [node.child] if isinstance(node, Not) else node.children))
+
+
 def saved_card(saved: SavedFilter) -> Card:
     def read(source: Source) -> Context:
-        # As in `saved:`, the filter's order and limit are left out.
-        query = without_origins(replace(parse(saved.query), directives=()))
+        query = _saved_query(saved, source.visit.guardian)
         everything = source.filter(query)
         context: Context = {"warnings": PostsFilter(query, source.visit.guardian).warnings}
         try:

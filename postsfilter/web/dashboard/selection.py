@@ -8,9 +8,10 @@ from django.utils import timezone
 from postsfilter import conf
 from postsfilter.api.serializers import refuse_unknown
 from postsfilter.errors import InvalidInput
-from postsfilter.language import Query, parse, term
+from postsfilter.language import Query, term
 from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.results.periods import start_of_day
+from postsfilter.web.dashboard.fields import Field, read_posts, read_repliers
 from postsfilter.web.pages import Visit
 
 # Each length of the period in days, with what one bar of its charts covers.
@@ -23,8 +24,10 @@ _YEARS = range(1900, 3000)
 class Selection:
     days: int
     last_day: date
-    query_text: str
-    replied_by_text: str
+    # False if the last day follows the newest post, as it must in a bookmark.
+    is_day_chosen: bool
+    posts: Field
+    repliers: Field
 
     @property
     def first_day(self) -> date:
@@ -43,13 +46,17 @@ class Selection:
         return [start_of_day(day, conf.time_zone()) for day in (self.first_day, self.last_day + timedelta(days=1))]
 
     @property
-    def query(self) -> Query:
-        return parse(self.query_text)
+    def fields(self) -> tuple[Field, Field]:
+        return self.posts, self.repliers
+
+    @property
+    def errors(self) -> list[str]:
+        return [f"{field.label}: {error}" for field in self.fields for error in field.errors]
 
     @property
     def parameters(self) -> dict[str, str]:
-        until = self.last_day.isoformat()
-        return {"days": str(self.days), "until": until, "q": self.query_text, "replied_by": self.replied_by_text}
+        until = self.last_day.isoformat() if self.is_day_chosen else ""
+        return {"days": str(self.days), "until": until, "q": self.posts.text, "replied_by": self.repliers.text}
 
 
 def today() -> date:
@@ -75,4 +82,6 @@ def read_selection(visit: Visit, default_last_day: date) -> Selection:
         raise InvalidInput("The last day must be a date, such as 2026-05-03.") from None
     if last_day.year not in _YEARS:
         raise InvalidInput(f"The last day must be in the years {_YEARS[0]} to {_YEARS[-1]}.")
-    return Selection(int(days), last_day, params.get("q", ""), params.get("replied_by", ""))
+    posts = read_posts(params.get("q", ""), visit.guardian)
+    repliers = read_repliers(params.get("replied_by", ""), visit.guardian)
+    return Selection(int(days), last_day, bool(params.get("until")), posts, repliers)

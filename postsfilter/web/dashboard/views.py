@@ -7,10 +7,9 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from postsfilter.db.timeouts import time_limit
-from postsfilter.errors import NotFound, PostsFilterError
+from postsfilter.errors import InvalidInput, NotFound, PostsFilterError
 from postsfilter.language import term
 from postsfilter.models import SavedFilter
-from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.results.totals import TimeBudget
 from postsfilter.saved_filters.dashboard import choose, list_choices
 from postsfilter.web.dashboard.cards import BUILT_IN_CARDS, Card, Source, saved_card
@@ -26,12 +25,7 @@ def dashboard(visit: Visit) -> HttpResponseBase:
     with time_limit():
         newest = newest_day(visit)
     selection = read_selection(visit, newest or today())
-    fields = {"Posts": selection.query_text, "Replies by": selection.replied_by_text}
-    filters = {label: PostsFilter(text, visit.guardian) for label, text in fields.items()}
-    errors = [f"{label}: {error}" for label, each in filters.items() for error in each.errors]
-    errors += [
-        f"{label}: an order or limit has no meaning here." for label, each in filters.items() if each.query.directives
-    ]
+    errors = selection.errors
     choices = list_choices(visit.guardian, visit.request.user)
     shown = [saved for saved, is_shown in choices if is_shown]
     context: dict[str, Any] = {
@@ -41,7 +35,6 @@ def dashboard(visit: Visit) -> HttpResponseBase:
         "newest": newest,
         "today": today(),
         "errors": errors,
-        "warnings": [f"{label}: {warning}" for label, each in filters.items() for warning in each.warnings],
         "groups": [
             str(term("group", group.name)) for group in visit.guardian.groups().order_by("key")[:_SUGGESTED_GROUPS]
         ],
@@ -62,6 +55,8 @@ def dashboard(visit: Visit) -> HttpResponseBase:
 @page("GET")
 def card_fragment(visit: Visit, group: str) -> HttpResponseBase:
     source = Source(visit, read_selection(visit, today()))
+    if source.selection.errors:
+        raise InvalidInput(" ".join(source.selection.errors))
     cards = [card for card in BUILT_IN_CARDS if card.group == group] or [saved_card(_find_saved(visit, group))]
     with time_limit():
         filled = [_read_card(card, source) for card in cards]
@@ -83,9 +78,11 @@ def _find_saved(visit: Visit, group: str) -> SavedFilter:
 
 def _placeholder(card: Card, source: Source) -> dict[str, Any]:
     parameters = source.selection.parameters
+    # The cards must cover the page's period, even if a newer post comes in between.
+    last_day = {"until": source.selection.last_day.isoformat()}
     return {
         "card": card,
-        "pending": source.visit.url("dashboard-card", card.group, **parameters),
+        "pending": source.visit.url("dashboard-card", card.group, **parameters | last_day),
         "wait_link": source.visit.url("dashboard", **parameters, totals="wait"),
     }
 

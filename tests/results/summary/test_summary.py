@@ -81,6 +81,7 @@ def test_the_period_before_moves_every_date(query, previous):
         ("", {"max_groups": 0}, "max_groups"),
         ("", {"replied_by": "grop:staff"}, "In the query for replies: There is no filter"),
         ("", {"replied_by": "likes:1 max_results:5"}, "has no meaning here"),
+        ("", {"replied_by": " ".join(f"-likes:{n}" for n in range(199))}, "replies: A query may have at most 200"),
         ("categroy:x", {}, "There is no filter"),
     ],
 )

@@ -108,15 +108,20 @@ def test_build_a_report_from_nothing(workflow_site, page):
     set_every_control_of_the_list(page)
     assert_preview_counts_as_the_api(page, workflow_site, "(likes:>=0 OR tag:urgent)")
     assert_accessible(page)
+    # These come after the preview, because this site has no index of meaning.
+    page.locator("summary").get_by_text("Search by meaning", exact=True).click()
+    page.get_by_label("About", exact=True).fill("uploads fail")
+    page.get_by_role("combobox", name="Similar to", exact=True).fill("4")
+    page.keyboard.press("Enter")
     types = page.request.get(f"{workflow_site}/api/node-types/").json()["results"]
     every = next(each for each in types if each["type"] == "action:post")["operations"][0]["schema"]["properties"]
     assert stored(page)["nodes"][1]["parameters"].keys() == {"operation", *every}
 
     for label in ("Topics", "Groups", "Usernames", "Keywords", "Topic keywords", "Tags", "Assigned to"):
         page.get_by_role("combobox", name=label, exact=True).press("Backspace")
-    for label in ("Title keywords", "Exact text", "Links to", "Mentions"):
+    for label in ("Title keywords", "Exact text", "Links to", "Mentions", "Similar to"):
         page.get_by_role("combobox", name=label, exact=True).press("Backspace")
-    for label in ("Topic views", "Trust level"):
+    for label in ("Topic views", "Trust level", "About"):
         page.get_by_label(label, exact=True).fill("")
     page.get_by_label("Link", exact=True).click()
     page.get_by_label("One per topic").uncheck()
