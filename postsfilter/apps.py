@@ -37,7 +37,7 @@ class PostsFilterConfig(AppConfig):
 # Connected on import, because an app that is listed before ours can make the registry load before our `ready()`.
 @receiver(signals.register_built_ins)
 def _register_built_ins(registry: Any, **_: Any) -> None:
-    from postsfilter import actions, changes, embedding, filters, sources
+    from postsfilter import actions, changes, embedding, filters, follows, sources
     from postsfilter.discourse import syncing, watch
     from postsfilter.extensions import ORDERS
     from postsfilter.extensions.orders import RELEVANCE
@@ -49,6 +49,7 @@ def _register_built_ins(registry: Any, **_: Any) -> None:
     sources.register(registry)
     changes.register(registry)
     embedding.register(registry)
+    follows.register(registry)
     actions.register(registry)
     syncing.register(registry)
     watch.register(registry)

@@ -77,6 +77,8 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
                 conf.get_bool(name)
             elif isinstance(default, int):
                 conf.get_number(name)
+            elif name == "POSTSFILTER_CORS_ORIGINS":
+                conf.cors_origins()
         except ImproperlyConfigured as error:
             messages.append(checks.Error(str(error), id="postsfilter.E006"))
     return messages

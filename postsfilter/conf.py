@@ -1,6 +1,7 @@
 """Every setting, with its default. The rest of the code reads settings only through this module."""
 
 import os
+import re
 from contextlib import suppress
 from datetime import tzinfo
 from typing import Any
@@ -13,6 +14,7 @@ DEFAULTS: dict[str, Any] = {
     "POSTSFILTER_ABOUT_CLOSENESS": 0.4,
     "POSTSFILTER_BASE_URL": "",
     "POSTSFILTER_CHANGE_LOG_DAYS": 30,
+    "POSTSFILTER_CORS_ORIGINS": "",
     "POSTSFILTER_DISCOURSE_API_KEY": "",
     "POSTSFILTER_DISCOURSE_API_USERNAME": "",
     "POSTSFILTER_DISCOURSE_DATA_EXPLORER": False,
@@ -52,6 +54,8 @@ DEFAULTS: dict[str, Any] = {
 }
 
 _MAX_NUMBER = 10**9
+_ORIGIN = re.compile(r"https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?")
+_DEFAULT_PORT = re.compile(r"^(https://.*):443$|^(http://.*):80$")
 _BOOLEANS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
 
 
@@ -96,6 +100,15 @@ def excluded_categories() -> list[str]:
     """Combine the exclusions in Django's settings and in the environment, so that neither can lift the other's."""
     name = "POSTSFILTER_EXCLUDED_CATEGORIES"
     return list(dict.fromkeys(get_list(name) + _parse_list(os.environ.get(name, ""))))
+
+
+def cors_origins() -> list[str]:
+    """The sites that may call the API, as a browser writes them."""
+    origins = [origin.lower().rstrip("/") for origin in get_list("POSTSFILTER_CORS_ORIGINS")]
+    for origin in origins:
+        if not _ORIGIN.fullmatch(origin):
+            raise ImproperlyConfigured(f"POSTSFILTER_CORS_ORIGINS has {origin!r}. Write each site as https://HOST.")
+    return [_DEFAULT_PORT.sub(r"\1\2", origin) for origin in origins]
 
 
 def language() -> str:

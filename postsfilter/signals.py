@@ -2,11 +2,9 @@
 
 from django.dispatch import Signal
 
-# These two are sent inside the writing transaction, so what a receiver stores is committed or rolled back with it.
-# Argument: `post`.
+# Argument: `post`, which was written on this site. It is sent inside the writing transaction, so what a receiver
+# stores is committed or rolled back with it.
 post_created = Signal()
-# Argument: `post_ids`, one batch at a time. It is not sent for a forum's first import.
-posts_imported = Signal()
 # Argument: `post_ids`, of imported posts whose text has a workflow's marker, which anyone may have typed. It is sent
 # inside the import's transaction, for a first import too.
 marked_posts_imported = Signal()

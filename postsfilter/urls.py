@@ -2,7 +2,7 @@
 
 from django.urls import include, path, re_path
 
-from postsfilter.web import account, connect, dashboard, explorer, forum_login, hooks, people, saved, topics
+from postsfilter.web import account, connect, dashboard, explorer, follows, forum_login, hooks, people, saved, topics
 
 app_name = "postsfilter"
 
@@ -18,6 +18,9 @@ urlpatterns = [
     path("dashboard/saved/<int:saved_id>/", dashboard.choose_filter, name="dashboard-choose"),
     path("saved/", saved.saved_filters, name="saved"),
     path("saved/<int:saved_id>/", saved.change, name="saved-change"),
+    path("saved/<int:saved_id>/follow/", follows.follow, name="follow"),
+    path("feeds/<str:key>/", follows.feed, name="feed"),
+    path("unsubscribe/<str:key>/", follows.unsubscribe, name="unsubscribe"),
     path("people/", people.people, name="people"),
     path("settings/", account.settings, name="settings"),
     path("settings/tokens/<int:token_id>/revoke/", account.revoke_token, name="revoke-token"),

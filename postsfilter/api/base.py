@@ -14,6 +14,7 @@ from rest_framework.utils.encoders import JSONEncoder
 from rest_framework.views import APIView
 
 from postsfilter.api import idempotency, policies
+from postsfilter.api.cors import allow_named_origins
 from postsfilter.api.errors import exception_handler
 from postsfilter.api.filtersets import PostFilterSet, get_filter_params
 from postsfilter.api.openapi import ApiSchema
@@ -51,7 +52,11 @@ class ApiView(APIView):
     # Every DRF policy is set here, so that a host's REST_FRAMEWORK setting has no effect on the API.
     authentication_classes = (policies.TokenAuthentication, policies.SessionAuthentication)
     throttle_classes = (policies.RequestThrottle,)
-    permission_classes: tuple[Any, ...] = (policies.IsLoggedInOrPublicRead, policies.BodyIsWithinLimit)
+    permission_classes: tuple[Any, ...] = (
+        policies.IsLoggedInOrPublicRead,
+        policies.TokenHasScope,
+        policies.BodyIsWithinLimit,
+    )
     parser_classes = (_JSONParser,)
     renderer_classes = (_JSONRenderer,)
     content_negotiation_class = negotiation.DefaultContentNegotiation
@@ -63,12 +68,14 @@ class ApiView(APIView):
     params_serializer: type[QueryStringSerializer] = QueryStringSerializer
     # Whether `get` applies the query time limit itself.
     limits_own_time = False
+    # The scope that a token needs, if it is not read for a GET and write for any other method.
+    token_scope = ""
     params: dict[str, Any]
     guardian: Guardian
 
     @classmethod
     def as_view(cls, **initkwargs: Any) -> Any:
-        return without_request_transaction(super().as_view(**initkwargs))
+        return without_request_transaction(allow_named_origins(super().as_view(**initkwargs)))
 
     def get_exception_handler(self) -> Callable[..., Response | None]:
         return exception_handler

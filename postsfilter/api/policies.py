@@ -14,6 +14,7 @@ from postsfilter.auth.rate_limits import REQUESTS, get_client_id
 from postsfilter.auth.tokens import find_token
 from postsfilter.auth.viewers import may_use_site
 from postsfilter.content.validation import BODY_TOO_LARGE, MAX_BODY_BYTES
+from postsfilter.errors import NotAllowed
 from postsfilter.models import ApiToken
 from postsfilter.permissions.guardian import Guardian
 
@@ -30,7 +31,7 @@ class TokenAuthentication(authentication.BaseAuthentication):
             return None
         credentials = find_token(key.strip())
         if credentials is None:
-            raise exceptions.AuthenticationFailed("This token is unknown, or has been revoked.")
+            raise exceptions.AuthenticationFailed("This token is unknown, has expired, or has been revoked.")
         return credentials[0].user or AnonymousUser(), credentials
 
     def authenticate_header(self, request: Request) -> str:
@@ -60,6 +61,16 @@ class IsLoggedInOrPublicRead(permissions.BasePermission):
     def has_permission(self, request: Request, view: Any) -> bool:
         if not may_use_site(view.guardian) or not (request.method in READ_METHODS or view.guardian.is_logged_in):
             raise exceptions.NotAuthenticated("Log in, or send the header Authorization: Token KEY.")
+        return True
+
+
+class TokenHasScope(permissions.BasePermission):
+    """A scope only narrows what the token's actor may do. A session has every scope."""
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        scope = view.token_scope or ("read" if request.method in READ_METHODS else "write")
+        if isinstance(request.auth, tuple) and not request.auth[0].has_scope(scope):
+            raise NotAllowed(f"This needs a token with the scope {scope}.")
         return True
 
 

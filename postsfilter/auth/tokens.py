@@ -2,21 +2,37 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterable
+from datetime import timedelta
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from postsfilter.content.validation import clean_line
+from postsfilter.db.connection import unless_locked
 from postsfilter.errors import InvalidInput
 from postsfilter.models import ApiToken
 from postsfilter.permissions.guardian import Guardian
 
+SCOPES = ("read", "write", "workflows")
+MAX_DAYS = 3_650
+
 _KEY_PREFIX = "pf_"
+# A write for every request would slow them all.
+_LAST_USE_PRECISION = timedelta(minutes=1)
 
 
-def create_token(guardian: Guardian, label: str = "") -> str:
+def create_token(
+    guardian: Guardian, label: str = "", *, scopes: Iterable[str] = SCOPES, days: int | None = None
+) -> str:
     """Create a token for the actor and return its key. Only a hash is stored, so the key cannot be shown again."""
     if not guardian.is_logged_in:
         raise InvalidInput("An anonymous client needs no token: turn on POSTSFILTER_PUBLIC.")
+    scopes = set(scopes)
+    if not scopes or not scopes <= set(SCOPES):
+        raise InvalidInput(f"A token needs one or more of the scopes {', '.join(SCOPES)}.")
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise InvalidInput(f"A token lasts from 1 to {MAX_DAYS:,} days, or does not expire.")
     identity = guardian.access.identity
     key = _KEY_PREFIX + secrets.token_urlsafe(32)
     ApiToken.objects.create(
@@ -26,18 +42,25 @@ def create_token(guardian: Guardian, label: str = "") -> str:
         user_id=getattr(identity.user, "pk", None),
         member_id=identity.member_id,
         built_in=identity.built_in or "",
+        scopes=None if scopes == set(SCOPES) else [scope for scope in SCOPES if scope in scopes],
+        expires_at=timezone.now() + timedelta(days=days) if days else None,
     )
     return key
 
 
 def find_token(key: str) -> tuple[ApiToken, Guardian] | None:
-    """Return a key's token and guardian. None if the key is unknown, its login is disabled or its member has left."""
+    """Return a key's token and guardian. None if it is unknown or expired, or its login or member has gone."""
     token = ApiToken.objects.select_related("user", "member__user").filter(digest=_digest(key)).first()
-    if token is None or not getattr(token.member and token.member.user, "is_active", True):
+    if token is None or token.is_expired or not getattr(token.member and token.member.user, "is_active", True):
         return None
     guardian = Guardian.for_username(token.built_in) if token.built_in else Guardian(token.member or token.user)
     guardian = guardian.snapshot()
-    return (token, guardian) if guardian.is_logged_in else None
+    if not guardian.is_logged_in:
+        return None
+    if token.last_used_at is None or timezone.now() - token.last_used_at > _LAST_USE_PRECISION:
+        with unless_locked():
+            ApiToken.objects.filter(pk=token.pk).update(last_used_at=timezone.now())
+    return token, guardian
 
 
 def revocable_tokens(guardian: Guardian) -> QuerySet[ApiToken]:

@@ -3,6 +3,8 @@
 from postsfilter.changes import event_types, pruning
 from postsfilter.changes.event_types import BUILT_IN_TYPES as BUILT_IN_TYPES
 from postsfilter.changes.event_types import row_events as row_events
+from postsfilter.changes.log import caused_by as caused_by
+from postsfilter.changes.log import current_chain as current_chain
 from postsfilter.changes.log import muted as muted
 from postsfilter.changes.log import record as record
 from postsfilter.changes.log import recording as recording

@@ -49,6 +49,17 @@ class _Write:
 
 _current_write: ContextVar[_Write | None] = ContextVar("postsfilter_current_write", default=None)
 _is_muted = ContextVar("postsfilter_log_is_muted", default=False)
+current_chain: ContextVar[list[int] | None] = ContextVar("postsfilter_chain", default=None)
+
+
+@contextmanager
+def caused_by(chain: list[int]) -> Iterator[None]:
+    """Give the block's events this chain of workflows. Unlike `recording`, it starts no transaction."""
+    token = current_chain.set(chain)
+    try:
+        yield
+    finally:
+        current_chain.reset(token)
 
 
 @contextmanager
@@ -98,6 +109,7 @@ def _store(events: Iterable[Event], write: _Write) -> None:
     shared = {
         "transaction": write.transaction.id,
         "origin": write.origin,
+        "chain": current_chain.get(),
         "actor": write.actor.username if write.actor else "",
         "actor_id": write.actor.pk if write.actor else None,
     }

@@ -7,10 +7,12 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from django.core.exceptions import EmptyResultSet
 from django.db import models
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from postsfilter.db.connection import forum_connection
+from postsfilter.db.internals import compile_select
 
 Row = Mapping[str, Any]
 
@@ -51,6 +53,18 @@ def insert_into_sqlite(
         batches = (list(chain.from_iterable(values[start : start + step])) for start in range(0, batched_rows, step))
         database.executemany(f"INSERT INTO {target} VALUES {', '.join([placeholders] * step)}", batches)
     database.executemany(f"INSERT INTO {target} VALUES {placeholders}", values[batched_rows:])
+
+
+def insert_selected(model: type[models.Model], source: models.QuerySet[Any], **columns: Any) -> None:
+    """Insert a row for each of the queryset's, inside the database. Each column is a field's name or an expression."""
+    try:
+        sql, params, _ = compile_select(source.order_by().values_list(*columns.values()))
+    except EmptyResultSet:
+        return
+    connection = forum_connection()
+    with connection.cursor() as cursor:
+        names = ", ".join(map(connection.ops.quote_name, columns))
+        cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) {sql}", list(params))
 
 
 def update_rows(model: type[models.Model], rows: Sequence[Row]) -> None:

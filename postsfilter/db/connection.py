@@ -1,11 +1,11 @@
 """What differs between SQLite and PostgreSQL in connections, locks and id sequences."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from django.apps import apps
-from django.db import connections, router, transaction
+from django.db import DatabaseError, connections, router, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from postsfilter import conf
@@ -57,6 +57,26 @@ def write_transaction(exclusive: bool = False) -> Iterator[None]:
                 # SQLite waits for the write lock only if the transaction has not read yet.
                 cursor.execute(f"UPDATE {Forum._meta.db_table} SET id = id WHERE 0")
         yield
+
+
+@contextmanager
+def unless_locked() -> Iterator[None]:
+    """Skip the block's write if it would wait for SQLite's write lock, or if the database takes no writes."""
+    connection = forum_connection()
+    with connection.cursor() as cursor:
+        is_sqlite = connection.vendor == "sqlite"
+        if is_sqlite:
+            (milliseconds,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+            cursor.execute("PRAGMA busy_timeout = 0")
+        try:
+            with (
+                suppress(DatabaseError),
+                transaction.atomic(connection.alias) if connection.in_atomic_block else nullcontext(),
+            ):
+                yield
+        finally:
+            if is_sqlite:
+                cursor.execute(f"PRAGMA busy_timeout = {milliseconds:d}")
 
 
 @contextmanager

@@ -10,4 +10,5 @@ from postsfilter.discourse.writes.limits import check_limits
 from postsfilter.discourse.writes.posts import create_post, find_post, marker_keys
 from postsfilter.discourse.writes.tags import change_tags, find_changed_tags
 from postsfilter.discourse.writes.target import Target, read_topic
+from postsfilter.discourse.writes.uploads import upload_picture
 from postsfilter.discourse.writes.writer import Writer

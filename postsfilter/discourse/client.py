@@ -37,6 +37,10 @@ class _Response(NamedTuple):
     data: Any
 
 
+class Form(dict[str, Any]):
+    """A body that is sent as multipart/form-data. A file is its name, its bytes and its media type."""
+
+
 class Client:
     """Use it as a context manager, outside any transaction. A subclass may change how it waits and when it gives up."""
 
@@ -133,12 +137,17 @@ class Client:
         seconds = self.request_seconds()
         deadline = time.monotonic() + seconds
         self.request_count += 1
+        headers = self._headers()
+        if isinstance(body, Form):
+            encoded, headers["Content-Type"] = urllib3.encode_multipart_formdata(body)
+        else:
+            encoded = json.dumps(body).encode()
         try:
             response = self._pool.urlopen(
                 method,
                 url,
-                body=None if body is None else json.dumps(body).encode(),
-                headers=self._headers(),
+                body=None if body is None else encoded,
+                headers=headers,
                 redirect=False,
                 preload_content=False,
                 timeout=urllib3.Timeout(total=seconds, connect=min(seconds, _CONNECT_SECONDS)),

@@ -38,12 +38,13 @@ class UnknownNonce(NotAllowed):
 
 @dataclass(frozen=True)
 class Answer:
-    """What is kept of the forum's answer, which also has the user's name, e-mail address and groups."""
+    """What is kept of the forum's answer, which also has the user's name and groups."""
 
     member_id: int
     admin: bool
     moderator: bool
     next_url: str
+    email: str
 
 
 def find_provider() -> Connection | None:
@@ -88,7 +89,7 @@ def read_answer(provider: Connection, browser: str, payload: str, signature: str
     if row is None or not nonces.delete()[0]:
         raise UnknownNonce("This login has expired, has been used, or was begun in another browser or without cookies.")
     is_admin, is_moderator = (fields.get(role) == "true" for role in ("admin", "moderator"))
-    return Answer(int(fields["external_id"]), is_admin, is_moderator, row.next_url)
+    return Answer(int(fields["external_id"]), is_admin, is_moderator, row.next_url, fields.get("email", ""))
 
 
 def _sign(provider: Connection, payload: str) -> str:

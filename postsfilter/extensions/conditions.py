@@ -7,6 +7,7 @@ and combine them freely. A condition's class tells the planner which tables and 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 
 from django.db.models import Count, Exists, Manager, OuterRef, Q, QuerySet
@@ -114,6 +115,13 @@ class OnTopicColumns(OnTopic):
 @dataclass(frozen=True)
 class InOneCategory(OnTopicColumns):
     """A test for a single category, whose topics an index lists by their last activity."""
+
+
+@dataclass(frozen=True)
+class TopicStarted(OnTopicColumns):
+    """A test of whether the topic was started before this moment, or since."""
+
+    moment: datetime
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,7 @@ class Registry:
     # By target and name, such as "topic.close".
     actions: dict[str, Action] = field(default_factory=dict)
     node_types: dict[str, Any] = field(default_factory=dict)
+    triggers: dict[str, Any] = field(default_factory=dict)
     templates: dict[str, Template] = field(default_factory=dict)
     # A message for each plugin that failed to load. A system check reports them.
     failures: list[str] = field(default_factory=list)
@@ -306,11 +307,26 @@ class Registry:
         """Add a `postsfilter_workflows.nodes.NodeType`."""
         self._add("node type", self.node_types, node_type.name, node_type)
 
-    def add_template(self, key: str, name: str, description: str, workflow: TemplateWorkflow) -> None:
-        """Add a workflow to the gallery. `workflow` is its JSON as a dictionary, or a function that returns that."""
+    def add_trigger(self, node_type: Any) -> None:
+        """Add a `postsfilter_workflows.nodes.NodeType` whose operation is a `TriggerOperation`."""
+        if not node_type.name.startswith("trigger:") or not hasattr(node_type.operations, "poll"):
+            raise ImproperlyConfigured(f"{node_type.name!r} must begin with trigger:, and have one TriggerOperation.")
+        self._add("trigger", self.triggers, node_type.name, node_type)
+
+    def add_template(
+        self, key: str, name: str, description: str, workflow: TemplateWorkflow, *, yields_to_plugins: bool = False
+    ) -> None:
+        """Add a workflow to the gallery. `workflow` is its JSON as a dictionary, or a function that returns that.
+
+        `yields_to_plugins` is for a built-in that is newer than the first release. A plugin's of that key replaces it.
+        """
         if not re.fullmatch(r"[a-z0-9_-]+", key):
             raise ImproperlyConfigured(f"{key!r} cannot be a template's key. Use lower-case letters, digits, _ and -.")
-        self._add("template", self.templates, key, Template(key, name, description, workflow))
+        self._load_during_startup()
+        if key in self.templates and self.templates[key].yields_to_plugins:
+            del self.templates[key]
+        if not (yields_to_plugins and key in self.templates):
+            self._add("template", self.templates, key, Template(key, name, description, workflow, yields_to_plugins))
 
     def _add(self, kind: str, items: dict[str, Any], name: str, item: Any, reserved: Container[str] = ()) -> None:
         self._load_during_startup()

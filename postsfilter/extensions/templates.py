@@ -16,6 +16,7 @@ class Template:
     name: str
     description: str
     workflow: TemplateWorkflow
+    yields_to_plugins: bool = False
 
     @property
     def takes_category(self) -> bool:

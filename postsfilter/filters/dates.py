@@ -6,7 +6,7 @@ from functools import partial
 
 from django.db.models import Q
 
-from postsfilter.extensions.conditions import Condition, InRange, OnTopicColumns
+from postsfilter.extensions.conditions import Condition, InRange, TopicStarted
 from postsfilter.extensions.filter import Context
 from postsfilter.extensions.registry import Registry
 from postsfilter.language import parse_date
@@ -40,7 +40,7 @@ def _date_condition(model: type[Post | Topic], lookup: str, values: list[str], c
     moment = _loosest_bound(lookup, values, context)
     test = Q((lookup, moment))
     if model is Topic:
-        return OnTopicColumns(test)
+        return TopicStarted(test, moment)
     column, comparison = lookup.split("__")
     return InRange(test, column, moment, None) if comparison == "gte" else InRange(test, column, None, moment)
 

@@ -14,6 +14,7 @@ from postsfilter.models.discourse import PendingRead as PendingRead
 from postsfilter.models.discourse import RemoteTopic as RemoteTopic
 from postsfilter.models.discourse import Sighting as Sighting
 from postsfilter.models.discourse import SyncState as SyncState
+from postsfilter.models.follows import Follow as Follow
 from postsfilter.models.forum import Forum
 from postsfilter.models.people import Group, Member, Membership
 from postsfilter.models.saved import DashboardChoice as DashboardChoice

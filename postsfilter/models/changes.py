@@ -26,6 +26,8 @@ class Event(models.Model):
     actor = models.TextField(blank=True)
     actor_id = models.BigIntegerField(null=True)
     origin = models.TextField()
+    # The ids of the workflows whose runs led to the change, the one that made it last. None if no workflow did.
+    chain = models.JSONField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
     # The columns that changed, by attribute name.
     before = models.JSONField(default=dict, encoder=DjangoJSONEncoder)

@@ -171,6 +171,8 @@ class AutomatedPost(models.Model):
     post = models.OneToOneField(Post, models.CASCADE, primary_key=True, related_name="+")
     # That key. It is unique, so that a later copy of the post is never taken for it.
     marker = models.CharField(max_length=32, null=True, unique=True)
+    # As for an event. None if a source has only said that the post is automated.
+    chain = models.JSONField(null=True)
 
     def __str__(self) -> str:
         return f"the automated post {self.post_id}"

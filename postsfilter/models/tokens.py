@@ -1,5 +1,6 @@
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 from postsfilter.models.people import Member
 
@@ -13,7 +14,11 @@ class ApiToken(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="postsfilter_tokens")
     member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="tokens")
     built_in = models.TextField(blank=True)
+    # None means every scope, also those of later releases.
+    scopes = models.JSONField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(null=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         verbose_name = "API token"
@@ -24,3 +29,10 @@ class ApiToken(models.Model):
     @property
     def acts_as(self) -> str:
         return self.built_in or (f"@{self.member}" if self.member else f"login {self.user}")
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    def has_scope(self, scope: str) -> bool:
+        return self.scopes is None or scope in self.scopes

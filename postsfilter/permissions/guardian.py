@@ -4,7 +4,7 @@ import copy
 import logging
 from typing import Any, TypeVar
 
-from django.db.models import Exists, Manager, Model, OuterRef, QuerySet
+from django.db.models import Exists, Manager, Model, OuterRef, Q, QuerySet
 
 from postsfilter.db.internals import as_filterable
 from postsfilter.errors import NotAllowed, NotFound, UnknownActor
@@ -99,6 +99,13 @@ class Guardian:
         # A subquery, not a join: for a join, SQLite scans and sorts every post.
         in_visible_topic = Exists(Topic.objects.filter(access.topic_rule(), pk=OuterRef("topic_id")))
         return _normalize_scope(scope).filter(access.post_rule(), in_visible_topic)
+
+    def deleted_posts(self) -> QuerySet[Post]:
+        """The posts that the actor would see if they, or their topics, were not deleted. Show only their ids."""
+        access = self.access
+        posts = Post.objects.filter(Q(deleted=True) | Q(topic__deleted=True), access.post_audience_rule())
+        topics = Topic.objects.filter(access.topic_audience_rule(), pk=OuterRef("topic_id"))
+        return posts.none() if access.is_locked_out else posts.filter(Exists(topics))
 
     def topics(self) -> QuerySet[Topic]:
         return Topic.objects.filter(self.access.topic_rule())

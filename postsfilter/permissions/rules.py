@@ -77,7 +77,7 @@ class Access:
         return self._has_login or self.identity.built_in in ("system", "logged_in") or self.member is not None
 
     @property
-    def _is_operator(self) -> bool:
+    def is_operator(self) -> bool:
         """A superuser and `system` get their rights from this site, so no setting of the forum takes them away."""
         is_superuser = self._has_login and getattr(self.identity.user, "is_superuser", False)
         return bool(is_superuser or self.identity.built_in == "system")
@@ -85,7 +85,7 @@ class Access:
     @cached_property
     def is_suspended(self) -> bool:
         """A suspended member reads as an anonymous visitor does, and may write nothing."""
-        return not self._is_operator and (bool(self.member and self.member.is_suspended) or self._has_left_forum)
+        return not self.is_operator and (bool(self.member and self.member.is_suspended) or self._has_left_forum)
 
     @property
     def _has_left_forum(self) -> bool:
@@ -104,7 +104,7 @@ class Access:
 
     @property
     def is_admin(self) -> bool:
-        return self._is_operator or bool(self._active_member and self._active_member.admin)
+        return self.is_operator or bool(self._active_member and self._active_member.admin)
 
     @property
     def is_staff(self) -> bool:
@@ -141,7 +141,7 @@ class Access:
 
     def _may_read_topics(self, readers: object) -> bool:
         """Admins may read every category and draft, unless the forum restricts them to their groups' rights."""
-        is_exempt = self._is_operator or not self.forum.restricts_admins or bool(self.member and self.member.system)
+        is_exempt = self.is_operator or not self.forum.restricts_admins or bool(self.member and self.member.system)
         return (self.is_admin and is_exempt) or self._is_in_groups(readers)
 
     def _is_in_groups(self, group_ids: object) -> bool:
@@ -192,9 +192,9 @@ class Access:
 
     def topic_rule(self) -> Q:
         """Nobody sees a deleted topic. Any other is visible to its audience."""
-        return match_nothing() if self.is_locked_out else Q(deleted=False) & self._topic_audience_rule()
+        return match_nothing() if self.is_locked_out else Q(deleted=False) & self.topic_audience_rule()
 
-    def _topic_audience_rule(self) -> Q:
+    def topic_audience_rule(self) -> Q:
         """A topic must be in a visible category, or in none. Only staff see unlisted topics, only those who may read
         drafts see a draft, and nobody sees a private message."""
         rule = Q(category__isnull=True) | in_ids("category_id", self.categories.by_id)
@@ -202,9 +202,13 @@ class Access:
         return rule if self.is_staff else rule & Q(listed=True)
 
     def post_rule(self) -> Q:
-        """Within a visible topic, nobody sees a deleted post. Only admins and the groups that may read whispers see
-        a whisper, and only staff and its author see a hidden post."""
-        rule = Q(deleted=False)
+        """Within a visible topic, nobody sees a deleted post. Any other is visible to its audience."""
+        return Q(deleted=False) & self.post_audience_rule()
+
+    def post_audience_rule(self) -> Q:
+        """Only admins and the groups that may read whispers see a whisper, and only staff and its author see a hidden
+        post."""
+        rule = Q()
         if not self.sees_whispers:
             rule &= Q(whisper=False)
         if not self.is_staff:
@@ -229,7 +233,7 @@ class Access:
         limited = Tag.objects.filter(categories__isnull=False).values_list("id", "categories")
         elsewhere = [tag_id for tag_id, ids in limited if self.categories.by_id.keys().isdisjoint(ids or ())]
         unused = ~_is_on_topic(Q()) & ~in_ids("id", elsewhere)
-        return self.readable_tag_rule() & (_is_on_topic(self._topic_audience_rule()) | unused)
+        return self.readable_tag_rule() & (_is_on_topic(self.topic_audience_rule()) | unused)
 
     def member_rule(self) -> Q:
         return match_nothing() if self.is_locked_out else Q(deleted=False)

@@ -1,7 +1,8 @@
 """Running a query: `PostsFilter` resolves its names, compiles it to SQL, and plans its pages and counts."""
 
-from postsfilter.query.compiler import literals
+from postsfilter.query.compiler import compile_tree, literals
 from postsfilter.query.description import describe_query
+from postsfilter.query.impact import Scope, Touched, affected, date_bounds, searches_by_meaning, touched_by
 from postsfilter.query.matching_topics import MatchingTopics, TopicMatch, TopicPage
 from postsfilter.query.options import option_info
 from postsfilter.query.posts_filter import Page, PostsFilter

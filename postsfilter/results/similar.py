@@ -2,11 +2,14 @@
 
 from postsfilter.extensions.registry import registry
 from postsfilter.language import Query, any_of, term
-from postsfilter.models import Topic
+from postsfilter.models import Post, Topic
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.query.search import find_keywords
 from postsfilter.text import meaning
+from postsfilter.text.analyser import analyse, split_words
+
+_CANDIDATES = 100
 
 
 def similar_topics(topic_id: int, guardian: Guardian | None = None, limit: int = 5) -> list[Topic]:
@@ -15,11 +18,30 @@ def similar_topics(topic_id: int, guardian: Guardian | None = None, limit: int =
     Raises `NotFound` for a topic that the actor may not see, and `InvalidFilter` if search by meaning cannot run.
     """
     guardian = (guardian or Guardian()).snapshot()
-    if (post_id := _find_first_post(guardian.get_topic(topic_id), guardian)) is None:
+    return [post.topic for post in _close_in_meaning(guardian.get_topic(topic_id), guardian, limit)]
+
+
+def _close_in_meaning(topic: Topic, guardian: Guardian, limit: int) -> list[Post]:
+    if (post_id := _find_first_post(topic, guardian)) is None:
         return []
     query = term(registry.built_in_key("similar_to"), post_id) & term("post_type", "first")
-    posts_filter = PostsFilter(query & term("order", registry.built_in_order("relevance")), guardian)
-    return [post.topic for post in posts_filter.page(limit, with_bodies=False).posts]
+    return PostsFilter(query & term("order", registry.built_in_order("relevance")), guardian).page(limit).posts
+
+
+def likely_duplicates(topic: Topic, guardian: Guardian, limit: int) -> list[Post]:
+    """The first posts of topics that are alike enough to be suggested unasked, by meaning or else by their titles."""
+    if meaning.is_available() and (close := _close_in_meaning(topic, guardian, limit)):
+        return close
+    if (query := duplicates_query(topic, guardian)) is None:
+        return []
+    language = guardian.access.forum.index_language
+
+    def stems(title: str) -> set[str]:
+        return set(analyse(split_words(" ".join(find_keywords(title, language))), language)[1][0])
+
+    own = stems(topic.title)
+    candidates = PostsFilter(query, guardian).page(_CANDIDATES).posts
+    return [post for post in candidates if len(own & stems(post.topic.title)) >= max(len(own) / 2, 2)][:limit]
 
 
 def duplicates_query(topic: Topic, guardian: Guardian) -> Query | None:

@@ -18,7 +18,7 @@ from postsfilter.extensions.tasks import PeriodicTask
 from postsfilter.language.problems import quote
 from postsfilter.models import TaskState
 from postsfilter.tasks.locks import try_lock
-from postsfilter.tasks.loops import SECONDS_AFTER_FAILURE, SECONDS_TO_STOP, repeating
+from postsfilter.tasks.loops import SECONDS_AFTER_FAILURE, SECONDS_TO_STOP, Loop, repeating
 from postsfilter.tasks.monitoring import find_delays
 
 logger = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ def running_tasks() -> Iterator[None]:
     """Run the tasks and consumers until the block is left. One that is cut short runs again in the next process."""
     runner = _Runner()
     try:
-        with repeating([(runner.poll_tasks, _SECONDS_BETWEEN_POLLS)]):
+        with repeating([Loop(runner.poll_tasks, _SECONDS_BETWEEN_POLLS)]):
             yield
     finally:
         runner.stopping.set()

@@ -16,6 +16,7 @@ from postsfilter.discourse import login
 from postsfilter.discourse.connection import Connection
 from postsfilter.errors import NotAllowed, NotFound
 from postsfilter.people.forum_logins import get_or_create_login
+from postsfilter.web.follows import remember_forum_address
 from postsfilter.web.pages import Visit, error_page, page
 
 _COOKIE = "postsfilter_forum_login"
@@ -71,6 +72,7 @@ def finish(visit: Visit) -> HttpResponseBase:
     login.refresh_member(provider, answer)
     user = get_or_create_login(answer.member_id)
     auth.login(request, user, _find_backend(user))
+    remember_forum_address(request, answer.email)
     LOGINS.uncount(_rate_limit_key(request))
     return HttpResponseRedirect(answer.next_url)
 

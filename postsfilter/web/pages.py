@@ -13,7 +13,7 @@ from django.shortcuts import redirect, render, resolve_url
 from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
-from django.views.decorators.csrf import csrf_protect
+from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from django.views.decorators.http import require_http_methods
 
 from postsfilter import conf
@@ -110,6 +110,7 @@ def page(
     needs_login: bool = False,
     is_open: bool = False,
     is_download: bool = False,
+    checks_csrf: bool = True,
     on_error: Callable[[Visit, Exception], HttpResponse] = error_page,
 ) -> Callable[[View], View]:
     """Turn a function that takes a `Visit` into a view. A successful POST must redirect: see `submit_once`.
@@ -139,7 +140,9 @@ def page(
             return with_policy(request, response)
 
         require_methods = require_http_methods(sorted({"GET", "HEAD", *methods}))
-        return without_request_transaction(never_cache(require_methods(csrf_protect(view))))
+        return without_request_transaction(
+            never_cache(require_methods((csrf_protect if checks_csrf else csrf_exempt)(view)))
+        )
 
     return decorate
 

@@ -7,12 +7,14 @@ from django.shortcuts import redirect
 
 from postsfilter.confirmation import Unconfirmed
 from postsfilter.errors import Conflict, InvalidInput, NotFound
+from postsfilter.follows.digests import explain_unavailable
 from postsfilter.language import BadValue, InvalidFilter, term
 from postsfilter.language.numbers import parse_integer
 from postsfilter.models import SavedFilter
 from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.saved_filters import change_saved_filter, create_saved_filter, delete_saved_filter
 from postsfilter.saved_filters.dependents import protecting_dependents
+from postsfilter.web.follows import get_forum_address, list_follows
 from postsfilter.web.pages import Visit, page
 
 Draft = dict[str, Any]
@@ -83,9 +85,11 @@ def _render_list(
     visit: Visit, status: int = 200, rejected: Draft | None = None, rejected_id: int | None = None
 ) -> HttpResponseBase:
     """Render the page. A rejected form is shown again with the user's input."""
+    follows = list_follows(visit)
     rows = [
         {
             "saved": saved,
+            "follows": follows[saved.pk],
             "link": visit.url("explorer", q=saved.query),
             "term": str(term("saved", saved.name)),
             # For its warnings: an import may have renamed or hidden something that the query names.
@@ -95,5 +99,6 @@ def _render_list(
         }
         for saved in visit.caller.saved_filters().select_related("owner").order_by("key", "id")
     ]
-    context = {"section": "saved", "rows": rows, "new_draft": None if rejected_id else rejected}
+    context: dict[str, Any] = {"section": "saved", "rows": rows, "new_draft": None if rejected_id else rejected}
+    context["no_email"] = explain_unavailable(visit.request.user, get_forum_address(visit))
     return visit.render("saved", context, status)

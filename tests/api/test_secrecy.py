@@ -73,6 +73,8 @@ REQUESTS = [
     ("get", "/export/", {"q": "keywords:secret", "format": "csv"}),
     *((method, f"/api/saved-filters/{ID}/", {}) for method in ("get", "patch", "delete")),
     ("post", f"/saved/{ID}/", {}),
+    ("post", f"/saved/{ID}/follow/", {}),
+    *(("get", f"/{route}/{ID}/", {}) for route in ("feeds", "unsubscribe")),
     ("post", "/settings/tokens/1/revoke/", {}),
     ("post", "/api/topics/", {"title": "T", "raw": "x", "category": "secret"}),
     ("post", "/api/topics/", {"title": "T", "raw": "x", "tags": ["secret"]}),

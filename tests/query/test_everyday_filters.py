@@ -108,7 +108,7 @@ def test_a_title_is_found_in_a_topic_that_never_had_a_first_post(few_posts, has_
         counters.refresh([reply.topic_id, other.topic_id])
     else:
         Topic.objects.update(open_post_count=None)
-    expected = dict.fromkeys(("title:quokka", 'title:"migrate quokka"', "title:migrati*"), [reply.pk])
+    expected = {query: [reply.pk] for query in ("title:quokka", 'title:"migrate quokka"', "title:migrati*")}
     expected |= {"-title:quokka keywords:numbat": [other.pk], 'title:numbat,"quokka migrating"': []}
     for query, post_ids in expected.items():
         assert ids(query) == [post.pk for post in run(query).page().posts] == post_ids

@@ -6,8 +6,7 @@ import pytest
 from django.db import OperationalError, connection
 
 from postsfilter.db import batches, counters
-from postsfilter.models import Post, Topic
-from postsfilter.signals import posts_imported
+from postsfilter.models import Event, Post, Topic
 from postsfilter.sources.export import export_forum
 from postsfilter.sources.loader import db_tuning, posts
 from tests.helpers import ids
@@ -56,14 +55,9 @@ def test_long_stored_posts_are_compared_few_at_a_time(load, archive, monkeypatch
 @pytest.mark.usefixtures("small_batches")
 def test_new_posts_can_be_found_by_the_time_they_are_announced(load, archive):
     load()
-    searchable_ids = []
-
-    def receive(post_ids, **_):
-        searchable_ids.extend(set(post_ids) & set(ids("keywords:plums")))
-
-    posts_imported.connect(receive)
     load([*archive.values(), *(post(100 + n, 1, 3 + n, 9, "many ripe plums") for n in range(3))])
-    assert searchable_ids == [100, 101, 102]
+    announced = Event.objects.filter(type="post.created").values_list("post_id", flat=True)
+    assert sorted(announced) == sorted(ids("keywords:plums")) == [100, 101, 102]
 
 
 def test_text_left_by_deleted_posts_is_replaced(load, archive):

@@ -14,7 +14,6 @@ from postsfilter import Guardian, posting
 from postsfilter.extensions.registry import registry
 from postsfilter.mirror import SourceError, apply
 from postsfilter.models import FIRST_LOCAL_ID, Category, Event, Forum, Member, Post, Tag, Topic
-from postsfilter.signals import posts_imported
 from tests.helpers import actor, ids, output_of, write_jsonl
 from tests.sources.samples import database_contents, deletion, post
 
@@ -133,14 +132,8 @@ class TestApplying:
         assert ids("after:2026-01-20") == [12]
 
     def test_only_new_posts_are_announced(self, archive):
-        announced = []
-
-        def receive(post_ids, **_):
-            announced.extend(post_ids)
-
-        posts_imported.connect(receive)
         apply([post(12, 1, 3, 4, "new"), archive["post10"] | {"raw": "edited"}])
-        assert announced == [12]
+        assert [event.post_id for event in Event.objects.filter(type="post.created")] == [12]
 
     def test_it_shares_the_callers_transaction(self):
         before = database_contents()

@@ -5,8 +5,7 @@ from django.core.management import CommandError
 
 from postsfilter import posting
 from postsfilter.mirror import SourceError, apply
-from postsfilter.models import Post
-from postsfilter.signals import posts_imported
+from postsfilter.models import Event, Post
 from postsfilter.sources.loader import preconditions
 from tests.helpers import actor, ids, output_of, write_jsonl
 from tests.sources.samples import database_contents, deletion, post
@@ -24,15 +23,10 @@ class TestDryRun:
         archive["post10"]["raw"] = "plum"
         archive["solution"]["post"] = 20
         records = [*archive.values(), post(12, 1, 3, 4, "new")]
-        before, announced = database_contents(), []
-
-        def receive(post_ids, **_):
-            announced.extend(post_ids)
-
-        posts_imported.connect(receive)
+        before, event_count = database_contents(), Event.objects.count()
         with django_capture_on_commit_callbacks() as callbacks:
             predicted = load(records, dry_run=True, **flags)
-        assert (database_contents(), announced, callbacks) == (before, [], [])
+        assert (database_contents(), Event.objects.count(), callbacks) == (before, event_count, [])
         assert ids("keywords:apple,new") == [10]
         real = load(records, **flags)
         assert real.changes

@@ -6,11 +6,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from types import SimpleNamespace
 
+from django.utils import timezone
+
 from postsfilter_workflows.definitions.definition import read_definition
-from postsfilter_workflows.engine import execution
+from postsfilter_workflows.engine import admission, execution, watching
 from postsfilter_workflows.errors import InvalidWorkflow
+from postsfilter_workflows.models import Run
 from postsfilter_workflows.runtime.items import read_items
-from postsfilter_workflows.services import runs
+from postsfilter_workflows.services import runs, waiting, workflows
 from tests.helpers import NOW
 
 
@@ -79,6 +82,23 @@ def succeeding(*nodes, **fields):
     result = run_chain(*nodes, **fields)
     assert result.status == "success", result.error
     return result.last
+
+
+def published(*nodes, **fields):
+    return workflows.publish(workflows.create(read_definition(chain(*nodes, **fields))).pk)[0]
+
+
+def work():
+    """Do what a worker would, until nothing is left. Return the results of the runs, in order."""
+    results = []
+    while True:
+        watching.follow_log()
+        watching.check_due()
+        waiting.wake_due()
+        if (run := next(admission.admit(), None)) is None:
+            return results
+        Run.objects.filter(pk=run.pk, started_at=None).update(started_at=timezone.now())
+        results.append(drive(Run.objects.get(pk=run.pk)))
 
 
 def until(condition, seconds=90):

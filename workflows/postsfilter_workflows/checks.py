@@ -13,7 +13,7 @@ from postsfilter.extensions import registry
 from postsfilter.models import Forum
 from postsfilter_workflows.gallery import build_template
 from postsfilter_workflows.models import Run
-from postsfilter_workflows.nodes.registry import BUILT_IN_TYPES
+from postsfilter_workflows.nodes.registry import RESERVED_TYPES
 from postsfilter_workflows.services.validation import validate_workflow
 
 
@@ -59,7 +59,7 @@ def check_node_types(**_: Any) -> list[checks.CheckMessage]:
     return [
         checks.Error(message.format(name), id="postsfilter.E007")
         for name in registry.node_types
-        if name in BUILT_IN_TYPES or not name.startswith("action:")
+        if name in RESERVED_TYPES or not name.startswith("action:")
     ]
 
 

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from datetime import datetime
 
 from postsfilter.errors import PostsFilterError, ValidationErrors
 from postsfilter.language import Problem
@@ -10,6 +11,13 @@ class NodeError(PostsFilterError):
 
 class TemporaryError(NodeError):
     """A node failed in a way that may pass, so it is retried if its `retries` setting allows."""
+
+
+class Suspended(Exception):
+    """The node waits until this time, holding no worker, and then runs again from its start. It is no failure."""
+
+    def __init__(self, until: datetime) -> None:
+        self.until = until
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ interface Props {
   catalogue: Catalogue;
 }
 
-const WRITE_TEXT = ["action:template", "action:ai_agent", "action:research", "action:report"];
+const WRITE_TEXT = ["template", "table", "chart", "ai_agent", "research", "report"].map((name) => `action:${name}`);
 
 function useUndoKeys(undo: () => void, redo: () => void) {
   useEffect(() => {

@@ -5,6 +5,7 @@ import type { Run } from "./types";
 const ENDINGS: Record<string, string> = {
   queued: "is waiting for a worker",
   running: "is running",
+  waiting: "is waiting",
   success: "succeeded",
   error: "failed",
   cancelled: "was cancelled",
@@ -20,7 +21,7 @@ export function RunBar({ run, onCancel }: { run: Run; onCancel: () => void }) {
       className={run.status === "error" ? "problem error" : run.note || run.waiting ? "problem warning" : "notice"}
       role="status"
     >
-      The {run.dry_run ? "test" : "run"} {run.waiting ? `is queued. ${run.waiting}` : `${ENDINGS[run.status]}.`}{" "}
+      The {run.dry_run ? "test" : "run"} {run.waiting ? `is ${run.status}. ${run.waiting}` : `${ENDINGS[run.status]}.`}{" "}
       {!run.dry_run && `It ${run.finished_at ? "ran" : "runs"} version ${run.version}. `}
       {shortened(withLabels(run.error ?? ""))}
       {run.dry_run && run.status === "success" && (run.note ?? "Nothing was written or sent.")}{" "}

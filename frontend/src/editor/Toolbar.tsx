@@ -17,7 +17,9 @@ export function Toolbar({ history, draft, actions, onTidy }: Props) {
   const isChanged = workflow.has_unpublished_changes || !isSaved;
   const isPaused = workflow.state === "paused";
   const rename = (name: string) => name.trim() && history.edit((old) => ({ ...old, name: name.trim() }), "name");
-  const isRunning = Boolean(actions.run && !actions.run.dry_run && !actions.run.finished_at);
+  const isRunning = Boolean(
+    actions.run && !actions.run.dry_run && !actions.run.finished_at && actions.run.status !== "waiting",
+  );
   // Not `disabled`, which would take the focus away. The first click's request may end before the second click.
   const acting = (action: () => void, isBlocked = false) => ({
     "aria-disabled": actions.isBusy || isBlocked,

@@ -2,11 +2,24 @@
 import type { Question } from "./Dialog";
 import type { PostOutline, Workflow } from "./types";
 
-export const whetherToResume: Question<"keep" | "resume"> = {
+const heldRuns = (count: number) => (count === 1 ? "1 run is held" : `${count.toLocaleString("en")} runs are held`);
+
+export const whetherToResume = ({ queued_runs }: Workflow): Question<"keep" | "resume"> => ({
   title: "This workflow is paused",
-  body: <p>If it is resumed, its triggers start runs again.</p>,
+  body: (
+    <p>
+      If it is resumed, its triggers start runs again.
+      {queued_runs > 0 && ` ${heldRuns(queued_runs)}, and would go ahead as before your changes.`}
+    </p>
+  ),
   choices: { resume: "Publish and resume", keep: "Publish and keep paused" },
-};
+});
+
+export const whetherToRelease = (count: number): Question<"resume"> => ({
+  title: heldRuns(count),
+  body: <p>Resuming lets the held runs go ahead. To cancel them first, open History.</p>,
+  choices: { resume: "Resume and run" },
+});
 
 export const whichVersion = ({ version, state }: Workflow): Question<"published" | "draft"> => ({
   title: "Your changes are not published",

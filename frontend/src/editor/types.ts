@@ -35,6 +35,11 @@ export interface Workflow {
   revision: number;
   version: number | null;
   has_unpublished_changes: boolean;
+  max_runs_per_hour: number | null;
+  is_over_limit: boolean;
+  queued_runs: number;
+  /** By node, why a trigger is failing. */
+  trigger_errors: Record<string, string>;
   definition: Definition;
 }
 
@@ -100,7 +105,7 @@ export interface Run {
   version: number | null;
   /** Set for a test in which no action ran. */
   note: string | null;
-  /** Set while the run waits for the mirror. */
+  /** Set while the run waits for a time, an approval, the mirror or its paused workflow. */
   waiting: string | null;
   finished_at: string | null;
   nodes: Record<string, NodeResult>;

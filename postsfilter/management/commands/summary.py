@@ -14,20 +14,16 @@ from postsfilter.models import Forum
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.results import summary
-from postsfilter.results.summary import format_change, format_figure
+from postsfilter.results.summary import FIGURE_LABELS, format_change, format_figure
 
-# Each figure's label among the totals, and its heading in the table of groups.
-_FIGURES = {
-    "posts": ("Posts", "POSTS"),
-    "topics": ("Topics started", "TOPICS"),
-    "authors": ("Authors", "AUTHORS"),
-    "new_authors": ("New authors", "NEW"),
-    "likes": ("Likes", "LIKES"),
-    "answered_share": ("Answered", "ANSWERED"),
-    "solved_share": ("Solved", "SOLVED"),
-    "first_reply_median_seconds": ("First reply, median", "MEDIAN"),
-    "first_reply_p90_seconds": ("First reply, 90th percentile", "P90"),
-}
+# Each figure's heading in the table of groups.
+_HEADINGS = dict(
+    zip(
+        FIGURE_LABELS,
+        ("POSTS", "TOPICS", "AUTHORS", "NEW", "LIKES", "ANSWERED", "SOLVED", "MEDIAN", "P90"),
+        strict=True,
+    )
+)
 
 
 class Command(base.PostsFilterCommand):
@@ -85,7 +81,7 @@ class Command(base.PostsFilterCommand):
 def _sections(result: dict[str, Any]) -> Iterator[str]:
     previous, rising = result["previous"], result["rising"]
     rows = [["", "NOW", "BEFORE", "CHANGE"]] if previous else []
-    for name, (label, _) in _FIGURES.items():
+    for name, label in FIGURE_LABELS.items():
         rows.append([label, format_figure(name, value := result["totals"][name])])
         if previous:
             earlier = previous["totals"][name]
@@ -111,5 +107,5 @@ def _sections(result: dict[str, Any]) -> Iterator[str]:
 
 
 def _group_table(group_by: str, groups: list[dict[str, Any]]) -> str:
-    rows = [[group["name"], *(format_figure(name, group[name]) for name in _FIGURES)] for group in groups]
-    return terminal.format_columns([[group_by.upper(), *(heading for _, heading in _FIGURES.values())], *rows])
+    rows = [[group["name"], *(format_figure(name, group[name]) for name in _HEADINGS)] for group in groups]
+    return terminal.format_columns([[group_by.upper(), *_HEADINGS.values()], *rows])

@@ -2,5 +2,5 @@
 
 from postsfilter.results.summary.comparison import EmptyPeriod
 from postsfilter.results.summary.figures import answer_query, built_in_term
-from postsfilter.results.summary.formatting import format_change, format_figure
+from postsfilter.results.summary.formatting import FIGURE_LABELS, format_change, format_figure
 from postsfilter.results.summary.summarizing import COMPARISONS, DEFAULT_GROUPS, GROUPINGS, MAX_GROUPS, summarize

@@ -1,5 +1,17 @@
 """Figures as people read them."""
 
+FIGURE_LABELS = {
+    "posts": "Posts",
+    "topics": "Topics started",
+    "authors": "Authors",
+    "new_authors": "New authors",
+    "likes": "Likes",
+    "answered_share": "Answered",
+    "solved_share": "Solved",
+    "first_reply_median_seconds": "First reply, median",
+    "first_reply_p90_seconds": "First reply, 90th percentile",
+}
+
 
 def format_figure(name: str, value: float | None) -> str:
     if value is None:

@@ -13,7 +13,7 @@ from postsfilter.db.connection import forum_connection
 from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.summary import Summary
 from postsfilter.models import FIRST_LOCAL_ID, AutomatedPost, Forum, Post, Topic
-from postsfilter.signals import marked_posts_imported, posts_imported
+from postsfilter.signals import marked_posts_imported
 from postsfilter.sources.loader.context import LoadContext
 from postsfilter.sources.loader.numbering import PostRenumberer
 from postsfilter.sources.loader.rows import Row, RowChanges, compare, mark_deleted, sync_rows
@@ -36,8 +36,8 @@ def load_posts(context: LoadContext) -> None:
         index.remove(None)
     live_posts = 0
 
-    def store(batch: list[PostRecord], htmls: list[str | None]) -> tuple[list[int], list[index.Document]]:
-        """Write a batch. Return the ids of the source's new posts, and the text that is still to be indexed."""
+    def store(batch: list[PostRecord], htmls: list[str | None]) -> list[index.Document]:
+        """Write a batch, and return the text that is still to be indexed."""
         nonlocal live_posts
         rows = _build_rows(batch, htmls, context.member_ids, summary)
         changes = RowChanges(Post, {}, rows) if was_empty else compare(Post, rows, ["topic_id", "created_at"])
@@ -55,17 +55,14 @@ def load_posts(context: LoadContext) -> None:
         record(changes.events())
         context.topic_ids_to_recount.update(row["topic_id"] for row in added + changed)
         context.topic_ids_to_recount.update(stored[row["id"]]["topic_id"] for row in to_reindex)
-        return [row["id"] for row in added if row["id"] < FIRST_LOCAL_ID], _build_documents(added + to_reindex)
+        return _build_documents(added + to_reindex)
 
     # Rendering and analysing go on while the database writes.
     batches = _batches(context.staging, was_empty)
     rendered = map_ahead(lambda batch: (batch, [_render(post) for post in batch]), batches)
     written = (store(batch, htmls) for batch, htmls in rendered)
-    for new_ids, text in map_ahead(lambda done: (done[0], index.analyse(done[1], language, vendor)), written):
+    for text in map_ahead(lambda documents: index.analyse(documents, language, vendor), written):
         index.insert(text)
-        if context.announces_changes:
-            for ids in batched(new_ids):
-                posts_imported.send(Post, post_ids=ids)
     # Counting is much quicker than looking for missing posts, and mostly shows that there are none.
     stored_posts = Post.objects.filter(imported=True, deleted=False, id__lt=FIRST_LOCAL_ID)
     if context.is_partial or not (was_empty or stored_posts.count() == live_posts):

@@ -1,15 +1,12 @@
 """The dashboard's cards. Each is one summary, shown as a few figures and a chart or as lists."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
-from postsfilter.errors import InvalidInput
-from postsfilter.language import Query, parse, term
-from postsfilter.language.query import without_origins
-from postsfilter.language.tree import Node, Not, Term
+from postsfilter.language import Query, term
 from postsfilter.models import SavedFilter
 from postsfilter.permissions.guardian import Guardian
 from postsfilter.query.posts_filter import PostsFilter
@@ -22,6 +19,7 @@ from postsfilter.results.summary import (
     format_figure,
     summarize,
 )
+from postsfilter.saved_filters.queries import saved_query
 from postsfilter.web.dashboard.selection import Selection
 from postsfilter.web.examples import find_staff
 from postsfilter.web.pages import Visit
@@ -205,25 +203,9 @@ BUILT_IN_CARDS = (
 )
 
 
-def _saved_query(saved: SavedFilter, guardian: Guardian) -> Query:
-    """What `saved:` matches: there is no order or limit, and the names in a shared filter mean shared ones."""
-    query = without_origins(replace(parse(saved.query), directives=()))
-    if not saved.shared or not _names_saved_filter(query.root):
-        return query
-    if guardian.saved_filters().filter(key=saved.key, shared=False).exists():
-        raise InvalidInput("A filter of your own has the same name. Rename yours to see the figures of this one.")
-    return term("saved", saved.name)
-
-
-def _names_saved_filter(node: Node) -> bool:
-    if isinstance(node, Term):
-        return node.key == "saved" if node.subquery is None else _names_saved_filter(node.subquery)
-    return any(map(_names_saved_filter, [node.child] if isinstance(node, Not) else node.children))
-
-
 def saved_card(saved: SavedFilter) -> Card:
     def read(source: Source) -> Context:
-        query = _saved_query(saved, source.visit.guardian)
+        query = saved_query(saved, source.visit.guardian)
         everything = source.filter(query)
         context: Context = {"warnings": PostsFilter(query, source.visit.guardian).warnings}
         try:

@@ -80,6 +80,7 @@ class ReportBodySerializer(BodySerializer):
     category = _text_field("The new topic's category", "Without one, everyone can read the topic.")
     topic_id = IntegerField(label="The topic to reply in, by id", required=False)
     recipients = _names_field("E-mail recipients")
+    include_chart = BooleanField(label="Add a chart of the posts over time", required=False)
     include_empty = BooleanField(label="Report on an empty period too", default=False)
     allow_wider_audience = BooleanField(label="Deliver even to those who may not read its sources", default=False)
     revision = IntegerField(

@@ -33,11 +33,13 @@ def _build_server_or_error(scope: dict[str, Any]) -> MCPServer | JSONResponse:
         if scope["method"] != "POST":
             return _error_response(405, "Use POST.", {"Allow": "POST"})
         token, guardian = credentials
+        if not token.has_scope("read"):
+            return _error_response(403, "This needs a token with the scope read.", {})
         return build_server(
             guardian,
-            conf.get_bool("POSTSFILTER_MCP_WRITES"),
+            conf.get_bool("POSTSFILTER_MCP_WRITES") and token.has_scope("write"),
             # Research costs money, so only admins get it. With no actor named, it reads only what everyone may see.
-            research_actor="" if guardian.is_admin else None,
+            research_actor="" if guardian.is_admin and token.has_scope("workflows") else None,
             start_run=lambda definition, dry_run: runs.start(definition, dry_run=dry_run),
             memory=TokenMemory(token),
         )

@@ -6,21 +6,27 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Self
 
+from pydantic import TypeAdapter
+
 from postsfilter.content import site_root
 from postsfilter_reports.llm import config, sanitizer, tokens
 from postsfilter_reports.llm.caller import ModelCaller
-from postsfilter_reports.nodes.base import check_later_audiences, model_parameter, sanitize_answer
+from postsfilter_reports.nodes.base import (
+    check_later_audiences,
+    model_parameter,
+    require_explicit_actor,
+    sanitize_answer,
+)
 from postsfilter_workflows.nodes import Context, Json, NodeError, NodeType, Operation, Review, parameter
-from postsfilter_workflows.nodes.reading import ReadOperation
-from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.runtime.items import read_items
-from postsfilter_workflows.services.validation import static_parameters
 
 _DATA = re.compile(r"<forum_data>\n(.*?)\n</forum_data>", re.DOTALL)
 
 
 class Agent(Operation):
-    """One item, `{"text": …}`, for each different prompt. A prompt that is too long is read in parts."""
+    """One item, `{"text": …}`, for each different prompt or, with `keep_items`, each item with that field added.
+    A prompt that is too long is read in parts.
+    """
 
     runs_for_each = "distinct"
     review_reads_forum = True
@@ -33,6 +39,17 @@ class Agent(Operation):
     output_schema: dict[str, Any] | None = parameter(
         None, "A JSON Schema. The answer then is the field `output`.", widget="json"
     )
+    keep_items: bool = parameter(
+        False, "Add the answer to each input item. Otherwise equal prompts give one item.", widget="fixed"
+    )
+
+    @classmethod
+    def initial_parameters(cls) -> Json:
+        return {"keep_items": True}
+
+    @classmethod
+    def invocation_mode(cls, parameters: Json) -> str:
+        return "all" if TypeAdapter(bool).validate_python(parameters.get("keep_items", False)) else "distinct"
 
     def review(self, review: Review) -> None:
         with review.catching("model"):
@@ -43,17 +60,25 @@ class Agent(Operation):
     @classmethod
     def run_together(cls, operations: list[Self], context: Context) -> Iterator[Json]:
         first, prompts = operations[0], [operation.prompt for operation in operations]
-        _require_explicit_actor(context)
+        if not first.keep_items:
+            yield from first._answer(prompts, context)
+            return
+        distinct = list(dict.fromkeys(prompts))
+        answers = dict(zip(distinct, first._answer(distinct, context), strict=True))
+        yield from (item["json"] | answers[prompt] for item, prompt in zip(context.items(), prompts, strict=True))
+
+    def _answer(self, prompts: list[str], context: Context) -> Iterator[Json]:
+        require_explicit_actor(context)
         check_later_audiences(context)
         if context.dry_run:
             estimate = sum(map(tokens.estimate, prompts))
             context.log(f"Dry run: no model is called. The prompts have about {estimate:,} tokens.")
             yield from ({"text": "(Dry run: no model was called.)", "prompt": prompt} for prompt in prompts)
             return
-        caller = ModelCaller(context, first.model)
-        instructions, validator = first.instructions, first._build_validator()
+        caller = ModelCaller(context, self.model)
+        instructions, validator = self.instructions, self._build_validator()
         if validator:
-            instructions += f"\n\nAnswer with JSON alone, following this JSON Schema: {json.dumps(first.output_schema)}"
+            instructions += f"\n\nAnswer with JSON alone, following this JSON Schema: {json.dumps(self.output_schema)}"
         max_tokens = caller.max_prompt_tokens(instructions)
         fitting = [prompt for prompt in prompts if tokens.estimate(prompt) <= max_tokens]
         answers = dict(zip(fitting, caller.ask_all(instructions, fitting), strict=True))
@@ -88,18 +113,6 @@ class Agent(Operation):
             except Unresolvable:
                 raise NodeError(f"The schema refers to {reference}, which is not in it.") from None
         return Draft202012Validator(self.output_schema, registry=Registry())
-
-
-def _require_explicit_actor(context: Context) -> None:
-    """Restricted text reaches a model only from nodes that name their actor, since the default actor is system."""
-    for name, sources in context.sources_by_node().items():
-        node = context.definition.by_name[name]
-        if isinstance(static_parameters(node), ReadOperation) and not node.parameters.get("actor_username"):
-            for restriction in audience.get_restrictions(sources - {audience.FORUM}):
-                raise NodeError(
-                    f"No model was called: {name} names no actor, and has read {restriction.description}. Set its"
-                    " actor_username to anonymous or, to send restricted text to the model, to system."
-                )
 
 
 def _read_in_parts(caller: ModelCaller, instructions: str, prompt: str) -> str:

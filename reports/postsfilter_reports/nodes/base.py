@@ -7,7 +7,8 @@ from postsfilter.models import Forum
 from postsfilter_reports.llm import config, formatter, sanitizer
 from postsfilter_reports.llm.caller import ModelCaller
 from postsfilter_workflows.nodes import Context, NodeError, Review, parameter
-from postsfilter_workflows.nodes.reading import ReadOperation, public_actor
+from postsfilter_workflows.nodes.reading import PublicReadOperation, ReadOperation
+from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.services.validation import static_parameters
 
 
@@ -36,18 +37,22 @@ def check_later_audiences(context: Context) -> None:
                 raise NodeError(f"No model was called, because {name} would fail. {error}") from None
 
 
-class ModelReadOperation(ReadOperation):
+def require_explicit_actor(context: Context) -> None:
+    """Restricted text reaches a model only from nodes that name their actor, since the default actor is system."""
+    for name, sources in context.sources_by_node().items():
+        node = context.definition.by_name[name]
+        if isinstance(static_parameters(node), ReadOperation) and not node.parameters.get("actor_username"):
+            for restriction in audience.get_restrictions(sources - {audience.FORUM}):
+                raise NodeError(
+                    f"No model was called: {name} names no actor, and has read {restriction.description}. Set its"
+                    " actor_username to anonymous or, to send restricted text to the model, to system."
+                )
+
+
+class ModelReadOperation(PublicReadOperation):
     """Reads posts and sends them to a model. Unless an actor is named, it reads only what everyone may see."""
 
-    actor_username: str = parameter(
-        "",
-        "Whose permissions apply. Without one, anonymous, or logged_in where the forum requires a login.",
-        widget="actor",
-    )
     model: str = model_parameter()
-
-    def actor_name(self) -> str:
-        return self.actor_username or public_actor()
 
     def review(self, review: Review) -> None:
         super().review(review)

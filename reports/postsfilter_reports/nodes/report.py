@@ -18,6 +18,7 @@ from postsfilter.results import author_term, compute_stats
 from postsfilter_reports.llm import formatter
 from postsfilter_reports.nodes.base import ModelReadOperation, check_later_audiences
 from postsfilter_reports.nodes.coverage import Coverage
+from postsfilter_workflows.delivery.pictures import add_chart
 from postsfilter_workflows.gallery import CLOSING_LINE
 from postsfilter_workflows.nodes import Context, Json, Names, NodeError, NodeType, parameter
 from postsfilter_workflows.nodes.reading import record_post_sources, stale_mirror_end
@@ -50,6 +51,7 @@ class Report(ModelReadOperation):
         DEFAULT_INSTRUCTIONS, "What to write.", widget="instructions", min_length=1, max_length=20_000
     )
     include_empty: bool = parameter(False, "Report on a period with no posts too.")
+    include_chart: bool = parameter(False, "Add a chart of the period's posts over time.")
 
     @field_validator("period")
     @classmethod
@@ -93,6 +95,7 @@ class Report(ModelReadOperation):
                 return
             opening = coverage.public_description()
             figures = self._build_figures(context, current, previous, count)
+            chart = [_draw_posts(context, current)] if self.include_chart and count else []
             rows, notes = self._select_sample(context, current)
             threads = formatter.build_threads(rows, current.guardian, self.tokens_per_post, notes)
         check_later_audiences(context)
@@ -104,7 +107,11 @@ class Report(ModelReadOperation):
             summary = self.ask_model(context, f"{self.instructions}\n{rules}", sections, post_urls)
         footer = " ".join([*caveats, f"From {len(rows):,} of {count:,} posts.", CLOSING_LINE])
         preview = {"context": "\n\n".join([figures, *map(str, threads)])} if context.dry_run else {}
-        yield {"text": "\n\n".join([opening, figures, summary, "---", footer]), **preview, "post_urls": post_urls}
+        yield {
+            "text": "\n\n".join([opening, figures, *chart, summary, "---", footer]),
+            **preview,
+            "post_urls": post_urls,
+        }
 
     def _build_figures(self, context: Context, current: PostsFilter, previous: PostsFilter, count: int) -> str:
         """A Markdown table of the posts, topics and top authors in both periods."""
@@ -148,6 +155,12 @@ class Report(ModelReadOperation):
             for topic_id in notes:
                 notes[topic_id] += " | solved: yes" if topic_id in solved else " | solved: no"
         return rows, notes
+
+
+def _draw_posts(context: Context, posts_filter: PostsFilter) -> str:
+    stats = compute_stats(posts_filter)
+    labels, counts = [str(period.start) for period in stats.over_time], [period.count for period in stats.over_time]
+    return add_chart(context, "bar", f"Posts by {stats.interval}", labels, [("Posts", counts)])
 
 
 def _find_missing_names(posts_filter: PostsFilter) -> list[UnknownName]:

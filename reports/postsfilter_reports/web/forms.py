@@ -148,7 +148,7 @@ class ReportForm(SerializerForm):
         "Name and period": ("name", "period"),
         "Schedule": ("cron", "interval", "timezone"),
         "Posts": ("categories", "exclude_categories", "tags", "exclude_tags", "query", "actor_username"),
-        "Summary": ("instructions", "priority_groups", "sample_size", "tokens_per_post", "model"),
+        "Summary": ("instructions", "priority_groups", "sample_size", "tokens_per_post", "model", "include_chart"),
         "Delivery": (
             "deliver_as",
             "deliver_to",
@@ -186,6 +186,7 @@ class ReportForm(SerializerForm):
     )
     topic_id = _number("The topic to reply in, by id")
     recipients = _lines("E-mail recipients", "Such as sam@example.org or Sam <sam@example.org>. Commas work too.")
+    include_chart = forms.BooleanField(label="Add a chart of the posts over time", required=False)
     include_empty = forms.BooleanField(label="Report on an empty period too", required=False)
     allow_wider_audience = forms.BooleanField(
         label="Deliver even to those who may not read its sources",

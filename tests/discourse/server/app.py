@@ -1,5 +1,6 @@
 """Takes a request through rate limits, authentication and access rules to its route."""
 
+import email
 import json
 
 from tests.discourse.server import keys, routes, web
@@ -65,6 +66,10 @@ def _parse_body(request):
     try:
         if "json" in request.headers.get("Content-Type", ""):
             return dict(json.loads(request.body))
+        if (kind := request.headers.get("Content-Type", "")).startswith("multipart/"):
+            form = email.message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + request.body)
+            parts = {part.get_param("name", header="Content-Disposition"): part for part in form.get_payload()}
+            return {name: part.get_payload(decode=bool(part.get_filename())) for name, part in parts.items()}
         return web.parse_form(request.body.decode())
     except (ValueError, TypeError):
         raise web.invalid("body") from None

@@ -18,6 +18,7 @@ SCOPES = {
     "categories:show": ("categories#show",),
     "tags:list": ("tags#index",),
     "tag_groups:list": ("tag_groups#index",),
+    "uploads:create": ("uploads#create",),
     "users:list": ("admin/users#index",),
     "solved:answer": ("answer#accept", "answer#unaccept"),
     "data_explorer:run_queries": ("query#run", "query#public_run"),

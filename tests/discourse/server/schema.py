@@ -87,6 +87,7 @@ _OWN_TABLES = (
     "_config (name PRIMARY KEY, value)",
     "_keys (key PRIMARY KEY, user_id, scopes)",
     "_webhooks (id INTEGER PRIMARY KEY AUTOINCREMENT, type, event, body)",
+    "_uploads (sha1 PRIMARY KEY, content)",
     "_remembered (signature PRIMARY KEY, expires_at, status, body)",
     "_faults (id INTEGER PRIMARY KEY, pattern, kind, skip, times, seconds)",
     "_requests (id INTEGER PRIMARY KEY, method, path, query, body, username, status, time)",

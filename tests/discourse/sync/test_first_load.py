@@ -4,7 +4,6 @@ from django.db import connection
 from postsfilter.discourse import DiscourseError, get_status
 from postsfilter.discourse.sync import passes
 from postsfilter.models import Event, Post, Topic
-from postsfilter.signals import posts_imported
 from postsfilter.sources import SourceError, import_forum
 from tests.discourse.server import Server, small_forum
 from tests.discourse.sync.helpers import assert_same_as_backup, lines, seen, sync
@@ -124,16 +123,11 @@ def test_the_newest_come_first_and_a_killed_load_goes_on_quietly(connect, discou
     forum = connect(discourse, explorer=explorer)
     forum.use(explorer_max_rows=50)
     newest = [forum.reply(1, f"Reply {number}", "kim") for number in range(120)][-1]
-    announced = []
 
     def kill(_):
         if Post.objects.exists():
             raise Killed
 
-    def receiver(post_ids, **_):
-        announced.extend(post_ids)
-
-    posts_imported.connect(receiver)
     with pytest.raises(Killed):
         sync(on_progress=kill)
     status = get_status()
@@ -145,7 +139,7 @@ def test_the_newest_come_first_and_a_killed_load_goes_on_quietly(connect, discou
     passes.sync_in_background()
     assert get_status().is_complete
     assert not any("/queries" in line and "/run" not in line for line in lines(discourse))
-    assert (announced, set(Event.objects.values_list("type", flat=True))) == ([], {"forum.imported"})
+    assert set(Event.objects.values_list("type", flat=True)) == {"forum.imported"}
     assert_same_as_backup(forum)
 
 

@@ -1,5 +1,6 @@
 from postsfilter_workflows.definitions.definition import read_definition
-from postsfilter_workflows.models import PostEvent
+from postsfilter_workflows.engine import watching
+from postsfilter_workflows.models import Run
 from postsfilter_workflows.services import workflows
 from tests.workflows.helpers import chain, giving, node
 
@@ -34,4 +35,9 @@ def watch_new_posts():
     """Publish a trigger, and return a function that gives the ids of the posts that have reached it."""
     definition = chain(node("New", "trigger:post_created", include_imported=True), giving())
     workflows.publish(workflows.create(read_definition(definition), None).pk)
-    return lambda: list(PostEvent.objects.values_list("post_id", flat=True))
+
+    def reached():
+        watching.follow_log()
+        return list(Run.objects.filter(cause="post").order_by("id").values_list("post_id", flat=True))
+
+    return reached

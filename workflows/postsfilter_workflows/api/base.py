@@ -21,6 +21,7 @@ class IsAdmin(BasePermission):
 
 class AdminView(ApiView):
     permission_classes = (*ApiView.permission_classes, IsAdmin)
+    token_scope = "workflows"
 
     def get_object(self, queryset: QuerySet[ModelT], id: str) -> ModelT:
         return self.guardian.get(queryset, parse_path_id(id))

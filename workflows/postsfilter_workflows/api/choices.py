@@ -8,14 +8,17 @@ from postsfilter.db import in_ids
 from postsfilter.extensions import MAX_SUGGESTIONS, names_starting
 from postsfilter.language import fold
 from postsfilter.permissions import BUILT_IN_ACTORS, Guardian
+from postsfilter_workflows.delivery.secrets import list_secret_names
 
-KINDS = ("category", "tag", "member", "actor", "group", "topic")
+KINDS = ("category", "tag", "member", "actor", "group", "topic", "secret")
 _MAX_CATEGORIES = 300
 
 
 def search_choices(kind: str, text: str, guardian: Guardian) -> list[dict[str, Any]]:
     if kind == "category":
         return _search_categories(fold(text), guardian)
+    if kind == "secret":
+        return [_choice(name, name) for name in list_secret_names() if fold(text) in fold(name)]
     if kind == "topic":
         by_id = in_ids("id", [int(text)] if text.isdecimal() and len(text) < 18 else [])
         topics = guardian.topics().filter(by_id | Q(title__icontains=text))

@@ -13,7 +13,7 @@ from postsfilter.results import TimeBudget, Total, format_time, serialize_posts
 from postsfilter_workflows.definitions.definition import Node
 from postsfilter_workflows.nodes.collector import item_size
 from postsfilter_workflows.nodes.post_list import ListOperation
-from postsfilter_workflows.nodes.triggers import PostCreated, Schedule
+from postsfilter_workflows.nodes.triggers import PostTrigger, Schedule
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.services.audience_warnings import list_sources
 from postsfilter_workflows.services.validation import find_expressions, static_parameters
@@ -31,7 +31,7 @@ def preview(node: Node, zone: ZoneInfo, quick: bool = False) -> dict[str, Any]:
     if isinstance(operation, Schedule) and bool(operation.cron) != bool(operation.interval):
         times = islice(operation.times_after(timezone.now(), zone), _PREVIEW_RUNS)
         return {"next_runs": [format_time(time) for time in times]}
-    if isinstance(operation, PostCreated) and not find_expressions(node):
+    if isinstance(operation, PostTrigger) and not find_expressions(node):
         return {"post": _first_match(operation, zone)}
     if not isinstance(operation, ListOperation):
         return {}
@@ -42,7 +42,7 @@ def preview(node: Node, zone: ZoneInfo, quick: bool = False) -> dict[str, Any]:
     return {"list": _preview_list(operation, zone, TimeBudget(quick)) | {"left_out": dynamic}}
 
 
-def _first_match(trigger: PostCreated, zone: ZoneInfo) -> dict[str, Any] | None:
+def _first_match(trigger: PostTrigger, zone: ZoneInfo) -> dict[str, Any] | None:
     """The post that a manual run would use."""
     post = trigger.find_post(zone)
     guardian = Guardian.for_username(trigger.actor_name())

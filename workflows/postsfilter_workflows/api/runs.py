@@ -41,7 +41,7 @@ def _check_expected_version(workflow: Workflow, body: dict[str, Any]) -> None:
 class StartRunView(AdminView):
     @operation("start_run", "Run a workflow", _TAG, {202: RunSerializer}, serializers.NewRunSerializer)
     def post(self, request: Request, id: str) -> Response:
-        """The run is queued for a worker. Ask for it until its status is neither queued nor running."""
+        """The run is queued for a worker. Ask for it until it has a finished_at."""
         body = self.validate_body(serializers.NewRunSerializer)
         workflow = self.get_object(Workflow.objects.all(), id)
         _check_expected_version(workflow, body)

@@ -18,6 +18,7 @@ from postsfilter.extensions import registry
 from postsfilter.language import MAX_INTEGER
 from postsfilter_workflows.api.choices import KINDS
 from postsfilter_workflows.models import Status
+from postsfilter_workflows.services.workflows import MAX_RUNS_PER_HOUR
 
 
 class WithDefinitionSerializer(BodySerializer):
@@ -74,7 +75,7 @@ class NewRunSerializer(_ExpectedVersionSerializer):
     until = CharField(required=False, max_length=100, help_text="Run only what leads to this node.")
     now = IsoTimeField(required=False, help_text="The ISO 8601 time that relative dates count from.")
     post_id = IntegerField(
-        required=False, min_value=0, max_value=MAX_INTEGER, help_text="The post for a Post created trigger."
+        required=False, min_value=0, max_value=MAX_INTEGER, help_text="The post, for a trigger with a query."
     )
 
 
@@ -82,6 +83,14 @@ class RestartRunSerializer(_ExpectedVersionSerializer):
     repeat_writes = BooleanField(
         default=False, help_text="Go ahead even if the run has already posted, tagged or sent something."
     )
+
+
+class RunLimitSerializer(BodySerializer):
+    max_runs_per_hour = IntegerField(allow_null=True, min_value=1, max_value=MAX_RUNS_PER_HOUR)
+
+
+class DecisionSerializer(BodySerializer):
+    approve = BooleanField()
 
 
 class ChoiceParamsSerializer(QueryStringSerializer):
@@ -120,7 +129,7 @@ class RunSerializer(ResponseSerializer):
     replaced_by_id = IntegerField(allow_null=True)
     nodes = DictField(required=False)
     note = CharField(required=False, allow_null=True)
-    waiting = CharField(required=False, allow_null=True, help_text="Why it waits for the mirror.")
+    waiting = CharField(required=False, allow_null=True, help_text="What it waits for, other than a free worker.")
     warnings = ListField(child=CharField(), required=False)
 
 
@@ -132,9 +141,31 @@ class WorkflowSerializer(ResponseSerializer):
     version = IntegerField(allow_null=True)
     has_unpublished_changes = BooleanField()
     next_run_at = DateTimeField(allow_null=True)
+    max_runs_per_hour = IntegerField(allow_null=True)
+    is_over_limit = BooleanField()
+    queued_runs = IntegerField()
+    trigger_errors = DictField(child=CharField(), help_text="By node, why a trigger is failing.")
     last_run = RunSerializer(allow_null=True)
     definition = DictField(required=False)
     notes = ProblemSerializer(many=True, required=False)
+
+
+class CancelledSerializer(ResponseSerializer):
+    cancelled = IntegerField()
+
+
+class ApprovalSerializer(ResponseSerializer):
+    id = IntegerField()
+    workflow = CharField()
+    run_id = IntegerField()
+    state = CharField(help_text="open, approved, rejected, expired or cancelled")
+    decided_by = CharField(allow_null=True)
+    expires_at = DateTimeField(allow_null=True)
+    may_decide = BooleanField()
+    withheld = CharField(allow_null=True, help_text="Why the question and the actions are not shown.")
+    question = CharField(allow_null=True)
+    actions = ListField(child=DictField())
+    later_nodes = ListField(child=CharField())
 
 
 class VersionSerializer(ResponseSerializer):

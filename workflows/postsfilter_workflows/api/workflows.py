@@ -27,7 +27,12 @@ def _serialize_summary(workflow: Workflow) -> dict[str, Any]:
     next_run_at = workflow.next_run_at
     last_run = workflow.last_run
     published = workflow.published
-    return {name: getattr(workflow, name) for name in ("id", "name", "state", "revision")} | {
+    return {
+        name: getattr(workflow, name)
+        for name in ("id", "name", "state", "revision", "max_runs_per_hour", "is_over_limit")
+    } | {
+        "queued_runs": workflow.backlog["count"],
+        "trigger_errors": {trigger.node: trigger.error for trigger in workflow.failing_triggers},
         "version": published and published.number,
         "has_unpublished_changes": not published or published.definition != workflow.draft,
         "next_run_at": next_run_at and format_time(next_run_at),
@@ -93,7 +98,7 @@ class PublishView(AdminView):
 
 
 class PauseView(AdminView):
-    @operation("pause_workflow", "Stop its triggers", _TAG, WorkflowSerializer)
+    @operation("pause_workflow", "Stop its triggers, and hold its queued runs", _TAG, WorkflowSerializer)
     def post(self, request: Request, id: str) -> Response:
         return Response(_serialize_detail(workflows.set_paused(parse_path_id(id), True)))
 
@@ -102,6 +107,21 @@ class ResumeView(AdminView):
     @operation("resume_workflow", "Start its triggers again", _TAG, WorkflowSerializer)
     def post(self, request: Request, id: str) -> Response:
         return Response(_serialize_detail(workflows.set_paused(parse_path_id(id), False)))
+
+
+class LimitView(AdminView):
+    @operation(
+        "limit_workflow", "Set its limit on runs an hour", _TAG, WorkflowSerializer, serializers.RunLimitSerializer
+    )
+    def put(self, request: Request, id: str) -> Response:
+        limit = self.validate_body(serializers.RunLimitSerializer)["max_runs_per_hour"]
+        return Response(_serialize_detail(workflows.set_limit(parse_path_id(id), limit)))
+
+
+class CancelQueuedView(AdminView):
+    @operation("cancel_queued_runs", "Cancel all its queued runs", _TAG, serializers.CancelledSerializer)
+    def post(self, request: Request, id: str) -> Response:
+        return Response({"cancelled": runs.cancel_queued(self.get_object(Workflow.objects.all(), id))})
 
 
 class VersionListView(AdminView):

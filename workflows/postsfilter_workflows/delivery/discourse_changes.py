@@ -54,12 +54,12 @@ class NewPost(Change):
         return self._topic or {}
 
 
-def find_delivered(post_ids: Iterable[int]) -> dict[int, str]:
-    """Return the markers of those posts that a workflow delivered. Anyone can type a marker, or copy one of ours."""
+def find_delivered(post_ids: Iterable[int]) -> dict[int, Effect]:
+    """Return the effects of those posts that a workflow delivered. Anyone can type a marker, or copy one of ours."""
     # A post's own marker is its last.
     marked = Post.objects.filter(pk__in=post_ids, raw__contains="<!--").values_list("id", "author__username", "raw")
     return {
-        post_id: effect.key
+        post_id: effect
         for post_id, username, raw in marked
         for effect in Effect.objects.filter(key__in=marker_keys(raw)[-1:])
         if _is_made_by(effect, post_id, username)

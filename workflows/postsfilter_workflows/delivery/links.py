@@ -6,8 +6,10 @@ from functools import cache
 from typing import Any
 from urllib.parse import urljoin
 
+from django.urls import NoReverseMatch
+
 from postsfilter import conf
-from postsfilter.content import is_own_page
+from postsfilter.content import is_own_page, reverse_path
 from postsfilter.language import MAX_INTEGER
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Post, Topic
 from postsfilter.results import PostLinks
@@ -25,6 +27,14 @@ _NO_SOURCE_URL = (
 def site_url(path: str) -> str:
     """The absolute URL of a path on this site. The path includes the script prefix, so the setting's is ignored."""
     return urljoin(str(conf.setting("POSTSFILTER_BASE_URL")), path)
+
+
+def page_url(name: str, *args: Any) -> str | None:
+    """The URL of one of this app's pages. None if the project does not serve them."""
+    try:
+        return site_url(reverse_path(f"postsfilter_workflows:{name}", *args))
+    except NoReverseMatch:
+        return None
 
 
 def lacks_base_url() -> bool:

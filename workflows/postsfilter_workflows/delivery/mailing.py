@@ -4,15 +4,17 @@ import smtplib
 import socket
 import ssl
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from email.mime.image import MIMEImage
+from email.mime.multipart import MIMEMultipart
+from typing import Any, NamedTuple
 
-from django.conf import settings
 from django.core import mail
 from django.core.mail.backends import smtp
 
+from postsfilter.mail import find_mail_problem, get_mail_backend
 from postsfilter_workflows.errors import NodeError, TemporaryError
 
 _MAX_REPLY_CHARACTERS = 300
@@ -29,32 +31,52 @@ class Refusal:
     is_temporary: bool = False
 
 
-def _mailers() -> Any:
-    """From Django 6.1, a project may set MAILERS. The EMAIL_ settings then cannot be read."""
-    return getattr(mail, "mailers", None) if hasattr(settings, "MAILERS") else None
+class Content(NamedTuple):
+    subject: str
+    text: str
+    html: str
+    # PNGs that the HTML shows, by content id.
+    pictures: Mapping[str, bytes]
+
+
+class _WithPictures(mail.EmailMultiAlternatives):
+    """Django can only attach a file beside the text. A picture inside it has to be related to the HTML part."""
+
+    pictures: Mapping[str, bytes] = {}
+
+    def message(self, *args: Any, **kwargs: Any) -> Any:
+        message: Any = super().message(*args, **kwargs)
+        if self.pictures:
+            parts = message.get_payload()
+            related = MIMEMultipart("related", _subparts=[parts[-1]], policy=message.policy, type="text/html")
+            for key, png in self.pictures.items():
+                related.attach(picture := MIMEImage(png, "png", policy=message.policy))
+                picture.add_header("Content-ID", f"<{key}>")
+                picture.add_header("Content-Disposition", "inline", filename="chart.png")
+            parts[-1] = related
+        return message
 
 
 def check_configured() -> None:
-    if (mailers := _mailers()) is not None:
-        if "default" not in mailers:
-            raise NodeError("No mail server is set: add a default to MAILERS.")
-    elif settings.EMAIL_BACKEND.endswith("smtp.EmailBackend") and not settings.EMAIL_HOST:
-        raise NodeError("No mail server is set: set POSTSFILTER_EMAIL_URL.")
+    if problem := find_mail_problem():
+        raise NodeError(problem)
 
 
 def send(
-    recipients: Sequence[str], subject: str, text: str, html: str | None = None, timeout: float = 30
+    recipients: Sequence[str],
+    subject: str,
+    text: str,
+    html: str | None = None,
+    pictures: Mapping[str, bytes] = {},
+    timeout: float = 30,
 ) -> dict[str, Refusal]:
     """Returns the recipients who did not get it. A fault that would stop any message raises `TemporaryError`."""
     check_configured()
-    message = mail.EmailMultiAlternatives(" ".join(subject.split()), text, to=recipients)
+    message = _WithPictures(" ".join(subject.split()), text, to=recipients)
+    message.pictures = pictures
     if html:
         message.attach_alternative(html, "text/html")
-    if (mailers := _mailers()) is None:
-        backend = mail.get_connection(timeout=timeout)
-    else:
-        backend = mailers.default
-        backend.timeout = timeout
+    backend = get_mail_backend(timeout)
     try:
         if isinstance(backend, smtp.EmailBackend):
             return _send_by_smtp(backend, message)

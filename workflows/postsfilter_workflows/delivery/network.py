@@ -12,6 +12,8 @@ from postsfilter_workflows.errors import NodeError, TemporaryError
 from postsfilter_workflows.runtime.context import Context
 
 MAX_RESPONSE_BYTES = 10 * 2**20
+# Names the workflows that led to a request, so that a Webhook trigger which receives it can stop a loop.
+CHAIN_HEADER = "PostsFilter-Chain"
 _OPTIONS: dict[str, Any] = {"retries": False, "redirect": False, "preload_content": False, "decode_content": False}
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 

@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 from uuid import UUID
@@ -10,20 +11,22 @@ from uuid import UUID
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
+from postsfilter.changes import caused_by
 from postsfilter.db import QueryTimeout
 from postsfilter.errors import PostsFilterError
 from postsfilter.language import UNSTORABLE_CHARACTERS
 from postsfilter_workflows.definitions.definition import Definition, read_definition
 from postsfilter_workflows.engine.crashes import MAX_CRASHES
 from postsfilter_workflows.engine.invocations import iter_invocations
-from postsfilter_workflows.errors import InvalidWorkflow, TemporaryError
-from postsfilter_workflows.models import NodeRun, Run, Status
+from postsfilter_workflows.errors import InvalidWorkflow, Suspended, TemporaryError
+from postsfilter_workflows.models import Approval, NodeRun, Run, Status
+from postsfilter_workflows.nodes.pauses import ApprovalNeeded
 from postsfilter_workflows.nodes.registry import get_node_type
 from postsfilter_workflows.runtime import mirror
 from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.items import OutputBuffer, OutputFull
 from postsfilter_workflows.runtime.post_reads import PostReads
-from postsfilter_workflows.services import runs, waiting
+from postsfilter_workflows.services import approvals, runs, waiting
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +40,9 @@ class Outcome:
     is_retryable: bool = False
     # Whether the error fails the run even where the node's `on_error` is "continue".
     is_fatal: bool = False
+    # Set if the node has not ended, but waits until then.
+    wake_at: datetime | None = None
+    approval: Approval | None = None
 
     def fail(self, context: Context, message: str) -> "Outcome":
         message = UNSTORABLE_CHARACTERS.sub("\ufffd", message[:_MAX_ERROR_CHARACTERS])
@@ -51,14 +57,26 @@ class Outcome:
 def begin_run(run_id: int, run_attempt: int) -> list[Any]:
     """Mark the run as running. Return a [name, parents' names] pair for each node, parents first."""
     current = Run.objects.filter(pk=run_id, attempt=run_attempt)
-    current.filter(status=Status.QUEUED).update(status=Status.RUNNING)
-    return [list(pair) for run in current for pair in read_definition(run.definition).parents().items()]
+    run = current.select_related("workflow").defer("workflow__draft").first()
+    if run is None:
+        return []
+    if run.status == Status.QUEUED:
+        is_held = run.cause not in Run.BY_HAND and run.workflow and run.workflow.paused
+        if is_held and not (run.workflow and run.workflow.is_over_limit and run.cause in Run.REACTIVE):
+            # It was paused after this run had been handed to DBOS.
+            current.filter(status=Status.QUEUED).update(attempt=run_attempt + 1)
+            return []
+        current.filter(status=Status.QUEUED).update(status=Status.RUNNING)
+    return [list(pair) for pair in read_definition(run.definition).parents().items()]
 
 
 def end_run(run_id: int, run_attempt: int) -> None:
-    failed = NodeRun.objects.filter(run_id=run_id, status=Status.ERROR, outputs={}).order_by("id")
-    errors = [f"{row.name}: {row.error}" for row in failed]
-    runs.finish(run_id, run_attempt, Status.ERROR if errors else Status.SUCCESS, "\n".join(errors))
+    stopped = list(NodeRun.objects.filter(run_id=run_id, status__in=[Status.ERROR, Status.WAITING]).order_by("id"))
+    errors = [f"{row.name}: {row.error}" for row in stopped if row.status == Status.ERROR and not row.outputs]
+    if not errors and any(row.status == Status.WAITING for row in stopped):
+        Run.objects.filter(pk=run_id, attempt=run_attempt, status=Status.RUNNING).update(status=Status.WAITING)
+    else:
+        runs.finish(run_id, run_attempt, Status.ERROR if errors else Status.SUCCESS, "\n".join(errors))
 
 
 @lru_cache(maxsize=16)
@@ -84,14 +102,16 @@ def begin_node(run_id: int, run_attempt: int, name: str, executor_id: str = "") 
             for output in rows[connection.source].outputs
             if output == (connection.output or get_node_type(definition.by_name[connection.source]).outputs[0])
         ]
-        # A failure on any earlier branch blocks the node, so that a merge never passes on half of its input.
-        is_blocked = any(row.status == Status.ERROR and not row.outputs for row in rows.values())
+        # A failure or a wait on any earlier branch blocks the node, so that a merge never passes on half of its input.
+        is_blocked = any(row.status in (Status.ERROR, Status.WAITING) and not row.outputs for row in rows.values())
         if is_blocked or not (inputs or name == run.trigger_node):
             return None
         node_run.tries += 1
         node_run.executor_id = executor_id
         node_run.save()
-    return Context(run, definition, definition.by_name[name], rows, inputs), node_run.crashes
+    context = Context(run, definition, definition.by_name[name], rows, inputs)
+    context.has_waited = node_run.wake_at is not None
+    return context, node_run.crashes
 
 
 def try_node(context: Context, crashes: int) -> Outcome:
@@ -101,7 +121,8 @@ def try_node(context: Context, crashes: int) -> Outcome:
         return Outcome(is_fatal=True).fail(context, f"{message} It may take too much memory.")
     try:
         _warn_of_waiting(context)
-        return _run_invocations(context)
+        with caused_by(context.run.onward_chain):
+            return _run_invocations(context)
     except mirror.MirrorNotCurrent:
         # This ends the attempt, so the empty outcome is not stored.
         waiting.postpone(context.run)
@@ -126,6 +147,9 @@ def _run_invocations(context: Context) -> Outcome:
                 for result in invoke():
                     output, fields = result if isinstance(result, tuple) else (default_output, result)
                     outcome.items.add(output, {"json": fields})
+            except Suspended as pause:
+                approval = approvals.prepare(context, pause) if isinstance(pause, ApprovalNeeded) else None
+                return Outcome(wake_at=pause.until, approval=approval)
             except Exception as error:
                 if context.node.on_error != "continue":
                     raise
@@ -163,7 +187,15 @@ def store(context: Context, outcome: Outcome, earlier_log: list[dict[str, str]])
         counts.setdefault(node_type.outputs[0], 0)
     with transaction.atomic():
         row = NodeRun.objects.select_for_update().filter(run=context.run, name=node.name, status=Status.RUNNING).first()
-        if row and context.run.is_still_running():
+        if row is None or not context.run.is_still_running():
+            return
+        if outcome.wake_at:
+            row.status, row.wake_at, row.log = Status.WAITING, outcome.wake_at, context.log_entries
+            row.save()
+            if outcome.approval:
+                outcome.approval.node_run = row
+                outcome.approval.save()
+        else:
             items.store(row)
             row.status = Status.ERROR if outcome.error else Status.SUCCESS
             row.error = outcome.error

@@ -9,7 +9,7 @@ from dbos import DBOS, SetWorkflowID, WorkflowStatus
 from postsfilter_workflows.definitions.definition import Definition
 from postsfilter_workflows.engine import dispatch, liveness, ownership
 from postsfilter_workflows.engine.durable import execute_run
-from postsfilter_workflows.models import UNFINISHED, Run
+from postsfilter_workflows.models import ACTIVE, UNFINISHED, Run, Status
 from postsfilter_workflows.runtime import mirror
 from postsfilter_workflows.services import runs, waiting
 
@@ -36,10 +36,12 @@ def resume_interrupted(definition: Definition, now: datetime | None, fields: dic
 
 def poll(run: Run) -> None:
     """Refresh the run. If a worker took it and has since stopped, resume it here rather than wait for another."""
+    if run.status == Status.WAITING:
+        waiting.wake_due(pk=run.pk)
     run.refresh_from_db()
     state = dispatch.load_states([run]).get(run.engine_id)
     dispatch.fail_if_dbos_gave_up(run, state)
-    if run.status in UNFINISHED:
+    if run.status in ACTIVE:
         if _is_unattended(state, lambda executor_id: not liveness.is_alive(executor_id)):
             _launch(run, replacing=state)
     elif state and state.status == "PENDING" and state.executor_id == DBOS.executor_id:
@@ -65,7 +67,7 @@ def _may_refresh_mirror(run: Run) -> bool:
 
 
 def _launch(run: Run, replacing: WorkflowStatus | None = None) -> None:
-    if waiting.explain_wait(run) and not _may_refresh_mirror(run):
+    if run.status == Status.WAITING or (waiting.explain_mirror_wait(run) and not _may_refresh_mirror(run)):
         return
     if replacing:
         if not ownership.supersede(run.pk, run.attempt):

@@ -51,6 +51,13 @@ def is_any_alive() -> bool:
     return any(map(is_alive, Heartbeat.objects.values_list("executor_id", flat=True)))
 
 
+def count_workers() -> int:
+    """On SQLite one is enough, because they would all wait for one write lock."""
+    if forum_connection().vendor == "sqlite":
+        return 1
+    return max(Heartbeat.objects.filter(seen_at__gt=Now() - _heartbeat_timeout()).count(), 1)
+
+
 def confirm_dead(executor_id: str) -> bool:
     """Return whether the process is dead, waiting if necessary until its heartbeat is renewed or expires."""
     seen_at = Heartbeat.objects.filter(executor_id=executor_id).values_list("seen_at", flat=True)

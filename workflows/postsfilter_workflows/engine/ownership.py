@@ -4,7 +4,7 @@ A command's run is in no queue. DBOS would recover it through its internal queue
 unrelated command could pick it up. We give it a new attempt instead, which continues from the nodes' stored results.
 """
 
-from postsfilter_workflows.models import UNFINISHED, Run
+from postsfilter_workflows.models import ACTIVE, Run
 
 is_worker = False
 # The id and attempt of each run that this process started as a command.
@@ -17,4 +17,4 @@ def may_execute(run_id: int, attempt: int) -> bool:
 
 def supersede(run_id: int, attempt: int) -> bool:
     """End this attempt, and leave the next one to be started. Of several callers, only one gets True."""
-    return bool(Run.objects.filter(pk=run_id, attempt=attempt, status__in=UNFINISHED).update(attempt=attempt + 1))
+    return bool(Run.objects.filter(pk=run_id, attempt=attempt, status__in=ACTIVE).update(attempt=attempt + 1))

@@ -2,40 +2,58 @@
 
 import logging
 import sqlite3
+import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 from django.db import OperationalError
-from django.utils import timezone
 from filelock import FileLock
 from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
 
 from postsfilter.db import forum_connection, retry_during_outage
-from postsfilter.tasks import repeating, running_tasks
-from postsfilter_workflows.engine import crashes, dispatch, liveness, notifications, ownership, scheduler, threads
-from postsfilter_workflows.services import post_events
+from postsfilter.tasks import Loop, repeating, running_tasks
+from postsfilter_workflows.engine import crashes, dispatch, liveness, notifications, ownership, threads, watching
+from postsfilter_workflows.engine.pulse import Pulse, read_pulse
+from postsfilter_workflows.services import waiting
 
-_MAX_CONCURRENT_RUNS = 4
 # DBOS resumes only runs that were started under the same version. Change it only if `execute_run`'s steps change.
 _ENGINE_VERSION = "1"
+_PULSE_SECONDS = 0.25
+# DBOS is woken for each run that this process enqueues. Polling finds those that a worker left when it died.
+_QUEUE_POLL_SECONDS = 3
 
 
-def _start_runs() -> None:
-    scheduler.fire_due(timezone.now())
-    post_events.start_runs()
+def _recover() -> None:
+    dispatch.take_over()
+    dispatch.check_enqueued()
 
 
-# Each task and its interval in seconds. Each has a thread, so that a slow mail server or a long import delays no other.
-_PERIODIC_TASKS: list[tuple[Callable[[], None], float]] = [
-    (_start_runs, 0.5),
-    (dispatch.enqueue_runs, 0.25),
-    (dispatch.take_over, 2),
-    (notifications.send_due, 2),
-    (dispatch.delete_expired, 3_600),
-]
+def _build_loops() -> list[Loop]:
+    """Each has a thread, so that a slow mail server, a slow query or a long import delays no other."""
+    schedules, due, events, waits, active = (threading.Event() for _ in Pulse._fields)
+
+    def take_pulse() -> None:
+        pulse = read_pulse()
+        for signal, has_work in zip((schedules, due, events, waits, active), pulse, strict=True):
+            if has_work:
+                signal.set()
+        if pulse.has_active_runs:
+            dispatch.wake()
+
+    return [
+        Loop(take_pulse, _PULSE_SECONDS),
+        Loop(watching.fire_due, 0, schedules),
+        Loop(watching.check_due, 0, due),
+        Loop(watching.follow_log, 0, events),
+        Loop(waiting.wake_due, 0, waits),
+        Loop(dispatch.enqueue_runs, 0, dispatch.woken),
+        Loop(_recover, 2, active),
+        Loop(notifications.send_due, 5),
+        Loop(dispatch.delete_expired, 3_600),
+    ]
 
 
 @contextmanager
@@ -77,14 +95,15 @@ def _launch_dbos() -> ExitStack:
             DBOS.listen_queues([])
         DBOS.launch()
         if ownership.is_worker:
-            DBOS.register_queue(dispatch.QUEUE, worker_concurrency=_MAX_CONCURRENT_RUNS, polling_interval_sec=0.25)
+            for name, concurrency in dispatch.CONCURRENCY.items():
+                DBOS.register_queue(name, worker_concurrency=concurrency, polling_interval_sec=_QUEUE_POLL_SECONDS)
         return stack.pop_all()
 
 
 @contextmanager
 def run_worker() -> Iterator[None]:
     """Act as a worker until the block is left. The next worker continues any run that is cut short."""
-    with engine(is_worker=True), repeating(_PERIODIC_TASKS), running_tasks():
+    with engine(is_worker=True), repeating(_build_loops()), running_tasks():
         yield
 
 

@@ -32,5 +32,5 @@ def _table_row(name: str, schema: dict[str, Any], is_required: bool) -> str:
     default = "" if schema.get("default") in (None, "", [], {}) else f"`{json.dumps(schema['default'])}`"
     choices = schema.get("enum") or schema.get("options")
     takes = f" Takes {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
-    fixed = " Fixed." if schema.get("widget") == "fixed" else ""
+    fixed = " Fixed." if schema.get("widget") in ("fixed", "field", "secret") else ""
     return f"| `{name}` | {'required' if is_required else default} | {schema['description']}{takes}{fixed} |"

@@ -7,13 +7,16 @@ from django.utils import timezone
 class Status(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
+    WAITING = "waiting"
     SUCCESS = "success"
     ERROR = "error"
     CANCELLED = "cancelled"
     SKIPPED = "skipped"
 
 
-UNFINISHED = (Status.QUEUED, Status.RUNNING)
+# A waiting run is unfinished, but not active: the engine has no part in it until it is queued again.
+ACTIVE = (Status.QUEUED, Status.RUNNING)
+UNFINISHED = (*ACTIVE, Status.WAITING)
 RETRYABLE = (Status.ERROR, Status.CANCELLED, Status.SKIPPED)
 
 
@@ -23,6 +26,14 @@ class Run(models.Model):
         COMMAND = "command"
         SCHEDULE = "schedule"
         POST = "post"
+        MATCH = "match"
+        EVENT = "event"
+        WEBHOOK = "webhook"
+        FAILURE = "failure"
+
+    BY_HAND = (Cause.MANUAL, Cause.COMMAND)
+    # These can come in floods. They have their own queue, and count towards their workflow's hourly limit.
+    REACTIVE = (Cause.POST, Cause.MATCH, Cause.EVENT, Cause.WEBHOOK, Cause.FAILURE)
 
     # Identifies the run to DBOS and to Discourse, so it must be unique beyond this database.
     uid = models.UUIDField(unique=True)
@@ -33,19 +44,34 @@ class Run(models.Model):
     cause = models.TextField(choices=Cause.choices)
     trigger_node = models.TextField()
     post_id = models.BigIntegerField(null=True)
+    # What the trigger noted for its node. Only that node reads it, because it may not have passed the guardian.
+    payload = models.JSONField(null=True)
+    # The ids of the workflows whose runs led to this one.
+    chain = models.JSONField(default=list)
     now = models.DateTimeField()
     dry_run = models.BooleanField(default=False)
-    status = models.TextField(choices=Status.choices, default=Status.QUEUED, db_index=True)
+    status = models.TextField(choices=Status.choices, default=Status.QUEUED)
     error = models.TextField(blank=True)
     # Goes up with each retry, and when a command's interrupted run is taken over.
     attempt = models.IntegerField(default=1)
+    # The latest attempt that has been handed to DBOS.
+    enqueued_attempt = models.IntegerField(default=0)
     # The node at which a partial run ends.
     until = models.TextField(blank=True, default="")
     # The new run that was started in this one's place.
     replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     notice_due = models.BooleanField(default=False, db_index=True)
     created_at = models.DateTimeField(default=timezone.now)
+    # When it first left the queue.
+    started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["status", "cause"], name="pf_run_cause"),
+            models.Index(fields=["workflow", "status", "id"], name="pf_run_queue"),
+            models.Index(fields=["workflow", "started_at"], name="pf_run_started"),
+        ]
 
     def __str__(self) -> str:
         return f"run {self.pk} of {self.definition['name']}"
@@ -53,6 +79,11 @@ class Run(models.Model):
     @property
     def engine_id(self) -> str:
         return f"{self.uid}/{self.attempt}"
+
+    @property
+    def onward_chain(self) -> list[int]:
+        """The chain of whatever this run causes. A run of a file has no workflow, and counts as 0."""
+        return [*self.chain, self.workflow_id or 0]
 
     def is_still_running(self) -> bool:
         """Ask the database, because this attempt may have been cancelled or replaced by a newer one."""
@@ -78,6 +109,8 @@ class NodeRun(models.Model):
     executor_id = models.TextField(blank=True, default="")
     crashes = models.IntegerField(default=0)
     started_at = models.DateTimeField(default=timezone.now)
+    # When a waiting node goes on. It stays set afterwards, which tells the node that it has waited.
+    wake_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
     # True on the redacted copies that services/withholding.py makes.
@@ -85,6 +118,7 @@ class NodeRun(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "name"], name="pf_node_run_once")]
+        indexes = [models.Index(fields=["status", "wake_at"], name="pf_node_run_wake")]
 
     def __str__(self) -> str:
         return f"{self.name} in {self.run}"

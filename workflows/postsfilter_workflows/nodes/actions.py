@@ -15,6 +15,7 @@ from postsfilter.permissions import Guardian
 from postsfilter_workflows.delivery import discourse
 from postsfilter_workflows.delivery.discourse_changes import ActionChange
 from postsfilter_workflows.delivery.links import with_absolute_links
+from postsfilter_workflows.delivery.pictures import keep_pictures
 from postsfilter_workflows.nodes import Context, Json, NodeError, Operation, Review, parameter
 from postsfilter_workflows.nodes.base import Id
 from postsfilter_workflows.nodes.writing import DRY_RUN_ID, WriteOperation, rehearse, wider_audience_parameter
@@ -125,6 +126,8 @@ class ActionOperation(WriteOperation):
         if self._of_kind(*_PUBLISHED_KINDS):
             self.check_audience(context.earlier_sources, self._destination(topic, post))
         state = posting.perform(author, self.action, self.target_id, self.arguments)
+        for text in self._of_kind("markdown").values() if post else ():
+            keep_pictures(context, text, self.target_id)
         ((changed_topic, changed_post),) = self._find_target()
         self._check_move(topic.category_id, changed_topic.category_id)
         fields = {"topic_fields": _differences(topic, changed_topic), "post_fields": _differences(post, changed_post)}
@@ -166,6 +169,7 @@ class ActionOperation(WriteOperation):
 
         if not context.dry_run:
             post_id = post.pk if post else None
+            markdown = {name: self.upload_pictures(context, text, try_here) for name, text in markdown.items()}
             change = ActionChange(self.action, author, topic.pk, post_id, self.arguments | markdown, check_target)
             return discourse.deliver(context, self.forum_username(), change, try_here, describe, uses_reads)
         state: Json = try_here()["state"]

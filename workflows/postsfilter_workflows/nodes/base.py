@@ -22,11 +22,12 @@ from postsfilter_workflows.definitions.pydantic_messages import explain_error
 from postsfilter_workflows.errors import InvalidWorkflow, WorkflowProblem, WorkflowWarning
 from postsfilter_workflows.runtime.audience import Source
 from postsfilter_workflows.runtime.context import Context
+from postsfilter_workflows.runtime.watch import Watch
 
 Json = dict[str, Any]
 
 # Parameters with these widgets are used as typed: `{{ … }}` in them is not evaluated before the node runs.
-VERBATIM_WIDGETS = ("code", "template", "instructions", "fixed")
+VERBATIM_WIDGETS = ("code", "template", "instructions", "fixed", "field", "secret")
 
 
 def _to_flat_list(value: Any) -> list[Any]:
@@ -87,6 +88,7 @@ class Operation(BaseModel):
 
     # "item": `run` is called for each input item. "input": `run` is called once, even if there is no item.
     # "distinct": `run_together` is called once, with an operation for each distinct set of parameter values.
+    # "all": `run_together` is called once, with an operation for each input item.
     runs_for_each: ClassVar[str] = "item"
     # True if `review` reads the forum or the settings. These can change, so it is skipped when a run starts.
     review_reads_forum: ClassVar[bool] = False
@@ -105,6 +107,11 @@ class Operation(BaseModel):
     @classmethod
     def run_together(cls, operations: list[Self], context: Context) -> Iterable[Json]:
         raise NotImplementedError
+
+    @classmethod
+    def invocation_mode(cls, parameters: Json) -> str:
+        """`runs_for_each`, for an operation in which a parameter decides it."""
+        return cls.runs_for_each
 
     def review(self, review: Review) -> None:
         """Report mistakes in the parameters, before publishing. A parameter that holds an expression is None here."""
@@ -150,6 +157,25 @@ class Operation(BaseModel):
             raise InvalidWorkflow(list(dict.fromkeys(problems))) from None
         operation._computed = frozenset(computed)
         return operation
+
+
+class TriggerOperation(Operation):
+    """A trigger. `poll` decides when runs start, and `run` gives the first items of each from `context.run.payload`.
+
+    That is None in a test or a manual run, for which `run` should give an example.
+    """
+
+    runs_for_each = "input"
+    # What a run's history calls its cause. It is one of `Run.Cause`.
+    cause: ClassVar[str] = "event"
+    # True if `poll` is to be called with the change log's new events.
+    follows_log: ClassVar[bool] = False
+
+    def start(self, watch: Watch) -> None:
+        """Called when the trigger is published or changed, and when its workflow is resumed."""
+
+    def poll(self, watch: Watch) -> None:
+        """Called for new events and at `watch.wake_at`. Call `watch.fire` for each run, and write nothing yourself."""
 
 
 @dataclass(frozen=True)

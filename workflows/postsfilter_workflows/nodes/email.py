@@ -1,5 +1,6 @@
 """The E-mail node."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
@@ -9,6 +10,7 @@ from typing import Any
 from postsfilter.content import MAX_RAW_CHARACTERS, cook, replace_paths
 from postsfilter_workflows.delivery import mailing
 from postsfilter_workflows.delivery.links import MailLinks, lacks_base_url, with_absolute_links
+from postsfilter_workflows.delivery.pictures import find_pictures, replace_pictures
 from postsfilter_workflows.delivery.recipients import normalized_address, read_recipients, split_recipients
 from postsfilter_workflows.models import Effect
 from postsfilter_workflows.nodes import (
@@ -17,22 +19,19 @@ from postsfilter_workflows.nodes import (
     Names,
     NodeError,
     NodeType,
-    Operation,
     Review,
     TemporaryError,
     parameter,
 )
-from postsfilter_workflows.nodes.writing import wider_audience_parameter
-from postsfilter_workflows.runtime import audience
+from postsfilter_workflows.nodes.writing import SendOperation, wider_audience_parameter
 from postsfilter_workflows.runtime.effects import send_once
 from postsfilter_workflows.scripting.escaping import unescape_markdown
 from postsfilter_workflows.scripting.expressions import Expression, split_expressions
 
+_INLINE = "https://inline.invalid/"
 
-class SendEmail(Operation):
-    publishes = True
-    review_reads_forum = True
 
+class SendEmail(SendOperation):
     to: Names = parameter(
         ..., "The recipients, as a@example.org or Name <a@example.org>, in a list or with commas between.", min_length=1
     )
@@ -61,22 +60,23 @@ class SendEmail(Operation):
             return True
         return False
 
-    def predict_audience(self, sources: set[audience.Source]) -> None:
-        if not self.allow_wider_audience:
-            audience.check_sending(sources)
-
     def run(self, context: Context) -> Iterator[Json]:
         _refuse_added_recipients(context.node.parameters["to"], self.to)
         recipients = read_recipients(self.to)
         self.predict_audience(context.earlier_sources)
         links = MailLinks(context.warn)
-        body = links.in_markdown(self.body)
+        # A stand-in that the sanitiser and the rewriting of links both leave alone.
+        body = links.in_markdown(replace_pictures(context, self.body, lambda picture: _INLINE + picture.key))
         to = list(map(str, recipients))
         message = {"email": {"to": to, "subject": self.subject, "body": body}, "dry_run": context.dry_run}
 
         def send() -> Json:
-            html = replace_paths(cook(body), links.absolute)
-            _send_to_remaining(context, recipients, self.subject, unescape_markdown(body), html)
+            html = replace_paths(cook(body), links.absolute).replace(f'src="{_INLINE}', 'src="cid:')
+            text = re.sub(rf"!(\[.*?\])\({re.escape(_INLINE)}\w+\)", r"\1", body)
+            pictures = {picture.key: bytes(picture.png) for picture in find_pictures(context, self.body)}
+            _send_to_remaining(
+                context, recipients, mailing.Content(self.subject, unescape_markdown(text), html, pictures)
+            )
             return message
 
         if context.dry_run:
@@ -102,14 +102,14 @@ def _refuse_added_recipients(typed: Any, evaluated: list[str]) -> None:
         raise NodeError("to: An expression inside a text gave several recipients. For that, write it on its own.")
 
 
-def _send_to_remaining(context: Context, recipients: list[Address], subject: str, text: str, html: str) -> None:
+def _send_to_remaining(context: Context, recipients: list[Address], content: mailing.Content) -> None:
     """Mail those who lack the message. The item's `Effect` records who has it, so that a retry skips them."""
     reached = Effect.objects.filter(key=context.effect_key).values_list("note", flat=True).first() or []
     remaining = {str(to): normalized_address(to) for to in recipients if normalized_address(to) not in reached}
     if not remaining:
         return
     context.log(f"Sending to {', '.join(remaining)}.")
-    refusals = mailing.send(list(remaining), subject, text, html, context.seconds_left)
+    refusals = mailing.send(list(remaining), *content, timeout=context.seconds_left)
     if refusals:
         reached += [address for name, address in remaining.items() if name not in refusals]
         if reached:

@@ -33,6 +33,10 @@ class Merge(Operation):
         if self.mode == "append":
             yield from (item["json"] for item in context.items())
             return
+        lengths = [sum(1 for _ in items) for items in context.inputs()]
+        if len(set(lengths)) > 1:
+            counts = " and ".join(f"{length:,}" for length in lengths)
+            context.warn(f"The branches have {counts} items, so those at one position may not belong together.")
         for items in zip_longest(*context.inputs()):
             merged: Json = {}
             for name, value in (field for item in items if item for field in item["json"].items()):

@@ -9,6 +9,7 @@ from postsfilter.permissions import Guardian
 from postsfilter_workflows.delivery import discourse
 from postsfilter_workflows.delivery.discourse_changes import NewPost
 from postsfilter_workflows.delivery.links import with_absolute_links
+from postsfilter_workflows.delivery.pictures import keep_pictures
 from postsfilter_workflows.nodes import Context, Json, parameter
 from postsfilter_workflows.nodes.reading import serialize_post
 from postsfilter_workflows.nodes.writing import DRY_RUN_ID, WriteOperation, rehearse, wider_audience_parameter
@@ -33,7 +34,9 @@ class PublishOperation(WriteOperation):
         context.record_sources(destination)
 
         def write_here() -> Json:
-            return self._serialize(context, write(), author)
+            post = write()
+            keep_pictures(context, self.raw, post.pk)
+            return self._serialize(context, post, author)
 
         post = (
             write_once(context, write_here)
@@ -65,6 +68,7 @@ class PublishOperation(WriteOperation):
             parts = {name: fields[name] for name in ("title", "raw", "tags") if name in fields}
             self.check_forum_limits(context, is_first_post=topic_id is None, key=key, **parts)
             return post | fields
+        fields["raw"] = self.upload_pictures(context, fields["raw"], partial(rehearse, write_here))
         return discourse.deliver(
             context,
             self.forum_username(),

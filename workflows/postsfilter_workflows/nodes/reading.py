@@ -46,8 +46,7 @@ class ReadOperation(Operation):
     def search(self, context: Context, query: Query) -> PostsFilter:
         """Build the actor's filter, fail on a mistake in it, and record the restricted names that it uses."""
         posts_filter = PostsFilter(query, self.guardian(context), now=context.now, timezone=context.timezone)
-        if errors := list(_query_errors(posts_filter, is_publishing=False)):
-            raise NodeError(" ".join(errors))
+        raise_for_mistakes(posts_filter)
         for warning in posts_filter.warnings:
             # Later nodes can publish warnings, so leave out the suggestion, which may be a restricted name.
             context.warn(warning.message)
@@ -89,6 +88,19 @@ class ReadOperation(Operation):
                     review.note(name, f"{guardian} cannot see the {hidden}, so it matches nothing.")
 
 
+class PublicReadOperation(ReadOperation):
+    """Unless an actor is named, it reads only what everyone may see."""
+
+    actor_username: str = parameter(
+        "",
+        "Whose permissions apply. Without one, anonymous, or logged_in where the forum requires a login.",
+        widget="actor",
+    )
+
+    def actor_name(self) -> str:
+        return self.actor_username or public_actor()
+
+
 def _without_slots(node: Node) -> Node:
     """The tree without the terms that hold an expression, whose values are not known yet."""
     if isinstance(node, Term) and node.subquery is not None:
@@ -98,6 +110,11 @@ def _without_slots(node: Node) -> Node:
     if isinstance(node, Not):
         return Not(_without_slots(node.child))
     return replace(node, children=tuple(map(_without_slots, node.children)))
+
+
+def raise_for_mistakes(posts_filter: PostsFilter) -> None:
+    if errors := list(_query_errors(posts_filter, is_publishing=False)):
+        raise NodeError(" ".join(errors))
 
 
 def _query_errors(posts_filter: PostsFilter, is_publishing: bool) -> Iterator[str]:

@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 
 from postsfilter import posting
+from postsfilter.db import time_limit
 from postsfilter.errors import NotFound
 from postsfilter.language import Query, quote, term
 from postsfilter.models import Post
+from postsfilter.results import likely_duplicates
 from postsfilter_workflows.nodes import Context, Json, Names, NodeError, NodeType, Operation, Review, parameter
 from postsfilter_workflows.nodes.actions import WithActions
 from postsfilter_workflows.nodes.base import Id
 from postsfilter_workflows.nodes.collector import ItemFormat
 from postsfilter_workflows.nodes.post_list import ListOperation
 from postsfilter_workflows.nodes.publishing import PublishOperation
-from postsfilter_workflows.nodes.reading import ReadOperation, record_and_serialize_post
+from postsfilter_workflows.nodes.reading import ReadOperation, record_and_serialize_post, record_post_sources
 from postsfilter_workflows.nodes.tags import AddTags, RemoveTags, ReplaceTags, review_tags
 from postsfilter_workflows.runtime import audience
 
@@ -52,6 +54,26 @@ class GetTopic(ReadOperation):
             raise guardian.not_found("topic", self.topic_id)
         post = record_and_serialize_post(context, first, guardian, include_cooked=False)
         yield _topic_item(post, first) | {"post": post}
+
+
+class SimilarTopics(ReadOperation):
+    """One item for each topic that is like this one, the closest first. With the extra `meaning`, those are the topics
+    that `similar_to:` finds. Where that finds none, they are those whose titles have half of its title's words.
+    """
+
+    topic_id: Id = parameter(..., "The topic's id.", widget="topic")
+    max_results: Id = parameter(5, "At most this many.", ge=1, le=50)
+
+    def run(self, context: Context) -> Iterator[Json]:
+        guardian = self.guardian(context)
+        with time_limit(context.seconds_left):
+            topic = guardian.get_topic(self.topic_id)
+            firsts = likely_duplicates(topic, guardian, self.max_results)
+        # Which topics are found tells of this one.
+        record_post_sources(context, list(guardian.posts().filter(topic=topic, number=1)), guardian)
+        context.record_sources(audience.sources_of_topic(topic))
+        for first in firsts:
+            yield _topic_item(record_and_serialize_post(context, first, guardian, include_cooked=False), first)
 
 
 class CreateTopic(PublishOperation):
@@ -98,6 +120,7 @@ _OPERATIONS: dict[str, type[Operation]] = {
     "create": CreateTopic,
     "get": GetTopic,
     "list": ListTopics,
+    "similar": SimilarTopics,
     "add_tags": AddTags,
     "remove_tags": RemoveTags,
     "replace_tags": ReplaceTags,

@@ -6,10 +6,12 @@ from typing import Any, ClassVar, Literal
 from django.db import transaction
 
 from postsfilter.db import forum_connection, write_transaction
-from postsfilter.discourse import check_limits, is_connected
+from postsfilter.discourse import check_limits, is_connected, upload_picture
 from postsfilter.models import FIRST_LOCAL_ID, Forum
 from postsfilter.permissions import Guardian
 from postsfilter_workflows.delivery import discourse
+from postsfilter_workflows.delivery.pictures import find_pictures, replace_pictures
+from postsfilter_workflows.models import Effect, Picture
 from postsfilter_workflows.nodes import Context, Json, NodeError, Operation, Review, parameter
 from postsfilter_workflows.runtime import audience
 
@@ -21,6 +23,17 @@ def wider_audience_parameter() -> Any:
     return parameter(
         False, "Go ahead even where this reaches people who may not read what the run has read.", widget="fixed"
     )
+
+
+class SendOperation(Operation):
+    """Sends something out of the site, to readers who are not known."""
+
+    review_reads_forum = True
+    publishes = True
+
+    def predict_audience(self, sources: set[audience.Source]) -> None:
+        if not getattr(self, "allow_wider_audience", False):
+            audience.check_sending(sources)
 
 
 class WriteOperation(Operation):
@@ -102,6 +115,18 @@ class WriteOperation(Operation):
         for row in context.earlier_nodes().values():
             if "category_id" in row.summary:
                 self.check_audience(context.earlier_sources, audience.sources_of_category(row.summary["category_id"]))
+
+    def upload_pictures(self, context: Context, markdown: str, rehearsal: Callable[[], Json]) -> str:
+        """Put the run's pictures on Discourse, and return the Markdown with their addresses there."""
+        # Once a try has begun, the write may have been made, and a rehearsal of it could fail for that reason.
+        if find_pictures(context, markdown) and not Effect.objects.filter(key=context.effect_key).exists():
+            rehearsal()
+
+        def upload(picture: Picture) -> str:
+            with discourse.NodeWriter(context, self.forum_username()) as writer, discourse.as_node_errors():
+                return upload_picture(writer, bytes(picture.png))
+
+        return replace_pictures(context, markdown, upload)
 
     def check_forum_limits(self, context: Context, **parts: Any) -> None:
         """For a dry run. `parts` are the arguments of `check_limits`."""

@@ -24,12 +24,16 @@ WHISPER: Source = ("whisper", 0)
 HIDDEN: Source = ("hidden", 0)
 UNLISTED: Source = ("unlisted", 0)
 DRAFT: Source = ("draft", 0)
+# What the change log knows beyond the posts as they are: earlier text, who acted, and plugins' values.
+HISTORY: Source = ("history", 0)
+# Changes to members, tags and categories, and the failures of runs.
+ADMINISTRATION: Source = ("administration", 0)
 # The columns that decide who may read a post, in the order of `sources_of_columns`'s arguments.
 POST_COLUMNS = ("topic__category_id", "topic__listed", "topic__kind", "whisper", "hidden")
 
 _ADMINS = Q(admin=True)
 _STAFF = _ADMINS | Q(moderator=True)
-_STAFF_ONLY = {HIDDEN: "hidden posts", UNLISTED: "unlisted topics"}
+_STAFF_ONLY = {HIDDEN: "hidden posts", UNLISTED: "unlisted topics", HISTORY: "the private details of a change"}
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,16 @@ def sources_of_tags(guardian: Guardian, topic_ids: Iterable[int]) -> set[Source]
     return {("tag", tag_id) for tag_id in tags.values_list("id", flat=True).distinct()}
 
 
+def may_read(guardian: Guardian, sources: Iterable[Source]) -> bool:
+    """Whether this actor may read all of these sources. A superuser may read any."""
+    access = guardian.access
+    restrictions = [] if access.is_operator else get_restrictions(sources)
+    if access.is_suspended or not access.is_logged_in:
+        return all(restriction.admits_anonymous for restriction in restrictions)
+    conditions = [restriction.members for restriction in restrictions if restriction.members is not None]
+    return not conditions or bool(access.member and Member.objects.filter(*conditions, pk=access.member.pk).exists())
+
+
 def check_publishing(sources: Iterable[Source], destination: Iterable[Source]) -> None:
     """A post may be written only if everyone who could read it may also read every one of its sources."""
     if gap := find_audience_gap(sources, destination):
@@ -128,6 +142,8 @@ def get_restrictions(sources: Iterable[Source]) -> list[Restriction]:
     ids = {name: sorted(int(key) for kind, key in sources if kind == name) for name in ("category", "tag", "group")}
     forum = Forum.load()
     result = [Restriction(description, _STAFF) for source, description in _STAFF_ONLY.items() if source in sources]
+    if ADMINISTRATION in sources:
+        result.append(Restriction("a change that only admins see", _ADMINS))
     if DRAFT in sources:
         readers = forum.draft_readers
         result.append(Restriction("drafts", _STAFF if readers is None else _topic_readers(readers, forum)))

@@ -1,5 +1,6 @@
 """What a node is given while it runs."""
 
+import copy
 import hashlib
 import secrets
 import threading
@@ -68,6 +69,8 @@ class Context:
         self.posts_read, self.posts_created = PostReads(), PostReads()
         # What Discourse has told of itself, so that it is asked once and not for each item.
         self.known_of_forum: dict[str, Any] = {}
+        # Whether the node was suspended, and has been woken.
+        self.has_waited = False
         # secret("NAME") puts this on both sides of NAME. It is random, so that no item's text can ask for a secret.
         self.secret_mark = secrets.token_hex(16)
         # Set at the time limit, when the run is cancelled or taken over, and when the process is ending.
@@ -80,6 +83,12 @@ class Context:
 
     def inputs(self) -> list[Iterator[Item]]:
         return [read_items(node_run, output) for node_run, output in self._inputs]
+
+    def on_behalf_of(self, child: Node) -> "Context":
+        """The context that a child would have if this node passed its input on."""
+        other = copy.copy(self)
+        other.node = child
+        return other
 
     def earlier_nodes(self) -> dict[str, NodeRun]:
         """The ancestors that expressions can see: those in `include_outputs_from`, or else all of them."""

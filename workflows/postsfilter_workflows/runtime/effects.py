@@ -5,7 +5,6 @@ Each is recorded as an `Effect` row under the unique `context.effect_key`. A lat
 
 import json
 from collections.abc import Callable
-from contextvars import ContextVar
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -19,9 +18,6 @@ from postsfilter_workflows.runtime.items import encode
 
 Result = dict[str, Any]
 
-# Stops a workflow's own posts from triggering workflows.
-is_workflow_writing = ContextVar("is_workflow_writing", default=False)
-
 
 def write_once(context: Context, write: Callable[[], Result], uses_reads: bool = True) -> Result:
     """Write exactly once: the write and its `Effect` commit in one transaction. A dry run rolls both back.
@@ -30,7 +26,6 @@ def write_once(context: Context, write: Callable[[], Result], uses_reads: bool =
     """
     if (result := load_recorded_result(context)) is not None:
         return result
-    token = is_workflow_writing.set(True)
     try:
         with write_transaction(), recording(origin="workflow"):
             _check_mirror(context)
@@ -46,8 +41,6 @@ def write_once(context: Context, write: Callable[[], Result], uses_reads: bool =
         # The key may be taken because a worker that was presumed dead has made the write in the meantime.
         if (result := load_recorded_result(context)) is None:
             raise
-    finally:
-        is_workflow_writing.reset(token)
     return result
 
 

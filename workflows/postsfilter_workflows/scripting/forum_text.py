@@ -12,7 +12,7 @@ from postsfilter_workflows.runtime.context import Context
 from postsfilter_workflows.runtime.items import read_items
 from postsfilter_workflows.scripting import escaping
 
-_FORUM_NODES = ("action:post", "action:create_post", "action:topic", "trigger:post_created")
+_FORUM_NODES = ("action:post", "action:create_post", "action:topic", "action:summarize")
 _MARKUP_FIELDS = ("raw", "cooked")
 # The site generates these fields, so no member controls them.
 _SITE_FIELDS = ("post_url", "url", "created_at", "updated_at", "delivered_to")
@@ -52,6 +52,10 @@ class ForumText:
         lowered = text.lower()
         return text in self._origins.site_urls or not any(url.startswith(lowered) for url in self._origins.member_urls)
 
+    def is_site_link(self, text: str) -> bool:
+        """Whether the site itself gave this link, as a post's or a topic's."""
+        return text in self._origins.site_urls
+
     def mask(self, value: Any, name: str = "") -> Any:
         """Return a copy of a JSON value in which the punctuation of the forum's plain texts is masked."""
         if isinstance(value, dict):
@@ -90,11 +94,14 @@ class ForumText:
         for row in earlier.order_by("id"):
             node = definition.by_name[row.name]
             for name, text in (pair for item in read_items(row) for pair in iter_strings(item["json"])):
-                if node.type in _FORUM_NODES:
+                if node.type == "trigger:webhook":
+                    # A caller chooses its fields' names, so none of them counts as markup or as the site's own.
+                    _record_forum_field(origins, "", text)
+                elif node.type in _FORUM_NODES or node.type.startswith("trigger:"):
                     _record_forum_field(origins, name, text)
                 elif name == "text" and hash(text) not in seen_texts:
                     seen_texts.add(hash(text))
-                    if node.type != "action:code":
+                    if node.type not in ("action:code", "action:set_fields"):
                         origins.markdown.add((name, hash(text)))
         return origins
 

@@ -28,7 +28,7 @@ class Exposure(NamedTuple):
 def find_exposures(guardian: Guardian, run_id: int | None = None) -> Iterator[Exposure]:
     find_gap = cache(audience.find_audience_gap)
     # Replies to single posts can be so many that they would crowd out the reports.
-    runs = Run.objects.filter(pk__in=Effect.objects.values("run")).exclude(cause=Run.Cause.POST)
+    runs = Run.objects.filter(pk__in=Effect.objects.values("run")).exclude(cause__in=Run.REACTIVE)
     for run in runs.order_by("-id")[:_RUNS_CHECKED] if run_id is None else runs.filter(pk=run_id):
         for post_ids, sources in _published_posts(run):
             for post in (

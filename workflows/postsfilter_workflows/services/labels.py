@@ -11,6 +11,7 @@ from postsfilter_workflows.nodes.base import Operation
 from postsfilter_workflows.nodes.registry import node_types
 
 _SPECIAL_LABELS = {
+    "admins": "Admins may decide",
     "cron": "Cron expression",
     "include_outputs_from": "Sees the outputs of",
     "interval": "Every",

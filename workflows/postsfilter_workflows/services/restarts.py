@@ -70,7 +70,9 @@ def restart(run: Run, repeat_writes: bool = False) -> Run:
             raise Conflict(f"{warning} Set repeat_writes to start it all the same.")
         trigger = definition.by_name.get(run.trigger_node)
         if trigger and trigger.type == read_definition(run.definition).by_name[run.trigger_node].type:
-            fields["trigger_node"] = run.trigger_node
+            fields |= {"trigger_node": run.trigger_node, "payload": run.payload}
+        elif run.payload:
+            raise Conflict(f"{quote(run.trigger_node)} started this run, and the workflow no longer has that trigger.")
         restarted = runs.start(definition, now=run.now, dry_run=run.dry_run, post_id=run.post_id, **fields)
         replaced.replaced_by = restarted
         replaced.save()

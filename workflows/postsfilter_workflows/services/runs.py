@@ -4,18 +4,21 @@ import logging
 import uuid
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any, cast
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from postsfilter.changes import caused_by, record, recording
 from postsfilter.db import write_transaction
 from postsfilter.errors import Conflict, InvalidInput, NotFound
+from postsfilter.models import Event
 from postsfilter.results import format_time
 from postsfilter_workflows.definitions.definition import Definition, Node, read_definition
 from postsfilter_workflows.models import RETRYABLE, UNFINISHED, NodeRun, Run, Status, Workflow
-from postsfilter_workflows.nodes.triggers import PostCreated
+from postsfilter_workflows.nodes.triggers import RUN_FAILED, PostTrigger
+from postsfilter_workflows.nodes.triggers.failures import describe_failure
 from postsfilter_workflows.runtime.items import Item, read_items
 from postsfilter_workflows.services.validation import static_parameters, validate_workflow
 from postsfilter_workflows.services.withholding import redacted, withheld_nodes
@@ -36,18 +39,18 @@ def start(definition: Definition, cause: str = Run.Cause.MANUAL, now: datetime |
 
 
 def _choose_trigger(definition: Definition, post_id: int | None, now: datetime) -> Node:
-    """For a post, the Post created trigger that matches it. Otherwise the manual trigger, or else the first."""
+    """For a post, the trigger whose query it matches. Otherwise the manual trigger, or else the first."""
     triggers = [node for node in definition.nodes if node.type.startswith("trigger:")]
     if post_id is None:
         return next((node for node in triggers if node.type == "trigger:manual"), triggers[0])
-    triggers = [node for node in triggers if node.type == "trigger:post_created"]
-    for node in triggers:
-        if cast(PostCreated, static_parameters(node)).find_post(definition.timezone, post_id, now):
+    with_query = [(node, each) for node in triggers if isinstance(each := static_parameters(node), PostTrigger)]
+    for node, operation in with_query:
+        if operation.find_post(definition.timezone, post_id, now):
             return node
     raise InvalidInput(
-        f"Post {post_id} does not match the query of the Post created trigger, or its actor cannot see the post."
-        if triggers
-        else "Only a workflow with a Post created trigger can be run on a post."
+        f"Post {post_id} does not match the query of the trigger, or its actor cannot see the post."
+        if with_query
+        else "Only a workflow whose trigger has a query, such as Post created, can be run on a post."
     )
 
 
@@ -58,12 +61,6 @@ def runnable(workflow: Workflow, draft: bool = False) -> tuple[Definition, dict[
     return definition, {"workflow": workflow, "version": version and version.number}
 
 
-def start_triggered(workflow: Workflow, node: str, cause: str, now: datetime, **fields: Any) -> Run:
-    definition, version_fields = runnable(workflow)
-    fields |= {"definition": definition.as_json(), "cause": cause, "now": now, **version_fields}
-    return Run.objects.create(uid=uuid.uuid4(), trigger_node=node, **fields)
-
-
 def finish(run_id: int, attempt: int, status: str, error: str = "") -> bool:
     """End this attempt of the run. Return False if it has ended already."""
     with transaction.atomic():
@@ -71,9 +68,13 @@ def finish(run_id: int, attempt: int, status: str, error: str = "") -> bool:
         if run is None:
             return False
         run.status, run.error, run.finished_at = status, error, timezone.now()
-        run.notice_due = status == Status.ERROR and run.cause in (Run.Cause.SCHEDULE, Run.Cause.POST)
-        run.save()
-        run.nodes.filter(status=Status.RUNNING).update(status=Status.CANCELLED, finished_at=run.finished_at)
+        run.notice_due = status == Status.ERROR and run.cause not in Run.BY_HAND
+        run.save(update_fields=["status", "error", "finished_at", "notice_due"])
+        if status != Status.SUCCESS:
+            run.nodes.filter(status__in=UNFINISHED).update(status=Status.CANCELLED, finished_at=run.finished_at)
+        if status == Status.ERROR and run.workflow_id and not run.dry_run:
+            with caused_by(run.onward_chain), recording(origin="workflow"):
+                record([Event(type=RUN_FAILED, subject_id=run.pk, after=describe_failure(run))])
     # A command prints its run's failure itself.
     level = logging.WARNING if status == Status.ERROR and run.cause != Run.Cause.COMMAND else logging.INFO
     logger.log(level, "Run %d of %r ended as %s.%s", run.pk, run.definition["name"], status, error and f" {error!r}")
@@ -83,6 +84,16 @@ def finish(run_id: int, attempt: int, status: str, error: str = "") -> bool:
 def cancel(run: Run) -> None:
     if not finish(run.pk, run.attempt, Status.CANCELLED):
         raise Conflict("This run has ended already.")
+
+
+def cancel_queued(workflow: Workflow, through_id: int | None = None) -> int:
+    """Cancel the workflow's queued runs, and return their number. `through_id` spares those that came later."""
+    queued = workflow.runs.filter(status=Status.QUEUED, **({} if through_id is None else {"pk__lte": through_id}))
+    with transaction.atomic():
+        count = queued.update(status=Status.CANCELLED, finished_at=(now := timezone.now()))
+        left = NodeRun.objects.filter(run__workflow=workflow, run__status=Status.CANCELLED, status__in=UNFINISHED)
+        left.update(status=Status.CANCELLED, finished_at=now)
+    return count
 
 
 def retry(run_id: int) -> Run:

@@ -16,6 +16,7 @@ from postsfilter_workflows.errors import InvalidWorkflow, NodeError, WorkflowPro
 from postsfilter_workflows.nodes.base import VERBATIM_WIDGETS, Operation, Review
 from postsfilter_workflows.nodes.registry import get_node_type, node_types
 from postsfilter_workflows.scripting.expressions import Expression, iter_expressions
+from postsfilter_workflows.services.approval_graph import approval_problems
 from postsfilter_workflows.services.audience_warnings import audience_warnings
 from postsfilter_workflows.services.node_references import broken_references
 from postsfilter_workflows.services.redaction import secret_problems
@@ -58,9 +59,12 @@ def validate_workflow(definition: Definition, against_forum: bool = True) -> Val
         result.notes += review.notes
         if against_forum:
             result.errors += broken_references(definition, node, operation)
+    for problem in (
+        *approval_problems(definition, against_forum),
+        *(secret_problems(definition) if against_forum else ()),
+    ):
+        (result.notes if isinstance(problem, WorkflowWarning) else result.errors).append(problem)
     if against_forum:
-        for problem in secret_problems(definition):
-            (result.notes if isinstance(problem, WorkflowWarning) else result.errors).append(problem)
         result.notes += audience_warnings(definition, valid_operations, zone)
     return result
 

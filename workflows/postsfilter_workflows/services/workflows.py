@@ -1,20 +1,22 @@
 """Storing workflows: their drafts, their published versions, and the triggers that publishing turns on."""
 
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django.db import IntegrityError, transaction
 from django.db.models import Max
-from django.utils import timezone
 
+from postsfilter.changes import assign_positions
 from postsfilter.db import write_transaction
-from postsfilter.errors import Conflict, NotFound
+from postsfilter.errors import Conflict, InvalidInput, NotFound
 from postsfilter.language import UNSTORABLE_CHARACTERS, fold, quote
 from postsfilter_workflows.definitions.definition import Definition, read_definition
 from postsfilter_workflows.models import UNFINISHED, Version, Workflow
-from postsfilter_workflows.nodes.triggers import PostCreated, Schedule
 from postsfilter_workflows.services.redaction import without_secrets
-from postsfilter_workflows.services.validation import ValidationResult, static_parameters, validate_workflow
+from postsfilter_workflows.services.triggers import update_triggers
+from postsfilter_workflows.services.validation import ValidationResult, validate_workflow
+
+DEFAULT_RUNS_PER_HOUR = 100
+MAX_RUNS_PER_HOUR = 1_000_000
 
 
 def find(name: str) -> Workflow | None:
@@ -23,7 +25,7 @@ def find(name: str) -> Workflow | None:
 
 def create(definition: Definition, owner: Any = None) -> Workflow:
     """Store a new draft, which need not be able to run yet."""
-    return _save(Workflow(owner=owner), definition)
+    return _save(Workflow(owner=owner, max_runs_per_hour=DEFAULT_RUNS_PER_HOUR), definition)
 
 
 def save_draft(workflow_id: int, definition: Definition, revision: int | None = None) -> Workflow:
@@ -50,6 +52,7 @@ def publish(
     workflow_id: int, owner: Any = None, *, revision: int | None = None, resume: bool = True
 ) -> tuple[Workflow, ValidationResult]:
     """Validate and publish the draft, if it is still at `revision`. Without `resume`, a paused one stays paused."""
+    position = assign_positions().last_position
     with write_transaction():
         workflow = _lock(workflow_id, revision)
         result = validate_workflow(read_definition(workflow.draft))
@@ -59,21 +62,44 @@ def publish(
             number = (workflow.versions.aggregate(latest=Max("number"))["latest"] or 0) + 1
             workflow.published = Version.objects.create(workflow=workflow, number=number, definition=workflow.draft)
         workflow.owner = workflow.owner or owner
-        workflow.paused = workflow.paused and not resume
+        if resume:
+            _resume(workflow)
         workflow.save()
-        _sync_triggers(workflow, previous)
+        update_triggers(workflow, previous, position)
     return workflow, result
 
 
-def set_paused(workflow_id: int, paused: bool) -> Workflow:
-    """Pause or resume. Runs that were missed during a pause are not made up."""
+def set_paused(workflow_id: int, paused: bool, through_id: int | None = None) -> Workflow:
+    """Pause or resume. A pause holds the queued runs, and what happens during it starts none."""
+    position = assign_positions().last_position
     with write_transaction():
         workflow = _lock(workflow_id)
         if workflow.published is None:
             raise Conflict("This workflow has not been published.")
-        workflow.paused = paused
+        if paused:
+            workflow.paused, workflow.is_over_limit = True, False
+        else:
+            _resume(workflow, through_id)
         workflow.save()
-        _sync_triggers(workflow, workflow.published)
+        update_triggers(workflow, workflow.published, position)
+    return workflow
+
+
+def _resume(workflow: Workflow, through_id: int | None = None) -> None:
+    """Resuming at the limit lets the held runs through: all of them, or those up to `through_id`."""
+    if workflow.is_over_limit:
+        last_id = workflow.runs.aggregate(last=Max("id"))["last"] or 0
+        workflow.released_through = min(through_id or last_id, last_id)
+    workflow.paused = workflow.is_over_limit = False
+
+
+def set_limit(workflow_id: int, runs_per_hour: int | None) -> Workflow:
+    if runs_per_hour is not None and not 1 <= runs_per_hour <= MAX_RUNS_PER_HOUR:
+        raise InvalidInput(f"The limit is from 1 to {MAX_RUNS_PER_HOUR:,} runs an hour, or none.")
+    with write_transaction():
+        workflow = _lock(workflow_id)
+        workflow.max_runs_per_hour = runs_per_hour
+        workflow.save(update_fields=["max_runs_per_hour"])
     return workflow
 
 
@@ -86,7 +112,7 @@ def delete(workflow_id: int) -> None:
 
 
 def _lock(workflow_id: int, revision: int | None = None) -> Workflow:
-    workflow = Workflow.objects.select_for_update().filter(pk=workflow_id).first()
+    workflow = Workflow.objects.select_for_update(no_key=True).filter(pk=workflow_id).first()
     if workflow is None:
         raise NotFound("Workflow not found.")
     check_revision(workflow, revision)
@@ -102,27 +128,3 @@ def _save(workflow: Workflow, definition: Definition) -> Workflow:
     except IntegrityError:
         raise Conflict(f"Another workflow is called {quote(definition.name)}.") from None
     return workflow
-
-
-def _sync_triggers(workflow: Workflow, previous: Version | None) -> None:
-    """Update the `Trigger` rows. An unchanged trigger keeps its row, and so its due run or its waiting posts."""
-    active = []
-    if workflow.published and not workflow.paused:
-        definition = read_definition(workflow.published.definition)
-        before = read_definition(previous.definition) if previous else definition
-        for node in definition.nodes:
-            operation = static_parameters(node)
-            if not isinstance(operation, Schedule | PostCreated):
-                continue
-            active.append(node.name)
-            trigger, _ = workflow.triggers.get_or_create(node=node.name)
-            trigger.on_posts = isinstance(operation, PostCreated)
-            trigger.on_imports = isinstance(operation, PostCreated) and operation.include_imported
-            old = before.by_name.get(node.name)
-            is_unchanged = old and old.parameters == node.parameters and before.timezone == definition.timezone
-            if not isinstance(operation, Schedule):
-                trigger.next_at = None
-            elif not (trigger.next_at and is_unchanged):
-                trigger.next_at = next(operation.times_after(timezone.now(), ZoneInfo(definition.timezone)))
-            trigger.save()
-    workflow.triggers.exclude(node__in=active).delete()

@@ -1,9 +1,10 @@
 """A run's page, and a workflow's history of runs."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
-from django.http import HttpResponseBase
+from django.http import HttpResponseBase, QueryDict
 from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 
@@ -13,7 +14,7 @@ from postsfilter.errors import Conflict, InvalidInput
 from postsfilter.web import Visit
 from postsfilter_workflows.definitions.definition import read_definition
 from postsfilter_workflows.models import UNFINISHED, Run, Status, Workflow
-from postsfilter_workflows.services import restarts, runs, waiting
+from postsfilter_workflows.services import approvals, restarts, runs, waiting, workflows
 from postsfilter_workflows.services.dry_runs import no_action_note
 from postsfilter_workflows.services.exposure import find_exposures
 from postsfilter_workflows.web.decorators import admin_page
@@ -75,6 +76,7 @@ def _render_run(visit: Visit, run: Run, refusal: Exception | None = None) -> Htt
         "error": runs.visible_error(run, rows),
         "note": no_action_note(run, rows),
         "waiting": waiting.explain_wait(run),
+        "approvals": [each for each in approvals.all_approvals().filter(node_run__run=run) if approvals.is_open(each)],
         "nodes": nodes,
         "panels": [visit.render(*panel).content.decode() for panel in panels],
         "is_unfinished": run.status in UNFINISHED,
@@ -97,10 +99,13 @@ def _delete_exposed_post(visit: Visit, run: Run, post_id: int) -> HttpResponseBa
     return redirect(next_url if is_local else "postsfilter_workflows:list")
 
 
-@admin_page("GET")
+@admin_page("GET", "POST")
 def history(visit: Visit, workflow_id: int) -> HttpResponseBase:
     """A workflow's runs, paged by id so that new runs do not shift a page."""
     workflow, query = visit.caller.get(Workflow.objects.all(), workflow_id), visit.request.GET
+    if visit.request.method == "POST":
+        _manage_queue(workflow, visit.request.POST)
+        return redirect("postsfilter_workflows:history", workflow.pk)
     status = query.get("status", "")
     if status and status not in Status.values:
         raise InvalidInput(f"A run's status is one of {', '.join(Status.values)}.")
@@ -121,3 +126,16 @@ def history(visit: Visit, workflow_id: int) -> HttpResponseBase:
         "is_unfinished": any(run.status in UNFINISHED for run in page),
     }
     return visit.render("workflows/history", context)
+
+
+def _manage_queue(workflow: Workflow, form: QueryDict) -> None:
+    # `through` is the last queued run that the page told of. Later ones were not asked about.
+    through = parse_path_id(form.get("through") or "0")
+    if "cancel" in form:
+        runs.cancel_queued(workflow, through)
+    elif "pause" in form or "resume" in form:
+        workflows.set_paused(workflow.pk, "pause" in form, through)
+    elif re.fullmatch(r"[0-9]{0,9}", limit := form.get("limit", "?").strip()):
+        workflows.set_limit(workflow.pk, int(limit) if limit else None)
+    else:
+        raise InvalidInput("The limit is a whole number of runs an hour, or empty.")

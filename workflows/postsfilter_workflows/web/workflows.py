@@ -2,9 +2,11 @@
 
 import json
 from itertools import count
+from urllib.parse import urljoin
 
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.text import slugify
 
 from postsfilter.content import MAX_BODY_BYTES
@@ -16,7 +18,7 @@ from postsfilter_workflows.definitions import builder
 from postsfilter_workflows.definitions.definition import Definition, Node, read_content, read_definition
 from postsfilter_workflows.delivery.discourse import default_address
 from postsfilter_workflows.models import Run, Status, Workflow
-from postsfilter_workflows.services import labels, workflows
+from postsfilter_workflows.services import approvals, labels, workflows
 from postsfilter_workflows.services.exposure import find_exposures
 from postsfilter_workflows.services.redaction import without_secrets
 from postsfilter_workflows.web.decorators import admin_page
@@ -42,6 +44,9 @@ def editor(visit: Visit, workflow_id: int) -> HttpResponseBase:
             "section": "workflows",
             "workflow": workflow,
             "labels": {"labels": labels.all_labels(), "pattern": labels.NAME_PATTERN.pattern},
+            "webhook_url": urljoin(
+                visit.absolute_url("explorer"), reverse("postsfilter_workflows:webhook", args=[workflow.pk])
+            ),
             "node_settings": Node.model_json_schema()["properties"],
         }
         return visit.render("workflows/editor", context)
@@ -62,11 +67,12 @@ def export(visit: Visit, workflow_id: int) -> HttpResponseBase:
 def _render_list(visit: Visit, error: str = "") -> HttpResponseBase:
     latest = Run.objects.order_by("-id")
     tree = visit.caller.categories()
-    missed = latest.filter(cause__in=[Run.Cause.SCHEDULE, Run.Cause.POST], status__in=[Status.ERROR, Status.SKIPPED])
+    missed = latest.exclude(cause__in=Run.BY_HAND).filter(status__in=[Status.ERROR, Status.SKIPPED])
     context = {
         "section": "workflows",
         "error": error,
         "workflows": Workflow.objects.select_related("published").order_by("key"),
+        "approvals": approvals.list_open(visit.caller),
         "exposures": list(find_exposures(visit.caller)),
         "missed_runs": missed[:10],
         "runs": latest[:10],

@@ -1,6 +1,8 @@
 // The control for one parameter, chosen by its schema alone. A plugin's node therefore needs no code here.
+import { useContext } from "react";
 import { get } from "../../api";
 import { labelFor } from "../labels";
+import { fieldsAmong, Paths } from "../state/paths";
 import type { Choice, FieldSchema, FilterInfo } from "../types";
 import { CodeBox } from "./CodeBox";
 import { FilterFields, PairFields } from "./compound";
@@ -8,7 +10,7 @@ import { Picker } from "./Picker";
 import { QueryField } from "./QueryField";
 import { Checkboxes, DateField, LooseInput, Select } from "./simple";
 
-const SEARCHABLE = ["category", "tag", "member", "actor", "group", "topic"];
+const SEARCHABLE = ["category", "tag", "member", "actor", "group", "topic", "secret"];
 const LONG_TEXTS = ["markdown", "json", "prompt", "instructions"];
 
 // An example must work on an empty list too, and a topic or an e-mail needs some text.
@@ -47,6 +49,7 @@ function structured(text: string): unknown {
 export function Control({ id, label, schema, value, filters, onChange }: Props) {
   const { widget = "" } = schema;
   const kind = kindOf(schema);
+  const paths = useContext(Paths);
   const text = value == null ? "" : typeof value === "object" ? JSON.stringify(value, null, 2) : String(value);
   const values = [value ?? []].flat().map(String).filter(Boolean);
   const setText = (typed: string) => onChange(typed || undefined);
@@ -64,6 +67,15 @@ export function Control({ id, label, schema, value, filters, onChange }: Props) 
   if (options) {
     const all: [string, string][] = schema.default ? options : [["", "Default"], ...options];
     return <Select id={id} text={text || String(schema.default ?? "")} options={all} onChange={setText} />;
+  }
+  if (widget === "field") {
+    const fields = fieldsAmong(paths);
+    const search = async (typed: string) =>
+      fields.filter((each) => each.includes(typed.trim())).map((each) => ({ value: each, label: each }));
+    const hint = fields.length ? "Search…" : "Type a field, or test the node before to list them";
+    return (
+      <Picker id={id} values={values} isMultiple={kind === "array"} hint={hint} search={search} onChange={setValues} />
+    );
   }
   if (kind === "array" || SEARCHABLE.includes(widget)) {
     const search = SEARCHABLE.includes(widget) ? searchFor(widget) : undefined;

@@ -1,5 +1,6 @@
 import { Labelled, LooseInput } from "../fields/simple";
 import * as graph from "../graph";
+import { page } from "../requests";
 import type { Edit } from "../state/useHistory";
 import type { Catalogue, Definition, Findings, Parameters, Run, WorkflowNode } from "../types";
 import { Flaws, findingsWhere } from "./Flaws";
@@ -71,6 +72,12 @@ export function NodePanel({ node, definition, catalogue, findings, run, edit, on
           <ScheduleForm parameters={parameters} onChange={(changed) => setParameters(changed, "schedule")} />
         )}
         {isSchedule && <TimeZoneField definition={definition} edit={edit} />}
+        {node.type === "trigger:webhook" && (
+          <p className="notice">
+            Once this is published, POST JSON to <code>{page.webhook}</code> with the header{" "}
+            <code>Authorization: Bearer SECRET</code>.
+          </p>
+        )}
         {operation && !isSchedule && (
           <ParameterForm
             operation={operation}

@@ -2,7 +2,8 @@
 import { get } from "../../api";
 import { Labelled, Select } from "../fields/simple";
 import { laidOut } from "../graph";
-import { placedText, workflowRoute } from "../requests";
+import { withLabels } from "../labels";
+import { page, placedText, workflowRoute } from "../requests";
 import { useAnswer } from "../state/useAnswer";
 import type { Edit } from "../state/useHistory";
 import type { Definition, Findings, Version, Workflow } from "../types";
@@ -58,7 +59,18 @@ export function WorkflowPanel({ workflow, definition, findings, edit, onSelect }
               {text}
             </button>
           ))}
+        {Object.entries(workflow.trigger_errors).map(([name, error]) => (
+          <p key={name} className="problem error">
+            The trigger “{name}” fails. {withLabels(error)}
+          </p>
+        ))}
         <TimeZoneField definition={definition} edit={edit} />
+        <p className={workflow.is_over_limit ? "problem warning" : "muted"}>
+          {workflow.max_runs_per_hour === null
+            ? "Its triggers may start any number of runs."
+            : `It ${workflow.is_over_limit ? "has paused" : "pauses"} at its limit of ${workflow.max_runs_per_hour.toLocaleString("en")} triggered runs an hour.`}{" "}
+          <a href={page.history}>Change the limit, or see its queue</a>
+        </p>
         <h3>Versions</h3>
         {!workflow.version && (
           <p className="muted">Publishing makes the first. Until then, its triggers do not fire.</p>

@@ -24,3 +24,7 @@ export function pathsFor(definition: Definition, name: string, samples: Record<s
   );
   return [...new Set([...own, ...ALWAYS, ...earlier])];
 }
+
+/** The input's fields, as the nodes without code name them: post.like_count. */
+export const fieldsAmong = (paths: string[]) =>
+  paths.filter((path) => path.startsWith("json.") && !path.includes("[")).map((path) => path.slice("json.".length));

@@ -3,13 +3,15 @@ import { useRef, useState } from "react";
 import { get, RequestError } from "../../api";
 import type { Ask } from "../Dialog";
 import { manualTrigger } from "../graph";
-import { whetherToResume, whetherToTake, whichVersion } from "../questions";
+import { whetherToRelease, whetherToResume, whetherToTake, whichVersion } from "../questions";
 import { placedText, postOnce, send, workflowRoute } from "../requests";
 import type { Definition, Findings, Flaw, PostOutline, Run, Version, Workflow } from "../types";
 import type { useDraft } from "./useDraft";
 import { useRun } from "./useRun";
 
 export type Published = Workflow & { notes: Flaw[] };
+
+const POST_TRIGGERS = ["trigger:post_created", "trigger:starts_matching", "trigger:event"];
 
 export const check = (definition: Definition) => send<Findings>("POST", "workflows/check/", { definition });
 
@@ -24,10 +26,10 @@ async function publishedDefinition(workflow: Workflow): Promise<Definition> {
   return (results.find((each) => each.number === workflow.version) as Version).definition;
 }
 
-/** The post that a manual run would use, if it starts at a Post created trigger. */
+/** The post that a manual run would use, if it starts at a trigger with a query. */
 async function postFor(definition: Definition): Promise<PostOutline | undefined> {
   const node = manualTrigger(definition);
-  if (node?.type !== "trigger:post_created") return undefined;
+  if (!node || !POST_TRIGGERS.includes(node.type)) return undefined;
   const { post, error } = await send<{ post?: PostOutline; error?: string }>("POST", "workflows/preview/", {
     node,
     timezone: definition.timezone,
@@ -95,7 +97,7 @@ export function useActions(draft: ReturnType<typeof useDraft>, ask: Ask, select:
     publish: () =>
       actOnDraft(async (workflow) => {
         await refuseErrors(workflow);
-        const choice = workflow.state === "paused" ? await ask(whetherToResume) : "keep";
+        const choice = workflow.state === "paused" ? await ask(whetherToResume(workflow)) : "keep";
         if (choice) await publish(workflow, choice === "resume");
       }),
     runNow: () =>
@@ -111,8 +113,11 @@ export function useActions(draft: ReturnType<typeof useDraft>, ask: Ask, select:
     // Pausing is how a mistake is stopped, so it works even where the draft cannot be saved.
     setPaused: (isPaused: boolean) =>
       act(async () => {
-        const { state } = await send<Workflow>("POST", `${workflowRoute}${isPaused ? "pause" : "resume"}/`);
-        draft.setWorkflow((old) => ({ ...old, state }));
+        const held = isPaused ? 0 : (await get<Workflow>(workflowRoute, {})).queued_runs;
+        if (held && !(await ask(whetherToRelease(held)))) return;
+        const answer = await send<Workflow>("POST", `${workflowRoute}${isPaused ? "pause" : "resume"}/`);
+        const { state, queued_runs, is_over_limit } = answer;
+        draft.setWorkflow((old) => ({ ...old, state, queued_runs, is_over_limit }));
       }),
     cancel: () => act(async () => setRun(await send<Run>("POST", `runs/${run?.id}/cancel/`))),
   };

@@ -19,7 +19,7 @@ export function useRun() {
       setFailure(now instanceof Error ? now : undefined);
       if (!(now instanceof Error)) setRun(now);
     }
-    const timer = setTimeout(poll, failure ? RETRY_MS : POLL_MS, run.id);
+    const timer = setTimeout(poll, failure || run.waiting ? RETRY_MS : POLL_MS, run.id);
     return () => {
       isFollowed = false;
       clearTimeout(timer);

@@ -1,7 +1,9 @@
 """Creating topics and replies, and listing those that wait for approval."""
 
+import hashlib
 import json
 import re
+import struct
 
 from tests.discourse.server import web
 from tests.discourse.server.routes import validation
@@ -28,6 +30,20 @@ def create(request):
     expires_at = forum.now(_REMEMBERED_SECONDS)
     forum.insert("_remembered", signature=signature, expires_at=expires_at, status=response.status, body=response.body)
     return response
+
+
+@route("POST /uploads", "uploads#create", "user")
+def upload(request):
+    """Equal files are stored once."""
+    request.require("upload_type")
+    content = request.require("file")
+    sha1, (width, height) = hashlib.sha1(content).hexdigest(), struct.unpack(">II", content[16:24])
+    if not request.forum.find("_uploads", sha1=sha1):
+        request.forum.insert("_uploads", sha1=sha1, content=content)
+    sizes = {"width": width, "height": height, "thumbnail_width": width, "thumbnail_height": height}
+    paths = {"url": f"/uploads/default/original/1X/{sha1}.png", "short_path": f"/uploads/short-url/{sha1}.png"}
+    file = {"original_filename": "chart.png", "extension": "png", "filesize": len(content), "human_filesize": "1 KB"}
+    return {"id": 1, "short_url": f"upload://{sha1}.png", "retain_hours": None, **sizes, **paths, **file}
 
 
 @route("GET /posts/([^/]+)/pending", "posts#pending", "user")

@@ -64,8 +64,14 @@ class Command(PostsFilterCommand):
                     time.sleep(_POLL_SECONDS)
                     foreground.poll(run)
                     self._print_changes(run, printed)
-                    if (wait := waiting.explain_wait(run)) and wait != told and not foreground.is_own(run):
-                        self._progress(f"Run {run.pk}: {wait} That needs `sync`, `serve` or `worker`.")
+                    is_sleeping = run.status == Status.WAITING
+                    if (
+                        (wait := waiting.explain_wait(run))
+                        and wait != told
+                        and (is_sleeping or not foreground.is_own(run))
+                    ):
+                        need = "" if is_sleeping else " That needs `sync`, `serve` or `worker`."
+                        self._progress(f"Run {run.pk}: {wait}{need}")
                         told = wait
             except KeyboardInterrupt:
                 run.refresh_from_db()

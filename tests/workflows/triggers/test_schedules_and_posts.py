@@ -8,21 +8,16 @@ from django.contrib.auth.models import User
 from postsfilter import posting
 from postsfilter.sources.importing import import_forum
 from postsfilter_workflows.definitions import schedules
-from postsfilter_workflows.definitions.definition import read_definition
-from postsfilter_workflows.engine import notifications, scheduler
+from postsfilter_workflows.engine import notifications, watching
 from postsfilter_workflows.models import Run, Trigger
-from postsfilter_workflows.services import post_events, workflows
+from postsfilter_workflows.services import workflows
 from tests.helpers import actor, browser_client, write_jsonl
 from tests.sources.samples import post, small_forum
-from tests.workflows.helpers import chain, drive, listing, node, succeeding
+from tests.workflows.helpers import drive, listing, node, published, succeeding
 
 pytestmark = pytest.mark.django_db
 
 at = datetime.fromisoformat
-
-
-def published(*nodes, **fields):
-    return workflows.publish(workflows.create(read_definition(chain(*nodes, **fields))).pk)[0]
 
 
 def scheduled(since, *nodes, timezone="UTC", **parameters):
@@ -41,7 +36,7 @@ def scheduled(since, *nodes, timezone="UTC", **parameters):
 def test_a_daily_time_fires_once_when_the_clocks_change(first, expected):
     scheduled(first, cron="30 2 * * *", timezone="Europe/Berlin")
     for minutes in range(0, 50 * 60, 10):
-        scheduler.fire_due(at(first) + timedelta(minutes=minutes))
+        watching.fire_due(at(first) + timedelta(minutes=minutes))
     assert [
         f"{run.now.astimezone(ZoneInfo('Europe/Berlin')):%d %H:%M}" for run in Run.objects.order_by("id")
     ] == expected
@@ -68,7 +63,7 @@ def test_after_downtime_the_latest_is_made_up_and_the_owner_hears_of_the_rest(ma
     workflow.owner = User.objects.create(username="boss", email="boss@example.org", is_superuser=True)
     workflow.save()
     for _ in range(2):
-        scheduler.fire_due(at("2026-06-17T12:34Z"))
+        watching.fire_due(at("2026-06-17T12:34Z"))
     assert [(run.now.day, run.now.hour, run.status) for run in Run.objects.order_by("id")] == [
         (1, 9, "skipped"),
         (8, 9, "skipped"),
@@ -78,9 +73,8 @@ def test_after_downtime_the_latest_is_made_up_and_the_owner_hears_of_the_rest(ma
     assert failed.jsons["Tick"] == [{"scheduled_at": "2026-06-15T09:00:00Z"}]
     for _ in range(2):
         notifications.send_due()
-    assert sorted((mail.subject, mail.to) for mail in mailoutbox) == [
-        ("The workflow Test failed", ["boss@example.org"]),
-        ("The workflow Test missed a run", ["boss@example.org"]),
+    assert [(mail.subject, mail.to) for mail in mailoutbox] == [
+        ("The workflow Test failed and missed 2 runs", ["boss@example.org"])
     ]
     assert all(
         "https://posts.example/workflows/runs/" in mail.body and "private" not in mail.body for mail in mailoutbox
@@ -105,7 +99,7 @@ class TestPostCreated:
         return lambda *more: import_forum(write_jsonl(tmp_path / "forum.jsonl", [*small_forum().values(), *more]))
 
     def started(self):
-        post_events.start_runs()
+        watching.follow_log()
         return [drive(run).jsons["New"][0]["post"]["raw"] for run in Run.objects.filter(status="queued").order_by("id")]
 
     def test_a_matching_post_starts_one_run_and_a_workflows_post_none(self, load):
