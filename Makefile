@@ -69,7 +69,7 @@ bench-sync: $(READY)
 	$(BIN)/python -m benchmarks.sync
 
 bench-workflows: $(READY)
-	$(BIN)/python benchmarks/workflows.py
+	$(BIN)/python -m benchmarks.workflows --posts $(POSTS)
 
 docs: export POSTSFILTER_HOME := .postsfilter/check
 docs: $(READY)

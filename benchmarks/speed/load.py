@@ -18,7 +18,7 @@ from typing import IO, Any
 from urllib.parse import urlencode
 from uuid import uuid4
 
-from benchmarks.workflows import COMMAND, chain
+from benchmarks.serving import COMMAND, chain
 
 CLIENTS = 8
 _SECONDS_BETWEEN_POSTS = 0.1
