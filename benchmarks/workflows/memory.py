@@ -48,8 +48,10 @@ def measure(environment: Environment, folder: Path) -> Iterator[str]:
             client, client.publish(chain("Memory", listing, ("action:code", {"code": "return items"})))
         )["nodes"]["n1"]
         yield f"Listed {listed['outputs']['main']:,} posts, {listed['summary']['bytes'] / 2**20:.1f} MB"
-        yield f"Peak memory: worker {peak_megabytes(worker):.0f} MB, its sandbox {sum(map(peak_megabytes, children(worker))):.0f} MB"
+        sandbox = sum(map(peak_megabytes, children(worker)))
+        yield f"Peak memory: worker {peak_megabytes(worker):.0f} MB, its sandbox {sandbox:.0f} MB"
         workflow_id = client.publish(chain("Overhead", *[("action:merge", {})] * (CHAIN_NODES - 1)))
         runs = [run_to_end(client, workflow_id) for _ in range(CHAIN_RUNS)]
     times = [datetime.fromisoformat(run["finished_at"]) - datetime.fromisoformat(run["created_at"]) for run in runs]
-    yield f"A node in a chain of {CHAIN_NODES}: {1_000 * statistics.median(each.total_seconds() for each in times) / CHAIN_NODES:.1f} ms"
+    seconds = statistics.median(each.total_seconds() for each in times)
+    yield f"A node in a chain of {CHAIN_NODES}: {1_000 * seconds / CHAIN_NODES:.1f} ms"

@@ -19,7 +19,7 @@ FEATURE_KINDS = ("link", "image", "code", "quote")
 _READ_ELEMENTS = r"(?:a|img|pre|code|blockquote|aside|header)\b"
 _FEATURE_START = re.compile(f"<{_READ_ELEMENTS}")
 # The tags that are read, and any other with attributes, which must not pass for text and may hold angle brackets.
-_TAG = re.compile(rf'<(/?)({_READ_ELEMENTS}|[a-z0-9]++(?= ))((?:[^>"]++|"[^"]*+")*+)>')
+_TAG = re.compile(rf'<(/?)({_READ_ELEMENTS}|[a-z0-9]++(?= ))((?>(?:[^>"]++|"[^"]*+")*))>')
 # Our own Markdown leaves Discourse's [quote] as text.
 _QUOTE_TAG = re.compile(r"\[(/?)quote(?:=[^\[\]<]{0,500}+)?\]", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r'([a-z]++)="([^"]*+)"')

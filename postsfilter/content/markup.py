@@ -22,7 +22,7 @@ _TAG_START = re.compile(r"</?([A-Za-z][^\s/<>]*)")
 _BLOCK_EDGE = re.compile(r"<(?=/?(?:p|div|br|hr|li|h[1-6]|pre|blockquote|t[dh]|d[dt]|aside|summary)\b)")
 _PATH_IN_TAG = re.compile(r'(<(?:a|img) (?:[a-z]+="[^"]*+" )*?(?:href|src)=")(/[^"]*+)')
 # Lines that start with a letter and do not end in a space can only form paragraphs.
-_PROSE = re.compile(r"(?:[^\W\d_][^\n\r\0]*+(?<!\s)\n*+)++")
+_PROSE = re.compile(r"(?>(?:[^\W\d_][^\n\r\0]*+(?<!\s)\n*+)+)")
 _INLINE_SYNTAX = re.compile(r"[\\`*_~\[<&]")
 
 

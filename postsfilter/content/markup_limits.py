@@ -11,7 +11,7 @@ _MAX_NESTING_COST = 3_000_000
 # Markdown or HTML of up to this many characters is never slow, and is not measured.
 ALWAYS_FAST_CHARACTERS = 2_000
 
-_TAG = re.compile(r"""<(/?)([a-zA-Z][^\s/<>]*)(?:"[^"]*+"|'[^']*+'|[^<>"'])*+>?""")
+_TAG = re.compile(r"""<(/?)([a-zA-Z][^\s/<>]*)(?>(?:"[^"]*+"|'[^']*+'|[^<>"']++)*)>?""")
 _VOID_TAGS = {"area", "br", "col", "hr", "img", "input", "source", "wbr"}
 # If one of these is left open, an HTML parser repeats it in every later block, with all its attributes.
 _FORMATTING_TAGS = {"a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"}

@@ -6,4 +6,4 @@ from postsfilter.follows.digests import get_address as get_address
 
 
 def register(registry: Registry) -> None:
-    registry.add_periodic_task("send_digests", digests.send_due, seconds=60)
+    registry.add_periodic_task("send_digests", digests.send_due, seconds=60, when=digests.has_due)

@@ -61,6 +61,10 @@ def subscribe(user: Any, saved: SavedFilter, kind: str, site_url: str, forum_add
             follow.save()
 
 
+def has_due() -> bool:
+    return Follow.objects.filter(next_at__lte=timezone.now()).exists()
+
+
 def send_due() -> None:
     """A fault of the mail server is raised, and leaves the e-mail due. So does a mirror that is not current."""
     status = get_status()

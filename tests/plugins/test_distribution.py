@@ -62,3 +62,11 @@ def test_its_own_test_passes(cli, installed):
     command = [sys.executable, "-m", "pytest", "--ds", "postsfilter.site.settings", "test_length.py"]
     env = cli.env | {"PYTHONPATH": str(installed)}
     assert "1 passed" in subprocess.run(command, cwd=cli.folder, env=env, capture_output=True, text=True).stdout
+
+
+def test_no_pattern_has_a_possessive_group():
+    """Python before 3.11.5, which Debian 12 has, matches them wrongly. An atomic group does the same job."""
+    sources = [
+        path for name in ("postsfilter", "workflows", "reports", "plugins") for path in (ROOT / name).rglob("*.py")
+    ]
+    assert [path.name for path in sources if re.search(r"(?<!\()\)[*+?]\+", path.read_text())] == []

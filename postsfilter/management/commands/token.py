@@ -19,7 +19,9 @@ class Command(base.PostsFilterCommand):
             "--scope", action="append", choices=SCOPES, help="What it may do. It can be repeated. Default: all three."
         )
         parser.add_argument("--days", type=int, metavar="N", help="It expires after this many days. Default: never.")
-        parser.add_argument("--list", action="store_true", help="List every token.")
+        parser.add_argument(
+            "--list", action="store_true", help="List every token. -v 2 adds scopes, expiry and last use."
+        )
         parser.add_argument("--revoke", type=int, metavar="ID", help="Revoke the token with this id.")
 
     def handle(self, *, name: str | None, label: str, revoke: int | None, **options: Any) -> None:
@@ -34,11 +36,13 @@ class Command(base.PostsFilterCommand):
             self.stdout.write(f"Revoked token {revoke}.")
         else:
             for token in revocable_tokens(system):
-                self.stdout.write(printable(_describe(token)))
+                self.stdout.write(printable(_describe(token, with_terms=options["verbosity"] > 1)))
 
 
-def _describe(token: ApiToken) -> str:
+def _describe(token: ApiToken, *, with_terms: bool) -> str:
     expiry = f"expires {token.expires_at:%Y-%m-%d}" if token.expires_at else "no expiry"
     use = f"last used {token.last_used_at:%Y-%m-%d}" if token.last_used_at else "no recorded use"
     terms = f"{', '.join(token.scopes or SCOPES)}; {expiry}; {use}"
-    return f"{token.pk}  {token}  {token.created_at:%Y-%m-%d}  {token.acts_as}  {token.label}  ({terms})"
+    return f"{token.pk}  {token}  {token.created_at:%Y-%m-%d}  {token.acts_as}  {token.label}" + (
+        f"  ({terms})" if with_terms else ""
+    )

@@ -45,7 +45,7 @@ _FIGURES = {
     "new_authors": _Figure("New authors", "new_author_posts", "post"),
     "unanswered_topics": _Figure("Unanswered", "unanswered_topics"),
     "answered_share": _Figure("Answered", "answered_topics", "answered topic"),
-    "solved_share": _Figure("Solved", "solved_topics", "solved topic"),
+    "solved_share": _Figure("Solved", "solved_topics", "topic"),
     "first_reply_median_seconds": _Figure("Median wait", "answered_topics", "answered topic"),
     "first_reply_p90_seconds": _Figure("90% within", "answered_topics", "answered topic"),
 }

@@ -35,5 +35,5 @@ def sources_of_summary(posts_filter: PostsFilter, replied_by: str, summary: dict
     for query in (*summary["queries"].values(), replied_by):
         sources |= PostsFilter(query, guardian).resolution.dependencies
     if audience.get_restrictions(audience.readable_sources(guardian)):
-        sources |= audience.sources_of_posts(guardian.posts())
+        sources |= audience.sources_of_posts(PostsFilter("", guardian).search())
     return sources

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import TypeAdapter
 
@@ -43,9 +43,7 @@ class Agent(Operation):
         False, "Add the answer to each input item. Otherwise equal prompts give one item.", widget="fixed"
     )
 
-    @classmethod
-    def initial_parameters(cls) -> Json:
-        return {"keep_items": True}
+    new_node_parameters: ClassVar[Json] = {"keep_items": True}
 
     @classmethod
     def invocation_mode(cls, parameters: Json) -> str:

@@ -102,7 +102,12 @@ def test_a_workflows_life():
     assert [each["status"] for each in call_as_ada("get", "runs/")[1]["results"]] == ["queued", "success"]
 
 
-@pytest.mark.parametrize("route", ["/" + re.sub("<.*?>", "1", str(each.pattern)) for each in urls.urlpatterns])
+# An approver, a reader of a chart and a webhook's caller need not be admins. Each has tests of its own.
+FOR_OTHERS = re.compile(r"approvals/|workflows/pictures/|hooks/")
+ROUTES = ["/" + re.sub("<.*?>", "1", str(each.pattern)) for each in urls.urlpatterns]
+
+
+@pytest.mark.parametrize("route", [route for route in ROUTES if not FOR_OTHERS.search(route)])
 def test_all_of_it_is_for_admins_only(route):
     for client, statuses in ((browser_client("mod"), {403}), (browser_client("anonymous"), {302, 401})):
         assert {client.get(route).status_code, client.post(route).status_code} - {405} <= statuses

@@ -1,4 +1,4 @@
-"""Three of the gallery's workflows, built from blank with the editor's controls, act once on the Discourse test server."""
+"""Three gallery workflows, built from blank with the editor's controls, act once on the Discourse test server."""
 
 import json
 

@@ -11,9 +11,9 @@ from postsfilter_reports.mcp import server as mcp_server
 from postsfilter_reports.mcp import tools
 from postsfilter_reports.models import Report
 from postsfilter_workflows.definitions.definition import read_definition
-from postsfilter_workflows.engine import dispatch
+from postsfilter_workflows.engine import admission
 from postsfilter_workflows.gallery import new_from_template
-from postsfilter_workflows.models import Run, Workflow
+from postsfilter_workflows.models import Workflow
 from postsfilter_workflows.runtime.mirror import INCOMPLETE
 from postsfilter_workflows.services import runs
 from postsfilter_workflows.services.validation import validate_workflow
@@ -107,14 +107,13 @@ def test_a_run_waits_before_it_publishes_and_then_goes_on(connected, mailoutbox,
     assert (result.status, result.nodes["Given"].tries, published()) == ("success", 1, 1)
 
 
-def test_waiting_runs_stay_in_the_queue_and_hold_up_no_other(connected, monkeypatch):
-    monkeypatch.setattr(dispatch, "_BATCH_SIZE", 2)
+def test_waiting_runs_stay_in_the_queue_and_hold_up_no_other(connected):
     started = [runs.start(read_definition(chain(each))) for each in (reply(), MAIL, reply(), listing())]
     test = runs.start(read_definition(chain(reply())), dry_run=True)
     make_stale()
-    assert dispatch._leave_out_waiting(Run.objects.order_by("id")) == [started[-1], test]
+    assert list(admission.admit()) == [started[-1], test]
     make_current()
-    assert dispatch._leave_out_waiting(Run.objects.order_by("id")) == started[:2]
+    assert list(admission.admit()) == [*started, test]
 
 
 @pytest.mark.parametrize("is_incomplete", [True, False])

@@ -16,7 +16,17 @@ from tests.workflows.helpers import chain, giving, new_topic, node
 
 pytestmark = pytest.mark.django_db
 
-BUILT_IN = ["weekly_digest", "unanswered_questions", "weekly_ai_report"]
+BUILT_IN = [
+    "weekly_digest",
+    "unanswered_questions",
+    "waiting_question",
+    "welcome_newcomer",
+    "suggest_duplicates",
+    "close_stale_solved",
+    "monthly_health",
+    "weekly_ai_report",
+    "ai_triage",
+]
 GREETING = chain(giving({"hello": "world"}), name="Greeting")
 
 
@@ -35,7 +45,7 @@ def template_errors(**options):
 def test_the_api_lists_it_and_makes_a_workflow_of_it(registry):
     templates = call("get", "workflows/templates/")[1]["results"]
     assert [template["key"] for template in templates] == [*BUILT_IN, "greeting", "notice"]
-    assert templates[3] == {"key": "greeting", "name": "Say hello", "description": "Greets the world."}
+    assert templates[len(BUILT_IN)] == {"key": "greeting", "name": "Say hello", "description": "Greets the world."}
 
     status, workflow = call("post", "workflows/", {"template": "greeting"})
     assert (status, workflow["name"]) == (201, "Greeting")
@@ -71,7 +81,7 @@ def test_using_a_template_leaves_its_json_unchanged(registry):
     assert workflow == original
 
 
-@pytest.mark.parametrize("key", ["greeting", *BUILT_IN])
+@pytest.mark.parametrize("key", ["greeting", "weekly_digest", "unanswered_questions", "weekly_ai_report"])
 def test_a_key_that_is_taken_is_refused(registry, key):
     with pytest.raises(ImproperlyConfigured, match=f"'{key}' is already registered"):
         registry.add_template(key, "Again", "", GREETING)

@@ -163,7 +163,7 @@ class NodeTypeListView(AdminView):
         for node_type in node_types().values():
             results.append(described := node_type.describe())
             for fields, each in zip(described["operations"], node_type.operations_by_name.values(), strict=True):
-                fields["initial"] = each.initial_parameters()
+                fields["initial"] = each.initial_parameters() | each.new_node_parameters
         return Response({"results": results})
 
 

@@ -11,8 +11,8 @@ from postsfilter.language import MAX_VALUES, quote
 from postsfilter_workflows.errors import NodeError
 
 _MAX_CHARACTERS = 500
-_ENTRY = re.compile(r'(?:"(?:\\.|[^"\\])*+"?|[^,;"])++')
-_NAMED = re.compile(r'(?:"(?P<quoted>(?:\\.|[^"\\])*+)" *|(?P<name>[^"<>@]*+))<(?P<address>[^<>]++)>')
+_ENTRY = re.compile(r'(?>(?:"(?>(?:\\.|[^"\\])*)"?|[^,;"])+)')
+_NAMED = re.compile(r'(?:"(?P<quoted>(?>(?:\\.|[^"\\])*))" *|(?P<name>[^"<>@]*+))<(?P<address>[^<>]++)>')
 
 
 def split_recipients(texts: Iterable[str]) -> list[str]:

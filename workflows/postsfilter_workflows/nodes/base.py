@@ -96,6 +96,8 @@ class Operation(BaseModel):
     takes_secrets: ClassVar[bool] = False
     # True if it writes or sends. A run with such a node waits while the mirror of a live forum is not current.
     publishes: ClassVar[bool] = False
+    # What a node that is added in the editor starts with. Stored workflows and templates keep the defaults.
+    new_node_parameters: ClassVar[Json] = {}
 
     # The names of the parameters whose values came from expressions.
     _computed: frozenset[str] = frozenset()

@@ -17,7 +17,7 @@ class Notify(SendOperation):
 
     secret: str = parameter(
         ...,
-        "The NAME of POSTSFILTER_CREDENTIAL_NAME, which holds the service's webhook address or its Apprise URL.",
+        "The name of the secret that holds the service's webhook address or its Apprise URL.",
         widget="secret",
         pattern=SECRET_NAME,
     )

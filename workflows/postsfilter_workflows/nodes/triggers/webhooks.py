@@ -21,7 +21,7 @@ class Webhook(TriggerOperation):
 
     secret: str = parameter(
         ...,
-        "The secret that callers send or sign with: the NAME in POSTSFILTER_CREDENTIAL_NAME.",
+        "The name of the secret that callers send or sign with.",
         widget="secret",
         pattern=SECRET_NAME,
     )
