@@ -13,7 +13,7 @@ PYTEST := $(BIN)/python -m pytest -n 3 --dist loadfile
 NEWEST := .venv/newest-django
 NEWEST_TESTS := tests/query/test_conformance.py tests/query/test_planner.py tests/db tests/permissions/test_guardian_scope.py -k 'not (backup or export or change_)'
 # What differs most between the databases. `make test-full` runs the other tests on PostgreSQL too.
-POSTGRES_TESTS := $(addprefix tests/,changes db posting query released results sources tasks text \
+POSTGRES_TESTS := $(addprefix tests/,changes db posting query released results site sources tasks text \
 	discourse/test_client.py discourse/sync/test_hints.py)
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 

@@ -37,8 +37,8 @@ class Cli:
 
     @contextmanager
     def serving(self, *flags, **env):
-        """Runs `serve` on a free port. Gives the process, with its `url`."""
-        process = self.start("serve", "--port", "0", *flags, **env)
+        """Runs `serve` on a free port. Gives the process, with its `url`. One process starts sooner than several."""
+        process = self.start("serve", "--port", "0", "--processes", "1", *flags, **env)
         try:
             announcement = process.stdout.readline()
             assert "http://" in announcement, process.communicate()

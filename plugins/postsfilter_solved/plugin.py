@@ -18,7 +18,7 @@ def solved(values: list[str], context: Context) -> OnTopic:
 
 
 def accepted_answer(posts: Sequence[Post], _: Guardian) -> dict[int, bool]:
-    accepted = set(Solution.objects.filter(post__in=posts).values_list("post_id", flat=True))
+    accepted = set(Solution.objects.filter(post_id__in=[post.pk for post in posts]).values_list("post_id", flat=True))
     return {post.pk: post.pk in accepted for post in posts}
 
 

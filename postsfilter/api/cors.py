@@ -22,18 +22,24 @@ _PREFLIGHT_HEADERS = {
 _EXPOSED_HEADERS = f"Content-Disposition, Location, Retry-After, PostsFilter-Warnings, {notices.HEADER}"
 
 
+def cors_headers(origin: str | None) -> dict[str, str]:
+    """The headers that let a page of this origin read a response. There are none for a site that is not named."""
+    if not origin or origin not in conf.cors_origins():
+        return {}
+    return {"Access-Control-Allow-Origin": origin, "Access-Control-Expose-Headers": _EXPOSED_HEADERS}
+
+
 def allow_named_origins(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     @wraps(view)
     def with_cors(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        origin = request.META.get("HTTP_ORIGIN")
-        if origin is None or origin not in conf.cors_origins():
+        if not (headers := cors_headers(request.META.get("HTTP_ORIGIN"))):
             return view(request, *args, **kwargs)
         is_preflight = request.method == "OPTIONS" and "HTTP_ACCESS_CONTROL_REQUEST_METHOD" in request.META
         response = (
             HttpResponse(status=204, headers=_PREFLIGHT_HEADERS) if is_preflight else view(request, *args, **kwargs)
         )
-        response["Access-Control-Allow-Origin"] = origin
-        response["Access-Control-Expose-Headers"] = _EXPOSED_HEADERS
+        for name, value in headers.items():
+            response[name] = value
         patch_vary_headers(response, ["Origin"])
         return response
 

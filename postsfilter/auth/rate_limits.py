@@ -1,4 +1,4 @@
-"""Per-minute rate limits, counted in Django's default cache."""
+"""Per-minute rate limits, counted in Django's default cache unless POSTSFILTER_RATE_COUNTER names another counter."""
 
 import hashlib
 import math
@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 from django.core.cache import cache
 from django.http import HttpRequest
+from django.utils.module_loading import import_string
 
 from postsfilter import conf
 from postsfilter.errors import PostsFilterError
 
-_WINDOW_SECONDS = 60
+WINDOW_SECONDS = 60
 
 
 class RateLimited(PostsFilterError):
@@ -21,30 +22,41 @@ class RateLimited(PostsFilterError):
         self.wait_seconds = wait_seconds
 
 
+class CacheCounter:
+    def add(self, key: str) -> tuple[int, float]:
+        """Count one, and return the key's count and the time at which its minute ends. The first starts the minute."""
+        if cache.add(f"{key}:ends", time.time() + WINDOW_SECONDS, WINDOW_SECONDS):
+            cache.delete(key)
+        cache.add(key, 0, WINDOW_SECONDS)
+        try:
+            return cache.incr(key), cache.get(f"{key}:ends", 0)
+        except ValueError:
+            # The minute has just ended.
+            return 0, 0
+
+    def subtract(self, key: str) -> None:
+        with suppress(ValueError):
+            cache.decr(key)
+
+
+def _get_counter() -> CacheCounter:
+    path = conf.setting("POSTSFILTER_RATE_COUNTER")
+    return import_string(path)() if path else CacheCounter()
+
+
 @dataclass(frozen=True)
 class RateLimit:
     noun: str
     setting: str
 
     def count(self, client: str) -> None:
-        """Count a request, and raise `RateLimited` if it is over the limit. A client's first one starts its minute."""
-        key = self._key(client)
-        if cache.add(f"{key}:ends", time.time() + _WINDOW_SECONDS, _WINDOW_SECONDS):
-            cache.delete(key)
-        cache.add(key, 0, _WINDOW_SECONDS)
-        try:
-            used = cache.incr(key)
-        except ValueError:
-            # The minute has just ended.
-            return
-        limit = int(conf.get_number(self.setting))
-        if used > limit:
-            wait = math.ceil(cache.get(f"{key}:ends", 0) - time.time())
-            raise RateLimited(self.noun, limit, max(wait, 1))
+        """Count a request, and raise `RateLimited` if it is over the limit."""
+        used, ends_at = _get_counter().add(self._key(client))
+        if used > (limit := int(conf.get_number(self.setting))):
+            raise RateLimited(self.noun, limit, max(math.ceil(ends_at - time.time()), 1))
 
     def uncount(self, client: str) -> None:
-        with suppress(ValueError):
-            cache.decr(self._key(client))
+        _get_counter().subtract(self._key(client))
 
     def _key(self, client: str) -> str:
         return f"postsfilter:{self.setting}:{hashlib.sha256(client.encode(errors='replace')).hexdigest()}"

@@ -21,6 +21,10 @@ _ALLOWED_TAGS = nh3.ALLOWED_TAGS | {"tfoot"}
 _TAG_START = re.compile(r"</?([A-Za-z][^\s/<>]*)")
 _BLOCK_EDGE = re.compile(r"<(?=/?(?:p|div|br|hr|li|h[1-6]|pre|blockquote|t[dh]|d[dt]|aside|summary)\b)")
 _PATH_IN_TAG = re.compile(r'(<(?:a|img) (?:[a-z]+="[^"]*+" )*?(?:href|src)=")(/[^"]*+)')
+# Text and common tags, as the sanitiser writes them. A parser would neither move nor drop any of this text.
+_SIMPLE_TAG = r"</?(?:p|br|a|em|strong|b|i|code|ul|ol|li|blockquote|h[1-6]|span|div|img|hr)(?: [a-z]+=\"[^\"<>]*+\")*+>"
+_SIMPLE_HTML = re.compile(rf"(?:[^<&\0]++|&(?:amp|lt|gt|quot|nbsp);|{_SIMPLE_TAG})*+")
+_TAG = re.compile(r"<[^>]*+>")
 # Lines that start with a letter and do not end in a space can only form paragraphs.
 _PROSE = re.compile(r"(?>(?:[^\W\d_][^\n\r\0]*+(?<!\s)\n*+)+)")
 _INLINE_SYNTAX = re.compile(r"[\\`*_~\[<&]")
@@ -104,7 +108,9 @@ def render_preformatted(text: str) -> str:
 
 
 def plain_text(cooked: str) -> str:
-    return " ".join(html.unescape(_TAG_STRIPPER.clean(_BLOCK_EDGE.sub(" <", cooked))).split())
+    spaced = _BLOCK_EDGE.sub(" <", cooked)
+    text = _TAG.sub("", spaced) if _SIMPLE_HTML.fullmatch(cooked) else _TAG_STRIPPER.clean(spaced)
+    return " ".join(html.unescape(text).split())
 
 
 def excerpt(cooked: str) -> str:

@@ -4,11 +4,11 @@ Only SQL text is cached. Filters are still written as `Q`, and rows are always r
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from django.core.exceptions import EmptyResultSet, FullResultSet
-from django.db import connections
+from django.db import connections, router
 from django.db.models import Model, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
@@ -35,6 +35,26 @@ def compile_q(model: type[Model], test: Q) -> Sql:
         return Sql("FALSE")
     except FullResultSet:
         return Sql("TRUE")
+
+
+def compile_recurring_q(model: type[Model], test: Q) -> Sql:
+    """`compile_q` for a test that many requests share. The test itself is the cache's key, so no entry can be stale."""
+    return _compile_for(router.db_for_read(model), model, test)
+
+
+@lru_cache(maxsize=256)
+def _compile_for(_database: str, model: type[Model], test: Q) -> Sql:
+    return compile_q(model, test)
+
+
+def column_equals(model: type[Model], column: str, value: int | str) -> Sql:
+    return Sql(f"{model._meta.db_table}.{column} = %s", [value])
+
+
+def column_in(model: type[Model], column: str, ids: Iterable[int]) -> Sql:
+    """As `in_ids`, without the ORM."""
+    listed = ",".join(str(int(number)) for number in sorted(ids))
+    return Sql(f"{model._meta.db_table}.{column} IN ({listed})" if listed else "FALSE")
 
 
 def and_all(tests: Sequence[Sql]) -> Sql:

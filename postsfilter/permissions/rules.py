@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
-from postsfilter.db.compiled import CompiledStatement, column_names
+from postsfilter.db.compiled import CompiledStatement, Sql, column_equals, column_names, compile_recurring_q
 from postsfilter.db.expressions import in_ids, match_nothing
 from postsfilter.db.internals import instance_builder
 from postsfilter.models import (
@@ -17,6 +17,7 @@ from postsfilter.models import (
     Group,
     Member,
     Membership,
+    Post,
     Tag,
     Topic,
     TopicTag,
@@ -51,15 +52,16 @@ class Access:
 
     @cached_property
     def forum(self) -> Forum:
-        rows = _FORUM.rows(Q(pk=Forum.ID))
+        rows = _FORUM.rows(column_equals(Forum, "id", Forum.ID))
         return instance_builder(Forum, _FORUM.database, _FORUM_COLUMNS)(rows[0]) if rows else Forum(pk=Forum.ID)
 
     @cached_property
     def member(self) -> Member | None:
+        test: Q | Sql
         if self.identity.built_in == "system":
             test = Q(system=True)
         elif self.identity.member_id is not None:
-            test = Q(pk=self.identity.member_id)
+            test = column_equals(Member, "id", self.identity.member_id)
         elif self._has_login:
             test = Q(user=self.identity.user)
         else:
@@ -119,7 +121,7 @@ class Access:
     def _own_groups(self) -> dict[int, bool]:
         """The ids of the actor's groups, each with whether that group may read whispers."""
         member = self._active_member
-        return dict(_GROUPS.rows(Q(member_id=member.pk))) if member else {}
+        return dict(_GROUPS.rows(column_equals(Membership, "member_id", member.pk))) if member else {}
 
     @cached_property
     def _group_ids(self) -> set[int]:
@@ -215,6 +217,11 @@ class Access:
             member = self._active_member
             rule &= Q(hidden=False) | Q(author_id=member.pk) if member else Q(hidden=False)
         return rule
+
+    @cached_property
+    def compiled_rules(self) -> tuple[Sql, Sql]:
+        """`post_rule` and `topic_rule` as SQL."""
+        return compile_recurring_q(Post, self.post_rule()), compile_recurring_q(Topic, self.topic_rule())
 
     def readable_tag_rule(self) -> Q:
         """On a visible topic, the actor sees each tag that is not deleted or restricted to other groups."""

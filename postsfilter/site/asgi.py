@@ -1,55 +1,82 @@
 """The site for any ASGI server: `postsfilter.site.asgi:application`."""
 
+import asyncio
 import json
 import os
-from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from asgiref.sync import sync_to_async
+import django
 from django.apps import apps
-from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "postsfilter.site.settings")
-_django_application: Any = get_asgi_application()
+django.setup(set_prefix=False)
 
+from postsfilter.api.cors import cors_headers  # noqa: E402
 from postsfilter.api.errors import errors_body  # noqa: E402
-from postsfilter.content.validation import BODY_TOO_LARGE, MAX_BODY_BYTES  # noqa: E402
+from postsfilter.content.validation import BODY_TOO_LARGE  # noqa: E402
+from postsfilter.db.timeouts import cancellable  # noqa: E402
 from postsfilter.language import Problem  # noqa: E402
-from postsfilter.site import health  # noqa: E402
-from postsfilter.site.request_threads import pooled_thread  # noqa: E402
+from postsfilter.site import environment, health  # noqa: E402
+from postsfilter.site.server.admission import RETRY_SECONDS, Admission, Overloaded  # noqa: E402
+from postsfilter.site.server.clients import BodyTooLarge, Client, Message, Receive, Send  # noqa: E402
+from postsfilter.site.server.handler import SynchronousHandler  # noqa: E402
+from postsfilter.site.server.threads import ThreadPool  # noqa: E402
 
-Message = dict[str, Any]
-Send = Callable[[Any], Awaitable[None]]
+_django_application: Any = SynchronousHandler()
+_admission, _threads = Admission(environment.request_threads()), ThreadPool()
+_stall_seconds = environment.stall_seconds()
+# With a thread and a connection of their own, the health checks never wait behind visitors.
+_health_thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="health")
 
 
-async def application(scope: Message, receive: Callable[[], Awaitable[Message]], send: Send) -> None:
-    """Serve MCP, the health checks and Django. Bodies are limited here, as Django stores one before any view runs."""
-    if scope.get("path") in ("/mcp", "/mcp/") and apps.is_installed("postsfilter_reports"):
-        from postsfilter_reports.mcp.http import application as mcp_application
-
-        await mcp_application(scope, receive, send)
-        return
+async def application(scope: Message, receive: Receive, send: Send) -> None:
+    """Serve the health checks, MCP and Django."""
+    if scope["type"] != "http":
+        raise ValueError(f"This site serves only HTTP, not {scope['type']}.")
     # A monitor calls by IP address over plain HTTP, which Django would refuse or redirect.
-    if scope["type"] == "http" and (path := scope["path"].rstrip("/") + "/") in health.PATHS:
-        async with pooled_thread():
-            await _send_json(send, *await sync_to_async(health.check)(path))
+    if (path := scope["path"].rstrip("/") + "/") in health.PATHS:
+        await _send_json(send, *await asyncio.wrap_future(_health_thread.submit(health.check, path)))
         return
-    size = 0
+    client = Client(receive, send, _stall_seconds)
+    try:
+        async with _admission.callers_turn(scope):
+            if not await client.read_body():
+                await _send_error(send, 408, "The request's body did not arrive.", (b"connection", b"close"))
+                return
+            async with _admission.sites_turn(scope):
+                await _serve(scope, client)
+    except BodyTooLarge:
+        await _send_error(send, 413, BODY_TOO_LARGE)
+    except Overloaded as error:
+        await _send_error(send, error.status, str(error), (b"retry-after", b"%d" % RETRY_SECONDS), *_cors(scope))
 
-    async def receive_within_limit() -> Message:
-        nonlocal size
-        message = await receive()
-        size += len(message.get("body", b""))
-        if size <= MAX_BODY_BYTES:
-            return message
-        await _send_json(send, 413, errors_body(Problem(BODY_TOO_LARGE)))
-        return {"type": "http.disconnect"}
 
-    async with pooled_thread():
-        await _django_application(scope, receive_within_limit, send)
+async def _serve(scope: Message, client: Client) -> None:
+    is_mcp = scope["path"] in ("/mcp", "/mcp/") and apps.is_installed("postsfilter_reports")
+    # A write goes on after its client has left, so that it does not depend on when that was.
+    is_read = scope["method"] in ("GET", "HEAD")
+    with client.watched(), cancellable(client.cancellation if is_read or is_mcp else None):
+        if is_mcp:
+            from postsfilter_reports.mcp.http import application as mcp_application
+
+            await mcp_application(scope, client.receive, client.send)
+        else:
+            async with _threads.thread():
+                await _django_application(scope, client.receive, client.send)
 
 
-async def _send_json(send: Send, status: int, body: Any) -> None:
-    headers = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
-    await send({"type": "http.response.start", "status": status, "headers": headers})
+def _cors(scope: Message) -> list[tuple[bytes, bytes]]:
+    """Without these headers, a page of a named site could not tell a refusal from a broken network."""
+    origin = dict(scope["headers"]).get(b"origin", b"").decode("latin-1")
+    return [(name.encode(), value.encode()) for name, value in cors_headers(origin).items()]
+
+
+async def _send_error(send: Send, status: int, message: str, *headers: tuple[bytes, bytes]) -> None:
+    await _send_json(send, status, errors_body(Problem(message)), *headers)
+
+
+async def _send_json(send: Send, status: int, body: Any, *headers: tuple[bytes, bytes]) -> None:
+    standard = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
+    await send({"type": "http.response.start", "status": status, "headers": [*standard, *headers]})
     await send({"type": "http.response.body", "body": json.dumps(body).encode()})

@@ -13,6 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 from django.db import DatabaseError
 
+from postsfilter.site import environment
 from postsfilter.site.upgrading import migrate_database
 
 _FORUM_COMMANDS = ("import_forum", "sync", "posts", "topics", "summary", "serve", "token", "create_admin")
@@ -20,15 +21,13 @@ _MAINTENANCE_COMMANDS = ("export_forum", "demo", "reindex", "embed", "run_tasks"
 _AUTOMATION_COMMANDS = ("run_workflow", "import_workflow", "export_workflow", "worker", "research", "mcp")
 _LONG_LIVED_COMMANDS = ("serve", "worker", "run_tasks")
 _NO_MIGRATE_COMMANDS = {"check", "dbshell", "diffsettings", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "postsfilter.site.settings")
     # Treat SIGTERM like Ctrl-C, so that a transaction is rolled back and temporary files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Starting makes many objects that stay for good. Collecting this often would take a quarter of its time.
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    environment.collect_garbage_seldom()
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Files and pipes get UTF-8, whatever the locale.

@@ -1,5 +1,6 @@
 """Reads the site's settings from environment variables and from POSTSFILTER_HOME, the folder that holds its state."""
 
+import gc
 import os
 import re
 import secrets
@@ -18,6 +19,13 @@ _SQLITE_WAIT_SECONDS = 3_600
 _CONNECTION_MAX_AGE_SECONDS = 600
 _CONNECT_TIMEOUT_SECONDS = 10
 _SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+
+THREADS = "POSTSFILTER_THREADS"
+_MIN_THREADS, _DEFAULT_THREADS, _MAX_THREADS = 4, 12, 1_000
+# With a worker, this many fit into PostgreSQL's default of 100 connections.
+_THREADS_OF_ALL_PROCESSES = 36
+_DEFAULT_STALL_SECONDS, _MAX_STALL_SECONDS = 60, 86_400
 
 
 def home_folder() -> Path:
@@ -69,6 +77,28 @@ def database() -> dict[str, Any]:
         config["OPTIONS"] = {"connect_timeout": _CONNECT_TIMEOUT_SECONDS, **config.get("OPTIONS", {})}
     # The health check replaces a persistent connection that a restart of the database has broken.
     return config | {"CONN_MAX_AGE": _CONNECTION_MAX_AGE_SECONDS, "CONN_HEALTH_CHECKS": True}
+
+
+def request_threads(processes: int = 1) -> int:
+    """How many requests each process serves at once. Each has a database connection."""
+    default = max(_MIN_THREADS, min(_DEFAULT_THREADS, _THREADS_OF_ALL_PROCESSES // processes))
+    return _read_integer(THREADS, default, _MIN_THREADS, _MAX_THREADS)
+
+
+def stall_seconds() -> int:
+    return _read_integer("POSTSFILTER_STALL_SECONDS", _DEFAULT_STALL_SECONDS, 1, _MAX_STALL_SECONDS)
+
+
+def _read_integer(name: str, default: int, lowest: int, highest: int) -> int:
+    with suppress(ValueError):
+        if lowest <= (number := int(os.environ.get(name) or default)) <= highest:
+            return number
+    raise ImproperlyConfigured(f"{name} must be a whole number from {lowest} to {highest:,}.")
+
+
+def collect_garbage_seldom() -> None:
+    """Starting makes many objects that stay for good. At Python's own pace, collecting takes a quarter of its time."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
 
 
 def log_level() -> str:

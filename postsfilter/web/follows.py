@@ -50,7 +50,7 @@ def follow(visit: Visit, saved_id: int) -> HttpResponseBase:
     saved, form, user = visit.caller.get(visit.caller.saved_filters(), saved_id), visit.request.POST, visit.request.user
     own = Follow.objects.filter(user=user.pk, saved_filter=saved)
     if form.get("feed") == "on":
-        Follow.objects.get_or_create(user=user, saved_filter=saved, kind=Follow.Kind.FEED)
+        Follow.objects.get_or_create(user_id=user.pk, saved_filter=saved, kind=Follow.Kind.FEED)
     elif form.get("feed") == "off":
         own.filter(kind=Follow.Kind.FEED).delete()
     elif form.get("email") == "":

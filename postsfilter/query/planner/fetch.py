@@ -116,7 +116,7 @@ def list_topic_ids(search: Search, candidates: Q) -> list[int]:
 
 def topic_filters(search: Search) -> list[Sql]:
     """Filters for the visible topics that may hold a match."""
-    _post_rule, topic_rule = _compile_permissions(search)
+    _post_rule, topic_rule = search.guardian.access.compiled_rules
     return [compile_q(Topic, search.topic_filter), topic_rule.inside(ROW_BY_ROW)]
 
 
@@ -141,7 +141,7 @@ def _post_filters(search: Search, candidates: Q, walk_index: bool = False, topic
 
     # Cheap tests run before a post is joined to its topic. If the topic is going to pass, all the post's own tests do.
     early_kinds = (OnPost, Indexed, HasText) if topics_match else (OnPost,)
-    post_rule, topic_rule = _compile_permissions(search)
+    post_rule, topic_rule = search.guardian.access.compiled_rules
     before_join, after_join = [post_rule], [topic_rule]
     settled = search.with_topic_ids(check_candidate_topics).with_related_ids(likely_matches)
     for part in sorted(settled.parts, key=predicates.cost):
@@ -150,13 +150,6 @@ def _post_filters(search: Search, candidates: Q, walk_index: bool = False, topic
         after_join.append(compile_q(Post, search.keyset_range))
     template = ROW_BY_ROW if walk_index else SELDOM_TRUE
     return [candidates, and_all(before_join).inside(template), and_all(after_join).inside(ROW_BY_ROW)]
-
-
-def _compile_permissions(search: Search) -> tuple[Sql, Sql]:
-    if search.state.compiled_permissions is None:
-        access = search.guardian.access
-        search.state.compiled_permissions = compile_q(Post, access.post_rule()), compile_q(Topic, access.topic_rule())
-    return search.state.compiled_permissions
 
 
 def _compile_part(search: Search, part: Resolved) -> Sql:

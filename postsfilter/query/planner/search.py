@@ -34,7 +34,6 @@ class PlanState:
     related: dict[Related, RelatedKeys] = field(default_factory=dict)
     # Keyed by `id(part)`. The value holds on to the part, so that Python cannot reuse the id.
     compiled_parts: dict[int, tuple[Resolved, Sql]] = field(default_factory=dict)
-    compiled_permissions: tuple[Sql, Sql] | None = None
 
 
 @dataclass(frozen=True)

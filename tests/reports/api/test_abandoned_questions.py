@@ -8,7 +8,7 @@ import pytest
 from django.test import override_settings
 
 from postsfilter.auth.tokens import create_token
-from postsfilter.site.asgi import application
+from postsfilter.site import asgi
 from tests.helpers import actor, api_client
 from tests.reports.mock_model import completion
 from tests.workflows.helpers import until
@@ -35,9 +35,9 @@ def assert_the_slot_is_free():
 
 
 @pytest.mark.parametrize("options", [{}, {"keep_alive": True}])
-def test_under_asgi(server, options, monkeypatch):
+def test_under_asgi(server, options, request):
     # An idle thread would keep its connection to the test database.
-    monkeypatch.setattr("postsfilter.site.request_threads.MAX_IDLE_THREADS", 0)
+    request.addfinalizer(asgi._threads.close)
     headers = {"host": "testserver", "content-type": "application/json"}
     headers["authorization"] = f"Token {create_token(actor('ada'))}"
     scope = {"type": "http", "method": "POST", "path": ROUTE, "query_string": b"", "client": ("127.0.0.1", 1)}
@@ -50,7 +50,7 @@ def test_under_asgi(server, options, monkeypatch):
         await asyncio.to_thread(until, lambda: server.requests, 30)
         return {"type": "http.disconnect"}
 
-    asyncio.run(asyncio.wait_for(application(scope, receive, lambda message: asyncio.sleep(0)), 45))
+    asyncio.run(asyncio.wait_for(asgi.application(scope, receive, lambda message: asyncio.sleep(0)), 45))
     assert_the_slot_is_free()
     assert [hasattr(request, "ended") for request in server.requests] == [False, True]
 

@@ -1,8 +1,7 @@
-import socket
+import os
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
-import uvicorn
 from django.apps import apps
 from django.core.management.base import CommandError, CommandParser
 from django.db import connections
@@ -11,11 +10,15 @@ from django.urls import reverse
 from postsfilter.db import outages
 from postsfilter.management import base
 from postsfilter.site import environment, first_admin
+from postsfilter.site.server.processes import listen, prepare_server
 from postsfilter.tasks import running_tasks
 
-# Room for the longest query twice, percent-encoded: in the URL and in the Referer header.
-_MAX_HEADER_BYTES = 300_000
+_MAX_PROCESSES = 256
 _LOOPBACK_HOSTS = {"127.0.0.1": "127.0.0.1", "localhost": "localhost", "::1": "[::1]"}
+
+
+def _count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _embedded_worker() -> AbstractContextManager[Any]:
@@ -32,30 +35,23 @@ class Command(base.PostsFilterCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, default=8000, metavar="N", help="Default: 8000. 0 takes a free one.")
         parser.add_argument("--host", default="127.0.0.1", help="The address to listen on. Default: this machine only.")
+        parser.add_argument("--processes", type=int, metavar="N", help="Default: one for each core.")
         parser.add_argument(
             "--no-worker", dest="worker", action="store_false", help="Leave workflows and tasks to other processes."
         )
 
-    def handle(self, *, host: str, port: int, worker: bool, **_: Any) -> None:
+    def handle(self, *, host: str, port: int, worker: bool, processes: int | None = None, **_: Any) -> None:
+        if processes is not None and not 1 <= processes <= _MAX_PROCESSES:
+            raise CommandError(f"--processes takes a number from 1 to {_MAX_PROCESSES}.", returncode=2)
         try:
-            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+            listener = listen(host, port)
         except (OSError, OverflowError) as error:
             raise CommandError(f"Cannot listen on {host}, port {port}: {error}. --port chooses another.") from error
-        # Without this, each answer on a kept-alive connection waits 40 ms for an acknowledgement.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        config = uvicorn.Config(
-            "postsfilter.site.asgi:application",
-            http="h11",
-            lifespan="off",
-            log_config=None,
-            h11_max_incomplete_event_size=_MAX_HEADER_BYTES,
-            timeout_graceful_shutdown=10,
-        )
-        config.load()
+        serve = prepare_server(listener, processes or _count_cores())
         self._announce(host, listener.getsockname()[1])
         connections.close_all()
         with suppress(KeyboardInterrupt), _embedded_worker() if worker else nullcontext():
-            uvicorn.Server(config).run([listener])
+            serve()
 
     def _announce(self, host: str, port: int) -> None:
         base_url = environment.base_url()

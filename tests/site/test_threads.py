@@ -5,22 +5,20 @@ from threading import Event, current_thread
 import pytest
 from asgiref.sync import sync_to_async
 
-from postsfilter.site import request_threads
-from postsfilter.site.request_threads import pooled_thread
+from postsfilter.site.server.threads import ThreadPool
 
 pytestmark = pytest.mark.no_database
 
 
-def test_a_thread_is_used_again_but_not_while_an_abandoned_view_runs_in_it(monkeypatch):
-    monkeypatch.setattr(request_threads, "_idle_threads", [])
-    may_end = Event()
+def test_a_thread_is_used_again_but_not_while_an_abandoned_view_runs_in_it():
+    pool, may_end = ThreadPool(), Event()
 
     async def request():
-        async with pooled_thread():
+        async with pool.thread():
             return await sync_to_async(current_thread)()
 
     async def abandoned(has_left):
-        async with pooled_thread():
+        async with pool.thread():
             begun, loop = asyncio.Event(), asyncio.get_running_loop()
             slow = sync_to_async(lambda: (loop.call_soon_threadsafe(begun.set), may_end.wait(30)))
             view = asyncio.ensure_future(slow())
