@@ -9,9 +9,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from postsfilter.content.validation import clean_line
+from postsfilter.db.compiled import CompiledStatement, column_equals, column_names
 from postsfilter.db.connection import unless_locked
+from postsfilter.db.internals import instance_builder
 from postsfilter.errors import InvalidInput
-from postsfilter.models import ApiToken
+from postsfilter.models import ApiToken, Member
 from postsfilter.permissions.guardian import Guardian
 
 SCOPES = ("read", "write", "workflows")
@@ -20,6 +22,8 @@ MAX_DAYS = 3_650
 _KEY_PREFIX = "pf_"
 # A write for every request would slow them all.
 _LAST_USE_PRECISION = timedelta(minutes=1)
+_COLUMNS = column_names(ApiToken)
+_TOKENS = CompiledStatement(lambda: ApiToken.objects.values_list(*_COLUMNS))
 
 
 def create_token(
@@ -50,12 +54,15 @@ def create_token(
 
 def find_token(key: str) -> tuple[ApiToken, Guardian] | None:
     """Return a key's token and guardian. None if it is unknown or expired, or its login or member has gone."""
-    token = ApiToken.objects.select_related("user", "member__user").filter(digest=_digest(key)).first()
-    if token is None or token.is_expired or not getattr(token.member and token.member.user, "is_active", True):
+    rows = _TOKENS.rows(column_equals(ApiToken, "digest", _digest(key)))
+    token = instance_builder(ApiToken, _TOKENS.database, _COLUMNS)(rows[0]) if rows else None
+    if token is None or token.is_expired:
         return None
-    guardian = Guardian.for_username(token.built_in) if token.built_in else Guardian(token.member or token.user)
-    guardian = guardian.snapshot()
+    actor = token.user if token.member_id is None else Member(pk=token.member_id)
+    guardian = (Guardian.for_username(token.built_in) if token.built_in else Guardian(actor)).snapshot()
     if not guardian.is_logged_in:
+        return None
+    if token.member_id is not None and not getattr(guardian.member and guardian.member.user, "is_active", True):
         return None
     if token.last_used_at is None or timezone.now() - token.last_used_at > _LAST_USE_PRECISION:
         with unless_locked():

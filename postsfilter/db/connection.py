@@ -12,6 +12,11 @@ from postsfilter import conf
 from postsfilter.models import FIRST_LOCAL_ID, Forum, Mirrored
 
 _ADVISORY_LOCK = int.from_bytes(b"postsfil")
+_PASS_MEMORY = "64MB"
+_RAISE_WORK_MEM = """
+    SELECT old, CASE WHEN pg_size_bytes(old) < pg_size_bytes(%s) THEN set_config('work_mem', %s, true) END
+    FROM (SELECT current_setting('work_mem') AS old OFFSET 0) AS setting
+"""
 
 
 def forum_connection() -> BaseDatabaseWrapper:
@@ -94,6 +99,23 @@ def consistent_reads() -> Iterator[None]:
             yield
         finally:
             cursor.execute("ROLLBACK")
+
+
+@contextmanager
+def memory_for_pass(alias: str) -> Iterator[None]:
+    """Give the block's statements room to hash their sets of ids, as a pass over most of the forum needs.
+
+    With its default of 4 MB, PostgreSQL searches every post's text again, or a list for every post.
+    """
+    connection = connections[alias]
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with transaction.atomic(alias), connection.cursor() as cursor:
+        old, raised = cursor.execute(_RAISE_WORK_MEM, [_PASS_MEMORY] * 2).fetchone()
+        yield
+        if raised:
+            cursor.execute("SELECT set_config('work_mem', %s, true)", [old])
 
 
 def reserve_local_ids(connection: BaseDatabaseWrapper) -> None:

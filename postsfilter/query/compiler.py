@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from django.db.models import Case, Q, Value, When
 
 from postsfilter.db.expressions import ConditionField, match_nothing, or_all
-from postsfilter.extensions.conditions import Condition, OnPost
+from postsfilter.extensions.conditions import Condition, HasText, OnPost
+from postsfilter.text.analyser import Phrase
 
 # SQLite's parser overflows at about 30 nested parentheses, subqueries' own included.
 _MAX_NESTING = 4
 # PostgreSQL plans each ANDed subquery as a join, in time that explodes with their number. In a CASE it does not.
 MAX_JOINED = 6
+_MAX_MERGED_PHRASES = 50
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,24 @@ def _compile(node: Resolved) -> Q:
         return ~test if node.negated else test
     if height(node) > _MAX_NESTING:
         return _compile_as_case(node)
-    parts = [_compile(part) for part in node.parts]
+    parts = [_compile(part) for part in _merge_keywords(node)]
     if node.is_and:
         return Q(*parts) if parts else ~match_nothing()
     return or_all(parts)
+
+
+def _merge_keywords(node: Junction) -> list[Resolved]:
+    """`a OR b`, and `-a -b`, need only one search of the text index."""
+    phrases, others, merged = list[Phrase](), list[Resolved](), 0
+    for part in node.parts:
+        if isinstance(part, Literal) and isinstance(part.condition, HasText) and part.negated == node.is_and:
+            phrases += part.condition.phrases
+            merged += 1
+        else:
+            others.append(part)
+    if merged < 2 or len(phrases) > _MAX_MERGED_PHRASES:
+        return list(node.parts)
+    return [*others, Literal(HasText(tuple(phrases)), node.is_and)]
 
 
 def negate(node: Resolved) -> Resolved:

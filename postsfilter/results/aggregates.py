@@ -8,6 +8,7 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connections
 from django.db.models import Expression, F, QuerySet
 
+from postsfilter.db.connection import memory_for_pass
 from postsfilter.db.internals import compile_select
 from postsfilter.models import Member, Post, Topic, TopicTag
 
@@ -43,7 +44,7 @@ class GroupCounts:
 def count_groups(posts: QuerySet[Post], period: Expression, max_authors: int) -> GroupCounts:
     rows = posts.order_by().values(of_topic=F("topic_id"), of_author=F("author_id"), of_period=period)
     counts: dict[str, dict[int, int]] = defaultdict(dict)
-    with suppress(EmptyResultSet), connections[rows.db].cursor() as cursor:
+    with suppress(EmptyResultSet), memory_for_pass(rows.db), connections[rows.db].cursor() as cursor:
         sql, params, _ = compile_select(rows)
         cursor.execute(_SQL.format(posts=sql), [*params, max_authors])
         for kind, key, count in cursor.fetchall():

@@ -4,16 +4,18 @@ Each source can `estimate` its number of posts, and stops counting at a limit. I
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import Q
 
 from postsfilter.db.compiled import CompiledStatement
 from postsfilter.extensions.conditions import HasCharacters, HasText, Indexed, InRange, OnColumn, TopicHasText
 from postsfilter.models import Post, Topic
+from postsfilter.query.compiler import conjuncts
 from postsfilter.query.planner import fetch, ranges, thresholds
 from postsfilter.query.planner.mentions import Mentions
 from postsfilter.query.planner.search import Search
+from postsfilter.query.related import Related
 from postsfilter.text import search as text
 
 _POSTS = CompiledStatement(lambda: Post.objects.filter(deleted=False).values_list("id"))
@@ -60,6 +62,10 @@ class TopicsSource:
     search: Search
     name = "the matching topics"
     weight = thresholds.TOPICS_WEIGHT
+
+    @property
+    def candidates(self) -> Q:
+        return Q(topic_id__in=self.search.guardian.topics().filter(self.search.topic_filter).values("pk"))
 
     def estimate(self, limit: int) -> int:
         filters = fetch.topic_filters(self.search)
@@ -114,3 +120,21 @@ def smallest(sources: Iterable[CandidateSource], limit: int, weighted: bool = Fa
         if (size := int(weight * source.estimate(int(limit / weight) + 1))) < limit:
             best, limit = source, size
     return best
+
+
+def list_related(search: Search, limit: int) -> Search | None:
+    """List the topics or authors of a required term about other posts, if its own query has under `limit` candidates.
+
+    Return the search with that list in place of the term.
+    """
+    for condition in search.required_conditions:
+        if not isinstance(condition, Related):
+            continue
+        if not (keys := search.get_related(condition)).is_complete:
+            inner = replace(search, parts=tuple(conjuncts(condition.tree)), after=None, up_to=None, limit=0)
+            source = smallest(find_sources(inner.with_topic_ids()), limit)
+            if source is None or isinstance(source, MentionsSource):
+                continue
+            keys.list_all(source.candidates)
+        return search.with_listed(condition)
+    return None

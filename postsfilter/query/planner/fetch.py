@@ -16,13 +16,14 @@ from django.db.models.functions import Greatest
 from postsfilter.db.compiled import CompiledStatement, Sql, and_all, column_names, compile_q
 from postsfilter.db.expressions import ROW_BY_ROW, SELDOM_TRUE, in_ids, row_by_row
 from postsfilter.db.internals import instance_builder, related_setter
-from postsfilter.extensions.conditions import HasText, Indexed, OnPost
+from postsfilter.extensions.conditions import HasText, Indexed, OnPost, TopicHasText
 from postsfilter.extensions.orders import Order
 from postsfilter.models import Post, Topic
-from postsfilter.query.compiler import Literal, Resolved
+from postsfilter.query.compiler import Junction, Literal, Resolved, negate
 from postsfilter.query.planner import predicates, thresholds
 from postsfilter.query.planner.mentions import Mentions
 from postsfilter.query.planner.search import Search
+from postsfilter.query.related import Related
 
 _TOPIC_COLUMNS = column_names(Topic, without=Topic.PLANNER_FIELDS)
 _NOT_DELETED = Sql(f"NOT {Post._meta.db_table}.deleted")
@@ -71,6 +72,10 @@ def load_in_batches(search: Search, candidates: Q, topics_match: bool = False) -
 def load_plain(search: Search, offset: int = 0) -> list[Post]:
     """The rule `plain`: run the same query as `search()`."""
     order = search.order
+    if search.is_plannable and any(isinstance(each, Related) and each.relation.last_of for each in search.conditions):
+        # For a page, PostgreSQL would look for the last post of a long topic again for each of its posts.
+        keyset_range = search.keyset_range
+        search = search.with_related_ids(lambda: keyset_range)
     posts = search.plain_queryset().select_related("topic").annotate(**order.annotations).order_by(*order.order_by)
     return list((posts if search.with_bodies else posts.defer(*Post.BODY_FIELDS))[offset : offset + search.limit])
 
@@ -128,13 +133,16 @@ def with_spares(limit: int) -> int:
 def _post_filters(search: Search, candidates: Q, walk_index: bool = False, topics_match: bool = False) -> list[Q | Sql]:
     """The whole WHERE clause: the candidates, the guardian's post and topic rules, and every part of the query."""
 
-    def likely_matches() -> Q:
-        column_tests = (predicates.post_test(part) for part in search.parts if predicates.has_only(part, OnPost))
-        return Q(candidates, row_by_row(*column_tests))
+    def undecided() -> Q:
+        """The candidates whose topic or author is worth checking. An unchecked one fails the term and its negation."""
+        tests = [predicates.post_test(part) for part in search.parts if predicates.has_only(part, OnPost)]
+        if matches_anyway := predicates.assume_false(Junction(True, search.parts), TopicHasText, Related):
+            tests.append(predicates.post_test(negate(matches_anyway)))
+        return Q(candidates, row_by_row(*tests))
 
     def check_candidate_topics(mentions: Mentions) -> bool:
         if not mentions.is_complete:
-            topic_ids = Post.objects.filter(likely_matches(), deleted=False).values("topic_id")
+            topic_ids = Post.objects.filter(undecided(), deleted=False).values("topic_id")
             may_match = row_by_row(search.guardian.access.topic_rule(), predicates.topic_columns_filter(search.parts))
             mentions.check(Topic.objects.filter(may_match, pk__in=topic_ids))
         return True
@@ -143,7 +151,7 @@ def _post_filters(search: Search, candidates: Q, walk_index: bool = False, topic
     early_kinds = (OnPost, Indexed, HasText) if topics_match else (OnPost,)
     post_rule, topic_rule = search.guardian.access.compiled_rules
     before_join, after_join = [post_rule], [topic_rule]
-    settled = search.with_topic_ids(check_candidate_topics).with_related_ids(likely_matches)
+    settled = search.with_topic_ids(check_candidate_topics).with_related_ids(undecided)
     for part in sorted(settled.parts, key=predicates.cost):
         (before_join if predicates.has_only(part, *early_kinds) else after_join).append(_compile_part(search, part))
     if not walk_index:

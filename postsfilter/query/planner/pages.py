@@ -69,9 +69,12 @@ def _load_rare_matches(search: Search, posts_to_scan: int | None = None, last_wi
             return _load_from_source(search, source)
         if or_node:
             return _load_by_branches(search, or_node)
-        max_posts = min(posts_to_scan or thresholds.MANY_POSTS, thresholds.MANY_POSTS)
+        # The next window would be twice as long as the estimate.
+        max_posts = min(2 * (posts_to_scan or thresholds.MANY_POSTS), thresholds.MANY_POSTS)
         if source := candidates.smallest(sources, max_posts, weighted=True):
             return _load_from_source(search, source)
+        if listed := candidates.list_related(search, max_posts // thresholds.TEXT_WEIGHT):
+            return _load_rare_matches(listed)
     if posts_to_scan is not None and posts_to_scan <= thresholds.MANY_POSTS:
         # Matches come in bursts, so the rate may mislead either way.
         return _load_from_window(search, max(last_window, min(posts_to_scan * 2, last_window * _MAX_WINDOW_GROWTH)))

@@ -18,7 +18,7 @@ from postsfilter.extensions.conditions import (
     Tagged,
 )
 from postsfilter.models import Topic, TopicTag
-from postsfilter.query.compiler import MAX_JOINED, Literal, Resolved, literals
+from postsfilter.query.compiler import MAX_JOINED, Junction, Literal, Resolved, literals
 from postsfilter.text import search as text
 
 _CHEAPEST_FIRST = (OnPost, OnTopicColumns, Indexed, Tagged, OnTopic, HasText, Condition)
@@ -50,6 +50,14 @@ def cost(node: Resolved) -> int:
 def post_test(node: Resolved) -> Q:
     """The node as a test of one post at a time, whose cost does not grow with the forum."""
     return _combine(node, _for_post)
+
+
+def assume_false(node: Resolved, *kinds: type[Condition]) -> Resolved | None:
+    """What is left of the node if every leaf of these kinds fails. None if that can match nothing."""
+    if isinstance(node, Literal):
+        return None if isinstance(node.condition, kinds) else node
+    parts = tuple(filter(None, (assume_false(part, *kinds) for part in node.parts)))
+    return Junction(node.is_and, parts) if (len(parts) == len(node.parts) if node.is_and else parts) else None
 
 
 def topic_filter(parts: list[Resolved]) -> Q:

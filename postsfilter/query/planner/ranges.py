@@ -1,6 +1,6 @@
 """Terms on dates and likes, merged into one range per column. Given two lower bounds, a database may use the wider."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -9,7 +9,8 @@ from django.db.models import Q
 from postsfilter.extensions.conditions import InRange
 from postsfilter.extensions.orders import Order
 from postsfilter.language.limits import MAX_INTEGER
-from postsfilter.query.compiler import Literal, Resolved
+from postsfilter.query.compiler import Literal, Resolved, conjuncts
+from postsfilter.query.related import Related
 
 # For a post column, the topic columns that hold its highest and its lowest value among the topic's posts.
 _TOPIC_BOUNDS = {
@@ -55,9 +56,13 @@ def column_ranges(parts: Iterable[Resolved]) -> dict[str, Range]:
     return ranges
 
 
-def topic_bounds_filter(parts: Iterable[Resolved]) -> Q:
-    """The topics whose bounds allow a post within every range of the parts."""
-    return Q(*filter(None, (bounds.as_q(*_TOPIC_BOUNDS[column]) for column, bounds in column_ranges(parts).items())))
+def topic_bounds_filter(parts: Sequence[Resolved]) -> Q:
+    """The topics whose bounds allow a post within every range of the parts, and of a required term about its topic."""
+    tests = [bounds.as_q(*_TOPIC_BOUNDS[column]) for column, bounds in column_ranges(parts).items()]
+    for condition in (part.condition for part in parts if isinstance(part, Literal) and not part.negated):
+        if isinstance(condition, Related) and condition.column == "topic_id":
+            tests.append(topic_bounds_filter(conjuncts(condition.tree)))
+    return Q(*filter(None, tests))
 
 
 def _tightest(min_or_max: Any, *bounds: Any) -> Any:

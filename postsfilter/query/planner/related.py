@@ -9,7 +9,7 @@ from django.db.models import OuterRef, Q, Subquery
 
 from postsfilter.db.batches import batched
 from postsfilter.db.expressions import in_ids, row_by_row
-from postsfilter.extensions.conditions import HasText, OnPost
+from postsfilter.extensions.conditions import Condition, HasText, OnColumn, OnPost, OnTopicColumns
 from postsfilter.models import Member, Post, Topic
 from postsfilter.query.compiler import Literal, conjuncts
 from postsfilter.query.planner import predicates, thresholds
@@ -24,7 +24,7 @@ class RelatedKeys:
         self._condition, self._log = condition, log
         self._matching: set[int] = set()
         self._checked: set[int] = set()
-        self._is_complete = False
+        self.is_complete = False
         self._noun = "topics" if condition.column == "topic_id" else "authors"
         required = (
             part.condition for part in conjuncts(condition.tree) if isinstance(part, Literal) and not part.negated
@@ -32,10 +32,20 @@ class RelatedKeys:
         terms = tuple(each.phrases for each in required if isinstance(each, HasText))
         # To find that a rare word is in none of an author's posts, all of them would have to be read.
         if terms and text.estimate(terms, thresholds.FEW_POSTS + 1) < thresholds.FEW_POSTS:
-            posts = Post.objects.filter(text.candidates(terms), self._passes())
-            self._matching = set(posts.values_list(condition.column, flat=True).distinct()) - {None}
-            self._is_complete = True
-            log("related", f"listed the {self._noun} that hold a keyword")
+            self.list_all(text.candidates(terms))
+
+    def list_all(self, candidates: Q) -> None:
+        """Settle the term for every topic or author, from a superset of the posts that match its query."""
+        posts = Post.objects.filter(candidates, self._passes(), deleted=False)
+        self._matching = set(posts.values_list(self._condition.column, flat=True).distinct()) - {None}
+        self.is_complete = True
+        self._log("related", f"listed the {self._noun} that have a match")
+
+    def as_condition(self) -> Condition:
+        """The term, once it is complete, in a form from which other rules can start."""
+        if self._condition.column == "topic_id":
+            return OnTopicColumns(in_ids("id", self._matching))
+        return OnColumn(self._condition.has_key_in(self._matching), self._condition.column)
 
     def _passes(self) -> Q:
         condition = self._condition
@@ -54,7 +64,7 @@ class RelatedKeys:
     def test_for(self, candidates: Q, is_negated: bool) -> OnPost:
         """Return a test of the post's own column that equals the term, or its negation, for these candidates."""
         condition, column = self._condition, self._condition.column
-        if self._is_complete:
+        if self.is_complete:
             test = condition.has_key_in(self._matching)
             return OnPost(~test if is_negated else test)
         keys = Post.objects.filter(candidates, deleted=False).values_list(column, flat=True).distinct()

@@ -123,6 +123,11 @@ class Search:
             self.state.mentions[condition.phrases] = Mentions(condition, self.log)
         return self.state.mentions[condition.phrases]
 
+    def get_related(self, condition: Related) -> RelatedKeys:
+        if condition not in self.state.related:
+            self.state.related[condition] = RelatedKeys(condition, self.log)
+        return self.state.related[condition]
+
     def with_related_ids(self, get_candidates: Callable[[], Q]) -> "Search":
         """Replace each term about other posts by a test of the post's own column, right for these candidates."""
 
@@ -132,11 +137,14 @@ class Search:
             if isinstance(node, Junction):
                 return Junction(node.is_and, tuple(map(rewrite, node.parts)))
             assert isinstance(node.condition, Related)
-            if node.condition not in self.state.related:
-                self.state.related[node.condition] = RelatedKeys(node.condition, self.log)
-            return Literal(self.state.related[node.condition].test_for(get_candidates(), node.negated))
+            return Literal(self.get_related(node.condition).test_for(get_candidates(), node.negated))
 
         return replace(self, parts=tuple(map(rewrite, self.parts)))
+
+    def with_listed(self, condition: Related) -> "Search":
+        """Replace a required term about other posts, all of whose topics or authors have been listed."""
+        listed = Literal(self.get_related(condition).as_condition())
+        return replace(self, parts=tuple(listed if part == Literal(condition) else part for part in self.parts))
 
     def with_topic_ids(self, is_known: Callable[[Mentions], bool] = lambda mentions: mentions.is_complete) -> "Search":
         """Replace each `topic_keywords` term whose topics are known by a test of the topic's id."""

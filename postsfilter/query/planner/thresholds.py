@@ -15,7 +15,7 @@ POSTS_PER_TOPIC = 8
 MAX_BRANCHES = 8
 
 # The cost of listing a candidate, relative to a column's index. In a large source, the listing takes most of the time.
-TEXT_WEIGHT = 3
+TEXT_WEIGHT = 2
 TOPICS_WEIGHT = 0.5
 
 # Beyond these, the plain query runs.

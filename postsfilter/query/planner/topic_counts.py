@@ -4,9 +4,10 @@ from collections import Counter
 
 from django.db.models import Exists, OuterRef, Q
 
+from postsfilter.db.connection import memory_for_pass
 from postsfilter.models import Post
 from postsfilter.query.planner import thresholds
-from postsfilter.query.planner.candidates import MentionsSource, TopicsSource, find_sources, smallest
+from postsfilter.query.planner.candidates import MentionsSource, find_sources, smallest
 from postsfilter.query.planner.fetch import list_topic_ids
 from postsfilter.query.planner.search import Search
 
@@ -22,14 +23,12 @@ def count_topics(search: Search) -> int:
             return search.guardian.topics().filter(search.topic_filter, has_post).count()
         source = smallest(find_sources(search), thresholds.MAX_COUNTED_POSTS)
     if source is None:
-        return search.plain_queryset().order_by().values("topic_id").distinct().count()
+        with memory_for_pass((posts := search.plain_queryset()).db):
+            return posts.order_by().values("topic_id").distinct().count()
     if isinstance(source, MentionsSource):
         source.mentions.list_all()
         return count_topics(search)
     search.log("lead", f"took the candidates from {source.name}")
-    if isinstance(source, TopicsSource):
-        topic_ids = search.guardian.topics().filter(search.topic_filter).values("pk")
-        return len(set(list_topic_ids(search, Q(topic_id__in=topic_ids))))
     return len(set(list_topic_ids(search, source.candidates)))
 
 

@@ -12,6 +12,7 @@ from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import F, QuerySet
 
+from postsfilter.db.connection import memory_for_pass
 from postsfilter.db.internals import compile_select
 from postsfilter.models import Post, Topic, TopicTag
 from postsfilter.results.periods import period_number_sql, time_literal
@@ -138,7 +139,7 @@ def aggregate(
         ),
     }
     sql = _SQL.format(**{name: text for name, (text, _) in selects.items()}, **_clauses(since, grouping, connection))
-    with connection.cursor() as cursor:
+    with memory_for_pass(posts.db), connection.cursor() as cursor:
         params = [param for _, params in selects.values() for param in params]
         cursor.execute(sql + _SUBJECTS if with_subjects else sql, params)
         return _read_rows(cursor.fetchall())
