@@ -2,6 +2,8 @@ PYTHON ?= python3
 PORT ?= 8000
 POSTS ?= 1000000
 SEED ?= 1
+SEEDS ?= 21 22 23
+SIZES ?= 100000 5000000
 DUMPS ?= ../shared/data
 FUZZ_SECONDS ?= 180
 # Installs into the virtual environment in $(1): with uv if UV is its path, and otherwise with pip.
@@ -17,7 +19,7 @@ POSTGRES_TESTS := $(addprefix tests/,changes db posting query released results s
 	discourse/test_client.py discourse/sync/test_hints.py)
 WITH_POSTGRES := $(BIN)/python -m tests.postgres_cluster
 
-.PHONY: demo test test-newest-django test-full fuzz check format bundle check-bundle bench bench-relevance bench-sync bench-workflows docs surface release-files
+.PHONY: demo test test-newest-django test-full fuzz check format bundle check-bundle bench bench-sizes bench-relevance bench-sync bench-workflows docs surface release-files
 
 demo: export POSTSFILTER_HOME := .postsfilter/demo
 demo: export DATABASE_URL :=
@@ -60,7 +62,10 @@ check: $(READY)
 	$(BIN)/postsfilter makemigrations --check --dry-run
 
 bench: $(READY)
-	$(BIN)/python -m benchmarks.speed --posts $(POSTS) --seed $(SEED)
+	$(BIN)/python -m benchmarks.speed --posts $(POSTS) --seed $(SEEDS)
+
+bench-sizes: $(READY)
+	$(BIN)/python -m benchmarks.speed --sizes $(SIZES)
 
 bench-relevance: $(READY)
 	$(BIN)/python -m benchmarks.relevance --dumps $(DUMPS) --posts $(POSTS) --seed $(SEED)

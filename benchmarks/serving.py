@@ -72,6 +72,12 @@ class Client:
                     raise
         raise AssertionError
 
+    def time_get(self, path: str) -> float:
+        status, answer, milliseconds = self.send("GET", path)
+        if status != 200:
+            raise RuntimeError(f"GET {path}: {status} {answer[:500]!r}")
+        return milliseconds
+
     def json(self, method: str, route: str, body: Any = None) -> Any:
         status, answer, _ = self.send(method, f"/api/{route}", body)
         if status >= 300:

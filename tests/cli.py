@@ -31,7 +31,7 @@ class Cli:
     def __call__(self, *arguments, status=0, **env):
         process = self.start(*arguments, **env)
         stdout, stderr = process.communicate(timeout=240)
-        assert "Traceback" not in stderr
+        assert "Traceback" not in stderr, stderr
         assert process.returncode == status, stderr
         return subprocess.CompletedProcess(arguments, status, stdout, stderr)
 

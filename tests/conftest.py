@@ -7,6 +7,7 @@ import pytest
 from django.core.cache import cache
 from hypothesis import HealthCheck, settings
 
+from postsfilter.auth import rate_limits
 from tests.cli import Cli
 from tests.helpers import CONFORMANCE, imported_for_module
 
@@ -27,6 +28,8 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 @pytest.fixture(autouse=True)
 def _fresh_rate_limits():
+    """Unlike the site's own counter, the cache can be cleared without a database."""
+    rate_limits.counter = rate_limits.CacheCounter()
     cache.clear()
 
 

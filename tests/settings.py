@@ -17,8 +17,6 @@ ALLOWED_HOSTS = ["testserver", "localhost", "127.0.0.1"]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Each new test client would index the static files. The tests that run `serve` cover them.
 MIDDLEWARE = [name for name in MIDDLEWARE if not name.endswith("static_files_middleware")]
-# Unlike the site's own counter, the cache is easily cleared between tests.
-POSTSFILTER_RATE_COUNTER = ""
 
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, as in production: threads lock an in-memory database differently.

@@ -1,77 +1,119 @@
-"""`make bench`: builds the forum at a tenth of its size and in full, and measures each on each database."""
+"""`make bench`: a forum for each seed, on PostgreSQL. The first is also served beside an earlier commit."""
 
 import argparse
 import json
 import os
 import tempfile
 import time
-import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchmarks.speed import forum, queries, report
-from benchmarks.speed.load import measure_load
+from benchmarks.serving import FIRST_RELEASE, Environment, check_out
+from benchmarks.speed import floods, load, report, requests
 from benchmarks.speed.processes import DATABASES, empty_database, run
+from benchmarks.speed.site import serving
 from tests.postgres_cluster import find_binaries
 
-# The size against which the cost of `apply` is judged.
-REFERENCE_POSTS = 10_000
+Results = dict[str, Any]
+# The planner was tuned on the seeds 1 and 7.
+SEEDS = [21, 22, 23]
 
 
-def measure(database: str, archive: Path, posts: int, stages: str, options: argparse.Namespace) -> dict[str, Any]:
-    print(f"{time.strftime('%H:%M:%S')} {database}, {posts:,} posts: {stages}", flush=True)
-    with empty_database(database, archive.parent) as environment:
-        run(environment, "postsfilter.site", "migrate")
-        results: dict[str, Any] = {
-            "posts": posts,
-            "import": run(environment, "postsfilter.site", "import_forum", archive),
-        }
-        output = archive.with_name(f"{uuid.uuid4().hex}.json")
-        if "pages" in stages:
-            results["export"] = run(environment, "postsfilter.site", "export_forum", os.devnull)
-            run(environment, "benchmarks.speed.in_process", output, posts, options.seed, "peers" in stages)
-            results |= json.loads(output.read_text())
-        if "load" in stages:
-            page_queries = [case.query for case in queries.NAMED if not case.is_count]
-            results["load"] = measure_load(environment, page_queries, forum.READER, options.seconds)
-        if "apply" in stages:
-            run(environment, "benchmarks.speed.applying", output, posts, options.seed)
-            results["apply"] = json.loads(output.read_text())
-    return results
+class Benchmark:
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self._options, self._folder = options, folder
+        self._archive = folder / "forum.jsonl"
+
+    def compare(self) -> Results:
+        first, *others = self._options.seed or SEEDS
+        results = {"seeds": {first: self._measure_beside_release(first)}}
+        for seed in others:
+            self._generate(self._options.posts, seed)
+            with self._imported() as (environment, imported):
+                results["seeds"][seed] = imported | self._in_process(environment, self._options.posts, seed, "baseline")
+        return results
+
+    def scale(self) -> Results:
+        """Pages, changes and memory at each size."""
+        seed, sizes = (self._options.seed or SEEDS)[0], {}
+        for posts in self._options.sizes:
+            self._generate(posts, seed)
+            with self._imported() as (environment, imported):
+                sizes[posts] = imported | self._in_process(environment, posts, seed)
+                _announce("export and apply")
+                sizes[posts]["export"] = run(environment, "postsfilter.site", "export_forum", os.devnull)
+                output = self._folder / "apply.json"
+                usage = run(environment, "benchmarks.speed.applying", output, posts, seed)
+                sizes[posts]["apply"] = usage | json.loads(output.read_text())
+        return {"sizes": sizes}
+
+    def _measure_beside_release(self, seed: int) -> Results:
+        posts, seconds = self._options.posts, self._options.seconds
+        self._generate(posts, seed)
+        with self._imported() as (now, results):
+            results |= self._in_process(now, posts, seed, "baseline", "djangoql", "interactive")
+            with (
+                self._imported(check_out(self._options.against, self._folder)) as (before, imported),
+                serving(before) as old_site,
+                serving(now) as site,
+            ):
+                _announce("requests")
+                sites = {"before": old_site, "now": site}
+                results["import before"] = imported["import"]
+                results["latest"] = requests.measure_latest(sites)
+                results["costly"] = requests.measure_costly(sites)
+                results["clients"] = requests.measure_clients(sites, seconds)
+                _announce("floods")
+                results["floods"] = floods.measure_floods(site, seconds)
+                results["mixed"] = load.measure_mixed(site, seconds)
+        return results
+
+    def _generate(self, posts: int, seed: int) -> None:
+        _announce(f"{posts:,} posts, seed {seed}")
+        # In a process of its own: a child's peak memory starts at its parent's.
+        run(None, "benchmarks.speed.forum", self._archive, posts, seed)
+
+    @contextmanager
+    def _imported(self, code: Environment | None = None) -> Iterator[tuple[Environment, Results]]:
+        _announce("import")
+        with empty_database(self._options.database, self._folder) as environment:
+            environment |= code or {}
+            run(environment, "postsfilter.site", "migrate")
+            yield environment, {"import": run(environment, "postsfilter.site", "import_forum", self._archive)}
+
+    def _in_process(self, environment: Environment, posts: int, seed: int, *stages: str) -> Results:
+        _announce("pages")
+        output = self._folder / "pages.json"
+        run(environment, "benchmarks.speed.in_process", output, posts, seed, *stages)
+        return {"posts": posts, **json.loads(output.read_text())}
+
+
+def _announce(stage: str) -> None:
+    print(time.strftime("%H:%M:%S"), stage, flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("--posts", type=int, default=1_000_000)
-    parser.add_argument("--seed", type=int, default=1, help="Of the forum and of the random queries.")
-    parser.add_argument("--seconds", type=float, default=60, help="How long the API is under load.")
-    parser.add_argument("--database", choices=DATABASES, action="append", help="Default: both.")
+    parser.add_argument("--seed", type=int, nargs="+", help=f"Of the forums and random queries. Default: {SEEDS}.")
+    parser.add_argument("--against", default=FIRST_RELEASE, metavar="COMMIT")
+    parser.add_argument("--seconds", type=float, default=18, help="How long each load and flood lasts.")
+    parser.add_argument("--sizes", type=int, nargs="+", metavar="POSTS", help="Compare forums of these sizes instead.")
+    parser.add_argument("--database", choices=DATABASES, default="PostgreSQL", help="For --sizes.")
     parser.add_argument("--out", type=Path, default=Path("benchmarks/results"))
-    parser.add_argument("--only-apply", action="store_true", help="Measure only `apply`, and write no files.")
     options = parser.parse_args()
-    databases = options.database or DATABASES
-    if options.posts < 1_000:
-        parser.error("The forum needs at least 1,000 posts.")
-    if "PostgreSQL" in databases and find_binaries() is None:
-        parser.error("PostgreSQL's server is not installed. Install it, or add --database SQLite.")
-
-    runs = {"reference": (REFERENCE_POSTS, "import, apply")}
-    if options.only_apply:
-        runs["full"] = (options.posts, "import, apply")
-    else:
-        runs["markdown"] = (options.posts // 10, "import without HTML")
-        runs["small"] = (options.posts // 10, "import, export, pages, apply")
-        runs["full"] = (options.posts, "import, export, pages beside the peers, load, apply")
-    results: dict[str, dict[str, Any]] = {database: {} for database in databases}
+    if min(options.sizes or [options.posts]) < 1_000:
+        parser.error("A forum needs at least 1,000 posts.")
+    if options.database == "SQLite" and not options.sizes:
+        parser.error("Only --sizes runs on SQLite.")
+    if options.database == "PostgreSQL" and find_binaries() is None:
+        parser.error("PostgreSQL's server is not installed.")
     with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder, "forum.jsonl")
-        for name, (posts, stages) in runs.items():
-            # In a process of its own: a child's peak memory starts at its parent's.
-            flags = ["--no-html"] if name == "markdown" else []
-            run(None, "benchmarks.speed.forum", archive, posts, options.seed, *flags)
-            for database in databases:
-                results[database][name] = measure(database, archive, posts, stages, options)
-    print(report.apply_table(results) if options.only_apply else report.write(results, options.out))
+        benchmark = Benchmark(options, Path(folder))
+        results = benchmark.scale() if options.sizes else benchmark.compare()
+    print(report.write(results, options.out))
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def measure(posts: int, seed: int) -> dict[str, dict[str, float]]:
     from postsfilter.models import FIRST_LOCAL_ID, Post, Topic
 
     rng, replies = random.Random(seed), forum.later_replies(posts, seed)
-    topic_ids = list(Topic.objects.filter(id__lt=FIRST_LOCAL_ID).values_list("id", flat=True))
+    topic_ids = range(1, Topic.objects.filter(id__lt=FIRST_LOCAL_ID).count() + 1)
     choosers = {
         "any": lambda: rng.sample(topic_ids, POSTS),
         "long": lambda: [Post.objects.get(pk=rng.randint(1, posts)).topic_id for _ in range(POSTS)],

@@ -1,4 +1,4 @@
-"""Runs the product's commands as processes, on a new database."""
+"""Runs the product's commands as processes, on a new database. Linux only."""
 
 import os
 import subprocess
@@ -15,15 +15,24 @@ DATABASES = ("PostgreSQL", "SQLite")
 
 
 def run(environment: dict[str, str] | None, *arguments: object) -> dict[str, float]:
-    """Run a Python module, and return its time, CPU time and peak memory."""
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], env=environment, stdout=subprocess.DEVNULL)
+    """Run a Python module, and return its time, CPU time and peak memory, and the CPU time of the whole machine."""
+    # Without -P, this checkout would hide another commit that PYTHONPATH names.
+    flags = ["-P"] if arguments[0] == "postsfilter.site" else []
+    started, busy = time.perf_counter(), _busy_seconds()
+    process = subprocess.Popen(
+        [sys.executable, *flags, "-m", *map(str, arguments)], env=environment, stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"This failed: {' '.join(map(str, arguments))}")
-    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
     seconds, cpu_seconds = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-    return {"seconds": seconds, "cpu_seconds": cpu_seconds, "megabytes": kilobytes / 1024}
+    busy = _busy_seconds() - busy
+    return {"seconds": seconds, "cpu_seconds": cpu_seconds, "busy_seconds": busy, "megabytes": usage.ru_maxrss / 1024}
+
+
+def _busy_seconds() -> float:
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager

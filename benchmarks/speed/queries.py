@@ -1,4 +1,4 @@
-"""What is timed: 25 named queries, and seeded random combinations."""
+"""What is timed: 25 named queries, seeded random combinations, and the pages and counts that are hardest."""
 
 import random
 from dataclasses import dataclass
@@ -43,6 +43,34 @@ NAMED = [
     Case("-tag -category", "-tag:common -category:big"),
     Case("deep page", "", depth=0.1),
     Case("count of category OR tag", "category:big OR tag:common", is_count=True),
+]
+
+# These are held against the plain page alone, because Discourse has no such terms.
+HARD = [
+    Case(query, query)
+    for query in (
+        "topic_keywords:dormant OR -keywords:middling",
+        "post_type:first before:24 hours ago -topic_has:(group:staff post_type:reply)",
+        "status:open topic_last:(-group:staff)",
+        "after:7 days ago -author_has:(before:7 days ago)",
+        "topic_first:(keywords:dormant)",
+        "topic_has:(category:dormant likes:>5)",
+        "status:open topic_last:(before:1 year ago)",
+        "title:common",
+        "has:link tag:dormant",
+        "exact:middling",
+        "participants:>20 topic_likes:>100",
+        "trust_level:3 OR automated:yes OR mentions:member1 OR links_to:example.org",
+    )
+]
+# Each is counted, charted and summarized.
+COSTLY = [
+    "category:big OR keywords:common",
+    "",
+    "keywords:baba OR keywords:bagi",
+    "topic_keywords:dormant OR -keywords:middling",
+    "post_type:first -topic_has:(group:staff post_type:reply)",
+    "after:90 days ago",
 ]
 
 

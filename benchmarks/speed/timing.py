@@ -11,15 +11,16 @@ from django.db.models import QuerySet
 from benchmarks.speed.baseline import baseline
 from benchmarks.speed.forum import NOW, READER
 from benchmarks.speed.peer import Inexpressible, Translation
-from benchmarks.speed.queries import Case
+from benchmarks.speed.queries import HARD, Case
 from postsfilter import Guardian, PostsFilter
 from postsfilter.db.timeouts import QueryTimeout, time_limit
 from postsfilter.models import Member, Post
 
 PAGE_SIZE = 50
-ROUNDS = 9
-# A side is not run again on a query once it has had two runs and this much time.
-ENOUGH_SECONDS = 1
+ROUNDS = 7
+# A side is not run again on a query once two runs, or its first alone, have taken this long.
+ENOUGH_SECONDS = 0.5
+ENOUGH_FOR_ONE_RUN = 2
 LIMIT_SECONDS = 10
 
 Answer = list[int] | int
@@ -33,7 +34,7 @@ class Side:
     answer: Answer | None = None
 
     def time_once(self) -> None:
-        if sum(self.seconds) > (ENOUGH_SECONDS if len(self.seconds) > 1 else LIMIT_SECONDS / 2):
+        if sum(self.seconds) > (ENOUGH_SECONDS if len(self.seconds) > 1 else ENOUGH_FOR_ONE_RUN):
             return
         started = time.perf_counter()
         # Only the first run is limited, as a limit has a cost of its own.
@@ -42,7 +43,7 @@ class Side:
         self.seconds.append(time.perf_counter() - started)
 
 
-def _sides(case: Case, posts: int, with_peers: bool) -> dict[str, Side]:
+def _sides(case: Case, posts: int, peers: list[str]) -> dict[str, Side]:
     reader, offset = Member.objects.get(username=READER), int(posts * case.depth)
 
     def make_filter(**options: Any) -> PostsFilter:
@@ -63,17 +64,18 @@ def _sides(case: Case, posts: int, with_peers: bool) -> dict[str, Side]:
         return [post.pk for post in matches.select_related("topic")[offset : offset + PAGE_SIZE]]
 
     sides = {"ours": Side(ours)}
-    if with_peers:
+    if "baseline" in peers:
         sides["baseline"] = Side(lambda: read(baseline(make_filter())))
+    if "djangoql" in peers:
         with suppress(Inexpressible):
             translation = Translation(case.query, Guardian(reader))
             sides["djangoql"] = Side(lambda: read(translation.search(Guardian(reader))))
     return sides
 
 
-def time_cases(cases: list[Case], posts: int, with_peers: bool) -> list[dict[str, Any]]:
+def time_cases(cases: list[Case], posts: int, peers: list[str]) -> list[dict[str, Any]]:
     """Each case, with every side's best time in ms and the sides that were stopped at the limit."""
-    contests = [_sides(case, posts, with_peers) for case in cases]
+    contests = [_sides(case, posts, [] if case in HARD else peers) for case in cases]
     for number in range(ROUNDS):
         for sides in contests:
             # Each side in turn goes first, and so finds the caches cold.

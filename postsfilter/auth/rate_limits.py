@@ -1,4 +1,4 @@
-"""Per-minute rate limits, counted in Django's default cache unless POSTSFILTER_RATE_COUNTER names another counter."""
+"""Per-minute rate limits, counted in Django's default cache unless the stand-alone site has put in its own counter."""
 
 import hashlib
 import math
@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from django.core.cache import cache
 from django.http import HttpRequest
-from django.utils.module_loading import import_string
 
 from postsfilter import conf
 from postsfilter.errors import PostsFilterError
@@ -39,9 +38,8 @@ class CacheCounter:
             cache.decr(key)
 
 
-def _get_counter() -> CacheCounter:
-    path = conf.setting("POSTSFILTER_RATE_COUNTER")
-    return import_string(path)() if path else CacheCounter()
+# The stand-alone site replaces this.
+counter = CacheCounter()
 
 
 @dataclass(frozen=True)
@@ -51,12 +49,12 @@ class RateLimit:
 
     def count(self, client: str) -> None:
         """Count a request, and raise `RateLimited` if it is over the limit."""
-        used, ends_at = _get_counter().add(self._key(client))
+        used, ends_at = counter.add(self._key(client))
         if used > (limit := int(conf.get_number(self.setting))):
             raise RateLimited(self.noun, limit, max(math.ceil(ends_at - time.time()), 1))
 
     def uncount(self, client: str) -> None:
-        _get_counter().subtract(self._key(client))
+        counter.subtract(self._key(client))
 
     def _key(self, client: str) -> str:
         return f"postsfilter:{self.setting}:{hashlib.sha256(client.encode(errors='replace')).hexdigest()}"

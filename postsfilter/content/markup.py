@@ -22,8 +22,8 @@ _TAG_START = re.compile(r"</?([A-Za-z][^\s/<>]*)")
 _BLOCK_EDGE = re.compile(r"<(?=/?(?:p|div|br|hr|li|h[1-6]|pre|blockquote|t[dh]|d[dt]|aside|summary)\b)")
 _PATH_IN_TAG = re.compile(r'(<(?:a|img) (?:[a-z]+="[^"]*+" )*?(?:href|src)=")(/[^"]*+)')
 # Text and common tags, as the sanitiser writes them. A parser would neither move nor drop any of this text.
-_SIMPLE_TAG = r"</?(?:p|br|a|em|strong|b|i|code|ul|ol|li|blockquote|h[1-6]|span|div|img|hr)(?: [a-z]+=\"[^\"<>]*+\")*+>"
-_SIMPLE_HTML = re.compile(rf"(?:[^<&\0]++|&(?:amp|lt|gt|quot|nbsp);|{_SIMPLE_TAG})*+")
+_SIMPLE_TAG = r"</?(?:p|br|a|em|strong|b|i|code|ul|ol|li|blockquote|h[1-6]|span|div|img|hr)(?: [a-z]+=\"[^\"<>]*+\")*>"
+_SIMPLE_HTML = re.compile(rf"(?>(?:[^<&\0\ufeff]++|&(?:amp|lt|gt|quot|nbsp);|{_SIMPLE_TAG})*)")
 _TAG = re.compile(r"<[^>]*+>")
 # Lines that start with a letter and do not end in a space can only form paragraphs.
 _PROSE = re.compile(r"(?>(?:[^\W\d_][^\n\r\0]*+(?<!\s)\n*+)+)")

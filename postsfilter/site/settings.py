@@ -72,7 +72,6 @@ SERVESTATIC_USE_FINDERS = True
 
 DATABASES = {"default": environment.database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-POSTSFILTER_RATE_COUNTER = "postsfilter.site.rate_counts.SharedCounter"
 # Rate limits are counted here while the database takes no writes: two entries for each client.
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}}
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES

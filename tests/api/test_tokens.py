@@ -33,6 +33,11 @@ def test_scopes(flags, expected):
     assert statuses(output_of("token", "ada", *flags).strip()) == expected
 
 
+def test_the_long_list_shows_scopes():
+    output_of("token", "ada", "--scope", "read", "--label", "bot")
+    assert ["read" in output_of("token", "--list", *flags) for flags in ([], ["-v", "2"])] == [False, True]
+
+
 def test_a_scope_gives_no_right_that_the_actor_lacks():
     assert statuses(create_token(actor("sam"), scopes=["workflows"])) == [403, 403, 403]
     for options in ({"scopes": []}, {"scopes": ["admin"]}, {"days": 0}):

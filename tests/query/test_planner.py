@@ -234,3 +234,21 @@ def test_writes_between_the_planners_statements_cause_no_repeat_and_no_gap(query
     assert positions == sorted(positions, reverse=True)
     assert [post.pk for post in paged if post.pk not in written] == expected
     assert len({post.pk for post in paged}) == len(paged)
+
+
+@pytest.mark.parametrize("term", ["topic_keywords:aardvark", "topic_has:(exact:aardvark)"])
+def test_a_topic_is_not_searched_for_a_post_that_matches_anyway(term, monkeypatch):
+    monkeypatch.setattr(thresholds, "VERY_FEW_POSTS", 0)
+    monkeypatch.setattr(thresholds, "FEW_POSTS", 0)
+    PostFactory.create_batch(3, raw="An aardvark", topic=TopicFactory())
+    found = run(f"{term} OR -keywords:nosuchword")
+    assert found.page(5).posts == list(found.search()[:5])
+    assert [step.detail for step in found.plan if step.rule != "window" and "checked 0" not in step.detail] == []
+
+
+@pytest.mark.parametrize("term", ["topic_first:(tag:quiet)", "topic_last:(before:2001)", "author_has:(before:2001)"])
+def test_a_page_starts_from_a_rare_inner_query(term, no_window):
+    old = PostFactory(topic=TopicFactory(tags=["quiet"]), created_at=NOW.replace(year=2000), author=MemberFactory())
+    found = run(term)
+    assert found.page().posts == [old]
+    assert "plain" not in {step.rule for step in found.plan}

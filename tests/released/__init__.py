@@ -20,7 +20,7 @@ def fill(cli):
     cli("run_workflow", "Bugs", "--now", "2026-06-15T12:00:00Z")
 
 
-def check(cli):
+def check(cli, release="this one"):
     assert in_site(cli, "use_each") == {
         "login": "dana",
         "session": [{"name": "triage", "query": "tag:bug keywords:wombats"}],
@@ -32,3 +32,6 @@ def check(cli):
         "report": "Leap day",
         "new_ids_are_free": True,
     }
+    if release != "0.1.0":
+        expected = {"decisions": [403, 204], "runs": ["success", "waiting"], "thanks": 1, "feed": True}
+        assert in_site(cli, "use_what_came_with_0_2") == expected

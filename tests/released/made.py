@@ -12,16 +12,19 @@ from django.test import Client
 
 from postsfilter import Guardian, PostsFilter, posting
 from postsfilter.auth.tokens import create_token
-from postsfilter.models import Member, Post
+from postsfilter.follows.reading import secret_path
+from postsfilter.models import Follow, Member, Post, SavedFilter
 from postsfilter.saved_filters import create_saved_filter
 from postsfilter.sources.importing import import_forum
 from postsfilter_reports import stored
 from postsfilter_workflows.definitions.definition import read_definition
+from postsfilter_workflows.models import Approval, NodeRun
 from postsfilter_workflows.services import workflows as library
 from tests.helpers import CONFORMANCE
-from tests.workflows.helpers import chain, listing, node
+from tests.workflows.helpers import chain, listing, node, published, work
 
 PASSWORD, KEY = "only for this fixture", "only-for-this-fixture"
+FAR_OFF = datetime(2999, 1, 1, tzinfo=UTC)
 WORKFLOW = chain(
     node("Leap day", "trigger:schedule", cron="0 9 29 2 *"),
     listing(query="saved:triage", actor_username="sam", tags=["bug"]),
@@ -37,7 +40,7 @@ def make_one_of_each():
     Member.objects.filter(username="sam").update(user=login)
     guardian = Guardian(login)
     Client().force_login(login)
-    Session.objects.update(expire_date=datetime(2999, 1, 1, tzinfo=UTC))
+    Session.objects.update(expire_date=FAR_OFF)
     with mock.patch("secrets.token_urlsafe", return_value=KEY):
         create_token(guardian, "A script")
     moment = datetime(2026, 6, 1, 8, 30, 0, 123456, tzinfo=UTC)
@@ -50,6 +53,41 @@ def make_one_of_each():
     library.publish(library.create(read_definition(WORKFLOW), login).pk)
     report = {"name": "Leap day", "cron": "0 9 29 2 *", "deliver_as": "email", "recipients": ["team@example.org"]}
     stored.save(report, owner=login)
+    _make_what_came_with_0_2(login, first.topic)
+
+
+def _make_what_came_with_0_2(login, topic):
+    """A standing query whose run waits for approval, a feed, and a token with a scope."""
+    published(
+        node("Match", "trigger:starts_matching", query="keywords:numbat"),
+        node("Ask", "approval", approvers=["sam"]),
+        node("Reply", "post", operation="create", topic_id=topic.pk, raw="Thanks for post {{ json.post.id }}"),
+        name="Numbats",
+    )
+    posting.reply(Guardian.for_username("kim"), topic, "A numbat")
+    work()
+    NodeRun.objects.filter(status="waiting").update(wake_at=FAR_OFF)
+    Follow.objects.create(user=login, saved_filter=SavedFilter.objects.get(), kind=Follow.Kind.FEED)
+    with mock.patch("secrets.token_urlsafe", return_value=f"read-{KEY}"):
+        create_token(Guardian(login), "A reader", scopes=["read"])
+
+
+def use_what_came_with_0_2():
+    def call(key, method, route, body=None):
+        client = Client(SERVER_NAME="localhost", headers={"Authorization": f"Token pf_{key}"})
+        return getattr(client, method)(route, body, content_type="application/json")
+
+    route = f"/api/approvals/{Approval.objects.get().pk}/"
+    decisions = [call(key, "post", route, {"approve": True}).status_code for key in (f"read-{KEY}", KEY)]
+    numbat = Post.objects.get(raw="A numbat")
+    posting.set_likes(Guardian.for_username("system"), numbat, 1)
+    posting.reply(Guardian.for_username("kim"), numbat.topic, "Another numbat")
+    return {
+        "decisions": decisions,
+        "runs": sorted(result.status for result in work()),
+        "thanks": Post.objects.filter(raw=f"Thanks for post {numbat.pk}").count(),
+        "feed": "Wombat sightings" in call("", "get", secret_path(Follow.objects.get(), "feed")).text,
+    }
 
 
 def use_each():

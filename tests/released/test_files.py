@@ -45,7 +45,7 @@ def test_its_database_and_its_workflow_file(release, cli):
         (cli.folder / "home" / "forum.sqlite3").write_bytes(unpacked(release / "forum.sqlite3.gz"))
         cli("export_forum", "now.jsonl")
         assert_holds_the_archive(cli.folder / "now.jsonl", release)
-    check(cli)
+    check(cli, release.name)
     result = json.loads(cli("run_workflow", release / "workflow.json", "--json").stdout)
     assert result["nodes"]["Text"]["items"] == [{"json": {"text": "1 bugs about wombats"}}]
 

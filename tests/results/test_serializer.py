@@ -66,7 +66,7 @@ def test_posts_that_the_actor_may_not_see_are_left_out():
 def test_a_page_takes_a_constant_number_of_queries(size, django_assert_num_queries):
     found = run("tag:*", "sam")
     posts = found.page(size).posts
-    with django_assert_num_queries(7):
+    with django_assert_num_queries(5):
         serialize_posts(posts, found.guardian)
 
 

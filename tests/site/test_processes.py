@@ -50,7 +50,7 @@ def test_processes_share_one_worker_and_the_limits_and_stop_gracefully(cli, serv
 
         for server in servers:
             os.kill(server, signal.SIGKILL)
-        until(lambda: not any(Path(f"/proc/{server}").exists() for server in servers), 30)
+        until(lambda: not any(Path(f"/proc/{server}").exists() for server in servers))
         assert int(site.get("/pid/").text) not in servers
 
         in_progress = site.start(f"{COUNT}?seconds=3")

@@ -19,7 +19,7 @@ from postsfilter.site import environment
 _MAX_HEADER_BYTES = 300_000
 _GRACE_SECONDS = 10
 # A process that is busy, or still starting, is slow to answer the supervisor.
-_HUNG_SECONDS = 60
+_HUNG_SECONDS = 20
 _UNSENT_BYTES = 131_072
 # After each statement, a request waits this long for every busy thread. Python's default is five times as much.
 _THREAD_SWITCH_SECONDS = 0.001

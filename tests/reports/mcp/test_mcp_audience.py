@@ -59,6 +59,14 @@ def topics(transactional_db, settings):
     return made
 
 
+def test_only_a_token_with_the_scope_write_gets_the_tools_that_write(topics):
+    for scopes, is_written in ((["read"], False), (["read", "write"], True)):
+        answer = over_http(
+            create_token(actor("boss"), scopes=scopes), "create_post", topic_id=topics["open"].pk, raw="Hi"
+        )
+        assert (answer.startswith("Error"), Post.objects.filter(raw="Hi").exists()) == (not is_written, is_written)
+
+
 def test_every_way_of_reading_is_remembered_for_the_token(topics):
     reads = [
         ("get_post", {"post_id": topics["staff"].posts.get().pk}, "the category “Staff”"),
