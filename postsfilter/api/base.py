@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from django.http import HttpResponseBase
 from django.utils.cache import add_never_cache_headers
+from django.utils.functional import cached_property
 from rest_framework import exceptions, negotiation, parsers, renderers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -134,7 +135,8 @@ class ApiView(APIView):
         serializer.is_valid(raise_exception=True)
         self.params = serializer.validated_data
         self.guardian = impersonate(self.guardian, self.params.get("as"))
-        filter_params = get_filter_params(self.guardian) if isinstance(serializer, FilterParamsSerializer) else ()
+        has_filters = isinstance(serializer, FilterParamsSerializer) and not query.keys() <= serializer.fields.keys()
+        filter_params = get_filter_params(self.guardian) if has_filters else ()
         refuse_unknown("parameter", query, [*serializer.fields, *filter_params])
 
     @cached_property

@@ -7,6 +7,7 @@ import django_filters
 from django import forms
 from django.db import NotSupportedError
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.functional import cached_property
 from django.utils.html import format_html
 from drf_spectacular.plumbing import get_view_model
 from rest_framework import serializers
@@ -98,12 +99,15 @@ class PostFilterSet(django_filters.FilterSet):
         super().__init__(data or {}, Post.objects.all() if queryset is None else queryset, **kwargs)
         self.guardian = guardian.snapshot()
         self._query_problems: list[Problem] | None = None
-        self.options = get_filter_params(self.guardian)
         # Only the parameters in the data get a field. A form of all ninety would take longer than the query.
         for name in self.data:
-            if name in self.options:
+            if name not in PostFilterSet.base_filters and name in self.options:
                 filter_class = SubqueryFilter if self.options[name]["value_type"] == "query" else TermFilter
                 self.filters[name] = filter_class(name, label=name)
+
+    @cached_property
+    def options(self) -> dict[str, dict[str, Any]]:
+        return get_filter_params(self.guardian)
 
     def is_valid(self) -> bool:
         return not self.errors

@@ -4,13 +4,14 @@ Only SQL text is cached. Filters are still written as `Q`, and rows are always r
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django.core.exceptions import EmptyResultSet, FullResultSet
 from django.db import connections, router
 from django.db.models import Model, Q, QuerySet
 from django.db.models.expressions import RawSQL
+from django.utils.functional import cached_property
 
 from postsfilter.db import internals
 from postsfilter.db.expressions import ConditionField

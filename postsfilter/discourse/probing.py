@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from postsfilter.discourse.connection import Connection
 from postsfilter.discourse.errors import DiscourseError, Refused, Unavailable, WeakKey

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.contrib.auth import get_user_model
 from django.db import DatabaseError, transaction
 from django.db.models import F, QuerySet
+from django.utils.functional import cached_property
 
 from postsfilter.db.batches import BATCH_SIZE, batched
 from postsfilter.db.connection import forum_connection

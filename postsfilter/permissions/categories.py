@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from typing import NamedTuple
+
+from django.utils.functional import cached_property
 
 from postsfilter.db.compiled import CompiledStatement
 from postsfilter.language.names import fold

@@ -1,10 +1,10 @@
 """The permission rules: who sees which topics, posts, tags and groups. Use them through `Guardian`."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
+from django.utils.functional import cached_property
 
 from postsfilter.db.compiled import CompiledStatement, Sql, column_equals, column_names, compile_recurring_q
 from postsfilter.db.expressions import in_ids, match_nothing
@@ -143,6 +143,8 @@ class Access:
 
     def _may_read_topics(self, readers: object) -> bool:
         """Admins may read every category and draft, unless the forum restricts them to their groups' rights."""
+        if readers is None:
+            return True
         is_exempt = self.is_operator or not self.forum.restricts_admins or bool(self.member and self.member.system)
         return (self.is_admin and is_exempt) or self._is_in_groups(readers)
 

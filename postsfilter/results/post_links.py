@@ -36,7 +36,8 @@ class PostLinks:
         """Return a post's `post_url` and `url`. Its topic must be loaded."""
         page = self._host_page(post, category_slug)
         if page is None:
-            return self.root + post.forum_path, self.absolute_url(post.forum_path, post.pk >= FIRST_LOCAL_ID)
+            path = post.forum_path
+            return self.root + path, self.absolute_url(path, post.pk >= FIRST_LOCAL_ID)
         if not page.startswith("/"):
             return page, page
         url = self.site_origin + page if self.site_origin else None

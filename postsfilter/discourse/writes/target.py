@@ -1,8 +1,9 @@
 """A topic or post as the forum shows it now. It is read by routes that the key's scope `topics:read` covers."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from postsfilter.discourse.errors import DiscourseError, Unavailable
 from postsfilter.discourse.sync.answers import parse

@@ -5,11 +5,11 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import F, Func, IntegerField, Q
+from django.utils.functional import cached_property
 
 from postsfilter.db.batches import batched
 from postsfilter.db.expressions import in_ids

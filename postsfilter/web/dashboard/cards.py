@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cached_property
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from postsfilter.language import Query, term
 from postsfilter.models import SavedFilter

@@ -16,7 +16,9 @@ def test_a_post_that_was_queued_before_the_upgrade_starts_one_run(cli):
     path = cli.folder / "home" / "forum.sqlite3"
     path.parent.mkdir()
     path.write_bytes(unpacked(ROOT / "tests" / "released" / "0.1.0" / "forum.sqlite3.gz"))
-    definition = json.dumps(chain(node("New", "trigger:post_created", query="keywords:wombat"), name="Bugs"))
+    definition = json.dumps(
+        chain(node("New", "trigger:post_created", query="keywords:wombat"), name="Bugs", timezone="UTC")
+    )
     with closing(sqlite3.connect(path)) as database, database:
         triggers = "SELECT id, workflow_id FROM postsfilter_workflows_trigger ORDER BY id"
         trigger_id, workflow_id = database.execute(triggers).fetchone()

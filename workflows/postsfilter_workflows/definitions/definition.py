@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property  # noqa: TID251 - pydantic accepts no other.
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal
