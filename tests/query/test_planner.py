@@ -246,6 +246,13 @@ def test_a_topic_is_not_searched_for_a_post_that_matches_anyway(term, monkeypatc
     assert [step.detail for step in found.plan if step.rule != "window" and "checked 0" not in step.detail] == []
 
 
+def test_a_count_adds_up_the_topics_of_an_or_and_reads_only_the_other_branches(monkeypatch):
+    monkeypatch.setattr(thresholds, "MAX_COUNTED_POSTS", 0)
+    found = run("status:open (category:support OR keywords:zebra)", "sam")
+    assert found.count() == found.search().count() > run("status:open category:support", "sam").count() > 0
+    assert "sums" in {step.rule for step in found.plan}
+
+
 @pytest.mark.parametrize("term", ["topic_first:(tag:quiet)", "topic_last:(before:2001)", "author_has:(before:2001)"])
 def test_a_page_starts_from_a_rare_inner_query(term, no_window):
     old = PostFactory(topic=TopicFactory(tags=["quiet"]), created_at=NOW.replace(year=2000), author=MemberFactory())

@@ -1,5 +1,8 @@
 """Choosing the strategy for a count."""
 
+from dataclasses import replace
+from itertools import filterfalse
+
 from django.db.models import Count, OuterRef, Subquery, Sum
 from django.db.models.functions import Coalesce
 
@@ -8,7 +11,8 @@ from postsfilter.db.counters import COUNTED_POSTS
 from postsfilter.db.expressions import row_by_row
 from postsfilter.models import Post, Topic
 from postsfilter.models.content import WHISPER_OR_HIDDEN
-from postsfilter.query.planner import thresholds
+from postsfilter.query.compiler import Junction, conjuncts, negate
+from postsfilter.query.planner import predicates, thresholds
 from postsfilter.query.planner.candidates import MentionsSource, find_sources, smallest
 from postsfilter.query.planner.fetch import count_matches
 from postsfilter.query.planner.search import Search
@@ -21,6 +25,9 @@ def count(search: Search, limit: int | None) -> int:
         if search.tests_only_topics:
             return _sum_counters(search, limit)
         source = smallest(find_sources(search), thresholds.MAX_COUNTED_POSTS)
+        if source is None and limit is None and (halves := _split_or(search)):
+            search.log("branches", "counted the branches of an OR that test only topics apart from the others")
+            return sum(count(half, None) for half in halves)
     if source is None:
         with memory_for_pass((posts := search.plain_queryset()).db):
             return posts.order_by()[:limit].count()
@@ -29,6 +36,19 @@ def count(search: Search, limit: int | None) -> int:
         return count(search, limit)
     search.log("lead", f"took the candidates from {source.name}")
     return count_matches(search, source.candidates, limit)
+
+
+def _split_or(search: Search) -> list[Search]:
+    """Two searches that share no post, of which the first is only about topics. There may be no such pair."""
+    mixed = [part for part in search.parts if not predicates.tests_only_topics(part)]
+    if len(mixed) != 1 or not isinstance(or_node := mixed[0], Junction):
+        return []
+    by_topic = Junction(False, tuple(filter(predicates.tests_only_topics, or_node.parts)))
+    others = Junction(False, tuple(filterfalse(predicates.tests_only_topics, or_node.parts)))
+    if not by_topic.parts:
+        return []
+    halves = conjuncts(by_topic), [*conjuncts(negate(by_topic)), *conjuncts(others)]
+    return [replace(search, parts=(*search.topic_parts, *half)) for half in halves]
 
 
 def _sum_counters(search: Search, limit: int | None) -> int:

@@ -10,6 +10,7 @@ from postsfilter.query.planner.candidates import CandidateSource, IndexSource, M
 from postsfilter.query.planner.search import Search
 from postsfilter.query.planner.topics import has_topic_index, load_by_topics
 from postsfilter.query.planner.window import scan_window
+from postsfilter.query.related import Related
 
 _MAX_WINDOW_GROWTH = 10
 
@@ -59,7 +60,8 @@ def _load_rare_matches(search: Search, posts_to_scan: int | None = None, last_wi
     sources = list(candidates.find_sources(search))
     or_node = _find_or_to_split(search)
     if posts_to_scan is None or posts_to_scan > thresholds.FEW_POSTS:
-        has_only_topics = posts_to_scan is None and [type(source) for source in sources] == [TopicsSource]
+        has_related = any(isinstance(condition, Related) for condition in search.required_conditions)
+        has_only_topics = posts_to_scan is None and list(map(type, sources)) == [TopicsSource] and not has_related
         if not or_node and (search.tests_only_topics or has_only_topics):
             return load_by_topics(search)
         if search.topic_parts == [or_node]:
@@ -71,10 +73,10 @@ def _load_rare_matches(search: Search, posts_to_scan: int | None = None, last_wi
             return _load_by_branches(search, or_node)
         # The next window would be twice as long as the estimate.
         max_posts = min(2 * (posts_to_scan or thresholds.MANY_POSTS), thresholds.MANY_POSTS)
-        if source := candidates.smallest(sources, max_posts, weighted=True):
-            return _load_from_source(search, source)
         if listed := candidates.list_related(search, max_posts // thresholds.TEXT_WEIGHT):
             return _load_rare_matches(listed)
+        if source := candidates.smallest(sources, max_posts, weighted=True):
+            return _load_from_source(search, source)
     if posts_to_scan is not None and posts_to_scan <= thresholds.MANY_POSTS:
         # Matches come in bursts, so the rate may mislead either way.
         return _load_from_window(search, max(last_window, min(posts_to_scan * 2, last_window * _MAX_WINDOW_GROWTH)))

@@ -75,6 +75,12 @@ class RelatedKeys:
         # Not NOT IN: a post written this moment may have a topic or author that was never checked.
         return OnPost(condition.has_key_in(self._checked - self._matching) | Q((f"{column}__isnull", True)))
 
+    def select(self, keys: set[int], is_negated: bool) -> set[int]:
+        """Those of the topics or authors for which the term, or its negation, holds."""
+        if not self.is_complete and (unchecked := keys - self._checked):
+            self._check(unchecked)
+        return keys - self._matching if is_negated else keys & self._matching
+
     def _check(self, keys: set[int]) -> None:
         column = self._condition.column
         # The tests of a post's own columns stand alone too, so that the index on its topic or author can use them.

@@ -141,6 +141,17 @@ class Search:
 
         return replace(self, parts=tuple(map(rewrite, self.parts)))
 
+    def select_topics(self, topic_ids: set[int]) -> set[int]:
+        """Leave out the topics that fail a term about their other posts, so that none of their posts is read."""
+        for part in self.parts:
+            if (
+                isinstance(part, Literal)
+                and isinstance(part.condition, Related)
+                and part.condition.column == "topic_id"
+            ):
+                topic_ids = self.get_related(part.condition).select(topic_ids, part.negated)
+        return topic_ids
+
     def with_listed(self, condition: Related) -> "Search":
         """Replace a required term about other posts, all of whose topics or authors have been listed."""
         listed = Literal(self.get_related(condition).as_condition())

@@ -29,7 +29,7 @@ def load_by_topics(search: Search) -> list[Post]:
         rows = _topic_starts(order).rows(*fetch.topic_filters(rest), limit=size + 1)
         if unread and len(rows) * thresholds.POSTS_PER_TOPIC > thresholds.MANY_POSTS and not rest.tests_only_topics:
             return posts + fetch.load_plain(rest)
-        candidates = in_ids("topic_id", (topic_id for topic_id, _ in rows[:size])) & unread
+        candidates = in_ids("topic_id", rest.select_topics({topic_id for topic_id, _ in rows[:size]})) & unread
         if len(rows) > size:
             # Stop where the first omitted topic starts: beyond that, its posts could come between these.
             _, boundary = rows[size]
