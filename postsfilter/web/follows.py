@@ -1,7 +1,7 @@
 """Following a saved filter: the choices, the feed, and unsubscribing."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urljoin
 
 from cryptography.fernet import InvalidToken
@@ -50,7 +50,7 @@ def follow(visit: Visit, saved_id: int) -> HttpResponseBase:
     saved, form, user = visit.caller.get(visit.caller.saved_filters(), saved_id), visit.request.POST, visit.request.user
     own = Follow.objects.filter(user=user.pk, saved_filter=saved)
     if form.get("feed") == "on":
-        Follow.objects.get_or_create(user_id=user.pk, saved_filter=saved, kind=Follow.Kind.FEED)
+        Follow.objects.get_or_create(user=cast(Any, user), saved_filter=saved, kind=Follow.Kind.FEED)
     elif form.get("feed") == "off":
         own.filter(kind=Follow.Kind.FEED).delete()
     elif form.get("email") == "":

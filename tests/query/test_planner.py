@@ -248,7 +248,7 @@ def test_a_topic_is_not_searched_for_a_post_that_matches_anyway(term, monkeypatc
 
 def test_a_count_adds_up_the_topics_of_an_or_and_reads_only_the_other_branches(monkeypatch):
     monkeypatch.setattr(thresholds, "MAX_COUNTED_POSTS", 0)
-    found = run("status:open (category:support OR keywords:zebra)", "sam")
+    found = run("status:open (category:support OR post_type:first)", "sam")
     assert found.count() == found.search().count() > run("status:open category:support", "sam").count() > 0
     assert "sums" in {step.rule for step in found.plan}
 

@@ -32,7 +32,8 @@ class Client:
 
     async def read_body(self) -> bool:
         """Read the whole body, before the request has a thread. Return whether it came. Raises BodyTooLarge."""
-        body, message = bytearray(), {"more_body": True}
+        body = bytearray()
+        message: Message = {"more_body": True}
         while message.get("more_body"):
             try:
                 async with asyncio.timeout(self._stall_seconds):
@@ -43,7 +44,7 @@ class Client:
             if len(body) > MAX_BODY_BYTES:
                 raise BodyTooLarge
         self._body = bytes(body)
-        return message["type"] != "http.disconnect"
+        return bool(message["type"] != "http.disconnect")
 
     @contextmanager
     def watched(self) -> Iterator[None]:
