@@ -1,1 +1,1 @@
-"""What stands between the ASGI server and Django: admission, threads, clients that stall, and processes."""
+"""What stands between the ASGI server and Django: admission, threads, and clients that stall or leave."""

@@ -10,7 +10,7 @@ from django.urls import reverse
 from postsfilter.db import outages
 from postsfilter.management import base
 from postsfilter.site import environment, first_admin
-from postsfilter.site.server.processes import listen, prepare_server
+from postsfilter.site.serving import listen, prepare_server
 from postsfilter.tasks import running_tasks
 
 _MAX_PROCESSES = 256
