@@ -146,16 +146,16 @@ def test_moving_from_sqlite_keeps_everything(site):
     assert "There is no file" in site("copy_from_sqlite", status=1).stderr
     fill(on_sqlite)
     with api_of(on_sqlite, "--no-worker") as call:
-        unfinished = start(call, chain(new_topic(title="Numbat")), "Under way")
+        unfinished = start(call, chain(new_topic(title="Bilby")), "Under way")
     before = contents(on_sqlite)
     assert "Set DATABASE_URL" in on_sqlite("copy_from_sqlite", status=1).stderr
 
     assert "saved filters: 1" in site("copy_from_sqlite").stdout
     assert contents(site) == before
-    check(site)
     with api_of(site) as call:
         assert ended(call, unfinished)["status"] == "success"
-        assert call("posts/count/?keywords=numbat") == {"count": 1}
+        assert call("posts/count/?keywords=bilby") == {"count": 1}
+    check(site)
     assert "Use a new one" in site("copy_from_sqlite", status=1).stderr
 
 

@@ -77,7 +77,7 @@ def go_back_to_an_edited_filter(page):
     page.get_by_label("Share its name").first.check()
     page.get_by_role("link", name="Settings").click()
     page.go_back(wait_until="networkidle")
-    page.locator("main details").first.evaluate("details => details.open = true")
+    page.locator("main details", has_text="Change or delete").first.evaluate("details => details.open = true")
     expect(box).to_have_text("tag:bug")
     expect(page.get_by_label("Share its name").first).not_to_be_checked()
     page.get_by_label("Name", exact=True).first.fill("renamed")

@@ -261,7 +261,9 @@ def test_it_fires_what_running_the_whole_query_again_would(seed, pass_time, monk
         return {query: set(PostsFilter(query).search().values_list("id", flat=True)) for query in QUERIES}
 
     before, fired_count = read_matches(), 0
-    for _ in range(25):
+    for number in range(100):
+        if number >= 25 and fired_count > 20:
+            break
         for _ in range(rng.randint(1, 3)):
             with suppress(PostsFilterError):
                 change_something(rng)

@@ -44,7 +44,8 @@ def enqueue_runs() -> None:
         if run.engine_id not in known:
             with SetWorkflowID(run.engine_id):
                 DBOS.enqueue_workflow(queue, execute_run, run.pk, run.attempt)
-            DBOS.wake_queue(queue)
+            if ownership.is_worker:
+                DBOS.wake_queue(queue)
         fields = {"enqueued_attempt": run.attempt, "started_at": run.started_at or timezone.now()}
         Run.objects.filter(pk=run.pk, attempt=run.attempt).update(**fields)
 
