@@ -5,16 +5,18 @@ Nothing here goes through the guardian, so the result may only be the `scope` of
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from postsfilter.db.expressions import in_ids
+from postsfilter.db.expressions import in_ids, or_all
 from postsfilter.extensions import conditions
 from postsfilter.models import Event, Post, Topic
 from postsfilter.query.compiler import Resolved, literals
+from postsfilter.query.planner import fetch
+from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.query.related import Related, inner_literals
 
 # These are decided by a post's own row, its topic's, and its topic's first post.
@@ -44,10 +46,13 @@ class Scope:
             self.post_ids | other.post_ids, self.topic_ids | other.topic_ids, self.author_ids | other.author_ids
         )
 
-    def posts(self) -> QuerySet[Post]:
+    def as_q(self) -> Q:
         columns = {"id": self.post_ids, "topic_id": self.topic_ids, "author_id": self.author_ids}
         tests = [in_ids(column, ids) for column, ids in columns.items() if ids]
-        return Post.objects.filter(Q(*tests, _connector=Q.OR)) if tests else Post.objects.none()
+        return or_all(tests)
+
+    def posts(self) -> QuerySet[Post]:
+        return Post.objects.filter(self.as_q())
 
     def values_of(self, column: str) -> set[int]:
         return set(self.posts().values_list(column, flat=True).distinct()) - {None}
@@ -89,6 +94,18 @@ def affected(tree: Resolved, touched: Touched) -> Scope:
     if needs_topics:
         result.topic_ids |= Scope(touched.scope.post_ids).values_of("topic_id")
     return result
+
+
+def may_match(posts_filter: PostsFilter, scope: Scope) -> bool:
+    """Whether a post of the scope passes the terms that read no other post. That is quicker than the whole query."""
+    search = posts_filter.start_plan()
+    if not search.is_plannable:
+        return True
+    about_others = Related | conditions.TopicHasText
+    own = (
+        part for part in search.parts if not any(isinstance(each.condition, about_others) for each in literals(part))
+    )
+    return fetch.count_matches(replace(search, parts=tuple(own)), scope.as_q(), limit=1) > 0
 
 
 class DateBound(NamedTuple):

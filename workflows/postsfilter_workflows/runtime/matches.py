@@ -10,6 +10,12 @@ from postsfilter_workflows.models import Match, Trigger
 _BASELINE_SECONDS = 120
 
 
+def find_triggers(scope: Scope) -> set[int]:
+    """The ids of the triggers that have stored a post of the scope."""
+    has_row = Exists(Match.objects.filter(trigger=OuterRef("pk"), post_id__in=scope.posts().values("id")))
+    return set(Trigger.objects.filter(has_row).values_list("id", flat=True))
+
+
 class MatchStore:
     def __init__(self, trigger: Trigger) -> None:
         self._trigger = trigger

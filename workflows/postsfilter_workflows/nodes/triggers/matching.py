@@ -12,13 +12,22 @@ from datetime import datetime, timedelta
 from postsfilter.db import in_ids, time_limit
 from postsfilter.language import parse
 from postsfilter.models import AutomatedPost, Event, Post
-from postsfilter.query import PostsFilter, Scope, Touched, affected, date_bounds, searches_by_meaning, touched_by
+from postsfilter.query import (
+    PostsFilter,
+    Scope,
+    Touched,
+    affected,
+    date_bounds,
+    may_match,
+    searches_by_meaning,
+    touched_by,
+)
 from postsfilter_workflows.nodes import Context, Json, Review, Watch, parameter
 from postsfilter_workflows.nodes.collector import ItemFormat, ResultCollector
 from postsfilter_workflows.nodes.post_list import MAX_CAP_MB
 from postsfilter_workflows.nodes.triggers.posts import POLL_SECONDS, PostTrigger, matches_among
 from postsfilter_workflows.runtime import mirror
-from postsfilter_workflows.runtime.matches import MatchStore
+from postsfilter_workflows.runtime.matches import MatchStore, find_triggers
 
 MAX_GATHERED = 5_000
 _MIN_PAUSE, _MAX_PAUSE = timedelta(seconds=1), timedelta(minutes=1)
@@ -96,9 +105,14 @@ class StartsMatching(PostTrigger):
 
     def _settle(self, watch: Watch, posts_filter: PostsFilter, scope: Scope) -> dict[int, int]:
         """Return the topic of each post that is to start a run, oldest first."""
-        matches = matches_among(posts_filter, scope.posts()).order_by("created_at", "id")
+        matching: dict[int, int] = {}
+        if may_match(posts_filter, scope):
+            matches = matches_among(posts_filter, scope.posts()).order_by("created_at", "id")
+            matching = dict(matches.values_list("id", "topic_id"))
+        elif watch.trigger.pk not in _triggers_with_matches(watch, scope):
+            return {}
         store = MatchStore(watch.trigger)
-        new = store.compare(scope, dict(matches.values_list("id", "topic_id")), self.fire_again, self.once_per_topic)
+        new = store.compare(scope, matching, self.fire_again, self.once_per_topic)
         if store.has_changes:
             watch.writes.append(store.save)
         return new
@@ -141,6 +155,14 @@ def _touched(watch: Watch) -> Touched:
     key = "touched", *(event.position for event in watch.events)
     if key not in watch.memo:
         watch.memo[key] = touched_by(watch.events)
+    return watch.memo[key]  # type: ignore[no-any-return]
+
+
+def _triggers_with_matches(watch: Watch, scope: Scope) -> set[int]:
+    """The triggers that have stored a post of the scope. After one change, most triggers have the same scope."""
+    key = "stored", *map(frozenset, (scope.post_ids, scope.topic_ids, scope.author_ids))
+    if key not in watch.memo:
+        watch.memo[key] = find_triggers(scope)
     return watch.memo[key]  # type: ignore[no-any-return]
 
 
