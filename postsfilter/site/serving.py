@@ -64,7 +64,11 @@ def prepare_server(listener: socket.socket, processes: int) -> Callable[[], None
 
 
 def _supervise(config: uvicorn.Config, listener: socket.socket) -> None:
+    # uvicorn takes a hang-up as an order to restart, so the site would outlive its terminal.
+    handlers = {signal.SIGHUP: signal.getsignal(signal.SIGHUP)} if hasattr(signal, "SIGHUP") else {}
     supervisor = Multiprocess(config, [listener])
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
     supervisor.run()
     if any(process.exitcode == uvicorn.config.STARTUP_FAILURE for process in supervisor.processes):
         sys.exit("A server process could not start.")

@@ -62,10 +62,13 @@ def test_processes_share_one_worker_and_the_limits_and_stop_gracefully(cli, serv
 
 
 @pytest.mark.no_database
-def test_no_process_outlives_a_killed_supervisor(serve):
+@pytest.mark.parametrize("ending", [signal.SIGKILL, pytest.param(signal.SIGHUP, marks=pytest.mark.full)])
+def test_no_process_outlives_a_killed_supervisor(serve, ending):
+    if signal.getsignal(ending) == signal.SIG_IGN:
+        pytest.skip("Under nohup, the server rightly goes on.")
     with serve("--processes", "2", "--no-worker") as site:
         find_processes(site, 2)
-        site.process.kill()
+        site.process.send_signal(ending)
         until(lambda: not is_listening(site), 30)
 
 
