@@ -13,20 +13,18 @@ class Case:
     # The share of the forum's posts that come before the page.
     depth: float = 0
     is_count: bool = False
-    # Its matches are common among the newest posts, so plain SQL is already fast.
-    is_easy: bool = False
 
 
 NAMED = [
-    Case("latest", "", is_easy=True),
-    Case("last 7 days", "after:7 days ago", is_easy=True),
-    Case("big category", "category:big", is_easy=True),
+    Case("latest", ""),
+    Case("last 7 days", "after:7 days ago"),
+    Case("big category", "category:big"),
     Case("rare category", "category:rare"),
     Case("dormant category", "category:dormant"),
-    Case("common tag", "tag:common", is_easy=True),
+    Case("common tag", "tag:common"),
     Case("rare tag", "tag:rare"),
     Case("dormant tag", "tag:dormant"),
-    Case("common keyword", "keywords:common", is_easy=True),
+    Case("common keyword", "keywords:common"),
     Case("middling keyword", "keywords:middling"),
     Case("rare keyword", "keywords:rare"),
     Case("dormant keyword", "keywords:dormant"),
