@@ -75,7 +75,8 @@ def _readable_posts() -> QuerySet[Post]:
 
 
 def _read_posts(post_ids: list[int]) -> dict[int, tuple[int, str, str]]:
-    rows = _readable_posts().filter(in_ids("id", post_ids)).values_list("id", "number", "topic__title", "cooked")
+    posts = _readable_posts().filter(in_ids("id", post_ids)).order_by(*LATEST.order_by)
+    rows = posts.values_list("id", "number", "topic__title", "cooked")
     return {pk: (number, title if number == 1 else "", cooked) for pk, number, title, cooked in rows}
 
 
