@@ -2,19 +2,20 @@
 
 from django.urls import include, path, re_path
 
+from postsfilter.api.costs import costly
 from postsfilter.web import account, connect, dashboard, explorer, follows, forum_login, hooks, people, saved, topics
 
 app_name = "postsfilter"
 
 urlpatterns = [
     path("", explorer.explore, name="explorer"),
-    path("totals/count/", explorer.count_fragment, name="explorer-count"),
-    path("totals/stats/", explorer.stats_fragment, name="explorer-stats"),
-    path("export/", explorer.export, name="explorer-export"),
+    path("totals/count/", costly(explorer.count_fragment), name="explorer-count"),
+    path("totals/stats/", costly(explorer.stats_fragment), name="explorer-stats"),
+    path("export/", costly(explorer.export), name="explorer-export"),
     re_path(r"^t/(?P<topic_id>[0-9]{1,30})(?:/(?P<number>[0-9]{1,18}))?/?$", topics.topic, {"slug": ""}),
     re_path(r"^t/(?P<slug>.+?)/(?P<topic_id>[0-9]{1,30})(?:/(?P<number>[0-9]{1,18}))?/?$", topics.topic, name="topic"),
     path("dashboard/", dashboard.dashboard, name="dashboard"),
-    path("dashboard/cards/<slug:group>/", dashboard.card_fragment, name="dashboard-card"),
+    path("dashboard/cards/<slug:group>/", costly(dashboard.card_fragment), name="dashboard-card"),
     path("dashboard/saved/<int:saved_id>/", dashboard.choose_filter, name="dashboard-choose"),
     path("saved/", saved.saved_filters, name="saved"),
     path("saved/<int:saved_id>/", saved.change, name="saved-change"),

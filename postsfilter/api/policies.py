@@ -11,7 +11,7 @@ from rest_framework.request import Request
 
 from postsfilter.api.errors import BodyTooLarge
 from postsfilter.auth.rate_limits import REQUESTS, get_client_id
-from postsfilter.auth.tokens import find_token
+from postsfilter.auth.tokens import find_token, read_key
 from postsfilter.auth.viewers import may_use_site
 from postsfilter.content.validation import BODY_TOO_LARGE, MAX_BODY_BYTES
 from postsfilter.errors import NotAllowed
@@ -25,11 +25,9 @@ class TokenAuthentication(authentication.BaseAuthentication):
     """Sets `request.auth` to the token and its guardian."""
 
     def authenticate(self, request: Request) -> tuple[Any, tuple[ApiToken, Guardian]] | None:
-        scheme, _, key = request.headers.get("Authorization", "").strip().partition(" ")
-        # Another scheme may be meant for a proxy in front of the site.
-        if scheme.lower() not in ("token", "bearer"):
+        if (key := read_key(request.headers.get("Authorization", ""))) is None:
             return None
-        credentials = find_token(key.strip())
+        credentials = find_token(key)
         if credentials is None:
             raise exceptions.AuthenticationFailed("This token is unknown, has expired, or has been revoked.")
         return credentials[0].user or AnonymousUser(), credentials

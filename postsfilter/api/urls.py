@@ -3,6 +3,7 @@ from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from postsfilter.api import actions, changes, filters, posts, saved_filters, schema, summary, topics
+from postsfilter.api.costs import costly
 from postsfilter.api.errors import errors_body
 from postsfilter.language import Problem
 
@@ -15,10 +16,10 @@ def unknown_route(request: HttpRequest) -> JsonResponse:
 
 urlpatterns = [
     path("posts/", posts.PostListView.as_view(), name="api-posts"),
-    path("posts/count/", posts.PostCountView.as_view(), name="api-count"),
-    path("posts/stats/", posts.PostStatsView.as_view(), name="api-stats"),
-    path("posts/summary/", summary.PostSummaryView.as_view(), name="api-summary"),
-    path("posts/export/", posts.PostExportView.as_view(), name="api-export"),
+    path("posts/count/", costly(posts.PostCountView.as_view()), name="api-count"),
+    path("posts/stats/", costly(posts.PostStatsView.as_view()), name="api-stats"),
+    path("posts/summary/", costly(summary.PostSummaryView.as_view()), name="api-summary"),
+    path("posts/export/", costly(posts.PostExportView.as_view()), name="api-export"),
     path("posts/<str:id>/", posts.PostDetailView.as_view(), name="api-post"),
     path("changes/", changes.ChangeListView.as_view(), name="api-changes"),
     path("filters/", filters.FilterListView.as_view(), name="api-filters"),
@@ -27,7 +28,7 @@ urlpatterns = [
     path("filters/<str:key>/values/", filters.SuggestView.as_view(), name="api-suggest"),
     path("saved-filters/", saved_filters.SavedFilterListView.as_view(), name="api-saved-filters"),
     path("saved-filters/<str:id>/", saved_filters.SavedFilterDetailView.as_view(), name="api-saved-filter"),
-    path("topics/", topics.TopicListView.as_view(), name="api-topics"),
+    path("topics/", costly(topics.TopicListView.as_view()), name="api-topics"),
     path("topics/tags/", topics.BulkTopicTagsView.as_view(), name="api-bulk-tags"),
     path("topics/<str:id>/", topics.TopicDetailView.as_view(), name="api-topic"),
     path("topics/<str:id>/replies/", topics.ReplyView.as_view(), name="api-replies"),

@@ -52,6 +52,12 @@ def create_token(
     return key
 
 
+def read_key(authorization: str) -> str | None:
+    """The key in an Authorization header. None for another scheme, which may be meant for a proxy in front."""
+    scheme, _, key = authorization.strip().partition(" ")
+    return key.strip() if scheme.lower() in ("token", "bearer") else None
+
+
 def find_token(key: str) -> tuple[ApiToken, Guardian] | None:
     """Return a key's token and guardian. None if it is unknown or expired, or its login or member has gone."""
     rows = _TOKENS.rows(column_equals(ApiToken, "digest", _digest(key)))

@@ -13,13 +13,13 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "postsfilter.site.settings")
 django.setup(set_prefix=False)
 
 from postsfilter.api.cors import cors_headers  # noqa: E402
-from postsfilter.api.errors import errors_body  # noqa: E402
-from postsfilter.content.validation import BODY_TOO_LARGE  # noqa: E402
+from postsfilter.api.errors import BodyTooLarge, errors_body  # noqa: E402
 from postsfilter.db.timeouts import cancellable  # noqa: E402
 from postsfilter.language import Problem  # noqa: E402
 from postsfilter.site import environment, health  # noqa: E402
+from postsfilter.site.server import admission  # noqa: E402
 from postsfilter.site.server.admission import RETRY_SECONDS, Admission, Overloaded  # noqa: E402
-from postsfilter.site.server.clients import BodyTooLarge, Client, Message, Receive, Send  # noqa: E402
+from postsfilter.site.server.clients import Client, Message, Receive, Send  # noqa: E402
 from postsfilter.site.server.handler import SynchronousHandler  # noqa: E402
 from postsfilter.site.server.threads import ThreadPool  # noqa: E402
 
@@ -38,23 +38,23 @@ async def application(scope: Message, receive: Receive, send: Send) -> None:
     if (path := scope["path"].rstrip("/") + "/") in health.PATHS:
         await _send_json(send, *await asyncio.wrap_future(_health_thread.submit(health.check, path)))
         return
-    client = Client(receive, send, _stall_seconds)
+    client, costly = Client(receive, send, _stall_seconds), admission.is_costly(scope)
     try:
-        async with _admission.callers_turn(scope):
+        async with _admission.callers_turn(admission.identify_caller(scope), costly):
             if not await client.read_body():
                 await _send_error(send, 408, "The request's body did not arrive.", (b"connection", b"close"))
                 return
-            async with _admission.sites_turn(scope):
+            async with _admission.sites_turn(costly):
                 await _serve(scope, client)
-    except BodyTooLarge:
-        await _send_error(send, 413, BODY_TOO_LARGE)
+    except BodyTooLarge as error:
+        await _send_error(send, 413, str(error))
     except Overloaded as error:
         await _send_error(send, error.status, str(error), (b"retry-after", b"%d" % RETRY_SECONDS), *_cors(scope))
 
 
 async def _serve(scope: Message, client: Client) -> None:
     is_mcp = scope["path"] in ("/mcp", "/mcp/") and apps.is_installed("postsfilter_reports")
-    # A write goes on after its client has left, so that it does not depend on when that was.
+    # A write goes on after its client has left. Cancelling ends only time limits, which MCP sets only for its reads.
     is_read = scope["method"] in ("GET", "HEAD")
     with client.watched(), cancellable(client.cancellation if is_read or is_mcp else None):
         if is_mcp:

@@ -6,6 +6,7 @@ from django.db import connection
 from django.http import HttpResponse, StreamingHttpResponse
 from django.urls import path
 
+from postsfilter.api.costs import costly
 from postsfilter.db.timeouts import QueryTimeout, time_limit
 from postsfilter.site import environment
 from postsfilter.site.urls import urlpatterns as site_patterns
@@ -40,8 +41,8 @@ def endless_export(request):
 
 
 urlpatterns = [
-    path("api/posts/count/endless/", endless_query),
-    path("api/posts/export/endless/", endless_export),
+    path("api/posts/count/endless/", costly(endless_query)),
+    path("api/posts/export/endless/", costly(endless_export)),
     path("pid/", lambda request: HttpResponse(str(os.getpid()))),
     *site_patterns,
 ]

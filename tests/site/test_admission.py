@@ -24,6 +24,21 @@ def test_a_caller_is_known_by_what_the_route_accepts(path, headers, caller):
     assert identify_caller({"path": path, "headers": encoded, "client": ("10.0.0.1", 1)}) == caller
 
 
+@pytest.mark.parametrize(
+    ("method", "path", "expected"),
+    [
+        *(("GET", f"/api/posts/{name}/", True) for name in ("count", "stats", "summary", "export")),
+        *(("HEAD", path, True) for path in ("/api/topics/", "/totals/count/", "/totals/stats/", "/export/")),
+        ("GET", "/dashboard/cards/trends/", True),
+        *(("GET", path, False) for path in ("/", "/api/posts/", "/api/topics/1/", "/dashboard/", "/mcp", "/nowhere")),
+        ("POST", "/api/topics/", False),
+    ],
+)
+@pytest.mark.parametrize("prefix", ["", "/forum"])
+def test_a_read_of_every_match_is_costly(method, path, expected, prefix):
+    assert admission.is_costly({"method": method, "path": prefix + path, "root_path": prefix}) is expected
+
+
 def test_a_request_that_waits_too_long_is_refused_and_frees_its_place(monkeypatch):
     monkeypatch.setattr(admission, "MAX_WAIT_SECONDS", 0.01)
 

@@ -4,7 +4,6 @@ A request waits its turn here without a thread or a database connection. When th
 """
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, NamedTuple
@@ -13,11 +12,12 @@ from weakref import WeakValueDictionary
 from django.conf import settings
 from django.http.cookie import parse_cookie
 
+from postsfilter.api.costs import is_costly_path
+from postsfilter.auth.tokens import read_key
+
 MAX_WAIT_SECONDS = 20
 RETRY_SECONDS = 5
 
-# These read every match. Any other request reads about a page.
-_COSTLY_PATHS = re.compile(r"/(api/posts/(count|stats|summary|export)/|api/topics/$|totals/|export/|dashboard/cards/)")
 _TOKEN_PATHS = ("/api/", "/mcp")
 
 
@@ -71,19 +71,18 @@ class Admission:
         self._callers: WeakValueDictionary[tuple[str, Capacity], Gate] = WeakValueDictionary()
 
     @asynccontextmanager
-    async def callers_turn(self, scope: dict[str, Any]) -> AsyncIterator[None]:
+    async def callers_turn(self, caller: str, costly: bool) -> AsyncIterator[None]:
         """Hold a place in the caller's own share. Raises Overloaded."""
-        caller = identify_caller(scope)
         async with AsyncExitStack() as gates:
-            for capacity in (self._callers_costly, self._callers_any) if _is_costly(scope) else (self._callers_any,):
+            for capacity in (self._callers_costly, self._callers_any) if costly else (self._callers_any,):
                 await gates.enter_async_context(self._callers.setdefault((caller, capacity), Gate(capacity)))
             yield
 
     @asynccontextmanager
-    async def sites_turn(self, scope: dict[str, Any]) -> AsyncIterator[None]:
+    async def sites_turn(self, costly: bool) -> AsyncIterator[None]:
         """Hold the right to a thread. Costly requests get only half of them. Raises Overloaded."""
         async with AsyncExitStack() as gates:
-            for gate in (self._costly, self._any) if _is_costly(scope) else (self._any,):
+            for gate in (self._costly, self._any) if costly else (self._any,):
                 await gates.enter_async_context(gate)
             yield
 
@@ -91,13 +90,14 @@ class Admission:
 def identify_caller(scope: dict[str, Any]) -> str:
     """The token, else the session, else the address. None is checked yet: that would take a connection."""
     headers = {name: value.decode("latin-1") for name, value in scope["headers"]}
-    scheme, _, key = headers.get(b"authorization", "").strip().partition(" ")
-    if scheme.lower() in ("token", "bearer") and scope["path"].startswith(_TOKEN_PATHS):
-        return f"token {key.strip()}"
+    key = read_key(headers.get(b"authorization", ""))
+    if key is not None and scope["path"].startswith(_TOKEN_PATHS):
+        return f"token {key}"
     if session := parse_cookie(headers.get(b"cookie", "")).get(settings.SESSION_COOKIE_NAME):
         return f"session {session}"
     return f"address {(scope.get('client') or [''])[0]}"
 
 
-def _is_costly(scope: dict[str, Any]) -> bool:
-    return scope["method"] in ("GET", "HEAD") and bool(_COSTLY_PATHS.match(scope["path"]))
+def is_costly(scope: dict[str, Any]) -> bool:
+    path = scope["path"].removeprefix(scope.get("root_path", ""))
+    return scope["method"] in ("GET", "HEAD") and is_costly_path(path)

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from postsfilter.content.validation import MAX_BODY_BYTES
+from postsfilter.api.errors import BodyTooLarge
+from postsfilter.content.validation import BODY_TOO_LARGE, MAX_BODY_BYTES
 from postsfilter.db.timeouts import Cancellation
 
 logger = logging.getLogger(__name__)
@@ -14,10 +15,6 @@ logger = logging.getLogger(__name__)
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
-
-
-class BodyTooLarge(Exception):
-    pass
 
 
 class Client:
@@ -42,7 +39,7 @@ class Client:
                 return False
             body += message.get("body", b"")
             if len(body) > MAX_BODY_BYTES:
-                raise BodyTooLarge
+                raise BodyTooLarge(BODY_TOO_LARGE)
         self._body = bytes(body)
         return bool(message["type"] != "http.disconnect")
 

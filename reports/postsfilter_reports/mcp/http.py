@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse
 
 from postsfilter import conf
 from postsfilter.api import errors_body
-from postsfilter.auth import REQUESTS, RateLimited, find_token
+from postsfilter.auth import REQUESTS, RateLimited, find_token, read_key
 from postsfilter.content import MAX_BODY_BYTES
 from postsfilter.language import Problem
 from postsfilter_reports.mcp.memory import TokenMemory
@@ -24,9 +24,9 @@ def _error_response(status: int, message: str, headers: dict[str, str]) -> JSONR
 
 
 def _build_server_or_error(scope: dict[str, Any]) -> MCPServer | JSONResponse:
-    scheme, _, key = Headers(scope=scope).get("authorization", "").partition(" ")
+    key = read_key(Headers(scope=scope).get("authorization", ""))
     try:
-        credentials = find_token(key.strip()) if scheme.lower() in ("token", "bearer") else None
+        credentials = None if key is None else find_token(key)
         REQUESTS.count(f"token {credentials[0].pk}" if credentials else f"address {(scope.get('client') or [''])[0]}")
         if credentials is None:
             return _error_response(401, "Send the header Authorization: Bearer KEY.", {"WWW-Authenticate": "Bearer"})
