@@ -14,7 +14,7 @@ from django.db.models.expressions import RawSQL
 from django.utils.functional import cached_property
 
 from postsfilter.db import internals
-from postsfilter.db.expressions import ConditionField
+from postsfilter.db.expressions import ConditionField, list_ids
 
 _PLACEHOLDER = "the filters go here"
 
@@ -54,7 +54,7 @@ def column_equals(model: type[Model], column: str, value: int | str) -> Sql:
 
 def column_in(model: type[Model], column: str, ids: Iterable[int]) -> Sql:
     """As `in_ids`, without the ORM."""
-    listed = ",".join(str(int(number)) for number in sorted(ids))
+    listed = list_ids(ids)
     return Sql(f"{model._meta.db_table}.{column} IN ({listed})" if listed else "FALSE")
 
 
@@ -92,9 +92,13 @@ class CompiledStatement:
         return internals.convert_rows(self._queryset, database, self._compiled[database][1], rows)
 
     def count(self, *tests: Q | Sql, limit: int | None = None) -> int:
+        return int(self.aggregate("COUNT(*)", *tests, limit=limit)[0])
+
+    def aggregate(self, functions: str, *tests: Q | Sql, limit: int | None = None) -> Sequence[Any]:
+        """The values of SQL's aggregate functions over the first `limit` rows."""
         database = self.database
-        statement = self._build(database, tests, limit, 0).inside("SELECT COUNT(*) FROM ({}) AS found")
-        return int(_execute(database, statement)[0][0])
+        statement = self._build(database, tests, limit, 0).inside(f"SELECT {functions} FROM ({{}}) AS found")
+        return tuple(_execute(database, statement)[0])
 
     def _build(self, database: str, tests: Sequence[Q | Sql], limit: int | None, offset: int) -> Sql:
         if database not in self._compiled:

@@ -118,6 +118,16 @@ def memory_for_pass(alias: str) -> Iterator[None]:
             cursor.execute("SELECT set_config('work_mem', %s, true)", [old])
 
 
+def estimate_rows(connection: BaseDatabaseWrapper, table: str) -> int:
+    """The size of a table, as PostgreSQL last measured it. SQLite counts."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SELECT GREATEST(reltuples, 0) FROM pg_class WHERE oid = %s::regclass", [table])
+        else:
+            cursor.execute(f"SELECT COUNT(*) FROM {table}")
+        return int(cursor.fetchone()[0])
+
+
 def reserve_local_ids(connection: BaseDatabaseWrapper) -> None:
     """Start every sequence above the ids that a source may use, and above the rows that exist."""
     models = apps.get_app_config("postsfilter").get_models()

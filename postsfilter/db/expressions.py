@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import BooleanField, ExpressionWrapper, F, Func, Q
+from django.db.models import BooleanField, Exists, ExpressionWrapper, F, Func, Q
 from django.db.models.expressions import RawSQL
 
 from postsfilter.db.internals import SQLCompiler
 from postsfilter.models.lookups import BareExact
 
 _MAX_OR_WIDTH = 50
+_MAX_LISTED_IDS = 5_000
 
 # The database evaluates a test in this form on each row that it reaches, left to right, and uses no index for it.
 ROW_BY_ROW = "CASE WHEN {} THEN TRUE ELSE FALSE END"
@@ -31,8 +32,20 @@ def match_nothing() -> Q:
 
 def in_ids(field: str, ids: Iterable[int]) -> Q:
     """`field IN (ids)`, with the ids inlined, because a statement may have only so many parameters."""
-    listed = ",".join(str(int(number)) for number in sorted(ids))
-    return Q(**{f"{field}__in": RawSQL(listed, [])}) if listed else match_nothing()
+    listed = list_ids(ids)
+    return Q(**{f"{field}__in": _IdList(listed, [])}) if listed else match_nothing()
+
+
+def list_ids(ids: Iterable[int]) -> str:
+    return ",".join(map(str, sorted(map(int, ids))))
+
+
+class _IdList(RawSQL):
+    def as_postgresql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> Any:
+        # PostgreSQL parses and estimates each id of a list, which for a long one takes longer than the query.
+        if self.sql.count(",") >= _MAX_LISTED_IDS:
+            return f"(SELECT unnest('{{{self.sql}}}'::bigint[]))", ()
+        return self.as_sql(compiler, connection)
 
 
 def or_all(conditions: Sequence[Q]) -> Q:
@@ -46,6 +59,12 @@ def or_all(conditions: Sequence[Q]) -> Q:
 def row_by_row(*tests: Q) -> Q:
     template = ROW_BY_ROW.format("%(expressions)s")
     return Q(Func(Q(*tests), template=template, output_field=ConditionField())) if any(tests) else Q()
+
+
+class ExistsPerRow(Exists):
+    """With an OFFSET, PostgreSQL runs the subquery for the row at hand, and never for all rows beforehand."""
+
+    template = "EXISTS(%(subquery)s OFFSET 0)"
 
 
 class InSubquery(Func):

@@ -4,14 +4,14 @@ import copy
 import logging
 from typing import Any, TypeVar
 
-from django.db.models import Exists, Manager, Model, OuterRef, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
-from postsfilter.db.internals import as_filterable
 from postsfilter.errors import NotAllowed, NotFound, UnknownActor
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.language.names import UNSTORABLE_CHARACTERS, fold
 from postsfilter.language.problems import quote
 from postsfilter.models import Group, Member, Post, SavedFilter, Tag, Topic
+from postsfilter.permissions import querysets
 from postsfilter.permissions.categories import CategoryTree
 from postsfilter.permissions.rules import Access, Identity
 
@@ -95,10 +95,7 @@ class Guardian:
 
     def posts(self, scope: QuerySet[Post] | None = None) -> QuerySet[Post]:
         """The posts that the actor may see. Each must pass the post rule, and its topic the topic rule."""
-        access = self.access
-        # A subquery, not a join: for a join, SQLite scans and sorts every post.
-        in_visible_topic = Exists(Topic.objects.filter(access.topic_rule(), pk=OuterRef("topic_id")))
-        return _normalize_scope(scope).filter(access.post_rule(), in_visible_topic)
+        return querysets.visible_posts(self.access, scope)
 
     def deleted_posts(self) -> QuerySet[Post]:
         """The posts that the actor would see if they, or their topics, were not deleted. Show only their ids."""
@@ -108,7 +105,7 @@ class Guardian:
         return posts.none() if access.is_locked_out else posts.filter(Exists(topics))
 
     def topics(self) -> QuerySet[Topic]:
-        return Topic.objects.filter(self.access.topic_rule())
+        return querysets.visible_topics(self.access)
 
     def categories(self) -> CategoryTree:
         return self.access.categories
@@ -147,15 +144,6 @@ class Guardian:
     def not_found(self, kind: str, identifier: object) -> NotFound:
         logger.debug("Refused %s %r to %s: it is missing, hidden or excluded.", kind, identifier, self)
         return NotFound(f"{kind.capitalize()} not found.")
-
-
-def _normalize_scope(scope: QuerySet[Post] | None) -> QuerySet[Post]:
-    if scope is None:
-        return Post.objects.all()
-    if not isinstance(scope, QuerySet | Manager) or not issubclass(scope.model, Post):
-        actual = f"one of {scope.model._meta.label}" if isinstance(scope, QuerySet) else type(scope).__name__
-        raise TypeError(f"scope must be a queryset of postsfilter.Post, not {actual}.")
-    return as_filterable(Post, scope.all())
 
 
 def permission_denied(guardian: Guardian, reason: str) -> NotAllowed:

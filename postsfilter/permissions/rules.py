@@ -1,6 +1,7 @@
 """The permission rules: who sees which topics, posts, tags and groups. Use them through `Guardian`."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
@@ -268,6 +269,7 @@ class Access:
         return Q(shared=True) | Q(owner=self.member) if self.member else Q(shared=True)
 
 
+@lru_cache(maxsize=256)
 def _is_on_topic(topic_rule: Q) -> Q:
     topic = Topic.objects.filter(topic_rule, pk=OuterRef("topic_id"))
     return Q(Exists(TopicTag.objects.filter(Exists(topic), tag=OuterRef("pk"))))

@@ -195,6 +195,12 @@ class PostsFilter:
         post_ids = matches.values("pk")[self.offset : self._slice_end()]
         return visible.filter(pk__in=post_ids).order_by(*order_by)
 
+    def search_for_pass(self) -> QuerySet[Post]:
+        """`search()` in any order, for the rest of this package to add up."""
+        if self.errors or self.limit is not None or self.offset:
+            return self.search()
+        return self.start_plan().queryset_for_pass()
+
     def count(self) -> int:
         self.raise_for_errors()
         return max(planner.count(self._start_plan(self.resolution.tree), self._slice_end()) - self.offset, 0)

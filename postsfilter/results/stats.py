@@ -49,7 +49,7 @@ def compute_stats(posts_filter: PostsFilter) -> Stats:
     interval = periods.shortest_interval(first, last, _MAX_PERIODS)
     days = list(periods.period_boundaries(interval, first, last))
     starts = [periods.start_of_day(day, posts_filter.timezone) for day in days[:-1]]
-    counts = count_groups(posts_filter.search(), periods.PeriodNumber("created_at", starts), MAX_FACETS)
+    counts = count_groups(posts_filter.search_for_pass(), periods.PeriodNumber("created_at", starts), MAX_FACETS)
     return Stats(
         count=sum(counts.periods.values()),
         interval=interval,

@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.models import F, Q
 
 from postsfilter import posting
+from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.orders import ORDERS
 from postsfilter.models import Post, Topic
 from postsfilter.query.planner import thresholds
@@ -259,3 +260,24 @@ def test_a_page_starts_from_a_rare_inner_query(term, no_window):
     found = run(term)
     assert found.page().posts == [old]
     assert "plain" not in {step.rule for step in found.plan}
+
+
+@pytest.mark.parametrize(("scaled_above", "rule"), [(1_000_000, "plain"), (1, "lead")])
+def test_a_larger_forum_lists_more_candidates_before_it_gives_up(scaled_above, rule, no_window, monkeypatch):
+    old = [PostFactory(raw="quokka", created_at=NOW.replace(year=2000 + year)) for year in range(6)]
+    limits = {"VERY_FEW_POSTS": 0, "FEW_POSTS": 0, "MANY_POSTS": 4, "MAX_COUNTED_POSTS": 4}
+    for name, value in {**limits, "SCALED_ABOVE_TOPICS": scaled_above}.items():
+        monkeypatch.setattr(thresholds, name, value)
+    connection.cursor().execute(f"ANALYZE {Topic._meta.db_table}")
+    found = run("keywords:quokka")
+    assert (found.page().posts, found.plan[-1].rule) == (old[::-1], rule)
+    assert (found.count(), found.plan[-1].rule) == (6, rule)
+
+
+def test_a_long_list_of_ids_selects_and_negates_as_a_short_one_does():
+    posts = Post.objects.order_by("id")
+    short = {1, 2, 3}
+    long = short | set(range(10**9, 10**9 + 6_000))
+    for column in ("id", "author_id"):
+        assert list(posts.filter(in_ids(column, long))) == list(posts.filter(in_ids(column, short))) != []
+        assert list(posts.exclude(in_ids(column, long))) == list(posts.exclude(in_ids(column, short))) != []

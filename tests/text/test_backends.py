@@ -6,7 +6,7 @@ from django.db import connection
 from postsfilter.models import Post
 from postsfilter.testing.factories import PostFactory
 from postsfilter.text import analyser, index, search
-from postsfilter.text.backends import BACKENDS
+from postsfilter.text.backends import BACKENDS, postgresql
 from postsfilter.text.backends.base import TABLE, BaseTextBackend
 
 pytestmark = pytest.mark.django_db
@@ -57,3 +57,10 @@ def test_a_bulk_load_postpones_merging_and_then_restores_it():
 )
 def test_rows_keep_the_released_format(vendor, row):
     assert BACKENDS[vendor].build_rows(7, ["a", "cat"], ["a", "cats"]) == [row]
+
+
+def test_a_guess_that_grows_with_the_table_is_not_trusted(monkeypatch):
+    PostFactory(raw="A dark mode, please.")
+    monkeypatch.setattr(postgresql, "_MIN_RELIABLE_ESTIMATE", 0)
+    monkeypatch.setattr(postgresql, "estimate_rows", lambda *_: 10**9)
+    assert [search.estimate((phrases(word),), 100) for word in ("dark", "quokka")] == [1, 0]

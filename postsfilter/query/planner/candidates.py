@@ -70,11 +70,11 @@ class TopicsSource:
     def estimate(self, limit: int) -> int:
         filters = fetch.topic_filters(self.search)
         max_topics = limit // thresholds.POSTS_PER_TOPIC + 1
-        if self.search.limit:
-            return _TOPICS.count(*filters, limit=max_topics) * thresholds.POSTS_PER_TOPIC
-        # Unlike a page, a count reads long topics to their end, so it needs their real sizes.
-        rows = _TOPICS.rows(*filters, limit=max_topics)
-        return limit if len(rows) == max_topics else sum(replies + 1 for (replies,) in rows)
+        topics, posts = _TOPICS.aggregate("COUNT(*), SUM(reply_count + 1)", *filters, limit=max_topics)
+        if topics == max_topics:
+            return limit
+        # Unlike a count, a page does not read long topics to their end.
+        return min(int(posts or 0), topics * thresholds.POSTS_PER_TOPIC) if self.search.limit else int(posts or 0)
 
 
 CandidateSource = IndexSource | TextSource | MentionsSource | TopicsSource
@@ -85,6 +85,10 @@ def find_sources(search: Search) -> Iterator[CandidateSource]:
     required = search.required_conditions
     if terms := tuple(each.phrases for each in required if isinstance(each, HasText | HasCharacters) and each.phrases):
         yield TextSource(terms)
+    for condition in required:
+        if isinstance(condition, OnColumn) and not isinstance(condition, InRange):
+            is_by_id = condition.column in ("id", "topic_id")
+            yield IndexSource(f"the index on {condition.column}", condition.test, is_by_id)
     if search.topic_parts:
         yield TopicsSource(search)
     for condition in required:
@@ -92,9 +96,6 @@ def find_sources(search: Search) -> Iterator[CandidateSource]:
             yield MentionsSource(search.get_mentions(condition))
         elif isinstance(condition, Indexed):
             yield IndexSource(condition.label or condition.rows.model._meta.db_table, condition.candidates())
-        elif isinstance(condition, OnColumn) and not isinstance(condition, InRange):
-            is_by_id = condition.column in ("id", "topic_id")
-            yield IndexSource(f"the index on {condition.column}", condition.test, is_by_id)
     for column, bounds in ranges.column_ranges(search.parts).items():
         # For a page, the range of the first key is already part of the keyset range.
         if column != search.order.keys[0] or not search.limit:

@@ -12,7 +12,7 @@ from postsfilter.db.expressions import row_by_row
 from postsfilter.models import Post, Topic
 from postsfilter.models.content import WHISPER_OR_HIDDEN
 from postsfilter.query.compiler import Junction, conjuncts, negate
-from postsfilter.query.planner import predicates, thresholds
+from postsfilter.query.planner import predicates
 from postsfilter.query.planner.candidates import MentionsSource, find_sources, smallest
 from postsfilter.query.planner.fetch import count_matches
 from postsfilter.query.planner.search import Search
@@ -24,12 +24,12 @@ def count(search: Search, limit: int | None) -> int:
         search = search.with_topic_ids()
         if search.tests_only_topics:
             return _sum_counters(search, limit)
-        source = smallest(find_sources(search), thresholds.MAX_COUNTED_POSTS)
+        source = smallest(find_sources(search), search.state.max_counted_posts)
         if source is None and limit is None and (halves := _split_or(search)):
             search.log("branches", "counted the branches of an OR that test only topics apart from the others")
             return sum(count(half, None) for half in halves)
     if source is None:
-        with memory_for_pass((posts := search.plain_queryset()).db):
+        with memory_for_pass((posts := search.queryset_for_pass()).db):
             return posts.order_by()[:limit].count()
     if isinstance(source, MentionsSource):
         source.mentions.list_all()

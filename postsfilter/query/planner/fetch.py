@@ -16,7 +16,7 @@ from django.db.models.functions import Greatest
 from postsfilter.db.compiled import CompiledStatement, Sql, and_all, column_names, compile_q
 from postsfilter.db.expressions import ROW_BY_ROW, SELDOM_TRUE, in_ids, row_by_row
 from postsfilter.db.internals import instance_builder, related_setter
-from postsfilter.extensions.conditions import HasText, Indexed, OnPost, TopicHasText
+from postsfilter.extensions.conditions import Condition, HasText, Indexed, OnPost, OnTopic, Tagged, TopicHasText
 from postsfilter.extensions.orders import Order
 from postsfilter.models import Post, Topic
 from postsfilter.query.compiler import Junction, Literal, Resolved, negate
@@ -147,17 +147,25 @@ def _post_filters(search: Search, candidates: Q, walk_index: bool = False, topic
             mentions.check(Topic.objects.filter(may_match, pk__in=topic_ids))
         return True
 
-    # Cheap tests run before a post is joined to its topic. If the topic is going to pass, all the post's own tests do.
-    early_kinds = (OnPost, Indexed, HasText) if topics_match else (OnPost,)
     post_rule, topic_rule = search.guardian.access.compiled_rules
     before_join, after_join = [post_rule], [topic_rule]
     settled = search.with_topic_ids(check_candidate_topics).with_related_ids(undecided)
+    early_kinds = _kinds_before_join(settled, topics_match)
     for part in sorted(settled.parts, key=predicates.cost):
         (before_join if predicates.has_only(part, *early_kinds) else after_join).append(_compile_part(search, part))
     if not walk_index:
         after_join.append(compile_q(Post, search.keyset_range))
     template = ROW_BY_ROW if walk_index else SELDOM_TRUE
     return [candidates, and_all(before_join).inside(template), and_all(after_join).inside(ROW_BY_ROW)]
+
+
+def _kinds_before_join(search: Search, topics_match: bool) -> tuple[type[Condition], ...]:
+    """Cheap tests run before a post is joined to its topic. So do others, if the join will rule out few posts."""
+    if topics_match:
+        return OnPost, Indexed, HasText
+    if any(isinstance(condition, OnTopic) for condition in search.conditions):
+        return (OnPost,)
+    return OnPost, Indexed, Tagged, HasText
 
 
 def _compile_part(search: Search, part: Resolved) -> Sql:

@@ -8,23 +8,22 @@ from collections.abc import Callable
 
 from django.db.models import OuterRef, QuerySet
 
-from postsfilter.db.expressions import in_ids, row_by_row
+from postsfilter.db.expressions import ExistsPerRow, in_ids, row_by_row
 from postsfilter.extensions.conditions import TopicHasText
 from postsfilter.models import Post, Topic
 from postsfilter.query.planner import thresholds
-from postsfilter.query.planner.predicates import ExistsPerRow
 from postsfilter.text import search as text
 
 
 class Mentions:
-    def __init__(self, condition: TopicHasText, log: Callable[[str, str], None]) -> None:
+    def __init__(self, condition: TopicHasText, many_posts: int, log: Callable[[str, str], None]) -> None:
         self._condition, self._log = condition, log
         # The topics known to match: all of them once `is_complete`, and until then all among `checked_ids`.
         self.topic_ids = set(condition.other_topic_ids)
         self.checked_ids: set[int] = set()
         self.is_complete = False
         self._posts_scanned = 0
-        self._max_estimate = thresholds.MANY_POSTS // thresholds.TEXT_WEIGHT + 1
+        self._max_estimate = many_posts // thresholds.TEXT_WEIGHT + 1
         self.estimated_posts = text.estimate((condition.phrases,), self._max_estimate)
         if self.estimated_posts < thresholds.VERY_FEW_POSTS:
             self.list_all()

@@ -72,12 +72,12 @@ def _load_rare_matches(search: Search, posts_to_scan: int | None = None, last_wi
         if or_node:
             return _load_by_branches(search, or_node)
         # The next window would be twice as long as the estimate.
-        max_posts = min(2 * (posts_to_scan or thresholds.MANY_POSTS), thresholds.MANY_POSTS)
+        max_posts = min(2 * (posts_to_scan or search.state.many_posts), search.state.many_posts)
         if listed := candidates.list_related(search, max_posts // thresholds.TEXT_WEIGHT):
             return _load_rare_matches(listed)
         if source := candidates.smallest(sources, max_posts, weighted=True):
             return _load_from_source(search, source)
-    if posts_to_scan is not None and posts_to_scan <= thresholds.MANY_POSTS:
+    if posts_to_scan is not None and posts_to_scan <= search.state.many_posts:
         # Matches come in bursts, so the rate may mislead either way.
         return _load_from_window(search, max(last_window, min(posts_to_scan * 2, last_window * _MAX_WINDOW_GROWTH)))
     narrows_topics = search.topic_parts or ranges.topic_bounds_filter(search.parts)

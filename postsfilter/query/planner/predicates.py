@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from django.db.models import Exists, OuterRef, Q
 
-from postsfilter.db.expressions import InSubquery, match_nothing, or_all, row_by_row
+from postsfilter.db.expressions import ExistsPerRow, InSubquery, match_nothing, or_all, row_by_row
 from postsfilter.db.internals import via_relation
 from postsfilter.extensions.conditions import (
     Condition,
@@ -22,12 +22,6 @@ from postsfilter.query.compiler import MAX_JOINED, Junction, Literal, Resolved, 
 from postsfilter.text import search as text
 
 _CHEAPEST_FIRST = (OnPost, OnTopicColumns, Indexed, Tagged, OnTopic, HasText, Condition)
-
-
-class ExistsPerRow(Exists):
-    """With an OFFSET, PostgreSQL runs the subquery for the row at hand, and never for all rows beforehand."""
-
-    template = "EXISTS(%(subquery)s OFFSET 0)"
 
 
 def has_only(node: Resolved, *kinds: type[Condition]) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from django.db.models import OuterRef, Q, Subquery
 
 from postsfilter.db.batches import batched
-from postsfilter.db.expressions import in_ids, row_by_row
+from postsfilter.db.expressions import ExistsPerRow, in_ids, row_by_row
 from postsfilter.extensions.conditions import Condition, HasText, OnColumn, OnPost, OnTopicColumns
 from postsfilter.models import Member, Post, Topic
 from postsfilter.query.compiler import Literal, conjuncts
@@ -50,9 +50,7 @@ class RelatedKeys:
     def _passes(self) -> Q:
         condition = self._condition
         access = condition.guardian.access
-        is_in_visible_topic = predicates.ExistsPerRow(
-            Topic.objects.filter(access.topic_rule(), pk=OuterRef("topic_id"))
-        )
+        is_in_visible_topic = ExistsPerRow(Topic.objects.filter(access.topic_rule(), pk=OuterRef("topic_id")))
         tests = (
             access.post_rule(),
             condition.relation.among,
@@ -68,12 +66,9 @@ class RelatedKeys:
             test = condition.has_key_in(self._matching)
             return OnPost(~test if is_negated else test)
         keys = Post.objects.filter(candidates, deleted=False).values_list(column, flat=True).distinct()
-        if unchecked := set(keys) - self._checked - {None}:
-            self._check(unchecked)
-        if not is_negated:
-            return OnPost(condition.has_key_in(self._matching))
         # Not NOT IN: a post written this moment may have a topic or author that was never checked.
-        return OnPost(condition.has_key_in(self._checked - self._matching) | Q((f"{column}__isnull", True)))
+        test = condition.has_key_in(self.select(set(keys) - {None}, is_negated))
+        return OnPost(test | Q((f"{column}__isnull", True)) if is_negated else test)
 
     def select(self, keys: set[int], is_negated: bool) -> set[int]:
         """Those of the topics or authors for which the term, or its negation, holds."""
@@ -89,7 +84,7 @@ class RelatedKeys:
         if last_of := self._condition.relation.last_of:
             topic_posts = Post.objects.filter(row_by_row(last_of), topic_id=OuterRef(OuterRef("pk")))
             posts = posts.filter(number=Subquery(topic_posts.order_by("-number").values("number")[:1]))
-        has_match = predicates.ExistsPerRow(posts.filter(self._passes()))
+        has_match = ExistsPerRow(posts.filter(self._passes()))
         owners = Topic.objects if column == "topic_id" else Member.objects
         for batch in batched(keys, thresholds.MAX_BATCH_POSTS):
             self._matching.update(owners.filter(in_ids("id", batch), has_match).values_list("id", flat=True))

@@ -4,14 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from django.db import connections
 from django.db.models import Q, QuerySet
+from django.utils.functional import cached_property
 
 from postsfilter.db.compiled import Sql
+from postsfilter.db.connection import estimate_rows
 from postsfilter.db.expressions import in_ids
-from postsfilter.extensions.conditions import Condition, HasCharacters, HasText, OnTopicColumns, TopicHasText
+from postsfilter.extensions.conditions import Condition, HasCharacters, HasText, OnPost, OnTopicColumns, TopicHasText
 from postsfilter.extensions.orders import Order
-from postsfilter.models import Post
+from postsfilter.models import Post, Topic
 from postsfilter.permissions.guardian import Guardian
+from postsfilter.permissions.querysets import visible_posts
 from postsfilter.query.compiler import Junction, Literal, Resolved, compile_tree, height, literals
 from postsfilter.query.planner import predicates, ranges, thresholds
 from postsfilter.query.planner.mentions import Mentions
@@ -34,6 +38,19 @@ class PlanState:
     related: dict[Related, RelatedKeys] = field(default_factory=dict)
     # Keyed by `id(part)`. The value holds on to the part, so that Python cannot reuse the id.
     compiled_parts: dict[int, tuple[Resolved, Sql]] = field(default_factory=dict)
+
+    @cached_property
+    def _scale(self) -> float:
+        topics = estimate_rows(connections[Topic.objects.db], Topic._meta.db_table)
+        return max(topics / thresholds.SCALED_ABOVE_TOPICS, 1)
+
+    @property
+    def many_posts(self) -> int:
+        return int(thresholds.MANY_POSTS * self._scale)
+
+    @property
+    def max_counted_posts(self) -> int:
+        return int(thresholds.MAX_COUNTED_POSTS * self._scale)
 
 
 @dataclass(frozen=True)
@@ -108,9 +125,18 @@ class Search:
         """The search for the rest of the page. It starts after `posts`, so a concurrent write cannot reorder it."""
         return replace(self, after=self.order.position(posts[-1]), limit=self.limit - len(posts)) if posts else self
 
-    def plain_queryset(self) -> QuerySet[Post]:
+    def plain_queryset(self, joins_topics: bool = True) -> QuerySet[Post]:
         self.log("plain", "ran the query as search() does")
-        return self.guardian.posts(self.scope).filter(compile_tree(Junction(True, self.parts)), self.keyset_range)
+        posts = visible_posts(self.guardian.access, self.scope, joins_topics)
+        return posts.filter(compile_tree(Junction(True, self.parts)), self.keyset_range)
+
+    def queryset_for_pass(self) -> QuerySet[Post]:
+        """`plain_queryset`, for a statement that reads every match."""
+        or_nodes = [part for part in self.parts if isinstance(part, Junction)]
+        if all(predicates.has_only(part, OnPost) or predicates.has_only(part, HasText) for part in or_nodes):
+            return self.plain_queryset()
+        # PostgreSQL overestimates an OR of subqueries so much that every join seems as cheap as any other.
+        return self.plain_queryset(joins_topics=False)
 
     def narrow_keyset(self) -> "Search":
         """Move `after` and `up_to` inwards to the range, if any, that the query sets for the order's first key."""
@@ -120,7 +146,7 @@ class Search:
 
     def get_mentions(self, condition: TopicHasText) -> Mentions:
         if condition.phrases not in self.state.mentions:
-            self.state.mentions[condition.phrases] = Mentions(condition, self.log)
+            self.state.mentions[condition.phrases] = Mentions(condition, self.state.many_posts, self.log)
         return self.state.mentions[condition.phrases]
 
     def get_related(self, condition: Related) -> RelatedKeys:

@@ -9,6 +9,8 @@ VERY_FEW_POSTS = 2_000
 FEW_POSTS = 10_000
 MANY_POSTS = 150_000
 MAX_COUNTED_POSTS = 30_000
+# The last two are weighed against a scan of the forum, so they grow in proportion once it has more topics than this.
+SCALED_ABOVE_TOPICS = 125_000
 
 MAX_BATCH_POSTS = 4_000
 POSTS_PER_TOPIC = 8

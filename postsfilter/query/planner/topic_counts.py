@@ -6,7 +6,6 @@ from django.db.models import Exists, OuterRef, Q
 
 from postsfilter.db.connection import memory_for_pass
 from postsfilter.models import Post
-from postsfilter.query.planner import thresholds
 from postsfilter.query.planner.candidates import MentionsSource, find_sources, smallest
 from postsfilter.query.planner.fetch import list_topic_ids
 from postsfilter.query.planner.search import Search
@@ -21,9 +20,9 @@ def count_topics(search: Search) -> int:
             visible = Post.objects.filter(search.guardian.access.post_rule(), topic_id=OuterRef("pk"))
             has_post = Q(open_post_count__gt=0) | Q(Exists(visible))
             return search.guardian.topics().filter(search.topic_filter, has_post).count()
-        source = smallest(find_sources(search), thresholds.MAX_COUNTED_POSTS)
+        source = smallest(find_sources(search), search.state.max_counted_posts)
     if source is None:
-        with memory_for_pass((posts := search.plain_queryset()).db):
+        with memory_for_pass((posts := search.queryset_for_pass()).db):
             return posts.order_by().values("topic_id").distinct().count()
     if isinstance(source, MentionsSource):
         source.mentions.list_all()

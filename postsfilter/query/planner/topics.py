@@ -27,7 +27,7 @@ def load_by_topics(search: Search) -> list[Post]:
         # The previous round may have listed a keyword's topics.
         rest = search.remaining_after(posts).with_topic_ids()
         rows = _topic_starts(order).rows(*fetch.topic_filters(rest), limit=size + 1)
-        if unread and len(rows) * thresholds.POSTS_PER_TOPIC > thresholds.MANY_POSTS and not rest.tests_only_topics:
+        if unread and not rest.tests_only_topics and len(rows) * thresholds.POSTS_PER_TOPIC > search.state.many_posts:
             return posts + fetch.load_plain(rest)
         candidates = in_ids("topic_id", rest.select_topics({topic_id for topic_id, _ in rows[:size]})) & unread
         if len(rows) > size:

@@ -148,7 +148,7 @@ def _measure(
     if criteria.with_solution is not None:
         with_solution = related_filter(posts_filter, FIRST_POSTS & criteria.with_solution).search()
     aggregates = aggregate(
-        posts_filter.search(),
+        posts_filter.search_for_pass(),
         visible=posts_filter.guardian.posts(),
         replies=related_filter(posts_filter, criteria.answers).search(),
         with_solution=with_solution,

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from django.db.backends.utils import CursorWrapper
 
+from postsfilter.db.connection import estimate_rows
 from postsfilter.text.analyser import MAX_PHRASE_WORDS, Phrase
 from postsfilter.text.backends.base import TABLE, BaseTextBackend, Row, SqlWithParams
 
@@ -19,8 +20,8 @@ _MAX_TOKENS = 600
 # Marks the rows of a split post, in which two terms may match different rows. It is neither a word nor a label.
 _SPLIT_MARKER = "_part"
 _POSITIONS = [f":{position} " for position in range(1, _MAX_TOKENS + 1)]
-# PostgreSQL's statistics cover only the commonest words, and give one default estimate for all others.
-_MIN_RELIABLE_ESTIMATE = 8_000
+# PostgreSQL's statistics cover only the commonest words, and give all others one default share of the table.
+_MIN_RELIABLE_ESTIMATE, _MIN_RELIABLE_SHARE = 8_000, 0.008
 
 
 class PostgreSQLBackend(BaseTextBackend):
@@ -55,7 +56,7 @@ class PostgreSQLBackend(BaseTextBackend):
         sql, params = self.candidates_sql(terms)
         cursor.execute(f"EXPLAIN (FORMAT JSON) SELECT FROM ({sql} OFFSET 0) AS matches", params)
         rows = int(cursor.fetchone()[0][0]["Plan"]["Plan Rows"])
-        if rows < _MIN_RELIABLE_ESTIMATE:
+        if rows < _MIN_RELIABLE_ESTIMATE or rows < _MIN_RELIABLE_SHARE * estimate_rows(cursor.db, TABLE):
             count_sql = "SELECT COUNT(*) FROM (SELECT FROM matches LIMIT %s) AS some_of"
             (rows,) = cursor.execute(f"WITH matches AS MATERIALIZED ({sql}) {count_sql}", [*params, limit]).fetchone()
         return min(rows, limit)
