@@ -56,8 +56,8 @@ def _zipf(count: int, shift: float) -> list[float]:
 
 
 class _Forum:
-    def __init__(self, posts: int, seed: int, with_html: bool) -> None:
-        self.posts, self.with_html, self.rng = posts, with_html, random.Random(seed)
+    def __init__(self, posts: int, seed: int) -> None:
+        self.posts, self.rng = posts, random.Random(seed)
         self.members = range(1, member_count(posts) + 1)
         # Drawing from a pool without weights is several times faster.
         self.words = self.rng.choices(vocabulary(), cum_weights=_zipf(WORDS, 2), k=3_000_000)
@@ -153,7 +153,7 @@ class _Forum:
             "created_at": _START + timedelta(seconds=moment),
             "updated_at": _START + timedelta(seconds=edited),
             "raw": raw,
-            "cooked": cooked if self.with_html else None,
+            "cooked": cooked,
             "like_count": int(rng.paretovariate(1.6)) - 1,
             "whisper": number > 1 and rng.random() < 0.005,
             "hidden": rng.random() < 0.002,
@@ -178,15 +178,15 @@ class _Forum:
 
 
 def later_replies(posts: int, seed: int) -> Iterator[Record]:
-    return _Forum(posts, seed, with_html=True).later_replies()
+    return _Forum(posts, seed).later_replies()
 
 
-def write_forum(path: Path, posts: int, seed: int = 1, with_html: bool = True) -> None:
+def write_forum(path: Path, posts: int, seed: int = 1) -> None:
     """Without HTML, which is unusual for a source, an import has to render each post's Markdown."""
     with path.open("wb") as file:
-        for record in _Forum(posts, seed, with_html).records():
+        for record in _Forum(posts, seed).records():
             file.write(msgspec.json.encode(record) + b"\n")
 
 
 if __name__ == "__main__":
-    write_forum(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), with_html="--no-html" not in sys.argv)
+    write_forum(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))
