@@ -17,8 +17,8 @@ from benchmarks.speed.site import serving
 from tests.postgres_cluster import find_binaries
 
 Results = dict[str, Any]
-# The planner was tuned on the seeds 1 and 7.
-SEEDS = [21, 22, 23]
+# The planner was tuned on the seeds 1, 7 and 21 to 23.
+SEEDS = [31, 32, 33]
 
 
 class Benchmark:

@@ -43,6 +43,11 @@ class OnColumn(OnPost):
 
 
 @dataclass(frozen=True)
+class ByOneAuthor(OnColumn):
+    """A test for a single author, whose posts an index lists by date."""
+
+
+@dataclass(frozen=True)
 class InRange(OnColumn):
     """A test that passes the values from `low` to `high` and no others. It may exclude an end; None is unbounded."""
 

@@ -5,7 +5,7 @@ from functools import partial
 from django.db.models import Exists, OuterRef, Q
 
 from postsfilter.db.expressions import in_ids, match_nothing
-from postsfilter.extensions.conditions import Condition, Indexed, OnColumn, OnPost
+from postsfilter.extensions.conditions import ByOneAuthor, Condition, Indexed, OnColumn, OnPost
 from postsfilter.extensions.filter import Context, ids_by_name, names_near, names_starting, one_of
 from postsfilter.extensions.registry import Registry
 from postsfilter.language import fold
@@ -33,7 +33,7 @@ def username(names: list[str], context: Context) -> OnColumn:
         if ids is None:
             bare_name = name.removeprefix("@")
             context.warn_unknown("member", bare_name, partial(names_near, context.guardian.members(), bare_name))
-    return OnColumn(in_ids("author_id", member_ids), "author_id")
+    return (ByOneAuthor if len(member_ids) == 1 else OnColumn)(in_ids("author_id", member_ids), "author_id")
 
 
 def group(names: list[str], context: Context) -> Indexed:

@@ -62,6 +62,7 @@ def compare_random_queries(rng, monkeypatch, rounds):
             "MAX_COUNTED_POSTS": (0, 60, 1000),
             "POSTS_PER_TOPIC": (1, 8),
             "MAX_BATCH_POSTS": (2, 50),
+            "MAX_SORTED_POSTS": (3, 100),
             "MAX_OFFSET": (4, 100),
         }.items():
             monkeypatch.setattr(thresholds, name, rng.choice(values))
@@ -281,3 +282,14 @@ def test_a_long_list_of_ids_selects_and_negates_as_a_short_one_does():
     for column in ("id", "author_id"):
         assert list(posts.filter(in_ids(column, long))) == list(posts.filter(in_ids(column, short))) != []
         assert list(posts.exclude(in_ids(column, long))) == list(posts.exclude(in_ids(column, short))) != []
+
+
+@pytest.mark.parametrize("order", ["latest", "oldest"])
+def test_a_window_holds_only_the_posts_of_a_single_author(order, monkeypatch):
+    monkeypatch.setattr(thresholds, "FIRST_WINDOW", 3)
+    monkeypatch.setattr(thresholds, "WINDOW_PER_POST", 0)
+    author = MemberFactory()
+    posts = [PostFactory(author=author, created_at=NOW.replace(year=year)) for year in (2000, 2001, 2030, 2031)]
+    found = run(f"username:{author.username} order:{order}")
+    assert found.page(2).posts == (posts if order == "oldest" else posts[::-1])[:2]
+    assert [step.rule for step in found.plan] == ["window"]

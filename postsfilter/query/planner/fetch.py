@@ -60,8 +60,13 @@ def load_in_batches(search: Search, candidates: Q, topics_match: bool = False) -
     cheap_tests = and_all([_NOT_DELETED, *column_tests]).inside(SELDOM_TRUE)
     filters = candidates, cheap_tests, compile_q(Post, search.keyset_range).inside(ROW_BY_ROW)
     size = with_spares(search.limit)
-    nearly_all_match = topics_match and len(column_tests) + len(search.topic_parts) == len(search.parts)
-    ids = _sorted_ids(search.order, filters, size * 2 if nearly_all_match else thresholds.MAX_BATCH_POSTS)
+    untested = len(search.parts) - len(column_tests) - (len(search.topic_parts) if topics_match else 0)
+    if topics_match:
+        likely_needed = thresholds.MAX_BATCH_POSTS if untested else size * 2
+    else:
+        # One part gave the candidates. Any other may rule out most of them, and to list them again is slow.
+        likely_needed = thresholds.MAX_SORTED_POSTS if untested > 1 else thresholds.MAX_BATCH_POSTS
+    ids = _sorted_ids(search.order, filters, likely_needed)
     posts: list[Post] = []
     while len(posts) < search.limit and (batch := list(islice(ids, size))):
         posts += load_matches(search.remaining_after(posts), in_ids("id", batch), topics_match=topics_match)

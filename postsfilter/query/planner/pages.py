@@ -9,7 +9,7 @@ from postsfilter.query.planner import candidates, fetch, predicates, ranges, thr
 from postsfilter.query.planner.candidates import CandidateSource, IndexSource, MentionsSource, TopicsSource
 from postsfilter.query.planner.search import Search
 from postsfilter.query.planner.topics import has_topic_index, load_by_topics
-from postsfilter.query.planner.window import scan_window
+from postsfilter.query.planner.window import scan_window, walked_author
 from postsfilter.query.related import Related
 
 _MAX_WINDOW_GROWTH = 10
@@ -59,6 +59,7 @@ def _load_rare_matches(search: Search, posts_to_scan: int | None = None, last_wi
     search = search.with_topic_ids()
     sources = list(candidates.find_sources(search))
     or_node = _find_or_to_split(search)
+    narrows_topics = search.topic_parts or ranges.topic_bounds_filter(search.parts)
     if posts_to_scan is None or posts_to_scan > thresholds.FEW_POSTS:
         has_related = any(isinstance(condition, Related) for condition in search.required_conditions)
         has_only_topics = posts_to_scan is None and list(map(type, sources)) == [TopicsSource] and not has_related
@@ -75,12 +76,14 @@ def _load_rare_matches(search: Search, posts_to_scan: int | None = None, last_wi
         max_posts = min(2 * (posts_to_scan or search.state.many_posts), search.state.many_posts)
         if listed := candidates.list_related(search, max_posts // thresholds.TEXT_WEIGHT):
             return _load_rare_matches(listed)
+        if narrows_topics:
+            # A keyword that no topic has been checked for is not why the window failed.
+            sources = [each for each in sources if not isinstance(each, MentionsSource) or each.mentions.checked_ids]
         if source := candidates.smallest(sources, max_posts, weighted=True):
             return _load_from_source(search, source)
     if posts_to_scan is not None and posts_to_scan <= search.state.many_posts:
         # Matches come in bursts, so the rate may mislead either way.
         return _load_from_window(search, max(last_window, min(posts_to_scan * 2, last_window * _MAX_WINDOW_GROWTH)))
-    narrows_topics = search.topic_parts or ranges.topic_bounds_filter(search.parts)
     return load_by_topics(search) if narrows_topics else fetch.load_plain(search)
 
 
@@ -116,8 +119,9 @@ def _load_by_branches(search: Search, or_node: Junction) -> list[Post]:
             up_to=search.order.position(posts[-1]) if len(posts) == search.limit else search.up_to,
             branches=search.branches * len(or_node.parts),
         ).narrow_keyset()
-        # A window has already failed here. Try another only if the branch starts elsewhere in the order.
-        branch_posts = _load_rare_matches(narrowed) if narrowed.after == search.after else _load_page(narrowed)
+        # A window has already failed here. Try another only if it would hold other posts.
+        is_same_window = narrowed.after == search.after and walked_author(narrowed) == walked_author(search)
+        branch_posts = _load_rare_matches(narrowed) if is_same_window else _load_page(narrowed)
         merged = {post.pk: post for post in posts + branch_posts}.values()
         posts = sorted(merged, key=search.order.position, reverse=search.order.descending)[: search.limit]
     return posts

@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from postsfilter.db.compiled import CompiledStatement
 from postsfilter.db.expressions import RowComparison, in_ids
+from postsfilter.extensions.conditions import ByOneAuthor
 from postsfilter.extensions.orders import Order
 from postsfilter.language.limits import MAX_INTEGER
 from postsfilter.models import Post, Topic
@@ -26,11 +27,19 @@ def scan_window(search: Search, size: int) -> tuple[list[Post], Search | None]:
     return posts, replace(search.remaining_after(posts), after=end)
 
 
+def walked_author(search: Search) -> Q:
+    """The test for an author whose posts an index has in this order, or an empty one. A window holds only theirs."""
+    tests = (each.test for each in search.required_conditions if isinstance(each, ByOneAuthor))
+    return next(tests, Q()) if search.order.keys[0] == "created_at" else Q()
+
+
 def _scan_posts(search: Search, size: int) -> tuple[list[Post], Position]:
     """The matches in the window, and the position of its end. That is None if no posts lie beyond it."""
-    rows = _post_positions(search.order).rows(search.keyset_range, limit=1, offset=size)
+    author = walked_author(search)
+    rows = _post_positions(search.order).rows(author & search.keyset_range, limit=1, offset=size)
     end = list(rows[0]) if rows else None
-    return fetch.load_matches(search, replace(search, up_to=end or search.up_to).keyset_range, walk_index=True), end
+    window = replace(search, up_to=end or search.up_to).keyset_range
+    return fetch.load_matches(search, author & window, walk_index=True), end
 
 
 def _scan_topics(search: Search, size: int) -> tuple[list[Post], Position]:
