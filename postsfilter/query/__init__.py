@@ -2,7 +2,8 @@
 
 from postsfilter.query.compiler import compile_tree, literals
 from postsfilter.query.description import describe_query
-from postsfilter.query.impact import Scope, Touched, affected, date_bounds, may_match, searches_by_meaning, touched_by
+from postsfilter.query.impact import DateBound, Scope, Touched, affected, date_bounds, searches_by_meaning, touched_by
+from postsfilter.query.matches import all_matches, matches_in
 from postsfilter.query.matching_topics import MatchingTopics, TopicMatch, TopicPage
 from postsfilter.query.options import option_info
 from postsfilter.query.posts_filter import Page, PostsFilter

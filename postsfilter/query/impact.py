@@ -5,8 +5,9 @@ Nothing here goes through the guardian, so the result may only be the `scope` of
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -15,8 +16,6 @@ from postsfilter.db.expressions import in_ids, or_all
 from postsfilter.extensions import conditions
 from postsfilter.models import Event, Post, Topic
 from postsfilter.query.compiler import Resolved, literals
-from postsfilter.query.planner import fetch
-from postsfilter.query.posts_filter import PostsFilter
 from postsfilter.query.related import Related, inner_literals
 
 # These are decided by a post's own row, its topic's, and its topic's first post.
@@ -30,13 +29,13 @@ _SELF_CONTAINED = (
 )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Scope:
     """Some posts, and all the posts of some topics and of some authors."""
 
-    post_ids: set[int] = field(default_factory=set)
-    topic_ids: set[int] = field(default_factory=set)
-    author_ids: set[int] = field(default_factory=set)
+    post_ids: frozenset[int] = frozenset()
+    topic_ids: frozenset[int] = frozenset()
+    author_ids: frozenset[int] = frozenset()
 
     def __bool__(self) -> bool:
         return bool(self.post_ids or self.topic_ids or self.author_ids)
@@ -54,58 +53,49 @@ class Scope:
     def posts(self) -> QuerySet[Post]:
         return Post.objects.filter(self.as_q())
 
-    def values_of(self, column: str) -> set[int]:
-        return set(self.posts().values_list(column, flat=True).distinct()) - {None}
+    def values_of(self, column: str) -> frozenset[int]:
+        return frozenset(self.posts().values_list(column, flat=True).distinct()) - {None}
 
 
-class Touched(NamedTuple):
+class Touched:
     """What has changed. `former` is the topics and authors that posts have lost, which the rows no longer show."""
 
-    scope: Scope
-    former: Scope
+    def __init__(self, scope: Scope, former: Scope) -> None:
+        self.scope, self.former = scope, former
+        # Many queries ask for the topics or authors of the same changed posts.
+        self.values_of = cache(Scope.values_of)
 
 
 def touched_by(events: Iterable[Event]) -> Touched:
-    scope, former, events = Scope(), Scope(), list(events)
+    posts, topics, former_topics, former_authors = set[int](), set[int](), set[int](), set[int]()
     for event in events:
         if event.post_id is not None:
-            scope.post_ids.add(event.post_id)
-            former.topic_ids.update(filter(None, [event.before.get("topic_id")]))
-            former.author_ids.update(filter(None, [event.before.get("author_id")]))
+            posts.add(event.post_id)
+            former_topics.update(filter(None, [event.before.get("topic_id")]))
+            former_authors.update(filter(None, [event.before.get("author_id")]))
         if event.topic_id is not None and (event.post_id is None or event.type == "post.moved"):
-            scope.topic_ids.add(event.topic_id)
+            topics.add(event.topic_id)
     # Whether a reply is its topic's starter's depends on the first post.
-    scope.topic_ids |= former.topic_ids
-    scope.topic_ids.update(Scope(scope.post_ids).posts().filter(number=1).values_list("topic_id", flat=True))
-    return Touched(scope, former)
+    topics.update(former_topics, Post.objects.filter(in_ids("id", posts), number=1).values_list("topic_id", flat=True))
+    former = Scope(topic_ids=frozenset(former_topics), author_ids=frozenset(former_authors))
+    return Touched(Scope(frozenset(posts), frozenset(topics)), former)
 
 
 def affected(tree: Resolved, touched: Touched) -> Scope:
     """Widen what was touched to the posts whose match depends on it, through terms such as `topic_has:`."""
-    result, needs_topics = Scope() | touched.scope, False
+    result, needs_topics = touched.scope, False
     for condition in (literal.condition for literal in literals(tree)):
         if not isinstance(condition, Related):
             is_own = isinstance(condition, conditions.Indexed) and condition.post_column != "topic_id"
             needs_topics |= not (is_own or isinstance(condition, _SELF_CONTAINED))
         elif condition.column == "author_id":
-            result.author_ids |= affected(condition.tree, touched).values_of("author_id") | touched.former.author_ids
+            authors = touched.values_of(affected(condition.tree, touched), "author_id")
+            result |= Scope(author_ids=authors | touched.former.author_ids)
         else:
-            result.topic_ids |= affected(condition.tree, touched).values_of("topic_id")
+            result |= Scope(topic_ids=touched.values_of(affected(condition.tree, touched), "topic_id"))
     if needs_topics:
-        result.topic_ids |= Scope(touched.scope.post_ids).values_of("topic_id")
+        result |= Scope(topic_ids=touched.values_of(Scope(touched.scope.post_ids), "topic_id"))
     return result
-
-
-def may_match(posts_filter: PostsFilter, scope: Scope) -> bool:
-    """Whether a post of the scope passes the terms that read no other post. That is quicker than the whole query."""
-    search = posts_filter.start_plan()
-    if not search.is_plannable:
-        return True
-    about_others = Related | conditions.TopicHasText
-    own = (
-        part for part in search.parts if not any(isinstance(each.condition, about_others) for each in literals(part))
-    )
-    return fetch.count_matches(replace(search, parts=tuple(own)), scope.as_q(), limit=1) > 0
 
 
 class DateBound(NamedTuple):
@@ -118,7 +108,7 @@ class DateBound(NamedTuple):
     def crossed_since(self, earlier: datetime) -> Scope:
         """The posts or topics that this bound has passed since it stood at `earlier`."""
         between = {f"{self.column}__range": sorted([earlier, self.moment])}
-        ids = set(self.model.objects.filter(deleted=False, **between).values_list("id", flat=True))
+        ids = frozenset(self.model.objects.filter(deleted=False, **between).values_list("id", flat=True))
         return Scope(post_ids=ids) if self.model is Post else Scope(topic_ids=ids)
 
     def time_to_next(self) -> timedelta | None:

@@ -12,6 +12,7 @@ from postsfilter import posting
 from postsfilter.db.expressions import in_ids
 from postsfilter.extensions.orders import ORDERS
 from postsfilter.models import Post, Topic
+from postsfilter.query import Scope, all_matches, matches_in
 from postsfilter.query.planner import thresholds
 from postsfilter.saved_filters import create_saved_filter
 from postsfilter.sources.importing import import_forum
@@ -81,7 +82,17 @@ def compare_random_queries(rng, monkeypatch, rounds):
         assert paged == expected, (query, name, options)
         assert found.count() == len(expected), (query, name, options)
         fired.update(step.rule for step in found.plan)
+        compare_unordered_matches(found, run(query, name).search())
     return fired
+
+
+def compare_unordered_matches(found, expected):
+    """These ignore the filter's order, limit and offset."""
+    rows = list(expected.order_by("created_at", "id").values_list("id", "topic_id", "author_id"))
+    assert sorted(all_matches(found).values_list("id", flat=True)) == sorted(row[0] for row in rows), found.query
+    posts, topics, authors = frozenset(range(1, 200, 7)), frozenset(range(1, 60, 3)), frozenset([2])
+    in_scope = [(pk, topic) for pk, topic, author in rows if pk in posts or topic in topics or author in authors]
+    assert list(matches_in(found, Scope(posts, topics, authors)).items()) == in_scope, found.query
 
 
 def leave(rng, tmp_path):
@@ -246,6 +257,16 @@ def test_a_topic_is_not_searched_for_a_post_that_matches_anyway(term, monkeypatc
     found = run(f"{term} OR -keywords:nosuchword")
     assert found.page(5).posts == list(found.search()[:5])
     assert [step.detail for step in found.plan if step.rule != "window" and "checked 0" not in step.detail] == []
+
+
+@pytest.mark.parametrize("is_scoped", [True, False])
+def test_a_standing_query_settles_a_long_topic_once(is_scoped):
+    topic = TopicFactory(tags=["quiet"])
+    posts = [post.pk for post in PostFactory.create_batch(30, topic=topic)]
+    found = run("tag:quiet topic_last:(-group:staff)")
+    scope = Scope(topic_ids=frozenset([topic.pk]))
+    assert sorted(matches_in(found, scope) if is_scoped else all_matches(found).values_list("id", flat=True)) == posts
+    assert [step.detail for step in found.plan if step.rule == "related"] == ["checked 1 topics"]
 
 
 def test_a_count_adds_up_the_topics_of_an_or_and_reads_only_the_other_branches(monkeypatch):

@@ -32,6 +32,8 @@ _IDS_JOINED_TO_TOPICS = CompiledStatement(lambda: Post.objects.filter(deleted=Fa
 _TEXT_COLUMNS = ("id", "number", "topic__title", "raw")
 _TEXTS = CompiledStatement(lambda: Post.objects.filter(deleted=False).values_list(*_TEXT_COLUMNS))
 _TOPIC_IDS = CompiledStatement(lambda: Post.objects.filter(deleted=False).values_list("topic_id", "topic__deleted"))
+_PLACE_COLUMNS = ("created_at", "id", "topic_id", "topic__deleted")
+_PLACES = CompiledStatement(lambda: Post.objects.filter(deleted=False).values_list(*_PLACE_COLUMNS))
 _set_topic = related_setter(Post.topic.field)
 
 
@@ -122,6 +124,16 @@ def count_matches(search: Search, candidates: Q, limit: int | None = None) -> in
 def list_topic_ids(search: Search, candidates: Q) -> list[int]:
     """The topic of each match among the candidates."""
     return [topic_id for topic_id, _ in _TOPIC_IDS.rows(*_post_filters(search, candidates))]
+
+
+def topics_by_post(search: Search, candidates: Q) -> dict[int, int]:
+    """The topic of each match among the candidates, by the post's id, oldest first."""
+    rows: Iterable[Any]
+    if search.is_plannable:
+        rows = _PLACES.rows(*_post_filters(search, candidates))
+    else:
+        rows = search.plain_queryset().filter(candidates).values_list(*_PLACE_COLUMNS)
+    return {post_id: topic_id for _, post_id, topic_id, _ in sorted(rows)}
 
 
 def topic_filters(search: Search) -> list[Sql]:

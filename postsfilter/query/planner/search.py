@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from django.db import connections
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils.functional import cached_property
 
 from postsfilter.db.compiled import Sql
@@ -131,12 +131,34 @@ class Search:
         return posts.filter(compile_tree(Junction(True, self.parts)), self.keyset_range)
 
     def queryset_for_pass(self) -> QuerySet[Post]:
-        """`plain_queryset`, for a statement that reads every match."""
-        or_nodes = [part for part in self.parts if isinstance(part, Junction)]
+        """`plain_queryset`, for a statement that is run at once and reads every match."""
+        search = self._with_few_related_settled()
+        or_nodes = [part for part in search.parts if isinstance(part, Junction)]
         if all(predicates.has_only(part, OnPost) or predicates.has_only(part, HasText) for part in or_nodes):
-            return self.plain_queryset()
+            return search.plain_queryset()
         # PostgreSQL overestimates an OR of subqueries so much that every join seems as cheap as any other.
-        return self.plain_queryset(joins_topics=False)
+        return search.plain_queryset(joins_topics=False)
+
+    def _with_few_related_settled(self) -> "Search":
+        """Where it expects few candidates, PostgreSQL reads a long topic again for each of its posts."""
+        if not self.is_plannable or not any(isinstance(condition, Related) for condition in self.conditions):
+            return self
+        candidates, bound = self.without_other_posts().plain_queryset().order_by(), self.state.many_posts
+        size = candidates.values("topic_id")[:bound].aggregate(
+            posts=Count("topic_id"), topics=Count("topic_id", distinct=True)
+        )
+        # For many, its own join is quicker than a check of each topic.
+        if size["posts"] >= bound or size["topics"] >= thresholds.FEW_POSTS:
+            return self
+        return self.with_related_ids(lambda: Q(pk__in=candidates.values("pk")))
+
+    def without_other_posts(self) -> "Search":
+        """A wider search, without the parts that read other posts."""
+
+        def reads_others(part: Resolved) -> bool:
+            return any(isinstance(literal.condition, Related | TopicHasText) for literal in literals(part))
+
+        return replace(self, parts=tuple(part for part in self.parts if not reads_others(part)))
 
     def narrow_keyset(self) -> "Search":
         """Move `after` and `up_to` inwards to the range, if any, that the query sets for the order's first key."""

@@ -48,7 +48,10 @@ def _poll_with_events(which: Q, due_at: datetime | None) -> bool:
     events_after: dict[int, list[Event]] = {}
     memo: dict[object, object] = {}
     is_wanted = Q(position__isnull=False) if due_at else Q(position__lt=log.last_position)
-    for trigger in _active().filter(which, is_wanted).order_by("id"):
+    wanted = list(_active().filter(which, is_wanted).order_by("id"))
+    # With one time for all, triggers that have the same relative date share its look-ups.
+    now = due_at or timezone.now()
+    for trigger in wanted:
         start = max(trigger.position or 0, log.pruned_through)
         through = max(min(start + _EVENTS_PER_POLL, log.last_position), start)
         if start not in events_after:
@@ -58,7 +61,7 @@ def _poll_with_events(which: Q, due_at: datetime | None) -> bool:
         try:
             events = events_after[start]
             options = {"is_due": bool(due_at), "has_gap": len(events) < through - (trigger.position or 0)}
-            if triggers.poll(trigger, due_at or timezone.now(), events, through, memo=memo, **options):
+            if triggers.poll(trigger, now, events, through, memo=memo, **options):
                 dispatch.wake()
         finally:
             _locks[trigger.pk].release()

@@ -1,10 +1,9 @@
 """What a standing query remembers: the posts that match it, and those that have fired."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Value
+from django.db.models import Exists, OuterRef, Q, Value
 
 from postsfilter.db import batched, in_ids, insert_selected, time_limit
-from postsfilter.models import Post
-from postsfilter.query import Scope
+from postsfilter.query import PostsFilter, Scope, all_matches
 from postsfilter_workflows.models import Match, Trigger
 
 _BASELINE_SECONDS = 120
@@ -26,18 +25,19 @@ class MatchStore:
     def clear(self) -> None:
         self._rows.delete()
 
-    def start_from(self, matches: QuerySet[Post], may_fire_again: bool) -> None:
-        """Take these as matching already, and keep the memory of what has fired."""
+    def start_from(self, posts_filter: PostsFilter, may_fire_again: bool) -> None:
+        """Take the filter's posts as matching already, and keep the memory of what has fired."""
         with time_limit(_BASELINE_SECONDS):
+            matches = all_matches(posts_filter)
             (self._rows if may_fire_again else self._rows.filter(has_fired=False)).delete()
             self._rows.update(is_matching=Exists(matches.filter(pk=OuterRef("post_id"))))
             unknown = matches.filter(~Exists(self._rows.filter(post_id=OuterRef("pk"))))
             columns = {"trigger_id": Value(self._trigger.pk), "is_matching": Value(True), "has_fired": Value(False)}
             insert_selected(Match, unknown, post_id="id", topic_id="topic_id", **columns)
 
-    def find_differences(self, matches: QuerySet[Post]) -> set[int]:
+    def find_differences(self, posts_filter: PostsFilter) -> set[int]:
         """The ids of the posts that match and are not stored as matching, and the other way round."""
-        stored = self._rows.filter(is_matching=True)
+        matches, stored = all_matches(posts_filter), self._rows.filter(is_matching=True)
         gained = matches.filter(~Exists(stored.filter(post_id=OuterRef("pk")))).values_list("id", flat=True)
         lost = stored.filter(~Exists(matches.filter(pk=OuterRef("post_id")))).values_list("post_id", flat=True)
         return {*gained, *lost}

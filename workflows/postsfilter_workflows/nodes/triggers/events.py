@@ -3,19 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import QuerySet
-
 from postsfilter.changes import BUILT_IN_TYPES
 from postsfilter.db import in_ids, time_limit
 from postsfilter.extensions import registry
 from postsfilter.language import closest_match, parse, quote
 from postsfilter.models import Event, Post
 from postsfilter.permissions import Guardian
-from postsfilter.query import PostsFilter, compile_tree
+from postsfilter.query import PostsFilter, Scope, compile_tree, matches_in
 from postsfilter.results import format_time
 from postsfilter_workflows.nodes import Context, Json, Names, Review, Watch, parameter
 from postsfilter_workflows.nodes.reading import record_and_serialize_post
-from postsfilter_workflows.nodes.triggers.posts import POLL_SECONDS, PostTrigger, matches_among
+from postsfilter_workflows.nodes.triggers.posts import POLL_SECONDS, PostTrigger
 from postsfilter_workflows.runtime import audience
 from postsfilter_workflows.runtime.other_posts import sources_of_other_posts
 
@@ -72,10 +70,11 @@ class OnEvent(PostTrigger):
         if event.topic_id is None and event.post_id is None:
             is_excluded = event.type == "category.changed" and event.subject_id not in guardian.categories().by_id
             return guardian.is_admin and not is_excluded and not self.query.strip()
-        among = {"topic_id": event.topic_id} if event.post_id is None else {"pk": event.post_id}
-        posts: QuerySet[Post] = matches_among(posts_filter, Post.objects.filter(**among))
+        scope = Scope(post_ids=_as_set(event.post_id)) or Scope(topic_ids=_as_set(event.topic_id))
         if event.type in _DELETIONS:
-            posts = guardian.deleted_posts().filter(compile_tree(posts_filter.resolution.tree), **among)
+            posts = guardian.deleted_posts().filter(compile_tree(posts_filter.resolution.tree), scope.as_q())
+        else:
+            posts = guardian.posts().filter(in_ids("id", matches_in(posts_filter, scope)))
         return posts.order_by("number").first() or False
 
     def run(self, context: Context) -> Iterator[Json]:
@@ -100,6 +99,10 @@ class OnEvent(PostTrigger):
         described = {name: payload[name] for name in (*_COPIED, "at")} | {"before": before, "after": after}
         described["actor"] = (event.actor or None) if shows_actor else None
         yield {"event": described, "post": _read_post(context, event, subject, posts_filter)}
+
+
+def _as_set(row_id: int | None) -> frozenset[int]:
+    return frozenset() if row_id is None else frozenset([row_id])
 
 
 def _read_post(context: Context, event: Event, subject: Post | bool, posts_filter: PostsFilter) -> Json | None:

@@ -6,26 +6,28 @@ with the stored matches. A review compares every match, for what the log does no
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import datetime, timedelta
+from typing import TypeVar, cast
 
 from postsfilter.db import in_ids, time_limit
 from postsfilter.language import parse
 from postsfilter.models import AutomatedPost, Event, Post
 from postsfilter.query import (
+    DateBound,
     PostsFilter,
     Scope,
     Touched,
     affected,
     date_bounds,
-    may_match,
+    matches_in,
     searches_by_meaning,
     touched_by,
 )
 from postsfilter_workflows.nodes import Context, Json, Review, Watch, parameter
 from postsfilter_workflows.nodes.collector import ItemFormat, ResultCollector
 from postsfilter_workflows.nodes.post_list import MAX_CAP_MB
-from postsfilter_workflows.nodes.triggers.posts import POLL_SECONDS, PostTrigger, matches_among
+from postsfilter_workflows.nodes.triggers.posts import POLL_SECONDS, PostTrigger
 from postsfilter_workflows.runtime import mirror
 from postsfilter_workflows.runtime.matches import MatchStore, find_triggers
 
@@ -35,6 +37,7 @@ _REVIEW_SECONDS = 3_600
 # A post is embedded a little after it is written, and no event says when.
 _MEANING_REVIEW_SECONDS = 30
 _REVIEWED_EVENTS = ("member.changed", "tag.changed", "category.changed")
+_T = TypeVar("_T")
 
 
 class StartsMatching(PostTrigger):
@@ -57,8 +60,7 @@ class StartsMatching(PostTrigger):
         watch.wake_at = watch.now + _MIN_PAUSE
         if not watch.state["awaits_forum"]:
             posts_filter = self.watched_filter(watch)
-            matches = matches_among(posts_filter, None)
-            watch.writes.append(lambda: MatchStore(watch.trigger).start_from(matches, self.fire_again))
+            watch.writes.append(lambda: MatchStore(watch.trigger).start_from(posts_filter, self.fire_again))
             watch.state |= {"bounds": _read_bounds(posts_filter), "fingerprint": _fingerprint(posts_filter)}
             watch.state["review_at"] = watch.now.timestamp() + _REVIEW_SECONDS
 
@@ -74,7 +76,9 @@ class StartsMatching(PostTrigger):
         with time_limit(POLL_SECONDS):
             by_time = self._follow_clock(watch, posts_filter)
             unexplained = by_time | self._review_if_due(watch, posts_filter)
-            scope = affected(posts_filter.resolution.tree, _touched(watch)) | unexplained
+            scope = (
+                affected(posts_filter.resolution.tree, _shared(watch, touched_by, tuple(watch.events))) | unexplained
+            )
             new = self._settle(watch, posts_filter, scope) if scope else {}
         self._fire(watch, _find_chains(watch.events, new, unexplained))
 
@@ -84,8 +88,9 @@ class StartsMatching(PostTrigger):
         # A saved filter may have gained or lost a date, and then a review follows.
         for bound, stored in zip(date_bounds(tree), watch.state["bounds"], strict=False):
             if bound.moment != (earlier := datetime.fromisoformat(stored)):
-                crossed |= bound.crossed_since(earlier)
-                pause = min(pause, _MAX_PAUSE if (left := bound.time_to_next()) is None else left)
+                crossed |= _shared(watch, DateBound.crossed_since, bound, earlier)
+                left = _shared(watch, DateBound.time_to_next, bound)
+                pause = pause if left is None else min(pause, left)
         watch.state["bounds"] = _read_bounds(posts_filter)
         watch.wake_at = watch.now + max(pause, _MIN_PAUSE)
         return affected(tree, Touched(crossed, Scope())) if crossed else crossed
@@ -101,15 +106,12 @@ class StartsMatching(PostTrigger):
             _wake_by(watch, state["review_at"])
             return Scope()
         state["review_at"] = now + _REVIEW_SECONDS
-        return Scope(MatchStore(watch.trigger).find_differences(matches_among(posts_filter, None)))
+        return Scope(frozenset(MatchStore(watch.trigger).find_differences(posts_filter)))
 
     def _settle(self, watch: Watch, posts_filter: PostsFilter, scope: Scope) -> dict[int, int]:
         """Return the topic of each post that is to start a run, oldest first."""
-        matching: dict[int, int] = {}
-        if may_match(posts_filter, scope):
-            matches = matches_among(posts_filter, scope.posts()).order_by("created_at", "id")
-            matching = dict(matches.values_list("id", "topic_id"))
-        elif watch.trigger.pk not in _triggers_with_matches(watch, scope):
+        matching = matches_in(posts_filter, scope)
+        if not matching and watch.trigger.pk not in _shared(watch, find_triggers, scope):
             return {}
         store = MatchStore(watch.trigger)
         new = store.compare(scope, matching, self.fire_again, self.once_per_topic)
@@ -151,19 +153,11 @@ class StartsMatching(PostTrigger):
         yield from collector.items()
 
 
-def _touched(watch: Watch) -> Touched:
-    key = "touched", *(event.position for event in watch.events)
-    if key not in watch.memo:
-        watch.memo[key] = touched_by(watch.events)
-    return watch.memo[key]  # type: ignore[no-any-return]
-
-
-def _triggers_with_matches(watch: Watch, scope: Scope) -> set[int]:
-    """The triggers that have stored a post of the scope. After one change, most triggers have the same scope."""
-    key = "stored", *map(frozenset, (scope.post_ids, scope.topic_ids, scope.author_ids))
-    if key not in watch.memo:
-        watch.memo[key] = find_triggers(scope)
-    return watch.memo[key]  # type: ignore[no-any-return]
+def _shared(watch: Watch, function: Callable[..., _T], *arguments: Hashable) -> _T:
+    """Call a function once for all the triggers that are polled together, and that pass the same arguments."""
+    if (key := (function, *arguments)) not in watch.memo:
+        watch.memo[key] = function(*arguments)
+    return cast(_T, watch.memo[key])
 
 
 def _wake_by(watch: Watch, timestamp: float) -> None:

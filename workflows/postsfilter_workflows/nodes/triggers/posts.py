@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from datetime import datetime, tzinfo
 
 from django.db import InterfaceError, OperationalError
-from django.db.models import QuerySet
 
 from postsfilter.db import in_ids, time_limit
 from postsfilter.discourse import is_connected
 from postsfilter.language import Query, parse
 from postsfilter.models import FIRST_LOCAL_ID, AutomatedPost, Event, Post
 from postsfilter.permissions import Guardian
-from postsfilter.query import PostsFilter
+from postsfilter.query import PostsFilter, Scope, matches_in
 from postsfilter_workflows.nodes import Context, Json, Review, TriggerOperation, Watch, parameter
 from postsfilter_workflows.nodes.reading import ReadOperation, raise_for_mistakes, record_and_serialize_post
 from postsfilter_workflows.runtime.other_posts import sources_of_other_posts
@@ -103,20 +102,9 @@ class PostCreated(PostTrigger):
         try:
             posts_filter = self.watched_filter(watch)
             with time_limit(POLL_SECONDS):
-                return find_matching(posts_filter, Post.objects.filter(in_ids("id", post_ids)))
+                return set(matches_in(posts_filter, Scope(frozenset(post_ids))))
         except (OperationalError, InterfaceError):
             raise
         except Exception:
             # Start the runs anyway. Their trigger fails with the same error, where the owner will see it.
             return set(post_ids)
-
-
-def find_matching(posts_filter: PostsFilter, among: QuerySet[Post]) -> set[int]:
-    """The ids of those posts that match. The query's order and limit have no say."""
-    return set(matches_among(posts_filter, among).values_list("id", flat=True))
-
-
-def matches_among(posts_filter: PostsFilter, among: QuerySet[Post] | None) -> QuerySet[Post]:
-    unlimited = posts_filter.without_limit().copy_with(order="latest")
-    unlimited.scope = among
-    return unlimited.search().order_by()
