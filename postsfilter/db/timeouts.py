@@ -17,7 +17,7 @@ from postsfilter.errors import PostsFilterError
 _SQLITE_STEPS_BETWEEN_CHECKS = 20_000
 # PostgreSQL's timeout counts from the start of each statement. It is set again once this share of the time has passed.
 _PRECISION = 0.02
-_CANCEL_SECONDS = 5
+_CANCEL_SECONDS, _SECONDS_BETWEEN_CANCELS = 5, 0.2
 
 
 class QueryTimeout(PostsFilterError):
@@ -30,14 +30,18 @@ class Cancellation:
     def __init__(self) -> None:
         self.is_cancelled = False
         self._drivers: list[Any] = []
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
 
     def cancel(self) -> None:
+        """PostgreSQL ignores a request that comes just before a statement starts, so it is repeated."""
+        deadline = time.monotonic() + _CANCEL_SECONDS
         with self._lock:
             self.is_cancelled = True
-            for driver in self._drivers:
-                with suppress(driver.Error):
-                    driver.cancel_safe(timeout=_CANCEL_SECONDS)
+            while self._drivers and time.monotonic() < deadline:
+                for driver in self._drivers:
+                    with suppress(driver.Error):
+                        driver.cancel_safe(timeout=_CANCEL_SECONDS)
+                self._lock.wait_for(lambda: not self._drivers, _SECONDS_BETWEEN_CANCELS)
 
     @contextmanager
     def interrupting(self, driver: Any) -> Iterator[None]:
@@ -49,6 +53,7 @@ class Cancellation:
         finally:
             with self._lock:
                 self._drivers.remove(driver)
+                self._lock.notify_all()
 
 
 _cancellation: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
