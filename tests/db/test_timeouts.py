@@ -1,4 +1,5 @@
 import threading
+import time
 from contextlib import suppress
 
 import pytest
@@ -47,6 +48,30 @@ def test_a_cancellation_stops_the_running_statement_and_no_later_one():
     timer.join()
     with time_limit():
         assert Post.objects.count() == 0
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite asks whether to stop while a statement runs.")
+def test_a_statement_that_starts_just_after_the_cancel_request_is_stopped():
+    cancellation = Cancellation()
+    canceller = threading.Thread(target=cancellation.cancel)
+
+    def start_late(execute, *arguments):
+        canceller.start()
+        time.sleep(0.5)
+        return execute(*arguments)
+
+    with (
+        pytest.raises(QueryTimeout),
+        cancellable(cancellation),
+        time_limit(60),
+        connection.cursor() as cursor,
+        connection.execute_wrapper(start_late),
+    ):
+        cursor.execute("SELECT pg_sleep(10)")
+    canceller.join()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM pg_sleep(0.5)")
+        assert cursor.fetchone() == (1,)
 
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="The setting is PostgreSQL's.")

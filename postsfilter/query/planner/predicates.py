@@ -28,6 +28,10 @@ def has_only(node: Resolved, *kinds: type[Condition]) -> bool:
     return all(isinstance(literal.condition, kinds) for literal in literals(node))
 
 
+def has_any(node: Resolved, *kinds: type[Condition]) -> bool:
+    return any(isinstance(literal.condition, kinds) for literal in literals(node))
+
+
 def tests_only_topics(node: Resolved) -> bool:
     return has_only(node, OnTopic, Tagged)
 

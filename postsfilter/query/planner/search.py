@@ -154,11 +154,8 @@ class Search:
 
     def without_other_posts(self) -> "Search":
         """A wider search, without the parts that read other posts."""
-
-        def reads_others(part: Resolved) -> bool:
-            return any(isinstance(literal.condition, Related | TopicHasText) for literal in literals(part))
-
-        return replace(self, parts=tuple(part for part in self.parts if not reads_others(part)))
+        own = (part for part in self.parts if not predicates.has_any(part, Related, TopicHasText))
+        return replace(self, parts=tuple(own))
 
     def narrow_keyset(self) -> "Search":
         """Move `after` and `up_to` inwards to the range, if any, that the query sets for the order's first key."""
@@ -180,7 +177,7 @@ class Search:
         """Replace each term about other posts by a test of the post's own column, right for these candidates."""
 
         def rewrite(node: Resolved) -> Resolved:
-            if not any(isinstance(literal.condition, Related) for literal in literals(node)):
+            if not predicates.has_any(node, Related):
                 return node
             if isinstance(node, Junction):
                 return Junction(node.is_and, tuple(map(rewrite, node.parts)))
@@ -209,7 +206,7 @@ class Search:
         """Replace each `topic_keywords` term whose topics are known by a test of the topic's id."""
 
         def rewrite(node: Resolved) -> Resolved:
-            if not any(isinstance(literal.condition, TopicHasText) for literal in literals(node)):
+            if not predicates.has_any(node, TopicHasText):
                 return node
             if isinstance(node, Junction):
                 return Junction(node.is_and, tuple(map(rewrite, node.parts)))
